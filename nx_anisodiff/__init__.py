@@ -1,0 +1,55 @@
+"""Semi-supervised learning on graphs: ``propagate(G, labels)`` classifies the other nodes.
+
+Every ``import networkx`` imports this package to describe the backend, so names load on first use.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from . import distributed as distributed
+    from . import io as io
+    from . import plot as plot
+    from .adapters.knn import knn_graph as knn_graph
+    from .api import propagate as propagate
+    from .errors import AnisodiffError as AnisodiffError
+    from .errors import AnisodiffWarning as AnisodiffWarning
+    from .errors import ConvergenceWarning as ConvergenceWarning
+    from .errors import UnreachedWarning as UnreachedWarning
+    from .estimator import DiffusionClassifier as DiffusionClassifier
+    from .result import Result as Result
+    from .selection.evaluation import evaluate as evaluate
+    from .selection.suggestion import suggest as suggest
+    from .selection.tuning import tune as tune
+    from .selection.tuning import tune_knn as tune_knn
+
+_SUBMODULES = ("distributed", "io", "plot")
+_HOMES = {
+    "AnisodiffError": "errors",
+    "AnisodiffWarning": "errors",
+    "ConvergenceWarning": "errors",
+    "DiffusionClassifier": "estimator",
+    "Result": "result",
+    "UnreachedWarning": "errors",
+    "evaluate": "selection.evaluation",
+    "knn_graph": "adapters.knn",
+    "propagate": "api",
+    "suggest": "selection.suggestion",
+    "tune": "selection.tuning",
+    "tune_knn": "selection.tuning",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name in _SUBMODULES:
+        return import_module(f".{name}", __name__)
+    if name in _HOMES:
+        return getattr(import_module(f".{_HOMES[name]}", __name__), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted([*_HOMES, *_SUBMODULES, "__version__"])

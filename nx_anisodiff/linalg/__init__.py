@@ -1,0 +1,1 @@
+"""Operators, solvers and compiled kernels. They know matrices, not graphs or labels."""
