@@ -1,0 +1,131 @@
+"""Points as the searches see them: Euclidean, in float64, and converted a block at a time."""
+
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+Table: TypeAlias = NDArray[Any] | sparse.csr_array
+Neighbors = tuple[NDArray[np.intp], NDArray[np.float64]]
+
+
+@dataclass(frozen=True)
+class Cloud:
+    """Some rows and columns of a table, each row with a divisor. The table is never copied."""
+
+    table: Any
+    rows: NDArray[np.intp]
+    columns: NDArray[np.intp]
+    divisors: NDArray[np.float64]
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, which: Any) -> Any:
+        """The coordinates of the points `which`, as a new array."""
+        rows = self.rows[which]
+        block = self.table[rows]
+        if self.is_sparse:
+            block.data = block.data / np.repeat(self.divisors[rows], np.diff(block.indptr))
+            return block
+        if len(self.columns) < block.shape[1]:
+            block = block.take(self.columns, axis=1)
+        return np.divide(block, self.divisors[rows, None], dtype=np.float64, order="C")
+
+    @property
+    def is_sparse(self) -> bool:
+        return bool(sparse.issparse(self.table))
+
+    @property
+    def width(self) -> int:
+        """The numbers stored per point."""
+        return self.table.nnz // self.table.shape[0] + 1 if self.is_sparse else len(self.columns)
+
+    def subset(self, which: Any) -> "Cloud":
+        return replace(self, rows=self.rows[which])
+
+
+def as_clouds(tables: list[Table], *, unit_rows: bool) -> tuple[list[Cloud], float]:
+    """Put `tables` in one space, and return the length that its unit stands for."""
+    tables = _same_storage(tables)
+    columns = np.arange(tables[0].shape[1])
+    if unit_rows:
+        return [Cloud(t, np.arange(t.shape[0]), columns, _row_lengths(t)) for t in tables], 1.0
+
+    if sparse.issparse(tables[0]):
+        largest = max(np.abs(t.data).max(initial=0) for t in tables)
+    else:
+        low = np.min([t.min(axis=0).astype(float) for t in tables], axis=0)
+        high = np.max([t.max(axis=0).astype(float) for t in tables], axis=0)
+        columns = np.flatnonzero(low < high) if (low < high).any() else columns[:1]
+        largest = np.maximum(-low, high)[columns].max()
+    # A power of two rounds nothing. This one keeps squares clear of overflow and underflow.
+    unit = 2.0 ** max(int(np.frexp(largest)[1]) - 400, -1000)
+    return [
+        Cloud(t, np.arange(t.shape[0]), columns, np.full(t.shape[0], unit)) for t in tables
+    ], unit
+
+
+def blocks(n: int, size: int) -> list[slice]:
+    """Cut ``range(n)`` into slices of `size`."""
+    size = max(size, 1)
+    return [slice(start, min(start + size, n)) for start in range(0, n, size)]
+
+
+def cached_blocks(n: int, width: int) -> list[slice]:
+    """Cut `n` rows of `width` numbers into slices that fit a processor's cache."""
+    return blocks(n, 2**17 // width)
+
+
+def squared_lengths(block: Any) -> NDArray[np.float64]:
+    if sparse.issparse(block):
+        return block.multiply(block).sum(axis=1)
+    return np.einsum("ij,ij->i", block, block)
+
+
+def smallest(values: NDArray[Any], k: int) -> NDArray[np.intp]:
+    """The columns of the `k` smallest values in each row, in no order."""
+    k = min(k, values.shape[1])
+    return np.argpartition(values, k - 1, axis=1)[:, :k].copy()
+
+
+def nearest_first(indices: NDArray[Any], distances: NDArray[Any], k: int) -> Neighbors:
+    """Sort each row by distance, then by index, and keep the first `k`."""
+    order = np.lexsort((indices, distances))[:, :k]
+    return np.take_along_axis(indices, order, 1), np.take_along_axis(distances, order, 1)
+
+
+def stack(parts: Any) -> Neighbors:
+    """Join the neighbours found for consecutive blocks of queries."""
+    indices, distances = zip(*parts, strict=True)
+    return np.vstack(indices), np.vstack(distances).astype(float, copy=False)
+
+
+def _same_storage(tables: list[Table]) -> list[Table]:
+    """Make every table dense, or every table sparse and free of unused columns."""
+    if not sparse.issparse(tables[0]):
+        return [t.toarray() if isinstance(t, sparse.csr_array) else t for t in tables]
+    stored = [sparse.csr_array(t, dtype=np.float64) for t in tables]
+    used = np.unique(np.concatenate([t.indices for t in stored]))
+    width = max(len(used), 1)
+    stored = [
+        sparse.csr_array((t.data, np.searchsorted(used, t.indices), t.indptr), (t.shape[0], width))
+        for t in stored
+    ]
+    if width <= 32 or 3 * stored[0].nnz >= stored[0].shape[0] * width:
+        return [t.toarray() for t in stored]  # hardly larger, and far faster to search
+    return stored
+
+
+def _row_lengths(table: Table) -> NDArray[np.float64]:
+    """The length of each row, found without overflow; 1 for a row of zeros."""
+    n, width = table.shape
+    if isinstance(table, sparse.csr_array):
+        peaks = abs(table).max(axis=1).toarray().ravel()
+    else:
+        peaks = np.maximum(table.max(axis=1).astype(float), -table.min(axis=1).astype(float))
+    scaled = Cloud(table, np.arange(n), np.arange(width), np.where(peaks > 0, peaks, 1))
+    squares = np.concatenate([squared_lengths(scaled[b]) for b in cached_blocks(n, scaled.width)])
+    return np.where(peaks > 0, peaks * np.sqrt(squares), 1)
