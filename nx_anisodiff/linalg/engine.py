@@ -1,0 +1,139 @@
+"""The few operations that every solver is built from, here on SciPy and NumPy.
+
+Nearly all the work is a sparse matrix times a *block*: a tall array with a row per node and a
+column per class. `compiled.CompiledEngine` replaces these operations on large graphs. It pads
+blocks with zero columns, so make them with `Engine.zeros` or `Engine.block`.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .aggregation import aggregate
+from .matrices import Csr, Floats, Ints, entry_rows, membership, with_data
+from .triangles import listed_triangle_sums, wedge_count
+
+# Below these sizes SciPy has finished before numba would have loaded.
+COMPILE_FROM_ENTRIES = 100_000
+COMPILE_FROM_WEDGES = 2_000_000
+
+
+@dataclass(eq=False)
+class Laplacian:
+    """The operator (L x)_i = Σ_j w_ij (x_i − x_j) + ground_i x_i.
+
+    It is always applied as that sum of differences. The usual D x − W x cancels, and loses a weak
+    edge out of a strongly tied cluster in rounding.
+    """
+
+    weights: Csr
+    ground: Floats
+
+    @cached_property
+    def incidence(self) -> tuple[Csr, Csr]:
+        """B, which takes the difference along each edge, and Bᵀ diag(w), which sums the flows."""
+        tails, heads = entry_rows(self.weights), self.weights.indices
+        once, n = tails < heads, len(self.ground)
+        differences = membership(tails[once], n) - membership(heads[once], n)
+        flows = with_data(differences, differences.data * self.weights.data[once].repeat(2))
+        return differences, flows.T.tocsr()
+
+
+class Engine:
+    """Carries out the operations of one call, and reports each iteration to `tick`."""
+
+    #: The precision of blocks on graphs whose weights allow a choice.
+    fast_dtype: Any = np.float64
+    #: Whether the whole matrix is at hand, so that it can be coarsened for multigrid.
+    can_coarsen = True
+
+    def __init__(self, n_jobs: int | None = None, tick: Callable[[], Any] | None = None) -> None:
+        self.n_jobs = n_jobs
+        self.tick = tick or (lambda: None)
+
+    def zeros(self, n_rows: int, n_columns: int, dtype: Any = np.float64) -> Floats:
+        """A new block with at least `n_columns` columns."""
+        return np.zeros((n_rows, n_columns), dtype)
+
+    def block(self, array: Floats, dtype: Any = np.float64) -> Floats:
+        """Copy `array` into a new block."""
+        block = self.zeros(len(array), array.shape[1], dtype)
+        block[:, : array.shape[1]] = array
+        return block
+
+    def scaled(
+        self, matrix: Csr, rows: Floats, columns: Floats | None = None, dtype: Any = np.float64
+    ) -> Csr:
+        """diag(rows) · matrix · diag(columns)."""
+        data = rows.repeat(np.diff(matrix.indptr)) * matrix.data
+        if columns is not None:
+            data *= columns[matrix.indices]
+        return with_data(matrix, data.astype(dtype, copy=False))
+
+    def product(self, matrix: Csr, x: Floats, out: Floats, add: Floats | None = None) -> None:
+        """out = matrix · x + add. `out` may be `add`, but not `x`."""
+        if add is None:
+            out[:] = matrix @ x
+        else:
+            np.add(matrix @ x, add, out=out)
+
+    def relax(
+        self, L: Laplacian, x: Floats, rhs: Floats | None, out: Floats, gain: Floats, keep: float
+    ) -> None:
+        """out = keep · x + diag(gain) (rhs − L x): a product, a residual or a Jacobi step."""
+        differences, flows = L.incidence
+        excess = flows @ (differences @ x) + L.ground[:, np.newaxis] * x
+        if rhs is not None:
+            excess -= rhs
+        np.subtract(keep * x, gain[:, np.newaxis] * excess, out=out)
+
+    def combine(self, a: Any, x: Floats, b: Any, y: Floats, out: Floats) -> None:
+        """out = a x + b y, where `a` and `b` are numbers or hold a number per column."""
+        np.add(a * x, b * y, out=out)
+
+    def inner(self, x: Floats, y: Floats, z: Floats) -> tuple[Floats, Floats, float]:
+        """The column-by-column inner products of x with y and with z, and the largest |x|."""
+        return np.einsum("ij,ij->j", x, y), np.einsum("ij,ij->j", x, z), float(abs(x).max())
+
+    def aggregate(self, weights: Csr, strongest: Floats, group: Ints) -> int:
+        """See `aggregation.aggregate`."""
+        numbered = group.tolist()
+        arrays = weights.indptr, weights.indices, weights.data, strongest
+        n_groups = aggregate(*(array.tolist() for array in arrays), group=numbered)  # type: ignore[misc]
+        group[:] = numbered
+        return n_groups
+
+    def contract(self, weights: Csr, members: Csr, group: Ints) -> tuple[Csr, Floats]:
+        """The weights between groups, and each group's weight to nodes that are in none."""
+        outgoing = members @ weights
+        coarse = outgoing @ members.T
+        coarse.data[entry_rows(coarse) == coarse.indices] = 0
+        coarse.eliminate_zeros()
+        return coarse, outgoing @ (group < 0)
+
+    def edge_distances(self, pattern: Csr, x: Floats) -> Floats:
+        """‖x_i − x_j‖² for each stored entry (i, j)."""
+        gaps = x.repeat(np.diff(pattern.indptr), axis=0) - x.take(pattern.indices, axis=0)
+        return np.einsum("ij,ij->i", gaps, gaps)
+
+    def triangle_sums(self, weights: Csr, mirror: Ints) -> Callable[[Floats], Floats]:
+        """The map from symmetric q to Σ_k w_ik q_ik q_kj, for each stored entry (i, j)."""
+        if wedge_count(weights) >= COMPILE_FROM_WEDGES:  # a small graph, but a dense one
+            return _compiled_engine(self.n_jobs, self.tick).triangle_sums(weights, mirror)
+        return listed_triangle_sums(weights, mirror)
+
+
+def engine_for(matrix: Csr, n_jobs: int | None, tick: Callable[[], Any] | None = None) -> Engine:
+    """The engine that suits a matrix of this size."""
+    if matrix.nnz < COMPILE_FROM_ENTRIES:
+        return Engine(n_jobs, tick)
+    return _compiled_engine(n_jobs, tick)
+
+
+def _compiled_engine(n_jobs: int | None, tick: Callable[[], Any] | None) -> Engine:
+    from .compiled import CompiledEngine  # loads numba
+
+    return CompiledEngine(n_jobs, tick)

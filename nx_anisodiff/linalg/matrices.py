@@ -1,0 +1,62 @@
+"""Small helpers for CSR matrices, and the names of the array types used throughout."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Mask = NDArray[np.bool_]
+Csr = sparse.csr_array
+
+
+def with_data(matrix: Csr, data: NDArray[Any]) -> Csr:
+    """A matrix that shares the pattern of `matrix` and holds `data`."""
+    return Csr((data, matrix.indices, matrix.indptr), shape=matrix.shape)
+
+
+def entry_rows(matrix: Csr) -> Ints:
+    """The row of each stored entry."""
+    return np.repeat(np.arange(matrix.shape[0], dtype=np.int32), np.diff(matrix.indptr))
+
+
+def reduce_rows(ufunc: np.ufunc, matrix: Csr) -> Floats:
+    """Reduce the stored entries of each row; an empty row gives 0."""
+    filled = np.diff(matrix.indptr) > 0
+    result = np.zeros(matrix.shape[0])
+    result[filled] = ufunc.reduceat(matrix.data, matrix.indptr[:-1][filled])
+    return result
+
+
+def mirror_entries(matrix: Csr) -> Ints:
+    """Where entry (j, i) is stored, for each entry (i, j) of a sorted, symmetric pattern."""
+    return with_data(matrix, np.arange(matrix.nnz, dtype=np.int32)).tocsc().data
+
+
+def membership(group: Ints, n_groups: int, dtype: Any = np.float64) -> Csr:
+    """The 0/1 matrix with a 1 at ``(i, group[i])``; a negative group leaves its row empty."""
+    member = group >= 0
+    indptr = np.zeros(len(group) + 1, np.int32)
+    np.cumsum(member, out=indptr[1:])
+    entries = np.ones(indptr[-1], dtype), group[member].astype(np.int32), indptr
+    return Csr(entries, shape=(len(group), n_groups))
+
+
+def divide(numerator: Any, denominator: Any) -> Floats:
+    """Divide, with 0 where the denominator is not positive."""
+    return numerator / np.where(denominator > 0, denominator, np.inf)
+
+
+def unit_sum_rows(block: Floats) -> Floats:
+    """Scale the rows of a non-negative `block`, in place, to sum to 1. Zero rows stay zero."""
+    totals = np.einsum("ij->i", block)
+    block /= np.where(totals > 0, totals, 1)[:, np.newaxis]
+    return block
+
+
+def from_entries(rows: Ints, columns: Ints, data: NDArray[Any], n: int) -> Csr:
+    """An n × n matrix that keeps parallel entries apart, where SciPy's constructor adds them up."""
+    by_row = membership(rows, n, np.int8).tocsc()  # a counting sort
+    return Csr((data[by_row.indices], columns[by_row.indices], by_row.indptr), shape=(n, n))
