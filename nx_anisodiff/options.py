@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
-from functools import cache
+from functools import cache, partial
 from numbers import Integral, Real
 from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints
 
@@ -22,7 +22,7 @@ class Rule:
     accepts: Callable[[Any], bool]
 
 
-def _whole(value: Any) -> bool:
+def is_whole(value: Any) -> bool:
     return isinstance(value, Integral) and not isinstance(value, bool)
 
 
@@ -30,22 +30,29 @@ def _number(value: Any) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool) and math.inf > abs(value)
 
 
-Count = Annotated[int, Rule("a whole number of at least 1", lambda v: _whole(v) and v >= 1)]
-CountOrZero = Annotated[int, Rule("a whole number of at least 0", lambda v: _whole(v) and v >= 0)]
+Count = Annotated[int, Rule("a whole number of at least 1", lambda v: is_whole(v) and v >= 1)]
+CountOrZero = Annotated[int, Rule("a whole number of at least 0", lambda v: is_whole(v) and v >= 0)]
+CountOrNone = Annotated[
+    int | None,
+    Rule("a whole number of at least 1, or None", lambda v: v is None or (is_whole(v) and v >= 1)),
+]
 Positive = Annotated[float, Rule("a finite number above 0", lambda v: _number(v) and v > 0)]
 Fraction = Annotated[
     float, Rule("a number above 0 and below 1", lambda v: _number(v) and 0 < v < 1)
 ]
 Step = Annotated[float, Rule("a number above 0 and at most 1", lambda v: _number(v) and 0 < v <= 1)]
 Flag = Annotated[bool, Rule("True or False", lambda v: isinstance(v, bool | np.bool_))]
+FlagOrNone = Annotated[
+    bool | None, Rule("True, False or None", lambda v: isinstance(v, bool | np.bool_ | None))
+]
 Seed = Annotated[
-    int, Rule("a whole number from 0 to 2**31 - 1", lambda v: _whole(v) and 0 <= v < 2**31)
+    int, Rule("a whole number from 0 to 2**31 - 1", lambda v: is_whole(v) and 0 <= v < 2**31)
 ]
 Jobs = Annotated[
     int | None,
     Rule(
         "a number of cores, or None or -1 for all of them",
-        lambda v: v is None or (_whole(v) and v != 0),
+        lambda v: v is None or (is_whole(v) and v != 0),
     ),
 ]
 
@@ -88,7 +95,8 @@ def fill_options(
 def _keyword_parameters(function: Callable[..., Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     parameters = inspect.signature(function).parameters.values()
     defaults = {p.name: p.default for p in parameters if p.kind is p.KEYWORD_ONLY}
-    return defaults, get_type_hints(function, include_extras=True)
+    annotated = function.func if isinstance(function, partial) else function
+    return defaults, get_type_hints(annotated, include_extras=True)
 
 
 def _did_you_mean(value: Any, choices: Collection[str | None]) -> str:

@@ -1,0 +1,75 @@
+"""The validated graph: symmetric positive weights in CSR form, and what follows from them."""
+
+import math
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+
+from .errors import AnisodiffError
+from .linalg.matrices import Csr, Floats, Ints, divide, reduce_rows
+
+T = TypeVar("T")
+
+MAX_ENTRIES = 2**31 - 1
+MAX_ORDERS_OF_MAGNITUDE = 400
+_FLOAT32_WEIGHT_RANGE = 1e5
+
+
+@dataclass(eq=False)
+class Graph:
+    """An undirected graph without self-loops.
+
+    `weights` has sorted int32 indices and may share memory with the user's matrix, so it is never
+    written to. The user's weights are ``unit * weights``.
+    """
+
+    nodes: Sequence[Hashable]
+    weights: Csr
+    unit: float = 1.0
+    _memo: dict[Hashable, Any] = field(default_factory=dict, repr=False)
+
+    def __len__(self) -> int:
+        return len(self.nodes)
+
+    @cached_property
+    def degree(self) -> Floats:
+        """The total weight at each node."""
+        return reduce_rows(np.add, self.weights)
+
+    @property
+    def inverse_root_degree(self) -> Floats:
+        """The diagonal of D^-½, with 0 at isolated nodes."""
+        return divide(1, np.sqrt(self.degree))
+
+    @cached_property
+    def component(self) -> Ints:
+        """The number of each node's connected component."""
+        # The same on a symmetric matrix as the weak components, for which SciPy copies it.
+        return connected_components(self.weights, connection="strong")[1]
+
+    @cached_property
+    def suits_float32(self) -> bool:
+        """Whether the weakest edge would survive float32 rounding next to the strongest."""
+        data = self.weights.data
+        return not data.size or data.max() <= _FLOAT32_WEIGHT_RANGE * data.min()
+
+    def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Keep something that does not depend on the labels, for the next run on this graph."""
+        if key not in self._memo:
+            self._memo[key] = compute()
+        return self._memo[key]
+
+
+def weight_unit(smallest: float, largest: float) -> float:
+    """A power of two that brings positive weights near 1 exactly, far from overflow."""
+    if math.log10(largest) - math.log10(smallest) > MAX_ORDERS_OF_MAGNITUDE:
+        raise AnisodiffError(
+            f"The edge weights run from {smallest:g} to {largest:g}, and the limit is "
+            f"{MAX_ORDERS_OF_MAGNITUDE} orders of magnitude. Set the negligible ones to 0."
+        )
+    exponent = int((math.log2(smallest) + math.log2(largest)) / 2)
+    return 2.0 ** min(exponent, 1023) if abs(exponent) > 8 else 1.0

@@ -1,0 +1,86 @@
+"""Linear neighbourhood propagation (Wang and Zhang 2006).
+
+Each point is rebuilt as well as possible as a convex combination of its neighbours. Labels then
+spread with those weights W: f = (1 − α)(I − αW)⁻¹ Y.
+"""
+
+import math
+
+import numpy as np
+from scipy import sparse
+
+from ..errors import AnisodiffError
+from ..features import Features
+from ..graph import Graph
+from ..linalg.matrices import Csr, Floats, with_data
+from ..linalg.walk import after, restarted_steps, transition_matrix
+from ..options import Count, Fraction, Positive
+from ..problem import Problem, Solution
+
+# A hub is rebuilt from this many of its nearest neighbours, to keep its Gram matrix small.
+MAX_NEIGHBORS = 100
+
+
+def lnp(
+    problem: Problem,
+    *,
+    alpha: Fraction = 0.99,
+    ridge: Positive = 1e-3,
+    tol: Fraction = 1e-6,
+    max_iter: Count = 20_000,
+) -> Solution:
+    graph, features, engine = problem.graph, problem.features, problem.engine
+    if features is None:
+        raise AnisodiffError(
+            "method='lnp' rebuilds each node from its neighbours' coordinates. Pass them as "
+            "features=..., or choose a method that needs only the edges."
+        )
+    W = graph.remember(("lnp", features, ridge), lambda: rebuilding_weights(graph, features, ridge))
+    alpha_W = transition_matrix(engine, W, np.float64) * alpha
+
+    # W's rows sum to 1, so after k steps no value is more than α^k from its limit.
+    needed = math.ceil(math.log(tol) / math.log(alpha))
+    n_iter = min(needed, max_iter)
+    f = after(n_iter, restarted_steps(engine, alpha_W, problem.label_block()))
+    values = (1 - alpha) * problem.unpad(f)
+    return Solution(values, needed <= max_iter, n_iter, resolution=tol * values.max())
+
+
+def rebuilding_weights(graph: Graph, features: Features, ridge: float) -> Csr:
+    """Rows of W, up to scale. A node keeps its edge weights where coordinates are missing."""
+    weights, points = graph.weights, features.values
+    data = weights.data.copy()
+    for i in np.flatnonzero(features.present):
+        entries = np.arange(weights.indptr[i], weights.indptr[i + 1])
+        usable = entries[features.present[weights.indices[entries]]]
+        if len(usable):
+            data[entries] = 0
+            data[usable] = _rebuild(points[np.append(i, weights.indices[usable])], ridge)
+    return with_data(weights, data)
+
+
+def _rebuild(points: Floats | Csr, ridge: float) -> Floats:
+    """The convex weights on ``points[1:]`` that come nearest to ``points[0]``, up to scale."""
+    from scipy.optimize import nnls
+
+    points = points.astype(np.float64)
+    points = points / (abs(points).max() or 1)
+    nearest = np.arange(points.shape[0] - 1)
+    if len(nearest) > MAX_NEIGHBORS:
+        distances = (points * points).sum(axis=1) - 2 * (points @ _dense(points[[0]])[0])
+        nearest = np.argsort(distances[1:], kind="stable")[:MAX_NEIGHBORS]
+    local = _dense(points[np.append(0, nearest + 1)])
+    gaps = local[1:] - local[0]
+    gram = gaps @ gaps.T
+    gram = gram / (np.trace(gram) or 1) + max(ridge, 1e-12) * np.eye(len(gram))
+
+    # Minimising wᵀGw on the simplex is, up to scale, minimising wᵀGw − 2 Σ w over w ≥ 0.
+    lower = np.linalg.cholesky(gram / np.trace(gram))
+    weights = np.zeros(points.shape[0] - 1)
+    target = np.linalg.solve(lower, np.ones(len(gram)))
+    weights[nearest] = nnls(lower.T, target, maxiter=30 * len(gram))[0]
+    return weights
+
+
+def _dense(points: Floats | Csr) -> Floats:
+    return points.toarray() if sparse.issparse(points) else points  # type: ignore[union-attr]
