@@ -1,0 +1,59 @@
+"""SciPy sparse adjacency matrices. A symmetric one is an undirected graph."""
+
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import numpy as np
+
+from ..errors import AnisodiffError
+from ..linalg.matrices import Csr, from_entries, with_data
+from .base import NumberedAdapter, checked_weights
+
+
+class MatrixAdapter(NumberedAdapter):
+    holds_attributes = False
+
+    def __init__(self, matrix: Any) -> None:
+        if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
+            raise AnisodiffError(
+                f"An adjacency matrix must be square, got shape {matrix.shape}. "
+                "If its rows are points, build a graph from them with knn_graph."
+            )
+        if matrix.dtype.kind not in "biuf":
+            raise AnisodiffError(f"An adjacency matrix must hold real numbers, not {matrix.dtype}.")
+        self.matrix, self.nodes = matrix, range(matrix.shape[0])
+
+    def arcs(self, weight: Hashable | None) -> tuple[Csr, bool]:
+        if self.matrix.format == "csr":
+            arcs = Csr(self.matrix)
+        else:  # converting would add up parallel entries before they are checked
+            entries = self.matrix.tocoo()
+            arcs = from_entries(entries.row, entries.col, entries.data, len(self.nodes))
+        try:
+            arcs.check_format(full_check=True)
+        except ValueError as error:
+            raise AnisodiffError(f"The adjacency matrix is malformed: {error}.") from error
+
+        def edge_at(k: int) -> tuple[int, int]:
+            return int(arcs.indptr.searchsorted(k, "right") - 1), int(arcs.indices[k])
+
+        values = arcs.data != 0 if weight is None else arcs.data
+        arcs = with_data(arcs, checked_weights(values, edge_at))
+        return arcs, not _is_symmetric(arcs)
+
+    def attribute(self, name: str) -> None:
+        return None
+
+    def attribute_names(self) -> set[Any]:
+        return set()
+
+    def write(self, columns: Mapping[str, list[Any]], remove: set[str]) -> None:
+        raise TypeError("A matrix has no node attributes.")
+
+
+def _is_symmetric(matrix: Csr) -> bool:
+    transposed = matrix.T.tocsr()
+    parts = "indptr", "indices", "data"
+    if all(np.array_equal(getattr(matrix, part), getattr(transposed, part)) for part in parts):
+        return True
+    return (matrix != transposed).nnz == 0

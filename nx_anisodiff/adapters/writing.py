@@ -1,0 +1,107 @@
+"""The node attributes that hold a result: their names, and values that graph files can store."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Hashable
+from typing import Any, Literal
+
+import numpy as np
+
+from ..errors import AnisodiffError
+from ..options import check
+from ..result import Result
+from .base import Adapter
+
+WriteScores = Literal["columns", "vector", None]
+# Each one is a Python float in a dict or a list, which takes 32 to 80 bytes.
+MAX_WRITTEN_SCORES = 100_000_000
+
+
+def check_destination(attribute: Any, write_scores: Any, sources: list[str]) -> None:
+    """Refuse to write over the attributes that the labels or features come from."""
+    check("write_scores", write_scores, WriteScores)
+    if attribute is None:
+        return
+    if not isinstance(attribute, str) or not attribute:
+        raise AnisodiffError(f"attribute must be a name, or None; got {attribute!r}.")
+    for source in sources:
+        if _is_reserved(source, attribute):
+            raise AnisodiffError(
+                f"attribute={attribute!r} would overwrite {source!r}, which is an input. "
+                "Choose another attribute, or None to write nothing."
+            )
+
+
+def check_room(n_nodes: int, n_classes: int) -> None:
+    """Refuse to write more scores than a graph object can reasonably hold."""
+    if n_nodes * n_classes > MAX_WRITTEN_SCORES:
+        raise AnisodiffError(
+            f"Writing {n_classes:,} scores onto each of {n_nodes:,} nodes is past the limit of "
+            f"{MAX_WRITTEN_SCORES:,} values. Pass write_scores=None, and read result.scores."
+        )
+
+
+def write_result(
+    adapter: Adapter, result: Result, attribute: str, write_scores: WriteScores
+) -> None:
+    """Replace whatever an earlier run wrote under `attribute`."""
+    classes = storable_classes(result.classes)
+    columns: dict[str, list[Any]] = {
+        attribute: [classes[code] for code in result.scores.argmax(axis=1).tolist()],
+        f"{attribute}_confidence": result.confidence.tolist(),
+    }
+    if write_scores == "vector":
+        columns[f"{attribute}_scores"] = result.scores.tolist()
+    elif write_scores == "columns":
+        names = (f"{attribute}_score_{suffix}" for suffix in _safe_names(classes))
+        columns.update(zip(names, result.scores.T.tolist(), strict=True))
+
+    unreached = np.flatnonzero(result.confidence == 0).tolist()
+    for values in columns.values():
+        for row in unreached:
+            values[row] = None
+    adapter.write(columns, {n for n in adapter.attribute_names() if _is_reserved(n, attribute)})
+
+
+def storable_classes(classes: list[Hashable]) -> list[Any]:
+    """The classes themselves if they share one type that files can hold, or else distinct texts."""
+    kinds = {type(name) for name in classes}
+    small_ints = kinds == {int} and all(abs(name) < 2**53 for name in classes)  # type: ignore[arg-type]
+    if small_ints or kinds in ({str}, {float}, {bool}):
+        return classes
+    texts = [str(name) for name in classes]
+    counts = Counter(texts)
+    return [
+        text if counts[text] == 1 else f"{text} ({type(name).__name__})"
+        for text, name in zip(texts, classes, strict=True)
+    ]
+
+
+def _is_reserved(name: Any, attribute: str) -> bool:
+    return isinstance(name, str) and (
+        name in (attribute, f"{attribute}_confidence", f"{attribute}_scores")
+        or name.startswith(f"{attribute}_score_")
+    )
+
+
+def _safe_names(classes: list[Any]) -> list[str]:
+    """ASCII words for GML, which stay distinct even when igraph's writer drops underscores."""
+    words = [_ascii_word(str(name)) for name in classes]
+    natural = {word.replace("_", "") for word in words}
+    names, taken = [], {""}
+    for word in words:
+        name, number = word, 1
+        while (key := name.replace("_", "")) in taken or (name != word and key in natural):
+            number += 1
+            name = f"{word}_{number}"
+        taken.add(key)
+        names.append(name)
+    return names
+
+
+def _ascii_word(text: str) -> str:
+    letters = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
+    return (
+        re.sub(r"[^0-9A-Za-z]+", "_", re.sub(r"^-(?=\d)", "minus_", letters)).strip("_") or "class"
+    )
