@@ -12,7 +12,7 @@ from ..problem import Problem, Solution
 
 
 def lgc(
-    problem: Problem, *, alpha: Fraction = 0.95, tol: Fraction = 1e-8, max_iter: Count = 10_000
+    problem: Problem, *, alpha: Fraction = 0.9, tol: Fraction = 1e-8, max_iter: Count = 10_000
 ) -> Solution:
     engine, root = problem.engine, problem.graph.inverse_root_degree
     minus_alpha_S = {

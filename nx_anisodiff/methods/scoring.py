@@ -15,9 +15,11 @@ def to_scores(problem: Problem, solution: Solution, balance: bool) -> tuple[Floa
         scores *= present[component]
     faint = np.einsum("ij->i", scores) <= solution.resolution
 
-    if balance:
-        scores *= divide(problem.shares, np.einsum("ij->j", scores))
+    scores[faint] = 0
+    scores[labels.rows] = labels.one_hot
     unit_sum_rows(scores)
+    if balance:
+        balance_classes(scores, problem.shares)
 
     undisputed = (present.sum(axis=1) == 1)[component]
     scores[undisputed] = present[component[undisputed]]
@@ -26,12 +28,21 @@ def to_scores(problem: Problem, solution: Solution, balance: bool) -> tuple[Floa
     faint &= problem.reached & ~undisputed & ~problem.labelled
     if not faint.any():
         return scores, solution.converged
-    scores[faint] = 0
     block = problem.engine.block(scores)
     converged, _ = extend_harmonically(problem, block, faint)
     # The small constant keeps a row valid even if the solve has failed.
     scores[faint] = unit_sum_rows((problem.unpad(block[faint]) + 1e-30) * present[component[faint]])
     return scores, solution.converged and converged
+
+
+def balance_classes(scores: Floats, shares: Floats) -> None:
+    """Scale each column of `scores`, in place, to total its class's share; then rescale the rows.
+
+    The rows must already sum to 1. Each node then counts once in the totals, which would
+    otherwise be set by the few large values next to the labels.
+    """
+    scores *= divide(shares, np.einsum("ij->j", scores))
+    unit_sum_rows(scores)
 
 
 def _softmax(problem: Problem, values: Floats) -> Floats:
