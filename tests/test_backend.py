@@ -1,0 +1,240 @@
+"""The backend against NetworkX's own implementation."""
+
+import logging
+import os
+import pickle
+import subprocess
+import sys
+
+import networkx as nx
+import numpy as np
+import pytest
+from networkx.algorithms.node_classification import harmonic_function, local_and_global_consistency
+
+import nx_anisodiff as ad
+from nx_anisodiff import backend
+
+both_functions = pytest.mark.parametrize(
+    "function", [harmonic_function, local_and_global_consistency], ids=["harmonic", "lgc"]
+)
+
+
+def random_graph(seed, kind=nx.Graph):
+    """Shuffled ids, self-loops, repeated edges, isolated nodes, and weights zero or missing."""
+    rng = np.random.default_rng(seed)
+    G = kind()
+    G.add_nodes_from(rng.permutation(80).tolist())
+    for u, v in rng.integers(75, size=(130, 2)).tolist() * 2:
+        G.add_edge(u, v, **rng.choice([{}, {"weight": 0}, *[{"weight": rng.lognormal()}] * 5]))
+    G.add_weighted_edges_from((u, u, 20.0) for u in range(0, 75, 4))
+    for node in rng.permutation(80)[:9].tolist():
+        G.nodes[node]["label"] = "zyx"[node % 3]
+    return G
+
+
+def labelled_path(n):
+    G = nx.path_graph(n)
+    nx.set_node_attributes(G, {0: "a", n - 1: "b"}, "label")
+    return G
+
+
+def assert_agrees(function, G, *args, **kwargs):
+    ours = function(G, *args, backend="anisodiff", **kwargs)
+    theirs = function(G, *args, backend="networkx", **kwargs)
+    assert ours == theirs
+    assert list(map(type, ours)) == list(map(type, theirs))
+
+
+def run_python(*arguments, folder=None, **environment):
+    command, environment = [sys.executable, *arguments], os.environ | environment
+    done = subprocess.run(command, env=environment, cwd=folder, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@both_functions
+@pytest.mark.parametrize("kind", [nx.Graph, nx.MultiGraph])
+@pytest.mark.parametrize("max_iter", [0, 1, 2, 5, 30])
+def test_weighted_graphs_get_networkx_answer(function, kind, max_iter):
+    for seed in range(5):
+        assert_agrees(function, random_graph(seed, kind), max_iter=max_iter)
+
+
+@both_functions
+def test_views_and_frozen_graphs(function):
+    G = random_graph(0)
+    assert_agrees(function, G.subgraph(range(5, 70)))
+    assert_agrees(function, G.subgraph(list(G)[::3]))
+    assert_agrees(function, nx.freeze(G))
+
+
+def test_positional_arguments_and_label_name():
+    G = random_graph(1)
+    nx.set_node_attributes(G, {3: 1, 9: 2, 20: 3}, "kind")
+    assert_agrees(harmonic_function, G, 4, "kind")
+    assert_agrees(local_and_global_consistency, G, 0.4, 7, "kind")
+
+
+@both_functions
+@pytest.mark.parametrize("classes", [(1, "B"), (None, "B"), (2, 0.5), (True, False), ("", "x")])
+def test_classes_come_back_as_from_networkx(function, classes):
+    G = nx.path_graph(5)
+    G.add_node("alone")
+    nx.set_node_attributes(G, dict(zip((0, 4), classes, strict=True)), "label")
+    assert_agrees(function, G)
+
+
+def test_the_answer_is_the_iterate_and_method_gives_the_limit():
+    G = labelled_path(100)
+    assert harmonic_function(G, backend="anisodiff").count("a") == 70
+    assert harmonic_function(G, backend="anisodiff", method="laplace").count("a") == 50
+
+
+def test_every_public_network(data_folder):
+    paths = sorted((data_folder / "networks").glob("*.npz"))
+    assert paths
+    for path in paths:
+        with np.load(path) as file:
+            truth, edges = file["labels"], file["edges"]
+        G = nx.empty_graph(len(truth))
+        G.add_edges_from(edges.tolist())
+        shown = np.random.default_rng(0).permutation(np.flatnonzero(truth >= 0))[: len(G) // 20]
+        nx.set_node_attributes(G, {int(node): int(truth[node]) for node in shown}, "label")
+        assert_agrees(harmonic_function, G)
+        assert_agrees(local_and_global_consistency, G)
+
+
+@both_functions
+@pytest.mark.parametrize("method", ["auto", "poisson", "and"])
+def test_method_reaches_propagate_and_writes_nothing(function, method):
+    G = random_graph(2)
+    with pytest.warns(ad.UnreachedWarning):
+        expected = ad.propagate(G, "label", method=method, attribute=None).labels
+    with pytest.warns(ad.UnreachedWarning):
+        assert function(G, backend="anisodiff", method=method) == [expected[node] for node in G]
+    assert nx.utils.graphs_equal(G, random_graph(2))
+
+
+def test_options_reach_the_method():
+    G = nx.karate_club_graph()
+    nx.set_node_attributes(G, {11: "a", 33: "b"}, "label")
+    answers = []
+    for given in {}, {"alpha": 0.3}:
+        answers.append(local_and_global_consistency(G, backend="anisodiff", method="lgc", **given))
+        expected = ad.propagate(G, "label", method="lgc", **{"alpha": 0.99} | given)
+        assert answers[-1] == list(expected.labels.values())
+    assert answers[0] != answers[1]
+    with pytest.warns(ad.ConvergenceWarning):
+        harmonic_function(G, max_iter=1, backend="anisodiff", method="lgc")
+
+
+@both_functions
+def test_weight_names_the_attribute(function):
+    G = random_graph(3)
+    expected = function(G, backend="networkx")
+    for *_, data in G.edges(data=True):
+        data["strength"] = data.pop("weight", 1)
+    assert function(G, backend="anisodiff", weight="strength") == expected
+    assert function(G, backend="anisodiff") != expected
+
+
+@pytest.mark.parametrize(
+    ("keywords", "message"),
+    [
+        ({"method": "laplac"}, "Did you mean 'laplace'"),
+        ({"method": "iso", "alpha": 0.5}, "no option 'alpha'"),
+        ({"method": "iso", "n_steps": 0}, "n_steps must be"),
+        ({"method": "iso", "attribute": "guess"}, "call nx_anisodiff.propagate"),
+        ({"n_steps": 5}, "'n_steps'.*pass method="),
+    ],
+)
+def test_bad_options(keywords, message):
+    with pytest.raises(ad.AnisodiffError, match=message):
+        local_and_global_consistency(labelled_path(4), backend="anisodiff", **keywords)
+
+
+@both_functions
+def test_bad_graphs(function):
+    for unlabelled in nx.Graph(), nx.path_graph(3):
+        with pytest.raises(nx.NetworkXError, match="'label'"):
+            function(unlabelled, backend="anisodiff")
+    with pytest.raises(nx.NetworkXNotImplemented):
+        function(labelled_path(3).to_directed(), backend="anisodiff")
+    G = labelled_path(3)
+    G.edges[1, 2]["weight"] = -1
+    with pytest.raises(ad.AnisodiffError, match=r"Edge \(1, 2\) has weight -1"):
+        function(G, backend="anisodiff")
+
+
+@pytest.mark.parametrize("cache", [{}, None])
+def test_changes_between_calls_are_seen_without_a_cache_warning(cache):
+    G = labelled_path(3)
+    G.__networkx_cache__ = cache
+    assert harmonic_function(G, backend="anisodiff") == ["a", "a", "b"]
+    G.edges[1, 2]["weight"] = 5
+    assert harmonic_function(G, backend="anisodiff") == ["a", "b", "b"]
+    G.nodes[2]["label"] = "c"
+    assert harmonic_function(G, backend="anisodiff") == ["a", "c", "c"]
+    assert b"anisodiff" not in pickle.dumps(G)
+
+
+@both_functions
+def test_backend_priority(function, caplog):
+    G = labelled_path(4)
+    with nx.config.backend_priority(algos=["anisodiff"]), caplog.at_level(logging.DEBUG):
+        assert function(G) == ["a", "a", "b", "b"]
+        assert f"Using backend 'anisodiff' for call to '{function.__name__}'" in caplog.text
+        assert function(G, method="and") == ["a", "a", "b", "b"]
+        assert nx.shortest_path_length(G, 0, 3) == 3
+
+
+def test_the_environment_variable_selects_the_backend_and_imports_stay_light():
+    script = """if True:
+        import sys, networkx as nx
+        print(sorted(m for m in sys.modules if m.startswith(("nx_anisodiff", "numpy", "scipy"))))
+        G = nx.path_graph(4)
+        nx.set_node_attributes(G, {0: "a", 3: "b"}, "label")
+        print(*nx.node_classification.harmonic_function(G, method="laplace"))
+        print("numba" in sys.modules, "sklearn" in sys.modules)
+    """
+    printed = run_python("-c", script, NETWORKX_BACKEND_PRIORITY="anisodiff").splitlines()
+    assert printed == ["['nx_anisodiff', 'nx_anisodiff._info']", "a a b b", "False False"]
+
+
+@both_functions
+def test_networkx_docstring_shows_method(function):
+    assert "method : str, optional" in function.__doc__.partition("anisodiff")[2]
+
+
+def test_no_other_name_in_the_module_passes_for_a_networkx_function():
+    dispatched = set(nx.utils.backends._registered_algorithms) & set(dir(backend))
+    assert dispatched == {"harmonic_function", "local_and_global_consistency"}
+
+
+def test_networkx_own_tests_pass_and_run_the_backend(tmp_path):
+    # They would also pass by falling back to NetworkX, so record which calls the backend finished.
+    (tmp_path / "recorder.py").write_text(
+        """if True:
+        from nx_anisodiff import backend
+
+        def recorded(function):
+            def call(*args, **kwargs):
+                result = function(*args, **kwargs)
+                print("backend answered", function.__name__)
+                return result
+            return call
+
+        backend.harmonic_function = recorded(backend.harmonic_function)
+        backend.local_and_global_consistency = recorded(backend.local_and_global_consistency)
+        """
+    )
+    printed = run_python(
+        *("-m", "pytest", "-s", "-p", "recorder", "-p", "no:cacheprovider", "--pyargs"),
+        "networkx.algorithms.tests.test_node_classification",
+        folder=tmp_path,
+        NETWORKX_TEST_BACKEND="anisodiff",
+        NETWORKX_FALLBACK_TO_NX="True",
+    )
+    assert "backend answered harmonic_function" in printed
+    assert "backend answered local_and_global_consistency" in printed
+    assert "xfailed" not in printed
