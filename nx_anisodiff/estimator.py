@@ -1,0 +1,286 @@
+"""`DiffusionClassifier`: `knn_graph` and `propagate` as one scikit-learn estimator."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+
+from .adapters.knn import knn_graph
+from .adapters.labels import is_missing, plain
+from .adapters.points import read_points
+from .api import propagate
+from .errors import AnisodiffError
+from .linalg.matrices import Floats, unit_sum_rows
+from .linalg.neighbors import Metric, kernel_values, nearest
+from .methods import method_options
+from .options import Count, Seed, check
+
+_UNLABELLED = -1
+
+
+class DiffusionClassifier(ClassifierMixin, BaseEstimator):
+    """Classify points from a few labelled ones, by diffusion on their nearest-neighbour graph.
+
+    It is used like scikit-learn's ``LabelSpreading``: -1 in `y` marks an unlabelled point.
+
+    Parameters
+    ----------
+    method : str, default="auto"
+        Any method of `propagate`.
+    n_neighbors : int, default=10
+        Neighbours per point, in the graph and when predicting for new points.
+    metric : {"euclidean", "cosine", "precomputed"}, default="euclidean"
+        As in `knn_graph`. With "precomputed", `X` holds distances to the training points.
+    exponent : float, default=4
+        How fast weights fall with distance, as in `knn_graph`.
+    options : mapping, optional
+        The method's own options, such as ``{"alpha": 0.9}`` for "lgc".
+    priors : mapping, optional
+        The expected share of the training points in each class.
+    balance : bool, optional
+        Whether class totals are matched to the priors, as in `propagate`.
+    random_state : int, default=0
+        Seed of the approximate neighbour search and of the validation folds of "auto".
+    n_jobs : int, optional
+        The number of threads; all cores by default. It does not change the result.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The classes in `y`, without -1.
+    transduction_ : ndarray of shape (n_samples,)
+        The class of each training point, or -1 where no label reaches.
+    label_distributions_ : ndarray of shape (n_samples, n_classes)
+        The scores of the training points. A row sums to 1, and is uniform where no label reaches.
+    n_iter_ : int
+        The iterations or diffusion steps taken.
+    X_ : ndarray or sparse array of shape (n_samples, n_features)
+        The training points.
+    n_features_in_ : int
+        The number of columns of `X`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if they are all text.
+
+    Examples
+    --------
+    >>> X = [[0.0], [0.1], [0.2], [5.0], [5.1], [5.2]]
+    >>> model = DiffusionClassifier(n_neighbors=2).fit(X, [0, -1, -1, -1, -1, 1])
+    >>> model.transduction_.tolist()
+    [0, 0, 0, 1, 1, 1]
+    >>> model.predict([[1.0], [4.0]]).tolist()
+    [0, 1]
+    """
+
+    def __init__(
+        self,
+        method: str = "auto",
+        *,
+        n_neighbors: int = 10,
+        metric: Metric = "euclidean",
+        exponent: float = 4,
+        options: Mapping[str, Any] | None = None,
+        priors: Mapping[Any, float] | None = None,
+        balance: bool | None = None,
+        random_state: int = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.method = method
+        self.n_neighbors = n_neighbors
+        self.metric = metric
+        self.exponent = exponent
+        self.options = options
+        self.priors = priors
+        self.balance = balance
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Spread the labels over the training points.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            All the points, labelled or not.
+        y : array-like of shape (n_samples,)
+            Their classes, with -1 for the unlabelled, also among text. None and NaN work too.
+
+        Returns
+        -------
+        self
+
+        Warns
+        -----
+        UnreachedWarning
+            If some points have no path to a label in the graph.
+        """
+        check("n_neighbors", self.n_neighbors, Count)
+        check("random_state", self.random_state, Seed)
+        if not isinstance(self.options, Mapping | None):
+            raise AnisodiffError(f"options must map names to values, got {self.options!r}.")
+        options = method_options(self.method, self.options or {})
+        X = self._read_points(X, reset=True)
+        labels = _read_targets(y, X.shape[0])
+
+        graph = knn_graph(
+            X, self.n_neighbors, exponent=self.exponent, output="scipy", **self._search
+        )
+        result = propagate(
+            graph,
+            labels,
+            method=self.method,
+            features=X if self.method == "lnp" and self.metric != "precomputed" else None,
+            priors=self.priors,
+            balance=self.balance,
+            seed=self.random_state,
+            n_jobs=self.n_jobs,
+            **options,
+        )
+        self.X_, self.n_iter_ = X, result.n_iter
+        self.classes_ = _class_array(result.classes)
+        self._reached = result.confidence > 0
+        self.transduction_ = self._leading_classes(result.scores)
+        self.label_distributions_ = _uniform_where_zero(result.scores)
+        return self
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The leading class of each new point, or -1 if no label reached any of its neighbours.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_queries, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_queries,)
+        """
+        return self._leading_classes(self._neighbor_scores(X))
+
+    def predict_proba(self, X: Any) -> Floats:
+        """The weighted mean of the scores of each new point's nearest training points.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_queries, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_queries, n_classes)
+            A row sums to 1, and is uniform if no label reached any of the point's neighbours.
+        """
+        return _uniform_where_zero(self._neighbor_scores(X))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy of `predict` on the labelled rows.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_queries, n_features)
+        y : array-like of shape (n_queries,)
+            The true classes. Rows with -1 are skipped.
+        sample_weight : array-like of shape (n_queries,), optional
+
+        Returns
+        -------
+        float
+        """
+        predicted = self.predict(X).tolist()
+        truth = _read_targets(y, len(predicted))
+        rows = [row for row, name in enumerate(truth) if name is not None]
+        weights = np.ones(len(truth)) if sample_weight is None else np.asarray(sample_weight)
+        if weights.shape != (len(truth),):
+            raise AnisodiffError(
+                f"sample_weight has shape {weights.shape}, but X has {len(truth)} rows."
+            )
+        right = [predicted[row] == truth[row] for row in rows]
+        return float(np.average(right, weights=weights[rows]))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.pairwise = self.metric == "precomputed"
+        return tags
+
+    @property
+    def _search(self) -> dict[str, Any]:
+        return {"metric": self.metric, "seed": self.random_state, "n_jobs": self.n_jobs}
+
+    def _read_points(self, X: Any, reset: bool) -> Any:
+        # In `fit`, `knn_graph` checks distances more closely.
+        distances = self.metric == "precomputed" and not reset
+        try:
+            X = validate_data(
+                self, X, reset=reset, accept_sparse="csr", ensure_non_negative=distances
+            )
+        except ValueError as error:
+            # Tools match on scikit-learn's words, but only ours name the row at fault.
+            raise AnisodiffError(_fault_in(X) + str(error)) from None
+        return read_points(X)[0]
+
+    def _neighbor_scores(self, X: Any) -> Floats:
+        check_is_fitted(self, "classes_")
+        queries = self._read_points(X, reset=False)
+        indices, distances = nearest(self.X_, self.n_neighbors, queries=queries, **self._search)
+        # The kernel's width is the query's own reach, so the weights of a far point do not vanish.
+        weights = kernel_values(distances, exponent=self.exponent) * self._reached[indices]
+        scores = np.zeros((len(indices), len(self.classes_)))
+        for neighbor, weight in zip(indices.T, weights.T, strict=True):
+            scores += weight[:, np.newaxis] * self.label_distributions_[neighbor]
+        return unit_sum_rows(scores)
+
+    def _leading_classes(self, scores: Floats) -> NDArray[Any]:
+        leading, unreached = self.classes_[scores.argmax(axis=1)], ~scores.any(axis=1)
+        if unreached.any():
+            leading = leading if leading.dtype.kind in "if" else leading.astype(object)
+            leading[unreached] = _UNLABELLED
+        return leading
+
+
+def _fault_in(X: Any) -> str:
+    try:
+        read_points(X)
+    except AnisodiffError as error:
+        return f"{error}\n"
+    return ""
+
+
+def _read_targets(y: Any, n_rows: int) -> list[Any]:
+    """The class of each row, or None."""
+    if y is None:
+        raise AnisodiffError(
+            "DiffusionClassifier requires y to be passed, but the target y is None."
+        )
+    try:
+        # Left to itself, NumPy would turn a NaN among text into the class "nan".
+        values = column_or_1d(np.asarray(y, dtype=object), warn=True)
+    except ValueError as error:
+        raise AnisodiffError(str(error)) from None
+    if len(values) != n_rows:
+        raise AnisodiffError(
+            f"y has {len(values)} entries, but X has {n_rows} rows. Give the unlabelled rows -1."
+        )
+    # In an array of text, -1 has already become "-1".
+    labels = [None if is_missing(v) or v in (_UNLABELLED, "-1") else plain(v) for v in values]
+    for row, name in enumerate(labels):
+        if isinstance(name, float) and not name.is_integer():
+            raise AnisodiffError(
+                f"y has {name} in row {row}, so it looks continuous. "
+                "Give the classes as whole numbers or as text."
+            )
+    if all(name is None for name in labels):
+        raise AnisodiffError("y holds no labels: give at least one row a class other than -1.")
+    return labels
+
+
+def _class_array(classes: list[Any]) -> NDArray[Any]:
+    """An array that holds the classes as they are: NumPy would make text of 1 beside "a"."""
+    if {type(name) for name in classes} in ({bool}, {int}, {float}, {str}):
+        return np.array(classes)
+    return np.fromiter(classes, object)
+
+
+def _uniform_where_zero(scores: Floats) -> Floats:
+    return np.where(scores.any(axis=1, keepdims=True), scores, 1 / scores.shape[1])

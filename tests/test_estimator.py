@@ -1,0 +1,198 @@
+"""`DiffusionClassifier` as a member of scikit-learn."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from scipy.spatial.distance import cdist
+from sklearn.datasets import load_digits, make_moons
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.semi_supervised import LabelSpreading
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import nx_anisodiff as ad
+from nx_anisodiff import DiffusionClassifier
+from nx_anisodiff.methods import METHODS
+
+TWO_GROUPS = np.array([[0.0], [0.1], [0.3], [5.0], [5.1], [5.3]])
+
+
+def hide(truth, per_class, seed=0):
+    rng, y = np.random.default_rng(seed), np.full(len(truth), -1)
+    for name in np.unique(truth):
+        y[rng.permutation(np.flatnonzero(truth == name))[:per_class]] = name
+    return y
+
+
+@pytest.fixture(scope="module")
+def moons():
+    X, truth = make_moons(300, noise=0.07, random_state=0)
+    return X, hide(truth, 9), truth
+
+
+@parametrize_with_checks(
+    [DiffusionClassifier()],
+    expected_failed_checks=lambda _: {"check_classifiers_classes": "-1 means unlabelled"},
+)
+def test_scikit_learn_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_every_method_separates_two_moons(moons, method):
+    X, y, truth = moons
+    model = DiffusionClassifier(method).fit(X, y)
+    assert np.mean(model.transduction_ == truth) > 0.9
+    assert model.score(*make_moons(100, noise=0.07, random_state=1)) > 0.9
+
+
+def test_fit_is_propagate_on_the_knn_graph(moons):
+    X, y, _ = moons
+    priors = {0: 0.7, 1: 0.3}
+    model = DiffusionClassifier(
+        "lgc", n_neighbors=6, metric="cosine", exponent=2, options={"alpha": 0.8}, priors=priors
+    ).fit(X, y)
+    G = ad.knn_graph(X, 6, metric="cosine", exponent=2)
+    known = {row: name for row, name in enumerate(y) if name >= 0}
+    expected = ad.propagate(G, known, method="lgc", alpha=0.8, priors=priors)
+    np.testing.assert_allclose(model.label_distributions_, expected.scores)
+
+
+def test_new_points_get_the_weighted_mean_of_their_neighbours(moons):
+    X, y, _ = moons
+    model = DiffusionClassifier("lgc").fit(X, y)
+    queries = np.random.default_rng(0).normal(size=(40, 2))
+    distances = cdist(queries, X)
+    reach = np.sort(distances)[:, [9]]
+    weights = np.exp(-4 * (distances / reach) ** 2) * (distances <= reach)
+    expected = weights @ model.label_distributions_ / weights.sum(axis=1, keepdims=True)
+    np.testing.assert_allclose(model.predict_proba(queries), expected)
+
+
+def test_more_accurate_than_label_spreading_on_digits():
+    X, truth = load_digits(return_X_y=True)
+    y = hide(truth, 5)
+    ours = DiffusionClassifier().fit(X, y).transduction_
+    theirs = LabelSpreading("knn", n_neighbors=10, alpha=0.9, max_iter=1000).fit(X, y).transduction_
+    assert np.mean(ours == truth) > np.mean(theirs == truth)
+
+
+def test_pipeline_grid_search_and_pickle(moons):
+    X, y, truth = moons
+    grid = {
+        "diffusionclassifier__n_neighbors": [10, 200],
+        "diffusionclassifier__options": [{"alpha": 0.9}, {"alpha": 0.99}],
+    }
+    pipeline = make_pipeline(StandardScaler(), DiffusionClassifier("lgc"))
+    search = GridSearchCV(pipeline, grid, cv=3, error_score="raise").fit(X, y)
+    assert search.best_params_["diffusionclassifier__n_neighbors"] == 10
+    assert search.best_score_ > 0.9
+    revived = pickle.loads(pickle.dumps(search))
+    np.testing.assert_array_equal(revived.predict_proba(X), search.predict_proba(X))
+    assert revived.score(X, truth) > 0.95
+
+
+def test_sparse_frames_and_distances_give_the_same_scores(moons):
+    X, y, _ = moons
+    new = X[:20] + 0.03
+    expected = DiffusionClassifier("lgc").fit(X, y).predict_proba(new)
+    for convert in sparse.csr_matrix, lambda rows: pd.DataFrame(rows, columns=["u", "v"]):
+        model = DiffusionClassifier("lgc").fit(convert(X), pd.Series(y))
+        np.testing.assert_allclose(model.predict_proba(convert(new)), expected, atol=1e-6)
+    model = DiffusionClassifier("lgc", metric="precomputed").fit(cdist(X, X), y)
+    np.testing.assert_allclose(model.predict_proba(cdist(new, X)), expected, atol=1e-6)
+    assert cross_val_score(model, cdist(X, X), y, cv=3).mean() > 0.9
+    with pytest.raises(ad.AnisodiffError, match="Negative"):
+        model.predict(-cdist(new, X))
+
+
+@pytest.mark.parametrize(
+    "y",
+    [
+        ["b", -1, -1, -1, -1, "a"],
+        np.array(["b", -1, -1, -1, -1, "a"]),
+        np.array(["b", -1, -1, -1, -1, "a"], dtype=object),
+        ["b", None, np.nan, "", -1.0, "a"],
+        pd.Series(["b", -1, -1, -1, -1, "a"], dtype="category"),
+        pd.Series(["b", pd.NA, pd.NA, pd.NA, pd.NA, "a"], dtype="string"),
+    ],
+)
+def test_l3_minus_one_is_unlabelled_among_text_classes(y):
+    model = DiffusionClassifier(n_neighbors=2).fit(TWO_GROUPS, y)
+    assert model.classes_.tolist() == ["a", "b"]
+    assert model.transduction_.tolist() == list("bbbaaa")
+    assert model.predict([[1.0], [4.0]]).tolist() == ["b", "a"]
+    assert model.score(TWO_GROUPS, y) == 1
+
+
+def test_l3_score_skips_unlabelled_rows():
+    model = DiffusionClassifier(n_neighbors=2).fit(TWO_GROUPS, [7, -1, -1, -1, -1, -2])
+    truth = [7, -1, -2, -1, -1, -2]
+    assert model.score(TWO_GROUPS, truth) == pytest.approx(2 / 3)
+    assert model.score(TWO_GROUPS, truth, [1, 9, 6, 9, 9, 1]) == pytest.approx(2 / 8)
+
+
+@pytest.mark.parametrize("classes", [(10, 20), (1.0, 2.0), (False, True), (1, "a")])
+def test_classes_come_back_as_given(classes):
+    model = DiffusionClassifier(n_neighbors=2).fit(TWO_GROUPS, [classes[0], *[-1] * 4, classes[1]])
+    assert repr(model.predict([[0], [5]]).tolist()) == repr(list(classes))
+
+
+@pytest.mark.parametrize("dimensions", [2, 20])
+def test_p8_far_point_takes_the_nearest_points_class(dimensions):
+    X = np.random.default_rng(0).normal(size=(60, dimensions))
+    X[30:, 0] += 20
+    model = DiffusionClassifier().fit(X, hide(np.repeat([0, 1], 30), 2))
+    far = np.zeros((2, dimensions))
+    far[:, 0] = -1e6, 1e6
+    np.testing.assert_allclose(model.predict_proba(far), np.eye(2))
+
+
+@pytest.mark.parametrize("classes", [(0, 1), ("a", "b")])
+def test_p9_unreached_cluster_stays_unlabelled(classes):
+    first, second = classes
+    X = np.vstack([TWO_GROUPS, [[50], [50.1], [50.3]]])
+    with pytest.warns(ad.UnreachedWarning, match="3 of the 9") as caught:
+        model = DiffusionClassifier(n_neighbors=2).fit(X, [first, -1, -1, second, *[-1] * 5])
+    assert len(caught) == 1
+    assert model.transduction_.tolist() == [first] * 3 + [second] * 3 + [-1] * 3
+    assert (model.label_distributions_[6:] == 0.5).all()
+    assert model.predict([[0], [51]]).tolist() == [first, -1]
+    assert model.predict_proba([[51]]).tolist() == [[0.5, 0.5]]
+
+
+@pytest.mark.parametrize(
+    ("X", "y", "message"),
+    [
+        ([[0.0], [np.nan], [1.0]], [0, -1, 1], "row 1"),
+        ([[0.0], [1.0, 2.0], [1.0]], [0, -1, 1], "row 1"),
+        (pd.DataFrame({"x": [1, 2], "city": ["a", "b"]}), [0, 1], "column 'city'"),
+        (TWO_GROUPS, [0, 1], "2 entries, but X has 6"),
+        (TWO_GROUPS, [-1] * 6, "no labels"),
+        (TWO_GROUPS, [0, 0.5, 1, 1, 1, 1], "0.5 in row 1"),
+        (TWO_GROUPS, np.eye(6), "1d array"),
+    ],
+)
+def test_bad_data(X, y, message):
+    with pytest.raises(ad.AnisodiffError, match=message):
+        DiffusionClassifier().fit(X, y)
+
+
+@pytest.mark.parametrize(
+    ("parameters", "message"),
+    [
+        ({"n_neighbors": 0}, "n_neighbors must be"),
+        ({"random_state": -1}, "random_state must be"),
+        ({"method": "lcg"}, "method must be one of"),
+        ({"metric": "manhattan"}, "metric must be one of"),
+        ({"options": 0.9}, "options must map"),
+        ({"method": "lgc", "options": {"alfa": 0.9}}, "Did you mean 'alpha'"),
+    ],
+)
+def test_bad_parameters(parameters, message):
+    with pytest.raises(ad.AnisodiffError, match=message):
+        DiffusionClassifier(**parameters).fit(TWO_GROUPS, [0, -1, -1, -1, -1, 1])
