@@ -19,7 +19,7 @@ from .cloud import (
     stack,
 )
 
-_QUERIES_PER_TILE = 512
+_QUERIES_PER_TILE = 256
 _POINTS_PER_TILE = 2048
 
 
