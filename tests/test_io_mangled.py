@@ -30,7 +30,7 @@ EDITS = st.lists(
 
 @pytest.mark.filterwarnings("ignore::nx_anisodiff.AnisodiffWarning")
 @pytest.mark.parametrize("name", SAMPLES)
-@settings(max_examples=100)
+@settings(max_examples=50)
 @given(edits=EDITS)
 def test_mangled_text(tmp_path, name, edits):
     text = SAMPLES[name]

@@ -23,7 +23,7 @@ def axes(ax: "Axes | None") -> "Axes":
     """The caller's axes, or those of a new figure."""
     if ax is None:
         pyplot = import_extra("matplotlib.pyplot", "plot")
-        return pyplot.subplots(figsize=(8, 6), layout="constrained")[1]
+        return pyplot.subplots(figsize=(8, 6), layout="compressed")[1]
     if not isinstance(ax, import_extra("matplotlib.axes", "plot").Axes):
         raise AnisodiffError(f"ax must be one Matplotlib Axes, got a {type(ax).__name__}.")
     return ax

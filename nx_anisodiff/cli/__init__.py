@@ -1,0 +1,46 @@
+"""The ``nx-anisodiff`` command: how it starts, and how it ends."""
+
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+
+from ..errors import AnisodiffError, AnisodiffWarning
+
+__all__ = ["main"]
+
+# Shells report an end by signal as 128 plus the signal's number.
+_INTERRUPTED = 130
+_PIPE_CLOSED = 141
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command line, and return its exit status."""
+    try:
+        # Imported here so that Ctrl-C during the slow imports is handled too.
+        from .arguments import parse
+
+        args = parse(argv)
+        from .commands import COMMANDS
+
+        with warnings.catch_warnings(action="default", category=AnisodiffWarning):
+            warnings.showwarning = lambda message, *_, **__: _tell(f"warning: {message}")
+            COMMANDS[args.command](args)
+    except KeyboardInterrupt:
+        _tell("interrupted")
+        return _INTERRUPTED
+    except BrokenPipeError:
+        # Python flushes stdout as it exits, which would fail again, and loudly.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _PIPE_CLOSED
+    except (AnisodiffError, OSError) as error:
+        _tell(f"error: {error}")
+        return 1
+    except MemoryError:
+        _tell("error: there is not enough memory for this input.")
+        return 1
+    return 0
+
+
+def _tell(message: str) -> None:
+    print(f"nx-anisodiff: {message}", file=sys.stderr)
