@@ -1,0 +1,72 @@
+"""What a worker holds and does: some rows of the weights, and the kernels' work on them."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+
+from ..errors import import_extra
+from ..linalg.engine import Engine, Laplacian
+from ..linalg.matrices import Csr, Floats, Ints, reduce_rows
+
+
+@dataclass(frozen=True, eq=False)
+class RowBlock:
+    """Consecutive rows of the weights, with only the columns that they use.
+
+    Column j stands for node ``touched[j]``. The block's own nodes come first, so row i and column i
+    are the same node, and the kernels can treat the block like a whole matrix.
+    """
+
+    weights: Csr
+    touched: Ints
+
+    @classmethod
+    def from_arcs(cls, arcs: Any, start: int, stop: int, n_nodes: int) -> Self:
+        """Build rows `start` to `stop` from a DataFrame indexed by row. Repeated arcs add up."""
+        rows, columns = arcs.index.to_numpy(np.int32), arcs["column"].to_numpy()
+        foreign = np.zeros(n_nodes, bool)
+        foreign[columns] = True
+        foreign[start:stop] = False
+        touched = np.concatenate([np.arange(start, stop), np.flatnonzero(foreign)]).astype(np.int32)
+        place = np.empty(n_nodes, np.int32)
+        place[touched] = np.arange(len(touched))
+        entries = arcs["weight"].to_numpy(), (rows - start, place[columns])
+        return cls(Csr(entries, shape=(stop - start, len(touched))), touched)
+
+    def __sizeof__(self) -> int:
+        # Dask goes by this to choose between moving a block and running a task beside it.
+        arrays = self.weights.data, self.weights.indices, self.weights.indptr, self.touched
+        return sum(array.nbytes for array in arrays)
+
+    def outline(self) -> tuple[Ints, Floats]:
+        """The nodes that the block touches, and the degrees of its own."""
+        return self.touched, reduce_rows(np.add, self.weights)
+
+    def components(self) -> Ints:
+        """The connected component of each touched node, going by this block's edges alone."""
+        weights, n = self.weights, len(self.touched)
+        indptr = np.pad(weights.indptr, (0, n - weights.shape[0]), "edge")
+        square = Csr((weights.data, weights.indices, indptr), shape=(n, n))
+        return connected_components(square, directed=False)[1]
+
+    def product(self, x: Floats) -> Floats:
+        """The block's rows of W x, from the touched rows of x."""
+        engine = _worker_engine()
+        out = engine.zeros(self.weights.shape[0], x.shape[1])
+        engine.product(self.weights, engine.block(x), out)
+        return np.ascontiguousarray(out[:, : x.shape[1]])
+
+    def laplacian_product(self, x: Floats) -> Floats:
+        """The block's rows of L x, from the touched rows of x."""
+        engine, n = _worker_engine(), self.weights.shape[0]
+        out, L = engine.zeros(n, x.shape[1]), Laplacian(self.weights, ground=np.zeros(n))
+        engine.relax(L, engine.block(x), None, out, gain=np.full(n, -1.0), keep=0)
+        return np.ascontiguousarray(out[:, : x.shape[1]])
+
+
+def _worker_engine() -> Engine:
+    from ..linalg.compiled import CompiledEngine  # loads numba, which the driver does without
+
+    return CompiledEngine(import_extra("distributed", "dask").get_worker().state.nthreads)

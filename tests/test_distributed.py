@@ -1,0 +1,243 @@
+"""The Dask entry point against the local one, on clusters of two worker processes."""
+
+import os
+import sys
+from contextlib import contextmanager
+
+import dask.dataframe as dd
+import joblib
+import networkx as nx
+import numpy as np
+import pandas as pd
+import psutil
+import pytest
+from distributed import Client, LocalCluster, get_task_stream
+
+import nx_anisodiff as ad
+from nx_anisodiff.distributed import edges as edge_reading
+from nx_anisodiff.distributed import propagate
+from nx_anisodiff.distributed.blocks import RowBlock
+from nx_anisodiff.distributed.driver import ClusterMatrix
+
+PATH = pd.DataFrame({"source": [10, 20, 30], "target": [20, 30, 40]})
+ENDS = {10: "a", 40: "b"}
+
+
+@pytest.fixture(scope="module")
+def client():
+    settings = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": None}
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, **settings) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
+
+
+@pytest.fixture
+def cluster(client):
+    client.wait_for_workers(2, timeout=60)
+    with client.as_current():
+        yield client
+
+
+def planted(n=300, n_edges=2400, seed=0):
+    """Three classes; ids with gaps, some negative; loops, repeats, opposite rows, zero weights."""
+    rng = np.random.default_rng(seed)
+    ids = rng.permutation(n) * 10**10 - 10**12
+    source = rng.integers(n, size=n_edges)
+    hop = 3 * rng.integers(n // 3, size=n_edges) + (rng.random(n_edges) < 0.2)
+    weight = rng.lognormal(size=n_edges) * (rng.random(n_edges) < 0.97)
+    frame = pd.DataFrame(
+        {"source": ids[source], "target": ids[(source + hop) % n], "weight": weight}
+    )
+    return frame, {int(ids[i]): "abc"[i % 3] for i in range(14)}
+
+
+def solve(frame, labels, npartitions=5, **options):
+    return propagate(dd.from_pandas(frame, npartitions), labels, **options).compute()
+
+
+def solve_locally(frame, labels, **options):
+    G = nx.from_pandas_edgelist(
+        frame, edge_attr="weight" if "weight" in frame else None, create_using=nx.MultiGraph
+    )
+    return ad.propagate(G, labels, **options).to_pandas().sort_index()
+
+
+def assert_same(table, expected):
+    assert table.index.tolist() == expected.index.tolist()
+    predictions = [None if pd.isna(name) else name for name in table["prediction"]]
+    assert predictions == expected["prediction"].tolist()
+    np.testing.assert_allclose(table["confidence"], expected["confidence"], atol=1e-4)
+
+
+@contextmanager
+def before_product(number, action):
+    """Call `action` with the matrix just before its product of this number."""
+    original, count = ClusterMatrix.apply, 0
+
+    def apply(matrix, *arguments):
+        nonlocal count
+        if (count := count + 1) == number:
+            action(matrix)
+        return original(matrix, *arguments)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(ClusterMatrix, "apply", apply)
+        yield
+    assert count >= number
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"method": "laplace"},
+        {"method": "poisson"},
+        {"method": "lgc", "alpha": 0.8, "priors": {"a": 1, "b": 2, "c": 3}},
+    ],
+    ids=lambda options: options["method"],
+)
+def test_parquet_in_and_out_agrees_with_the_local_call(cluster, tmp_path, options):
+    frame, labels = planted()
+    dd.from_pandas(frame, 6).to_parquet(tmp_path / "edges")
+    result = propagate(dd.read_parquet(tmp_path / "edges"), labels, **options)
+    assert result.known_divisions
+    result.to_parquet(tmp_path / "result")
+    table = pd.read_parquet(tmp_path / "result")
+    assert (table.index.name, *table.columns) == ("node", "prediction", "confidence")
+    assert_same(table, solve_locally(frame, labels, **options))
+
+
+@pytest.mark.parametrize("method", ["laplace", "lgc", "poisson"])
+def test_components_that_span_the_blocks(cluster, monkeypatch, method):
+    monkeypatch.setattr(edge_reading, "_ENTRIES_PER_BLOCK", 25)
+    ids = np.random.default_rng(0).permutation(40)
+    rows = [(ids[i], ids[i + 1], 1.0 + i) for i in range(37) if i % 10 != 9]
+    rows += [(ids[38], ids[38], 1.0), (ids[39], ids[0], 0.0)]  # neither joins its node to anything
+    frame = pd.DataFrame(rows, columns=["source", "target", "weight"])
+    labels = {int(ids[i]): name for i, name in {0: 1, 9: "b", 12: (2, 3), 20: "b", 27: 1}.items()}
+    with pytest.warns(ad.UnreachedWarning, match="10 of the 40"):
+        table = solve(frame, labels, method=method)
+    with pytest.warns(ad.UnreachedWarning):
+        assert_same(table, solve_locally(frame, labels, method=method))
+
+
+def test_each_worker_keeps_about_half_of_the_edges(cluster):
+    def entries_held(dask_worker):
+        held = [value for value in dask_worker.data.values() if isinstance(value, RowBlock)]
+        return sum(block.weights.nnz for block in held if len(block.touched) > 1000)
+
+    held = {}
+    with before_product(5, lambda _: held.update(cluster.run(entries_held))):
+        solve(*planted(3000, 40_000), method="lgc", alpha=0.3)
+    assert len(held) == 2
+    assert all(35_000 < entries < 45_000 for entries in held.values())
+
+
+@pytest.mark.parametrize(
+    ("column", "options", "expected"),
+    [
+        ({"weight": [9, 9, 1]}, {}, "aaab"),
+        ({"weight": [9, 9, 1]}, {"weight": None}, "aabb"),
+        ({"strength": [1e-300, 9e-300, 9e-300]}, {"weight": "strength"}, "abbb"),
+        ({"weight": [1.7e308, 1.7e308, 1e307]}, {}, "aaab"),
+        ({"weight": pd.array([None, None, 0.1], "Float64")}, {}, "aaab"),
+        ({"source": pd.array([10, 20, 30], "uint8[pyarrow]")}, {}, "aabb"),
+    ],
+)
+def test_columns(cluster, column, options, expected):
+    table = solve(PATH.assign(**column), ENDS, method="laplace", **options)
+    assert "".join(table["prediction"]) == expected
+
+
+def test_series_of_labels_one_partition_and_empty_partitions(cluster):
+    assert "".join(solve(PATH, pd.Series(ENDS), npartitions=1)["prediction"]) == "aabb"
+    edges = dd.from_pandas(PATH, 3)
+    table = propagate(edges[edges.source != 20], dd.from_pandas(pd.Series(ENDS), 2)).compute()
+    assert "".join(table["prediction"]) == "aabb"
+
+
+def test_a_graph_of_one_loop(cluster):
+    table = solve(pd.DataFrame({"source": [5], "target": [5]}), {5: "a"})
+    assert table.to_dict("index") == {5: {"prediction": "a", "confidence": 1}}
+
+
+def test_stopping_early_warns(cluster):
+    with pytest.warns(ad.ConvergenceWarning):
+        solve(*planted(), method="poisson", max_iter=1)
+
+
+@pytest.mark.parametrize(
+    ("frame", "labels", "options", "message"),
+    [
+        (PATH.assign(weight=[1, -2, 1]), ENDS, {}, r"Edge \(20, 30\) has weight -2"),
+        (PATH.assign(weight=[1, 1, np.nan]), ENDS, {}, r"Edge \(30, 40\) has weight nan"),
+        (PATH.assign(weight=["1", "2", "x"]), ENDS, {}, "'weight' of edges must hold numbers"),
+        (PATH.assign(weight=[1e-300, 1, 1e300]), ENDS, {}, "orders of magnitude"),
+        (PATH.astype(float), ENDS, {}, "'source' of edges must hold integer"),
+        (PATH.assign(target=pd.array([20, None, 40])), ENDS, {}, r"target of edge \(20, <NA>\)"),
+        (PATH.assign(target=np.uint64([20, 2**63, 40])), ENDS, {}, r"2\*\*63 or more"),
+        (PATH.rename(columns={"target": "to"}), ENDS, {}, r"columns are \['source', 'to'\]"),
+        (PATH, ENDS, {"weight": "strength"}, "'strength'"),
+        (PATH[:0], ENDS, {}, "empty"),
+        (PATH, {}, {}, "no labels"),
+        (PATH, {25: "a"}, {}, "node 25, which is not in the graph"),
+        (PATH, {"10": "a"}, {}, "There is a node 10"),
+        (PATH, ENDS, {"method": "and"}, "'laplace', 'lgc', 'poisson'"),
+        (PATH, ENDS, {"alpha": 2}, "alpha must be"),
+        (PATH, ENDS, {"method": "laplace", "solver": "gradient_descent"}, "solver='cg'"),
+    ],
+)
+def test_bad_input(cluster, frame, labels, options, message):
+    with pytest.raises(ad.AnisodiffError, match=message):
+        solve(frame, labels, **options)
+
+
+def test_edges_must_be_a_dask_frame(cluster):
+    with pytest.raises(ad.AnisodiffError, match="must be a Dask DataFrame"):
+        propagate(PATH, ENDS)
+
+
+def test_a_client_must_be_running():
+    with pytest.raises(ad.AnisodiffError, match="No Dask client"):
+        propagate(dd.from_pandas(PATH, 1), ENDS)
+
+
+def test_a_missing_extra_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "dask", None)
+    with pytest.raises(ad.AnisodiffError, match=r"nx-anisodiff\[dask\]"):
+        propagate(PATH, ENDS)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda G: ad.evaluate(G, "club", methods=["lgc", "and"], labels_per_class=2, n_trials=8),
+        lambda G: ad.tune(G, "club", method="lgc"),
+    ],
+    ids=["evaluate", "tune"],
+)
+def test_trials_spread_over_the_cluster(cluster, call):
+    G = nx.karate_club_graph()
+    expected = call(G)
+    with joblib.parallel_config("dask", client=cluster), get_task_stream(cluster) as stream:
+        outcome = call(G)
+    assert repr(outcome) == repr(expected)
+    assert len({task["worker"] for task in stream.data}) == 2
+
+
+def test_a_run_survives_losing_a_worker(cluster):
+    def kill_a_holder(matrix):
+        # A block may have been copied to the other worker, so take one that only one holds.
+        holders = cluster.who_has(matrix.blocks).values()
+        holder = min(holders, key=len)[0]
+        pid = cluster.run(os.getpid, workers=[holder])[holder]
+        psutil.Process(pid).kill()
+        killed.append(holder)
+
+    frame, labels = planted()
+    killed = []
+    with before_product(4, kill_a_holder):
+        table = solve(frame, labels, method="laplace")
+    assert killed[0] not in cluster.nthreads()
+    assert_same(table, solve_locally(frame, labels, method="laplace"))
