@@ -126,7 +126,7 @@ def main():
     options.add_argument("--sets", nargs="+", choices=SETS, default=SETS)
     options.add_argument("--methods", nargs="+", choices=list(POSTER), default=list(POSTER))
     options.add_argument("--mnist-splits", type=int, default=2, help="draws on all of MNIST")
-    options.add_argument("--tuned-splits", type=int, default=3, help="of 12; 0 skips the tuning")
+    options.add_argument("--tuned-splits", type=int, default=12, help="of 12; 0 skips the tuning")
     options.add_argument("--mnist-points", type=int, default=2000, help="images to tune on")
     options.add_argument("--resume", type=Path, help="a folder that keeps the finished cells")
     options.add_argument("--jobs", type=int, help="cores to use; all by default")

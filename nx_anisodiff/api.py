@@ -64,8 +64,8 @@ def propagate(
         The expected share of the nodes in each class.
     balance : bool, optional
         Scale each class's column so that its total matches its prior (without `priors`, its count
-        among the labels plus one). By default ``"auto"`` and the diffusion family do, and the
-        other methods do when given `priors`.
+        among the labels plus one). By default the diffusion family does, and the other methods do
+        when given `priors`. Without either, ``"auto"`` judges the class sizes for itself.
     seed : int, default=0
         For the validation folds of ``"auto"`` and the embedding of `features`.
     n_jobs : int, optional

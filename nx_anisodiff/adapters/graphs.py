@@ -5,12 +5,11 @@ import sys
 from collections.abc import Hashable
 from typing import Any, Literal
 
-import numpy as np
 from scipy import sparse
 
 from ..errors import AnisodiffError
 from ..graph import MAX_ENTRIES, Graph, weight_unit
-from ..linalg.matrices import Csr, entry_rows, with_data
+from ..linalg.matrices import Csr, entry_rows, plain_arrays, with_data
 from ..options import check
 from .base import Adapter
 from .igraph_graph import IgraphAdapter
@@ -57,7 +56,7 @@ def read_graph(G: Any, weight: Hashable | None = "weight", symmetrize: Symmetriz
             f"The graph has more than {MAX_ENTRIES // 2:,} edges, the limit on one machine. "
             "Use nx_anisodiff.distributed."
         )
-    weights = _without_loops_or_zeros(_plain_arrays(weights))
+    weights = _without_loops_or_zeros(plain_arrays(weights))
     unit = weight_unit(weights.data.min(), weights.data.max()) if weights.nnz else 1.0
     if unit != 1 or not weights.has_canonical_format:
         weights = weights.copy()
@@ -65,14 +64,7 @@ def read_graph(G: Any, weight: Hashable | None = "weight", symmetrize: Symmetriz
         weights.sum_duplicates()
     if directed:
         weights = weights + weights.T if symmetrize == "sum" else weights.maximum(weights.T)
-    return Graph(adapter.nodes, _plain_arrays(weights), unit)
-
-
-def _plain_arrays(matrix: Csr) -> Csr:
-    """Other index types, and read-only arrays, would each compile another set of kernels."""
-    data = np.require(matrix.data, np.float64, "CW")
-    indices, indptr = (np.require(a, np.int32, "CW") for a in (matrix.indices, matrix.indptr))
-    return Csr((data, indices, indptr), shape=matrix.shape)
+    return Graph(adapter.nodes, plain_arrays(weights), unit)
 
 
 def _without_loops_or_zeros(matrix: Csr) -> Csr:

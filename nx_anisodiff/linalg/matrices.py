@@ -17,6 +17,13 @@ def with_data(matrix: Csr, data: NDArray[Any]) -> Csr:
     return Csr((data, matrix.indices, matrix.indptr), shape=matrix.shape)
 
 
+def plain_arrays(matrix: Csr) -> Csr:
+    """Float64 data and int32 indices, all writable. Anything else would compile more kernels."""
+    data = np.require(matrix.data, np.float64, "CW")
+    indices, indptr = (np.require(a, np.int32, "CW") for a in (matrix.indices, matrix.indptr))
+    return Csr((data, indices, indptr), shape=matrix.shape)
+
+
 def entry_rows(matrix: Csr) -> Ints:
     """The row of each stored entry."""
     return np.repeat(np.arange(matrix.shape[0], dtype=np.int32), np.diff(matrix.indptr))

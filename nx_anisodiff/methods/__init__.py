@@ -12,6 +12,7 @@ from ..linalg.matrices import Floats
 from ..options import check_choice, fill_options
 from ..problem import Problem, Solution
 from . import diffusion
+from .auto import auto
 from .laplace import laplace
 from .laplacian_power import laplacian_power
 from .lgc import lgc
@@ -30,7 +31,7 @@ class Method:
 
 
 METHODS = {
-    "auto": Method(diffusion.isotropic, balances=True),
+    "auto": Method(auto),
     "laplace": Method(laplace),
     "poisson": Method(poisson),
     "lgc": Method(lgc),
@@ -63,7 +64,7 @@ def run_method(
     """Return a method's solution and the scores that follow from it. Nothing is warned of here."""
     method = METHODS[name]
     if problem.features is not None and method.fuses:
-        problem = replace(problem, graph=problem.features.fused_graph, features=None)
+        problem = replace(problem, graph=problem.features.fused_graph)
     solution = method.solve(problem, **options)
     scores, converged = to_scores(problem, solution, balances(name, problem, balance))
     return replace(solution, converged=converged), scores

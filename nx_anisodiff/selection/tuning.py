@@ -18,9 +18,9 @@ from ..linalg.neighbors import Metric, nearest, neighbor_weights
 from ..methods import METHODS
 from ..options import Flag, Jobs, Seed, check, check_choice
 from ..problem import Problem
+from .contest import choose
 from .grids import Setting, graph_grid, method_grid
 from .trials import split_options
-from .validation import choose
 
 
 class KnnOptions(NamedTuple):

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...errors import AnisodiffError
+from ..threads import workers
 from .approximate import approximate_search
 from .cloud import Cloud, Neighbors, Table, as_clouds, cached_blocks, squared_lengths
 from .exact import brute_search, look_up, tree_search
-from .workers import workers
 
 Metric = Literal["euclidean", "cosine", "precomputed"]
 

@@ -1,0 +1,121 @@
+"""The default method: start from a robust blend, and leave it only on clear evidence.
+
+Every candidate first treats the classes as equally large. The label counts then tilt the scores,
+but only if the graph bears them out: users often label one class far more than its share.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...linalg.matrices import Floats, Ints, Mask
+from ...options import Count, Fraction
+from ...problem import Problem, Solution
+from ...validation import brier_losses, clear_winner, folds, softmax
+from .candidates import line_up
+from .runs import Candidate, Runs
+
+_N_FOLDS = 3
+# Enough rows to settle a choice or a temperature.
+_SAMPLE = 2000
+_LABELS_FOR_AN_ESTIMATE = 20
+_SHARPNESSES = 2.0 ** np.arange(-2, 5.5, 0.5)
+# In units of the logits, per unit of log(count + 1).
+_TILTS = 0, 0.05, 0.1, 0.2, 0.3, 0.5, 0.8, 2
+_AGREEMENT_TO_TRUST_COUNTS = 0.45
+_LOSS_NOISE = 0.05
+
+
+class Verdict(NamedTuple):
+    """What validation found: the winner, its tilt, and how it did on held-out labels."""
+
+    candidate: Candidate
+    tilt: Floats
+    accuracy: float
+    n_held_out: int
+
+
+def auto(problem: Problem, *, tol: Fraction = 1e-3, max_iter: Count = 2000) -> Solution:
+    """`tol` and `max_iter` go to the solvers of Laplace and Poisson learning."""
+    candidates, margin = line_up(problem)
+    runs = Runs(problem, tol=tol, max_iter=max_iter)
+    verdict = _validate(runs, candidates, margin)
+
+    logits, answered = runs.logits(verdict.candidate)
+    logits += verdict.tilt
+    # Two imagined labels, halfway between chance and certainty, steady the estimate from a few.
+    halfway, n = (1 + 1 / problem.n_classes) / 2, verdict.n_held_out
+    confidence = (n * verdict.accuracy + 2 * halfway) / (n + 2)
+    logits *= _sharpness_for(confidence, logits[_sample(answered & ~problem.labelled)])
+
+    tilted = ", with class sizes from the label counts" if verdict.tilt.any() else ""
+    return Solution(
+        softmax(logits) * answered[:, np.newaxis],
+        *runs.convergence(verdict.candidate),
+        chosen=verdict.candidate.name + tilted,
+        accuracy=verdict.accuracy if n >= _LABELS_FOR_AN_ESTIMATE else None,
+    )
+
+
+def _validate(runs: Runs, candidates: list[Candidate], margin: float) -> Verdict:
+    """Hide a third of the labels at a time, and see which candidate predicts them best."""
+    problem, counts = runs.problem, runs.problem.labels.counts
+    held_out, codes = _predict_held_out(runs, candidates)
+    if not len(codes):
+        return Verdict(candidates[0], np.zeros(len(counts)), 0.0, 0)
+
+    log_counts = np.log((counts + 1) / (counts.max() + 1))
+    if _counts_match_sizes(problem, *runs.logits(candidates[0])):
+        weights, tilts = np.ones(len(codes)), [tilt * log_counts for tilt in _TILTS]
+    else:
+        weights, tilts = 1 / counts[codes], [0 * log_counts]
+
+    def best_tilt(logits: Floats) -> tuple[Floats, Floats]:
+        fits = ((t, brier_losses(logits + t, codes, weights, _SHARPNESSES)[0]) for t in tilts)
+        return min(fits, key=lambda fit: np.average(fit[1], weights=weights))
+
+    fitted, losses = zip(*map(best_tilt, held_out), strict=True)
+    best = clear_winner(np.array(losses), weights, margin, _LOSS_NOISE)
+    right = (held_out[best] + fitted[best]).argmax(axis=1) == codes
+    accuracy = float(np.average(right, weights=weights))
+    return Verdict(candidates[best], fitted[best], accuracy, len(codes))
+
+
+def _predict_held_out(runs: Runs, candidates: list[Candidate]) -> tuple[Floats, Ints]:
+    """Each candidate's logits for the held-out labels that a shown one reaches; their classes."""
+    problem, labels = runs.problem, runs.problem.labels
+    logits = [np.zeros((len(candidates), 0, problem.n_classes))]
+    codes = [labels.codes[:0]]
+    for shown in folds(labels, _N_FOLDS, problem.seed) if problem.n_classes > 1 else []:
+        blinded = runs.with_labels(labels.subset(shown))
+        hidden = labels.subset(_sample(~shown & blinded.problem.reached[labels.rows]))
+        logits.append(np.array([blinded.logits(c)[0][hidden.rows] for c in candidates]))
+        codes.append(hidden.codes)
+        if sum(map(len, codes)) >= _SAMPLE:
+            break
+    return np.concatenate(logits, axis=1), np.concatenate(codes)
+
+
+def _counts_match_sizes(problem: Problem, logits: Floats, answered: Mask) -> bool:
+    """Whether classes with more labels also come out larger when all are treated alike."""
+    predicted, counts = logits.argmax(axis=1), problem.labels.counts
+    predicted[problem.labels.rows] = problem.labels.codes
+    sizes = np.bincount(predicted[answered], minlength=len(counts))
+    x, y = (np.sqrt(tally / max(tally.sum(), 1)) for tally in (counts, sizes))
+    x -= x.mean()
+    return counts.min() < counts.max() and x @ y > _AGREEMENT_TO_TRUST_COUNTS * (x @ x)
+
+
+def _sharpness_for(confidence: float, logits: Floats) -> float:
+    """The factor that gives these logits that mean confidence."""
+    if not len(logits):
+        return 1.0
+    exponents = np.arange(-4, 8, 0.25)
+    means = [softmax(2**exponent * logits).max(axis=1).mean() for exponent in exponents]
+    return float(2 ** np.interp(confidence, means, exponents))
+
+
+def _sample(mask: Mask) -> Ints:
+    """At most `_SAMPLE` of the positions in `mask`, evenly spaced."""
+    positions = np.flatnonzero(mask)
+    return positions[np.linspace(0, len(positions) - 1, min(_SAMPLE, len(positions)), dtype=int)]
