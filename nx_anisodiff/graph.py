@@ -54,8 +54,11 @@ class Graph:
     @cached_property
     def suits_float32(self) -> bool:
         """Whether the weakest edge would survive float32 rounding next to the strongest."""
-        data = self.weights.data
-        return not data.size or data.max() <= _FLOAT32_WEIGHT_RANGE * data.min()
+        if not self.weights.nnz:
+            return True
+        smallest, largest = self.weights.data.min(), self.weights.data.max()
+        # Summing parallel edges can leave all the weights far from 1, whatever the `unit`.
+        return bool(largest <= _FLOAT32_WEIGHT_RANGE * smallest and 1e-10 < largest < 1e10)
 
     def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Keep something that does not depend on the labels, for the next run on this graph."""

@@ -3,6 +3,10 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from support import as_igraph
+
+from nx_anisodiff.linalg import engine as engines
+from nx_anisodiff.methods import METHODS
 
 settings.register_profile(
     "quick",
@@ -22,3 +26,23 @@ def data_folder():
     if not folder:
         pytest.skip("set NX_ANISODIFF_DATA to the folder of public data sets")
     return Path(folder)
+
+
+@pytest.fixture(params=METHODS)
+def method(request):
+    return request.param
+
+
+@pytest.fixture(params=["networkx", "igraph"])
+def convert(request):
+    """Turns a NetworkX graph into one of the library under test."""
+    return as_igraph if request.param == "igraph" else lambda G: G
+
+
+@pytest.fixture(params=["scipy", "compiled"])
+def engine(request, monkeypatch):
+    """Runs a test on each of the two paths, whatever the size of its graph."""
+    threshold = 0 if request.param == "compiled" else 10**12
+    monkeypatch.setattr(engines, "COMPILE_FROM_ENTRIES", threshold)
+    monkeypatch.setattr(engines, "COMPILE_FROM_WEDGES", threshold)
+    return request.param

@@ -66,6 +66,7 @@ class ConjugateGradients:
         return guess_size, float(abs(length).max()) * direction_size
 
 
+@np.errstate(over="ignore", invalid="ignore")  # an overflow ends the solve as not converged
 def solve(
     engine: Engine, system: System, residual_of: BlockMap, x: Floats, tol: float, max_iter: int
 ) -> Convergence:

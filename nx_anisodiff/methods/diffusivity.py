@@ -14,6 +14,7 @@ from ..linalg.matrices import (
     Floats,
     Ints,
     divide,
+    entry_rows,
     mirror_entries,
     reduce_rows,
     unit_sum_rows,
@@ -62,6 +63,9 @@ class Diffusivity:
         g = engine.zeros(len(f), f.shape[1], f.dtype)
         engine.combine(factors / factors.max(), f, 0, f, g)
         gaps = engine.edge_distances(self.weights, unit_sum_rows(g))
+        # The front of the diffusion is no class boundary, and must not hold itself back.
+        if (waiting := problem.reached & (np.einsum("ij->i", g) == 0)).any():
+            gaps[waiting[entry_rows(self.weights)] | waiting[self.weights.indices]] = 0
 
         reached_weight = problem.graph.degree[problem.reached].sum()
         mean = divide(np.einsum("i,i", self.weights.data, gaps), reached_weight)

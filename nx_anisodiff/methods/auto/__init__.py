@@ -64,7 +64,8 @@ def _validate(runs: Runs, candidates: list[Candidate], margin: float) -> Verdict
     if not len(codes):
         return Verdict(candidates[0], np.zeros(len(counts)), 0.0, 0)
 
-    log_counts = np.log((counts + 1) / (counts.max() + 1))
+    # A class with no label to hold out cannot object to a tilt, so it gets none of its own.
+    log_counts = np.log((np.maximum(counts, counts[codes].min()) + 1) / (counts.max() + 1))
     if _counts_match_sizes(problem, *runs.logits(candidates[0])):
         weights, tilts = np.ones(len(codes)), [tilt * log_counts for tilt in _TILTS]
     else:
