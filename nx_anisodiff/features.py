@@ -56,7 +56,7 @@ class Features:
             rows = np.zeros((len(self.graph), rows.shape[1]), np.float32)
             rows[self.present] = self._embedded[0]
         informative = rows.any(axis=1) if self.directional else self.present & rows.any()
-        return Embedding(rows, informative)
+        return Embedding(rows, np.asarray(informative))
 
     @cached_property
     def smoothed(self) -> Embedding:

@@ -52,6 +52,14 @@ class Graph:
         return connected_components(self.weights, connection="strong")[1]
 
     @cached_property
+    def heaviest_per_component(self) -> Ints:
+        """The first node of the largest degree in each component."""
+        largest = np.zeros(self.component.max() + 1)
+        np.maximum.at(largest, self.component, self.degree)
+        candidates = np.flatnonzero(self.degree == largest[self.component])
+        return candidates[np.unique(self.component[candidates], return_index=True)[1]]
+
+    @cached_property
     def suits_float32(self) -> bool:
         """Whether the weakest edge would survive float32 rounding next to the strongest."""
         if not self.weights.nnz:

@@ -27,7 +27,8 @@ def is_whole(value: Any) -> bool:
 
 
 def _number(value: Any) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool) and math.inf > abs(value)
+    real = isinstance(value, Real) and not isinstance(value, bool)
+    return real and abs(value) < math.inf
 
 
 Count = Annotated[int, Rule("a whole number of at least 1", lambda v: is_whole(v) and v >= 1)]

@@ -73,13 +73,16 @@ def assert_valid(result):
     np.testing.assert_array_equal(result.confidence, result.scores.max(axis=1))
 
 
-def planted(n=60, n_classes=3, per_class=3, seed=0, p_in=0.35, p_out=0.04):
-    """Connected weights with planted classes; some labels; and every node's class."""
+def planted(n=60, n_classes=3, per_class=3, seed=0, p_in=0.35, p_out=0.04, stride=1):
+    """Connected weights with planted classes; some labels; and every node's class.
+
+    A path joins the nodes in order, so labels are neighbours unless they have a `stride`.
+    """
     rng, truth = np.random.default_rng(seed), np.arange(n) % n_classes
     chance = np.where(truth[:, np.newaxis] == truth, p_in, p_out)
     chance[np.arange(n - 1), np.arange(1, n)] = 1
     W = np.triu((rng.random((n, n)) < chance) * rng.uniform(0.5, 2, (n, n)), 1)
-    labels = {node: int(truth[node]) for node in range(n_classes * per_class)}
+    labels = {node: int(truth[node]) for node in range(0, n_classes * per_class * stride, stride)}
     return sparse.csr_array(W + W.T), labels, truth
 
 
@@ -93,3 +96,12 @@ def accuracy(result, truth):
     """The share of unlabelled nodes that got their true class."""
     right = np.array([a == b for a, b in zip(result.labels.values(), truth, strict=True)])
     return right[~result.labelled].mean()
+
+
+def with_words(per_class=10, signal=3.0, **edges):
+    """Three planted classes of 150, each of which favours its own words; weights first."""
+    rng, edges = np.random.default_rng(1), {"p_in": 0.04, "p_out": 0.004} | edges
+    W, labels, truth = planted(450, 3, per_class, stride=7, **edges)
+    own = np.arange(150) % 3 == truth[:, np.newaxis]
+    words = rng.random(own.shape) < 0.05 * np.where(own, signal, 1)
+    return W, sparse.csr_array(words.astype(float)), labels, truth

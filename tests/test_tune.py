@@ -31,13 +31,14 @@ def accuracy(result, truth):
 
 
 def test_tune_finds_the_setting_that_rescues_a_method():
-    G = nx.planted_partition_graph(2, 100, 0.15, 0.04, seed=0)
-    truth = np.repeat([0, 1], 100)
-    lopsided = {node: truth[node] for node in [*range(20), *range(100, 108)]}
-    best = ad.tune(G, lopsided, method="laplace")
+    # Laplace learning flattens towards the class whose labels have the more edges.
+    G = nx.stochastic_block_model([150, 150], [[0.4, 0.04], [0.04, 0.1]], seed=0)
+    truth = np.repeat([0, 1], 150)
+    labels = {node: truth[node] for node in [*range(15), *range(150, 165)]}
+    best = ad.tune(G, labels, method="laplace")
     assert best == {"balance": True}
-    default = accuracy(ad.propagate(G, lopsided, method="laplace"), truth)
-    assert accuracy(ad.propagate(G, lopsided, method="laplace", **best), truth) > default + 0.05
+    default = accuracy(ad.propagate(G, labels, method="laplace"), truth)
+    assert accuracy(ad.propagate(G, labels, method="laplace", **best), truth) > default + 0.05
 
 
 def test_defaults_stand_without_evidence_against_them():

@@ -73,9 +73,8 @@ def plain(value: Any) -> Any:
 def _has_order(labels: Any) -> bool:
     if hasattr(labels, "items"):
         return True
-    return (
-        isinstance(labels, Iterable) and not isinstance(labels, Set) and getattr(labels, "ndim", 1)
-    )
+    scalar = getattr(labels, "ndim", 1) == 0
+    return isinstance(labels, Iterable) and not isinstance(labels, Set) and not scalar
 
 
 def _by_position(adapter: Adapter, labels: Any) -> dict[int, Any]:

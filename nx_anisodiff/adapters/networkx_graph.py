@@ -42,7 +42,7 @@ class NetworkXAdapter(Adapter):
         indices = np.fromiter(positions, np.int32, indptr[-1])
 
         def edge_at(k: int) -> tuple[Any, Any]:
-            return self.nodes[indptr.searchsorted(k, "right") - 1], self.nodes[indices[k]]
+            return self.nodes[int(indptr.searchsorted(k, "right")) - 1], self.nodes[indices[k]]
 
         values = (
             np.ones(len(indices)) if weight is None else [d.get(weight, 1.0) for d in edge_data]

@@ -147,7 +147,8 @@ def _arrays(matrix: Csr) -> kernels.Csr:
 
 
 def _lanes(block: Floats, dtype: Any = None) -> kernels.Lanes:
-    return _zero_tuple(min(block.shape[1], _MAX_LANES), dtype or block.dtype.type)
+    dtype = dtype or block.dtype.type
+    return _zero_tuple(min(block.shape[1], _MAX_LANES), dtype)
 
 
 @cache

@@ -1,6 +1,6 @@
-"""Turn raw feature columns into rows that can be compared by distance.
+"""Turn raw feature columns, or a graph, into rows that can be compared by distance.
 
-The treatment follows from the values, never from whether they are stored sparse or dense.
+How columns are treated follows from their values, not from whether they are stored sparse or dense.
 """
 
 from typing import Any
@@ -8,12 +8,15 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from .engine import Engine
 from .matrices import Csr, Floats, divide, with_data
 from .threads import serial_blas
+from .walk import after, clamped_steps, transition_matrix
 
 MAX_DIMENSIONS = 256
 #: Up to this many columns are coordinates, whose lengths matter. Beyond it, only directions do.
 NARROW = 32
+_SKETCH_DIMENSIONS, _SKETCH_STEPS = 128, 10
 
 
 def embed(table: Any, seed: int) -> tuple[Floats, bool]:
@@ -89,3 +92,16 @@ def _reduce(rows: Any, seed: int) -> Floats:
     with serial_blas():
         directions = randomized_svd(rows, MAX_DIMENSIONS, n_iter=4, random_state=seed)[2]
         return rows @ np.ascontiguousarray(directions.T)
+
+
+def diffusion_sketch(engine: Engine, weights: Csr, seed: int) -> Floats:
+    """Unit rows whose inner products say how much short random walks from two nodes overlap.
+
+    Diffusing random columns projects each walk's distribution at random, which keeps angles.
+    """
+    shape = weights.shape[0], _SKETCH_DIMENSIONS
+    noise = engine.block(np.random.default_rng(seed).standard_normal(shape, np.float32), np.float32)
+    P = transition_matrix(engine, weights, np.float32)
+    rows = after(_SKETCH_STEPS, clamped_steps(engine, P, noise, np.empty(0, int), dt=0.8))
+    rows -= rows.mean(axis=0, dtype=np.float64)
+    return unit_rows(rows)

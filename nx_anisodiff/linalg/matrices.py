@@ -1,6 +1,6 @@
 """Small helpers for CSR matrices, and the names of the array types used throughout."""
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +9,7 @@ from scipy import sparse
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
-Csr = sparse.csr_array
+Csr: TypeAlias = sparse.csr_array
 
 
 def with_data(matrix: Csr, data: NDArray[Any]) -> Csr:
@@ -19,8 +19,8 @@ def with_data(matrix: Csr, data: NDArray[Any]) -> Csr:
 
 def plain_arrays(matrix: Csr) -> Csr:
     """Float64 data and int32 indices, all writable. Anything else would compile more kernels."""
-    data = np.require(matrix.data, np.float64, "CW")
-    indices, indptr = (np.require(a, np.int32, "CW") for a in (matrix.indices, matrix.indptr))
+    data = np.require(matrix.data, np.float64, ["C", "W"])
+    indices, indptr = (np.require(a, np.int32, ["C", "W"]) for a in (matrix.indices, matrix.indptr))
     return Csr((data, indices, indptr), shape=matrix.shape)
 
 

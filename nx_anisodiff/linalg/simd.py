@@ -12,8 +12,11 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic, models, overload, register_model
+from numba import extending, types
+from numba.extending import models, overload, register_model
+
+# Its declared type keeps the first parameter, which numba itself supplies.
+intrinsic: Callable[[Any], Any] = extending.intrinsic
 
 
 class Vector(types.Type):

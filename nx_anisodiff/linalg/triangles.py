@@ -42,6 +42,7 @@ def listed_triangle_sums(weights: Csr, mirror: Ints) -> Callable[[Floats], Float
 
     def sums(q: Floats) -> Floats:
         both = q[ik] * q[jk]
-        return np.bincount(ij, w_ik * both, len(q)) + np.bincount(ji, w_jk * both, len(q))
+        total = np.bincount(ij, w_ik * both, len(q)) + np.bincount(ji, w_jk * both, len(q))
+        return total.astype(np.float64, copy=False)
 
     return sums

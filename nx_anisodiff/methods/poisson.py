@@ -24,7 +24,7 @@ def poisson(problem: Problem, *, tol: Fraction = 1e-6, max_iter: Count = 2000) -
     # L is singular, but each component's sources sum to zero. So tying one of its nodes to the
     # ground draws no current, and only picks one of the solutions.
     ground = np.zeros(len(graph))
-    anchors = _heaviest_per_component(graph.degree, graph.component)
+    anchors = graph.heaviest_per_component
     ground[anchors] = graph.degree[anchors]
     state = solve_laplacian(
         engine,
@@ -51,10 +51,3 @@ def _centre(rows: Floats, component: Ints, mass: Floats) -> Floats:
     averaging.data = share
     rows -= (averaging @ rows)[component]
     return rows
-
-
-def _heaviest_per_component(degree: Floats, component: Ints) -> Ints:
-    largest = np.zeros(component.max() + 1)
-    np.maximum.at(largest, component, degree)
-    candidates = np.flatnonzero(degree == largest[component])
-    return candidates[np.unique(component[candidates], return_index=True)[1]]

@@ -59,14 +59,14 @@ def auto(problem: Problem, *, tol: Fraction = 1e-3, max_iter: Count = 2000) -> S
 
 def _validate(runs: Runs, candidates: list[Candidate], margin: float) -> Verdict:
     """Hide a third of the labels at a time, and see which candidate predicts them best."""
-    problem, counts = runs.problem, runs.problem.labels.counts
+    counts = runs.problem.labels.counts
     held_out, codes = _predict_held_out(runs, candidates)
     if not len(codes):
         return Verdict(candidates[0], np.zeros(len(counts)), 0.0, 0)
 
     # A class with no label to hold out cannot object to a tilt, so it gets none of its own.
     log_counts = np.log((np.maximum(counts, counts[codes].min()) + 1) / (counts.max() + 1))
-    if _counts_match_sizes(problem, *runs.logits(candidates[0])):
+    if _counts_match_sizes(counts, _sizes(runs, candidates[0], 0)):
         weights, tilts = np.ones(len(codes)), [tilt * log_counts for tilt in _TILTS]
     else:
         weights, tilts = 1 / counts[codes], [0 * log_counts]
@@ -78,7 +78,9 @@ def _validate(runs: Runs, candidates: list[Candidate], margin: float) -> Verdict
     fitted, losses = zip(*map(best_tilt, held_out), strict=True)
     best = clear_winner(np.array(losses), weights, margin, _LOSS_NOISE)
     right = (held_out[best] + fitted[best]).argmax(axis=1) == codes
-    accuracy = float(np.average(right, weights=weights))
+    # A class counts by its predicted size, of which its number of labels may say nothing.
+    sizes = _sizes(runs, candidates[best], fitted[best]) + 1
+    accuracy = float(np.average(right, weights=sizes[codes] / counts[codes]))
     return Verdict(candidates[best], fitted[best], accuracy, len(codes))
 
 
@@ -97,11 +99,16 @@ def _predict_held_out(runs: Runs, candidates: list[Candidate]) -> tuple[Floats, 
     return np.concatenate(logits, axis=1), np.concatenate(codes)
 
 
-def _counts_match_sizes(problem: Problem, logits: Floats, answered: Mask) -> bool:
+def _sizes(runs: Runs, candidate: Candidate, tilt: Floats | int) -> Ints:
+    """How many nodes a candidate puts in each class."""
+    (logits, answered), labels = runs.logits(candidate), runs.problem.labels
+    predicted = (logits + tilt).argmax(axis=1)
+    predicted[labels.rows] = labels.codes
+    return np.bincount(predicted[answered], minlength=len(labels.classes))
+
+
+def _counts_match_sizes(counts: Ints, sizes: Ints) -> bool:
     """Whether classes with more labels also come out larger when all are treated alike."""
-    predicted, counts = logits.argmax(axis=1), problem.labels.counts
-    predicted[problem.labels.rows] = problem.labels.codes
-    sizes = np.bincount(predicted[answered], minlength=len(counts))
     x, y = (np.sqrt(tally / max(tally.sum(), 1)) for tally in (counts, sizes))
     x -= x.mean()
     return counts.min() < counts.max() and x @ y > _AGREEMENT_TO_TRUST_COUNTS * (x @ x)

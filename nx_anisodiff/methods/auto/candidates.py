@@ -36,7 +36,7 @@ def line_up(problem: Problem) -> tuple[list[Candidate], float]:
         return [*fused, alone, _BLEND], margin
     # One of the two sources is probably useless, and there is no telling which without labels.
     hedge = Candidate("the edges and the features, each alone", alone.members | _BLEND.members)
-    return [hedge, alone, _BLEND, _TWO_HOPS, fused[0]], 0.5
+    return [hedge, alone, _SELF_TRAINED, _BLEND, _TWO_HOPS, fused[0]], 0.5
 
 
 def _diffusing(solve: Callable[..., Solution], on: GraphName = "graph") -> Member:
@@ -85,3 +85,7 @@ _FUSED = Candidate("diffusion on the graph fused with the features", _blend("fus
 _SMOOTHED = Candidate("regression on smoothed features, diffused", {regression_with_diffusion: 1})
 _SIMILAR = Candidate("diffusion between similar features, without the edges", _blend("own_graph"))
 _REGRESSION = Candidate("regression on the features, without the edges", {regression: 1})
+_SELF_TRAINED = Candidate(
+    "regression diffused between similar features, without the edges",
+    {partial(regression_with_diffusion, use_edges=False): 1},
+)

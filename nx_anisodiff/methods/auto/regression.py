@@ -32,27 +32,28 @@ def regression(runs: Runs) -> tuple[Floats, Convergence]:
     return scores, Convergence(True, 0)
 
 
-def regression_with_diffusion(runs: Runs) -> tuple[Floats, Convergence]:
-    """Fit on the smoothed features and diffuse; then refit on the surer guesses, and again."""
+def regression_with_diffusion(runs: Runs, use_edges: bool = True) -> tuple[Floats, Convergence]:
+    """Fit and diffuse; then add the surer guesses to the labels and do so again, twice."""
     problem, labels, engine = runs.problem, runs.problem.labels, runs.problem.engine
-    assert problem.features is not None
-    embedding = problem.features.smoothed
-    alpha_P = transition_matrix(engine, problem.graph.weights, problem.dtype) * _ALPHA
+    features = problem.features
+    assert features is not None
+    embedding = features.smoothed if use_edges else features.own
+    graph = features.fused_graph if use_edges else features.own_graph
+    alpha_P = transition_matrix(engine, graph.weights, problem.dtype) * _ALPHA
 
-    def fit_and_diffuse(rows: Ints, codes: Ints, weights: Floats) -> Floats:
-        start = _fit(problem, embedding, rows, codes, weights)
-        # Even totals keep a class with an early lead from taking over in the refits.
-        start = unit_sum_rows(divide(start, np.einsum("ij->j", start)))
+    def diffuse(start: Floats) -> Floats:
         start[labels.rows] = labels.one_hot
         steps = restarted_steps(engine, alpha_P, engine.block(start, problem.dtype))
         return unit_sum_rows(problem.unpad(after(_N_STEPS, steps)))
 
-    rounds = [fit_and_diffuse(labels.rows, labels.codes, _even_weights(problem))]
+    first = _fit(problem, embedding, labels.rows, labels.codes, _even_weights(problem))
+    # Going halfway to even totals keeps a class with a lucky lead from taking over in the refits.
+    rounds = [diffuse(unit_sum_rows(divide(first, np.einsum("ij->j", first) ** 0.5)))]
     for _ in range(_N_REFITS):
         rows, codes = _surer_half(rounds[-1], embedding.known & ~problem.labelled)
         weights = np.append(_even_weights(problem), _GUESS_WEIGHT / np.bincount(codes)[codes])
         rows, codes = np.append(labels.rows, rows), np.append(labels.codes, codes)
-        rounds.append(fit_and_diffuse(rows, codes, _REFIT_BOOST * weights))
+        rounds.append(diffuse(_fit(problem, embedding, rows, codes, _REFIT_BOOST * weights)))
     return unit_sum_rows(sum(rounds[2:], rounds[1])), Convergence(True, len(rounds) * _N_STEPS)
 
 

@@ -1,0 +1,44 @@
+"""Accuracy on public data sets, a little below what the manual reports."""
+
+import numpy as np
+import pytest
+from datasets import draw, hidden, load, predicted
+
+import nx_anisodiff as ad
+
+pytestmark = pytest.mark.filterwarnings("ignore::nx_anisodiff.UnreachedWarning")
+
+
+def mean_accuracy(W, truth, draws, **options):
+    guesses = ((predicted(ad.propagate(W, known, **options)), known) for known in draws)
+    return 100 * np.mean(
+        [np.mean(g == truth, where=hidden(truth, k) & (g >= 0)) for g, k in guesses]
+    )
+
+
+@pytest.mark.parametrize(("name", "least"), [("cora", 83), ("citeseer", 71)])
+def test_the_planetoid_splits(data_folder, name, least):
+    data = load(data_folder, name)
+    known = {node: data.truth[node] for node in data.splits["train"]}
+    right = predicted(ad.propagate(data.adjacency, known, features=data.x)) == data.truth
+    assert 100 * right[data.splits["test"]].mean() >= least
+
+
+@pytest.mark.parametrize(
+    ("name", "least"), [("texas", 77.8), ("cornell", 72.8), ("polblogs", 94), ("football", 87.7)]
+)
+def test_the_default_on_small_networks(data_folder, name, least):
+    data = load(data_folder, name)
+    draws = [draw(data.truth, 20, seed) for seed in range(5)]
+    assert mean_accuracy(data.adjacency, data.truth, draws, features=data.x) >= least
+
+
+@pytest.mark.parametrize(
+    ("name", "most"), [("usps", 4), ("coil", 12.7), ("coil2", 3.3), ("text", 25.5)]
+)
+def test_and_beats_isotropic_diffusion(data_folder, name, most):
+    data = load(data_folder, name)
+    W = ad.knn_graph(data.x, metric="cosine" if name == "text" else "euclidean", output="scipy")
+    draws = [dict(zip(rows, data.truth[rows], strict=True)) for rows in data.splits["splits100"]]
+    joint, iso = (100 - mean_accuracy(W, data.truth, draws, method=m) for m in ("and", "iso"))
+    assert joint <= min(most, iso)
