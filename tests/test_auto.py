@@ -62,15 +62,20 @@ def test_where_opposites_attract_it_looks_two_steps_away():
 
 @pytest.mark.parametrize("p_out", [0.002, 0.004])
 def test_confidence_and_the_estimate_match_the_accuracy(p_out):
-    W, labels, truth = planted(1800, 3, per_class=70, p_in=0.016, p_out=p_out, stride=7)
-    result = ad.propagate(W, labels)
-    confidence = result.confidence[~result.labelled]
-    right = (result.scores.argmax(axis=1) == truth)[~result.labelled]
-    assert 0.5 < right.mean() < 0.95
+    confidence, right, estimates = [], [], []
+    for seed in range(4):
+        W, labels, truth = planted(1800, 3, 70, seed, p_in=0.016, p_out=p_out, stride=7)
+        result = ad.propagate(W, labels)
+        confidence += list(result.confidence[~result.labelled])
+        right += list((result.scores.argmax(axis=1) == truth)[~result.labelled])
+        estimates.append(result.estimated_accuracy)
+    assert 0.6 < np.mean(right) < 0.95
     for third in np.array_split(np.argsort(confidence), 3):
-        assert confidence[third].mean() == pytest.approx(right[third].mean(), abs=0.12)
-    assert result.estimated_accuracy == pytest.approx(right.mean(), abs=0.12)
-    assert f"estimated accuracy: {result.estimated_accuracy:.0%}" in repr(result)
+        assert np.take(confidence, third).mean() == pytest.approx(
+            np.take(right, third).mean(), abs=0.08
+        )
+    assert np.mean(estimates) == pytest.approx(np.mean(right), abs=0.08)
+    assert f"estimated accuracy: {estimates[-1]:.0%}" in repr(result)
 
 
 def test_the_threads_and_a_second_run_change_nothing(engine):

@@ -11,7 +11,8 @@ import numpy as np
 from ...linalg.matrices import Floats, Ints, Mask
 from ...options import Count, Fraction
 from ...problem import Problem, Solution
-from ...validation import brier_losses, clear_winner, folds, softmax
+from ...validation import brier_losses, clear_winner, folds
+from .calibration import Record, calibrate
 from .candidates import line_up
 from .runs import Candidate, Runs
 
@@ -31,29 +32,25 @@ class Verdict(NamedTuple):
 
     candidate: Candidate
     tilt: Floats
-    accuracy: float
-    n_held_out: int
+    record: Record
 
 
 def auto(problem: Problem, *, tol: Fraction = 1e-3, max_iter: Count = 2000) -> Solution:
     """`tol` and `max_iter` go to the solvers of Laplace and Poisson learning."""
     candidates, margin = line_up(problem)
     runs = Runs(problem, tol=tol, max_iter=max_iter)
-    verdict = _validate(runs, candidates, margin)
+    winner, tilt, record = _validate(runs, candidates, margin)
 
-    logits, answered = runs.logits(verdict.candidate)
-    logits += verdict.tilt
-    # Two imagined labels, halfway between chance and certainty, steady the estimate from a few.
-    halfway, n = (1 + 1 / problem.n_classes) / 2, verdict.n_held_out
-    confidence = (n * verdict.accuracy + 2 * halfway) / (n + 2)
-    logits *= _sharpness_for(confidence, logits[_sample(answered & ~problem.labelled)])
+    logits, answered = runs.logits(winner)
+    logits += tilt
+    scores = calibrate(logits, logits[_sample(answered & ~problem.labelled)], record)
 
-    tilted = ", with class sizes from the label counts" if verdict.tilt.any() else ""
+    tilted = ", with class sizes from the label counts" if tilt.any() else ""
     return Solution(
-        softmax(logits) * answered[:, np.newaxis],
-        *runs.convergence(verdict.candidate),
-        chosen=verdict.candidate.name + tilted,
-        accuracy=verdict.accuracy if n >= _LABELS_FOR_AN_ESTIMATE else None,
+        scores * answered[:, np.newaxis],
+        *runs.convergence(winner),
+        chosen=winner.name + tilted,
+        accuracy=record.accuracy() if len(record.right) >= _LABELS_FOR_AN_ESTIMATE else None,
     )
 
 
@@ -62,7 +59,7 @@ def _validate(runs: Runs, candidates: list[Candidate], margin: float) -> Verdict
     counts = runs.problem.labels.counts
     held_out, codes = _predict_held_out(runs, candidates)
     if not len(codes):
-        return Verdict(candidates[0], np.zeros(len(counts)), 0.0, 0)
+        return Verdict(candidates[0], np.zeros(len(counts)), Record(codes > 0, *np.empty((2, 0))))
 
     # A class with no label to hold out cannot object to a tilt, so it gets none of its own.
     log_counts = np.log((np.maximum(counts, counts[codes].min()) + 1) / (counts.max() + 1))
@@ -77,11 +74,13 @@ def _validate(runs: Runs, candidates: list[Candidate], margin: float) -> Verdict
 
     fitted, losses = zip(*map(best_tilt, held_out), strict=True)
     best = clear_winner(np.array(losses), weights, margin, _LOSS_NOISE)
-    right = (held_out[best] + fitted[best]).argmax(axis=1) == codes
+    winner, tilt = candidates[best], fitted[best]
+
+    logits = held_out[best] + tilt
+    lead = np.ptp(np.sort(logits, axis=1)[:, -2:], axis=1)
     # A class counts by its predicted size, of which its number of labels may say nothing.
-    sizes = _sizes(runs, candidates[best], fitted[best]) + 1
-    accuracy = float(np.average(right, weights=sizes[codes] / counts[codes]))
-    return Verdict(candidates[best], fitted[best], accuracy, len(codes))
+    weights = (_sizes(runs, winner, tilt)[codes] + 1) / counts[codes]
+    return Verdict(winner, tilt, Record(logits.argmax(axis=1) == codes, lead, weights))
 
 
 def _predict_held_out(runs: Runs, candidates: list[Candidate]) -> tuple[Floats, Ints]:
@@ -112,15 +111,6 @@ def _counts_match_sizes(counts: Ints, sizes: Ints) -> bool:
     x, y = (np.sqrt(tally / max(tally.sum(), 1)) for tally in (counts, sizes))
     x -= x.mean()
     return counts.min() < counts.max() and x @ y > _AGREEMENT_TO_TRUST_COUNTS * (x @ x)
-
-
-def _sharpness_for(confidence: float, logits: Floats) -> float:
-    """The factor that gives these logits that mean confidence."""
-    if not len(logits):
-        return 1.0
-    exponents = np.arange(-4, 8, 0.25)
-    means = [softmax(2**exponent * logits).max(axis=1).mean() for exponent in exponents]
-    return float(2 ** np.interp(confidence, means, exponents))
 
 
 def _sample(mask: Mask) -> Ints:
