@@ -2,7 +2,8 @@
 
 from .citations import read_citations
 from .graphs import read_graph, write_graph
-from .node_tables import read_features, read_labels, read_points
+from .label_tables import read_labels
+from .number_tables import read_features, read_points
 from .predictions import write_predictions
 
 __all__ = [

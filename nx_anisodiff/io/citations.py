@@ -6,7 +6,8 @@ import networkx as nx
 
 from .edge_lists import read_edge_list
 from .files import FilePath, as_path
-from .node_tables import Vectors, features_of, labels_of
+from .label_tables import labels_of
+from .number_tables import Vectors, features_of
 from .tables import read_table
 
 

@@ -1,0 +1,79 @@
+"""What programs and stored graphs may rely on. A line of surface.txt may be added, never changed."""
+
+import argparse
+import inspect
+import sys
+from pathlib import Path
+
+import networkx as nx
+import pytest
+from support import ENDS, pair
+
+import nx_anisodiff as ad
+from nx_anisodiff import backend
+from nx_anisodiff.cli.arguments import build_parser
+from nx_anisodiff.io.predictions import format_predictions
+from nx_anisodiff.methods import METHODS, method_options
+
+
+def signature(function):
+    bare = inspect.signature(function).replace(return_annotation=inspect.Signature.empty)
+    return bare.replace(
+        parameters=[p.replace(annotation=p.empty) for p in bare.parameters.values()]
+    )
+
+
+def public(thing):
+    return ", ".join(name for name in dir(thing) if not name.startswith("_"))
+
+
+def surface():
+    for module in ad, ad.io, ad.plot, ad.distributed:
+        for name in sorted(module.__all__):
+            thing = getattr(module, name)
+            if isinstance(thing, type) and issubclass(thing, Exception):
+                yield f"{module.__name__}.{name} is a {thing.__base__.__name__}"
+            elif thing is not ad.Result:
+                yield f"{module.__name__}.{name}{signature(thing)}"
+    for function in backend.harmonic_function, backend.local_and_global_consistency:
+        yield f"backend: {function.__name__}{signature(function)}"
+    for name in METHODS:
+        yield f"method {name}: {method_options(name, {})}"
+
+    result = ad.propagate(pair(), ENDS)
+    yield f"Result: {public(result)}"
+    yield f"Result.to_pandas: {list(result.to_pandas().reset_index())}"
+    yield f"CSV: {format_predictions(result).decode().splitlines()[0]}"
+    table = ad.evaluate(pair(), list("aaaabbbb"), methods="lgc", n_trials=1)
+    yield f"evaluate: {public(table)}; a row has {table.rows[0]._fields}"
+    yield f"tune_knn: {ad.tune_knn([[0], [1], [2]], {0: 'a'}, method='lgc')._fields}"
+    for write_scores in "columns", "vector", None:
+        G = pair()
+        ad.propagate(G, {0: "Mr. Hi", 7: -1}, write_scores=write_scores)
+        yield f"written with {write_scores}: {sorted(G.nodes[1])}"
+
+    [commands] = (a for a in build_parser()._actions if isinstance(a, argparse._SubParsersAction))
+    for name, parser in {"": build_parser(), **commands.choices}.items():
+        for action in parser._actions:
+            yield " ".join(["nx-anisodiff", name, *(action.option_strings or [action.dest])])
+
+
+def test_the_surface_is_the_recorded_one():
+    recorded = Path(__file__).with_name("surface.txt").read_text("utf-8")
+    assert list(surface()) == recorded.splitlines()
+
+
+@pytest.mark.parametrize(
+    ("module", "extra", "use"),
+    [
+        ("pandas", "pandas", lambda G, result: result.to_pandas()),
+        ("matplotlib", "plot", lambda G, result: ad.plot.classes(G, result)),
+    ],
+)
+def test_a_missing_extra_is_named(monkeypatch, module, extra, use):
+    G = nx.path_graph(3)
+    result = ad.propagate(G, {0: "a"})
+    for name in {module, *(name for name in sys.modules if name.startswith(f"{module}."))}:
+        monkeypatch.setitem(sys.modules, name, None)
+    with pytest.raises(ImportError, match=rf"nx-anisodiff\[{extra}\]"):
+        use(G, result)
