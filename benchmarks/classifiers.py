@@ -5,8 +5,8 @@ import numpy as np
 from networkx.algorithms.node_classification import harmonic_function, local_and_global_consistency
 from scipy import sparse
 from scipy.special import softmax
-from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import normalize
 from sknetwork.classification import DiffusionClassifier, PageRankClassifier
 
 
@@ -32,20 +32,23 @@ GRAPH_PEERS = {
 
 
 def regression(data, known):
-    """Logistic regression on TF-IDF, without the graph."""
-    X = TfidfTransformer().fit_transform(data.x)
+    """Logistic regression on rows of length 1, without the graph."""
+    X = normalize(data.x)
     model = LogisticRegression(C=10, class_weight="balanced", max_iter=1000)
     return model.fit(X[list(known)], list(known.values())).predict(X)
 
 
-def gcn(data, known, hidden=32, epochs=200, rate=0.01, decay=5e-4, dropout=0.5):
-    """Kipf and Welling's (2017) two layers, softmax(Â relu(Â X A) B), trained with Adam."""
+def gcn(data, known, hidden=32, epochs=200, rate=0.01, decay=2e-3, dropout=0.5):
+    """Kipf and Welling's (2017) two layers, softmax(Â relu(Â X A) B), trained with Adam.
+
+    On these sets, rows of length 1 did better than TF-IDF, and this decay better than their 5e-4.
+    """
     rng, rows = np.random.default_rng(0), list(known)
     Y = np.eye(data.truth.max() + 1, dtype=np.float32)[list(known.values())]
     looped = data.adjacency + sparse.eye_array(len(data.truth))
     root = sparse.diags_array(looped.sum(axis=1) ** -0.5)
     S = (root @ looped @ root).astype(np.float32).tocsr()
-    X = sparse.csr_array(TfidfTransformer().fit_transform(data.x), dtype=np.float32)
+    X = sparse.csr_array(normalize(data.x), dtype=np.float32)
 
     # Only the nodes within two steps of a label affect the loss.
     near = np.unique(S[rows].indices)

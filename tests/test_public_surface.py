@@ -1,4 +1,4 @@
-"""What programs and stored graphs may rely on. A line of surface.txt may be added, never changed."""
+"""What programs and stored graphs rely on. A release may add to surface.txt, but take nothing."""
 
 import argparse
 import inspect
