@@ -7,9 +7,10 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
 
 from .errors import AnisodiffError
+from .linalg.edges import Edges
+from .linalg.engine import engine_for
 from .linalg.matrices import Csr, Floats, Ints, divide, reduce_rows
 
 T = TypeVar("T")
@@ -48,8 +49,11 @@ class Graph:
     @cached_property
     def component(self) -> Ints:
         """The number of each node's connected component."""
-        # The same on a symmetric matrix as the weak components, for which SciPy copies it.
-        return connected_components(self.weights, connection="strong")[1]
+        return engine_for(self.weights, n_jobs=1).components(self.weights)
+
+    @cached_property
+    def edges(self) -> Edges:
+        return Edges(self.weights)
 
     @cached_property
     def heaviest_per_component(self) -> Ints:

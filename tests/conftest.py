@@ -44,5 +44,5 @@ def engine(request, monkeypatch):
     """Runs a test on each of the two paths, whatever the size of its graph."""
     threshold = 0 if request.param == "compiled" else 10**12
     monkeypatch.setattr(engines, "COMPILE_FROM_ENTRIES", threshold)
-    monkeypatch.setattr(engines, "COMPILE_FROM_WEDGES", threshold)
+    monkeypatch.setattr(engines, "COMPILE_FROM_PATHS", threshold)
     return request.param

@@ -117,8 +117,7 @@ def test_the_anisotropic_operator_is_the_isotropic_one_on_other_weights(seed):
     problem = read_problem(*planted(30, seed=seed)[:2])
     f, q = np.random.default_rng(seed).random((30, 3)), Diffusivity(problem, 4.0, n_smoothings=2)
     reweighted = q.refresh(f)
-    W, Q = problem.graph.weights.toarray(), problem.graph.weights.copy()
-    Q.data = q.q
+    W, Q = problem.graph.weights.toarray(), problem.graph.edges.matrix(q.q)
     gaps = f[:, np.newaxis] - f
     anisotropic = np.einsum("ij,ij,ijc->ic", W, Q.toarray(), gaps) / W.sum(axis=1, keepdims=True)
 

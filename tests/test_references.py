@@ -9,6 +9,7 @@ from scipy.optimize import minimize
 from support import one_hot, planted
 
 import nx_anisodiff as ad
+from nx_anisodiff.linalg import triangles
 
 pytestmark = pytest.mark.usefixtures("engine")
 
@@ -147,6 +148,14 @@ def test_the_diffusion_family(name, refreshes, q_steps):
     assert_allclose(result.values, f, 0, 2e-4)
     if name in ("al", "an"):
         assert_allclose(result.diffusivity.toarray(), Q, 0, 2e-4)
+
+
+def test_triangles_in_batches_that_are_too_many_to_keep(monkeypatch):
+    W, labels, _ = planted()
+    expected = ad.propagate(W, labels, method="and").values
+    monkeypatch.setattr(triangles, "_PATHS_PER_BATCH", 50)
+    monkeypatch.setattr(triangles, "_KEPT_PER_EDGE", 0)
+    assert_allclose(ad.propagate(W, labels, method="and").values, expected, 0, 1e-6)
 
 
 def test_each_option_of_and():

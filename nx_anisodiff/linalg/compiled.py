@@ -10,9 +10,8 @@ import numpy as np
 
 from . import kernels
 from .engine import Engine, Laplacian
-from .matrices import Csr, Floats, Ints, reduce_rows, with_data
+from .matrices import Csr, Floats, Ints, with_data
 from .threads import thread_count
-from .triangles import smaller_degrees
 
 _MAX_LANES = 16
 _CACHE_LINE = 64
@@ -88,21 +87,18 @@ class CompiledEngine(Engine):
         self._by_entries(task, pattern, x)
         return out
 
-    def triangle_sums(self, weights: Csr, mirror: Ints) -> Callable[[Floats], Floats]:
-        arrays, counts = _arrays(weights), np.empty(weights.nnz, np.int32)
-        scans = smaller_degrees(weights).astype(np.float64)
-        self._by_cost(partial(kernels.count_triangles, arrays, counts), with_data(weights, scans))
-        rows = _cost_before(with_data(weights, 1 + scans * (counts > 0)))
+    def for_paths(self, n_paths: int) -> Engine:
+        return self
 
-        def sums(q: Floats) -> Floats:
-            out = np.zeros(len(q))
-            self._split(partial(kernels.triangle_sums, arrays, counts, mirror, q, out), rows)
-            return out
+    def list_triangles(self, forward: Csr, start: int, stop: int, n_paths: int) -> Ints:
+        room = np.empty((n_paths + 1, 3), np.uint32)
+        return room[: kernels.list_triangles(_arrays(forward), room, start, stop)]
 
-        return sums
+    def add_triangle_sums(self, triangles: Ints, table: Floats) -> None:
+        kernels.add_triangle_sums(triangles, table)
 
-    def _by_cost(self, task: Callable[[int, int], None], costs: Csr) -> None:
-        self._split(task, _cost_before(costs))
+    def components(self, weights: Csr) -> Ints:
+        return kernels.components(*_arrays(weights)[:2])
 
     def _by_entries(
         self, task: Callable[[int, int], None], matrix: Csr, x: Floats | None = None
@@ -134,10 +130,6 @@ class CompiledEngine(Engine):
             task(*own)
             for future in futures:
                 future.result()
-
-
-def _cost_before(costs: Csr) -> Floats:
-    return np.concatenate([[0], reduce_rows(np.add, costs).cumsum()])
 
 
 def _arrays(matrix: Csr) -> kernels.Csr:

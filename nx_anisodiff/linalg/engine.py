@@ -11,14 +11,14 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.sparse.csgraph import connected_components
 
 from .aggregation import aggregate
 from .matrices import Csr, Floats, Ints, entry_rows, membership, with_data
-from .triangles import listed_triangle_sums, wedge_count
 
 # Below these sizes SciPy has finished before numba would have loaded.
 COMPILE_FROM_ENTRIES = 100_000
-COMPILE_FROM_WEDGES = 2_000_000
+COMPILE_FROM_PATHS = 1_000_000
 
 
 @dataclass(eq=False)
@@ -119,11 +119,33 @@ class Engine:
         gaps = x.repeat(np.diff(pattern.indptr), axis=0) - x.take(pattern.indices, axis=0)
         return np.einsum("ij,ij->i", gaps, gaps)
 
-    def triangle_sums(self, weights: Csr, mirror: Ints) -> Callable[[Floats], Floats]:
-        """The map from symmetric q to Σ_k w_ik q_ik q_kj, for each stored entry (i, j)."""
-        if wedge_count(weights) >= COMPILE_FROM_WEDGES:  # a small graph, but a dense one
-            return _compiled_engine(self.n_jobs, self.tick).triangle_sums(weights, mirror)
-        return listed_triangle_sums(weights, mirror)
+    def for_paths(self, n_paths: int) -> "Engine":
+        """The engine for listing triangles among so many two-edge paths."""
+        dense = n_paths >= COMPILE_FROM_PATHS  # even a small graph can be
+        return _compiled_engine(self.n_jobs, self.tick) if dense else self
+
+    def list_triangles(self, forward: Csr, start: int, stop: int, n_paths: int) -> Ints:
+        """The entries uv, uw and vw of each triangle u → v → w whose u is in this range of rows."""
+        u, v = entry_rows(forward).astype(np.int64), forward.indices
+        first = np.arange(forward.indptr[start], forward.indptr[stop])
+        onward = np.diff(forward.indptr)[v[first]]
+        uv = first.repeat(onward)
+        vw = np.arange(n_paths) + (forward.indptr[v[first] + 1] - onward.cumsum()).repeat(onward)
+        keys, wanted = u * forward.shape[0] + v, u[uv] * forward.shape[0] + v[vw]
+        uw = keys.searchsorted(wanted).clip(max=len(keys) - 1)
+        return np.column_stack([uv, uw, vw])[keys[uw] == wanted]
+
+    def add_triangle_sums(self, triangles: Ints, table: Floats) -> None:
+        """Add each triangle's part of P Q + Q Pᵀ to the last of the columns Q, P, Pᵀ and sums."""
+        (uv, uw, vw), (q, along, against, sums) = triangles.T, table.T
+        np.add.at(sums, uv, along[uw] * q[vw] + along[vw] * q[uw])
+        np.add.at(sums, uw, along[uv] * q[vw] + against[vw] * q[uv])
+        np.add.at(sums, vw, against[uv] * q[uw] + against[uw] * q[uv])
+
+    def components(self, weights: Csr) -> Ints:
+        """The number of each node's connected component."""
+        # The same on a symmetric matrix as the weak components, for which SciPy copies it.
+        return connected_components(weights, connection="strong")[1]
 
 
 def engine_for(matrix: Csr, n_jobs: int | None, tick: Callable[[], Any] | None = None) -> Engine:

@@ -1,4 +1,4 @@
-"""Compiled loops. Each works on rows ``start`` to ``stop`` and releases the GIL.
+"""Compiled loops. Most work on rows ``start`` to ``stop``, and all release the GIL.
 
 A row's sums are always added in the same order, so results do not depend on how rows are shared
 among threads. numba's own ``parallel=True`` is avoided: depending on its threading layer, it aborts
@@ -152,41 +152,53 @@ def edge_distances(pattern: Csr, x: Array, out: Array, lanes: Lanes, start: int,
 
 
 @_compile
-def count_triangles(pattern: Csr, counts: Array, start: int, stop: int) -> None:
-    """Count each edge's common neighbours, on the entry in the row of its busier end."""
-    indptr, indices, _ = pattern
-    beside = np.zeros(len(indptr) - 1, np.uint8)
-    for i in range(start, stop):
-        for k in range(indptr[i], indptr[i + 1]):
-            beside[indices[k]] = 1
-        for k in range(indptr[i], indptr[i + 1]):
-            j = np.int64(indices[k])
-            count = 0
-            if (indptr[j + 1] - indptr[j], j) < (indptr[i + 1] - indptr[i], i):
-                for m in range(indptr[j], indptr[j + 1]):
-                    count += beside[indices[m]]
-            counts[k] = count
-        for k in range(indptr[i], indptr[i + 1]):
-            beside[indices[k]] = 0
+def list_triangles(forward: Csr, out: Array, start: int, stop: int) -> int:
+    indptr, heads, _ = forward
+    edge_to = np.full(len(indptr) - 1, -1, np.int32)
+    last, count = np.uint32(len(heads) - 1), 0
+    for u in range(start, stop):
+        for uw in range(indptr[u], indptr[u + 1]):
+            edge_to[heads[uw]] = uw
+        for uv in range(indptr[u], indptr[u + 1]):
+            prefetch(heads[:, None], indptr[heads[min(np.uint32(uv + _LOOKAHEAD), last)]], 0)
+            for vw in range(indptr[heads[uv]], indptr[heads[uv] + 1]):
+                # Every path is written, and kept if it closes: a branch here is unpredictable.
+                closing = edge_to[heads[vw]]
+                out[count, 0], out[count, 1], out[count, 2] = uv, closing, vw
+                count += closing >= np.int64(indptr[u])
+    return count
 
 
 @_compile
-def triangle_sums(
-    weights: Csr, counts: Array, mirror: Array, q: Array, out: Array, start: int, stop: int
-) -> None:
-    """Scan only the shorter row of each edge, against a scattered copy of the longer one."""
-    indptr, indices, data = weights
-    row = np.zeros((len(indptr) - 1, 2))
-    for i in range(start, stop):
+def add_triangle_sums(triangles: Array, table: Array) -> None:
+    """Not split among threads, which would add to the same edges."""
+    q, along, against, total = 0, 1, 2, 3
+    for t in range(len(triangles)):
+        prefetch(table, triangles[min(t + _LOOKAHEAD, len(triangles) - 1), 2], 0)
+        uv, uw, vw = triangles[t, 0], triangles[t, 1], triangles[t, 2]
+        table[uv, total] += table[uw, along] * table[vw, q] + table[vw, along] * table[uw, q]
+        table[uw, total] += table[uv, along] * table[vw, q] + table[vw, against] * table[uv, q]
+        table[vw, total] += table[uv, against] * table[uw, q] + table[uw, against] * table[uv, q]
+
+
+@_compile
+def components(indptr: Array, indices: Array) -> Array:
+    """Union-find, which reads the rows in order where a search would jump between them."""
+    parent = np.arange(len(indptr) - 1, dtype=np.int32)
+    for i in range(len(parent)):
+        root = np.int32(i)
         for k in range(indptr[i], indptr[i + 1]):
-            row[indices[k], 0], row[indices[k], 1] = data[k] * q[k], q[k]
-        for k in range(indptr[i], indptr[i + 1]):
-            if counts[k]:
-                j = indices[k]
-                forward = backward = 0.0
-                for m in range(indptr[j], indptr[j + 1]):
-                    forward += row[indices[m], 0] * q[m]
-                    backward += row[indices[m], 1] * q[m] * data[m]
-                out[k], out[mirror[k]] = forward, backward
-        for k in range(indptr[i], indptr[i + 1]):
-            row[indices[k], 0] = row[indices[k], 1] = 0.0
+            j = np.int32(indices[k])
+            if j > i:  # the row is sorted, and these edges come again in later rows
+                break
+            while parent[j] != j:
+                parent[j] = parent[parent[j]]
+                j = parent[j]
+            parent[max(root, j)] = min(root, j)
+            root = min(root, j)
+    count = 0
+    for i in range(len(parent)):  # a parent precedes its child, so it is already numbered
+        is_root = parent[i] == i
+        parent[i] = count if is_root else parent[parent[i]]
+        count += is_root
+    return parent

@@ -37,11 +37,6 @@ def reduce_rows(ufunc: np.ufunc, matrix: Csr) -> Floats:
     return result
 
 
-def mirror_entries(matrix: Csr) -> Ints:
-    """Where entry (j, i) is stored, for each entry (i, j) of a sorted, symmetric pattern."""
-    return with_data(matrix, np.arange(matrix.nnz, dtype=np.int32)).tocsc().data
-
-
 def membership(group: Ints, n_groups: int, dtype: Any = np.float64) -> Csr:
     """The 0/1 matrix with a 1 at ``(i, group[i])``; a negative group leaves its row empty."""
     member = group >= 0

@@ -1,48 +1,50 @@
 """Sums over the common neighbours of each edge's ends, from a list of the triangles.
 
-The two-hop product W·W would hold these sums too, but a single hub makes it dense. Looking only at
-the neighbours of each edge's quieter end costs the smaller of the two degrees.
+The two-hop product W·W would hold these sums too, but a single hub makes it dense. Following edges
+only towards busier nodes meets each triangle once, at a cost per edge below its smaller degree.
 """
 
-from collections.abc import Callable
+from itertools import pairwise
 
 import numpy as np
 
-from .matrices import Csr, Floats, Ints, entry_rows
+from .edges import Edges
+from .engine import Engine
+from .matrices import Floats, Ints
+
+_PATHS_PER_BATCH = 2_000_000
+# A dense graph has far more triangles than edges. Those beyond this are listed anew each time.
+_KEPT_PER_EDGE = 8
 
 
-def smaller_degrees(pattern: Csr) -> Ints:
-    """The smaller number of neighbours of i and of j, for each stored entry (i, j)."""
-    degree = np.diff(pattern.indptr)
-    return np.minimum(degree.repeat(degree), degree[pattern.indices])
+class Triangles:
+    """The triangles of a graph, in batches by their quietest corner."""
 
+    def __init__(self, engine: Engine, edges: Edges) -> None:
+        self._forward = forward = edges.forward
+        onward = np.diff(forward.indptr)[edges.heads]
+        self._paths_before = np.append(0, onward.cumsum(dtype=np.int64))[forward.indptr]
+        n_paths = int(self._paths_before[-1])
+        cuts = self._paths_before.searchsorted(np.arange(0, n_paths, _PATHS_PER_BATCH))
+        self._batches = list(pairwise([*np.unique(cuts).tolist(), forward.shape[0]]))
+        self._engine = engine.for_paths(n_paths)
+        self._table = engine.zeros(len(edges), 4)
+        self._kept: dict[int, Ints] = {}
+        self._room = _KEPT_PER_EDGE * len(edges) + _PATHS_PER_BATCH
 
-def wedge_count(pattern: Csr) -> int:
-    """How many pairs of adjacent edges must be tried to find every triangle on every edge."""
-    return int(smaller_degrees(pattern).sum(dtype=np.int64)) // 2
+    def sums(self, q: Floats, along: Floats, against: Floats) -> Floats:
+        """(P Q + Q Pᵀ)_ij on each edge. Q is symmetric; P is given in both directions."""
+        table = self._table
+        table[:, 0], table[:, 1], table[:, 2], table[:, 3] = q, along, against, 0
+        for start, stop in self._batches:
+            self._engine.add_triangle_sums(self._listed(start, stop), table)
+        return table[:, 3]
 
-
-def listed_triangle_sums(weights: Csr, mirror: Ints) -> Callable[[Floats], Floats]:
-    """The map from symmetric q to Σ_k w_ik q_ik q_kj, for each stored entry (i, j)."""
-    n, degree = weights.shape[0], np.diff(weights.indptr)
-    i, j = entry_rows(weights).astype(np.int64), weights.indices.astype(np.int64)
-
-    # Take each edge once, with j its quieter end, and try every neighbour k of j.
-    rank = degree.astype(np.int64) * n + np.arange(n)
-    edges = np.flatnonzero(rank[j] < rank[i])
-    tries = degree[j[edges]]
-    ij = edges.repeat(tries)
-    jk = np.arange(len(ij)) + (weights.indptr[j[edges]] - (tries.cumsum() - tries)).repeat(tries)
-
-    keys, wanted = i * n + j, i[ij] * n + j[jk]
-    ik = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
-    closed = keys[ik] == wanted
-    ij, ik, jk = ij[closed], ik[closed], jk[closed]
-    ji, w_ik, w_jk = mirror[ij].astype(np.intp), weights.data[ik], weights.data[jk]
-
-    def sums(q: Floats) -> Floats:
-        both = q[ik] * q[jk]
-        total = np.bincount(ij, w_ik * both, len(q)) + np.bincount(ji, w_jk * both, len(q))
-        return total.astype(np.float64, copy=False)
-
-    return sums
+    def _listed(self, start: int, stop: int) -> Ints:
+        if start in self._kept:
+            return self._kept[start]
+        n_paths = int(self._paths_before[stop] - self._paths_before[start])
+        triangles = self._engine.list_triangles(self._forward, start, stop, n_paths)
+        if len(triangles) <= self._room:
+            self._kept[start], self._room = triangles.copy(), self._room - len(triangles)
+        return triangles

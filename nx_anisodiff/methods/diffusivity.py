@@ -4,22 +4,12 @@ Kim's poster diffuses "M" along with f, so that close nodes have similar diffusi
 third node, but does not define M. Taking it to be Q with a unit diagonal is our reading.
 """
 
-from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
 
-from ..linalg.matrices import (
-    Csr,
-    Floats,
-    Ints,
-    divide,
-    entry_rows,
-    mirror_entries,
-    reduce_rows,
-    unit_sum_rows,
-    with_data,
-)
+from ..linalg.matrices import Csr, Floats, Ints, Mask, divide, unit_sum_rows
+from ..linalg.triangles import Triangles
 from ..problem import Problem
 
 FLOOR = 1e-12
@@ -28,11 +18,11 @@ _NO_CONTRAST = 1e-12
 
 
 class Diffusivity:
-    """q for each stored entry of the graph's weights, starting at 1."""
+    """q on each of the graph's edges, starting at 1."""
 
     def __init__(self, problem: Problem, bandwidth: float, n_smoothings: int) -> None:
         self.problem, self.bandwidth, self.n_smoothings = problem, bandwidth, n_smoothings
-        self.weights = problem.graph.weights
+        self.edges = problem.graph.edges
         self.q: Floats | None = None
 
     def refresh(self, f: Floats) -> Csr:
@@ -43,32 +33,32 @@ class Diffusivity:
             self._assign_labels(q)
             q = self._smooth(q)
         self.q = q
-        return with_data(self.weights, self.weights.data * q)
+        return self.edges.matrix(self.edges.weights * q)
 
     def relative(self) -> Csr:
         """q, divided by what the same smoothing makes of q = 1, which falls with the degree."""
-        q = np.ones(self.weights.nnz)
+        q: Floats = np.ones(len(self.edges))
         if self.q is not None:
             for _ in range(self.n_smoothings):
                 q = self._smooth(q)
             q = self.q / q
-        return with_data(self.weights, q).copy()
+        return self.edges.matrix(q).copy()
 
     def _estimate(self, f: Floats) -> Floats:
         """q_ij = exp(−‖g_i − g_j‖² / h'), where g is f balanced, with rows that sum to 1."""
-        problem, engine = self.problem, self.problem.engine
+        problem, engine, edges = self.problem, self.problem.engine, self.edges
         factors = np.zeros(f.shape[1])
         totals = np.einsum("ij->j", f, dtype=np.float64)[: problem.n_classes]
         factors[: problem.n_classes] = divide(problem.shares, totals)
         g = engine.zeros(len(f), f.shape[1], f.dtype)
         engine.combine(factors / factors.max(), f, 0, f, g)
-        gaps = engine.edge_distances(self.weights, unit_sum_rows(g))
+        gaps = engine.edge_distances(edges.forward, unit_sum_rows(g))
         # The front of the diffusion is no class boundary, and must not hold itself back.
         if (waiting := problem.reached & (np.einsum("ij->i", g) == 0)).any():
-            gaps[waiting[entry_rows(self.weights)] | waiting[self.weights.indices]] = 0
+            gaps[waiting[edges.tails] | waiting[edges.heads]] = 0
 
-        reached_weight = problem.graph.degree[problem.reached].sum()
-        mean = divide(np.einsum("i,i", self.weights.data, gaps), reached_weight)
+        reached_weight = problem.graph.degree[problem.reached].sum() / 2
+        mean = divide(np.einsum("i,i", edges.weights, gaps), reached_weight)
         if mean < _NO_CONTRAST:
             return np.ones_like(gaps)
         gaps *= -1 / max(self.bandwidth * float(mean), 1e-300)
@@ -76,32 +66,27 @@ class Diffusivity:
 
     def _assign_labels(self, q: Floats) -> None:
         """Open the edges between labelled nodes of one class, and shut those between two."""
-        entries, agree = self._labelled_entries
-        if len(entries):
-            q[entries] = np.where(agree, q.max(), FLOOR)
+        between, agree = self._labelled_edges
+        if len(between):
+            q[between] = np.where(agree, q.max(), FLOOR)
 
     def _smooth(self, q: Floats) -> Floats:
         """Q ← ½ Q + ½ P (Q + I) on the edges only, made symmetric again."""
-        flow = with_data(self.weights, self.weights.data * q)
-        half_step = divide(0.25, reduce_rows(np.add, flow))
-        flow.data += self._triangle_sums(q)
-        moved = self.problem.engine.scaled(flow, half_step).data
-        return moved + moved[self._mirror] + q / 2
-
-    @property
-    def _mirror(self) -> Ints:
-        return self.problem.graph.remember("mirror", lambda: mirror_entries(self.weights))
+        edges = self.edges
+        flow = edges.weights * q
+        inverse_degree = divide(1, edges.totals(flow))
+        along, against = (flow * inverse_degree.take(ends) for ends in (edges.tails, edges.heads))
+        return q / 2 + (self._triangles.sums(q, along, against) + along + against) / 4
 
     @cached_property
-    def _triangle_sums(self) -> Callable[[Floats], Floats]:
-        return self.problem.engine.triangle_sums(self.weights, self._mirror)
+    def _triangles(self) -> Triangles:
+        return Triangles(self.problem.engine, self.edges)
 
     @cached_property
-    def _labelled_entries(self) -> tuple[Ints, Ints]:
-        """The entries that join two labelled nodes, and whether their classes agree."""
-        labels, weights = self.problem.labels, self.weights
-        code = np.full(weights.shape[0], -1, np.int16)
-        code[labels.rows] = labels.codes
-        tail, head = code.repeat(np.diff(weights.indptr)), code[weights.indices]
-        entries = np.flatnonzero((tail >= 0) & (head >= 0))
-        return entries, tail[entries] == head[entries]
+    def _labelled_edges(self) -> tuple[Ints, Mask]:
+        """The edges that join two labelled nodes, and whether their classes agree."""
+        code = np.full(len(self.problem.graph), -1, np.int16)
+        code[self.problem.labels.rows] = self.problem.labels.codes
+        tail, head = code[self.edges.tails], code[self.edges.heads]
+        between = np.flatnonzero((tail >= 0) & (head >= 0))
+        return between, tail[between] == head[between]
