@@ -1,6 +1,8 @@
 """How time and memory grow with the graph, up to 50 million edges. Linux; needs about 8 GB."""
 
 import argparse
+import tracemalloc
+from functools import partial
 
 import generated
 from measuring import forget_peak, heading, in_new_process, megabytes, race, row
@@ -11,27 +13,33 @@ LABELS = {node: node % 10 for node in range(1000, 1200)}
 
 
 def measure(method, n_edges, repeats):
-    """The best time; and the peak memory, of the whole process and above the libraries alone."""
-    ad.propagate(generated.planted(20_000, 200_000), LABELS, method=method)
-    libraries = megabytes("VmRSS")
-    W = generated.planted(n_edges // 10, n_edges)
+    """The best time; the process's peak memory, with the graph; and what the call allocates."""
+    ad.propagate(generated.planted(10_000, 100_000), LABELS, method=method)  # loads the kernels
+    call = partial(ad.propagate, generated.planted(n_edges // 10, n_edges), LABELS, method=method)
     forget_peak()
-    [seconds] = race(lambda: ad.propagate(W, LABELS, method=method), repeats=repeats)
-    return seconds, megabytes(), megabytes() - libraries
+    [seconds], peak = race(call, repeats=repeats), megabytes()
+    tracemalloc.start()
+    call()
+    return seconds, peak, tracemalloc.get_traced_memory()[1] / 1e6
 
 
 def main():
     argparse.ArgumentParser(description=__doc__).parse_args()
-    sizes = "500,000 edges", "5 million edges"
-    heading("Ten edges per node, 10 classes", "", *sizes, "Growth in time", "Growth in memory")
+    columns = "Time (s)", "The process's peak (MB)", "Allocated by the call (MB)"
+    heading("Ten edges per node, 10 classes", "", "Edges", *columns)
     for method in "laplace", "and", "auto":
         small, large = (in_new_process(measure, method, n, 2) for n in (500_000, 5_000_000))
-        cells = (f"{seconds:.2f} s, {own:,.0f} MB" for seconds, _, own in (small, large))
-        row(f"`{method}`", *cells, f"{large[0] / small[0]:.1f}", f"{large[2] / small[2]:.1f}")
+        row(f"`{method}`", "500,000", *cells(*small))
+        growth = (
+            f"{cell} (× {b / a:.1f})"
+            for cell, a, b in zip(cells(*large), small, large, strict=True)
+        )
+        row("", "5,000,000", *growth)
+    row("`laplace`", "50,000,000", *cells(*in_new_process(measure, "laplace", 50_000_000, 1)))
 
-    heading("50 million edges", "", "Time (s)", "The process's peak, with the graph (MB)")
-    seconds, peak, _ = in_new_process(measure, "laplace", 50_000_000, 1)
-    row("`laplace`", f"{seconds:.1f}", f"{peak:,.0f}")
+
+def cells(seconds, peak, allocated):
+    return f"{seconds:.2f}", f"{peak:,.0f}", f"{allocated:,.0f}"
 
 
 if __name__ == "__main__":
