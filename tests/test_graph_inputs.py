@@ -153,6 +153,15 @@ def test_a_view_is_read_and_writes_to_its_parent():
     assert nx.get_node_attributes(G, "prediction") == result.labels
 
 
+@pytest.mark.parametrize("kind", [nx.DiGraph, nx.MultiDiGraph])
+def test_an_undirected_view_of_opposite_arcs_has_the_weights_that_it_lists(kind):
+    arcs = [(0, 1, {"weight": 3}), (1, 0, {"weight": 9}), (1, 2, {"weight": 1})]
+    view = kind(arcs).to_undirected(as_view=True)
+    assert list(view.edges(data="weight")) == [(0, 1, 3), (1, 2, 1)]
+    result = ad.propagate(view, {0: "a", 2: "b"}, method="laplace")
+    np.testing.assert_allclose(result.values[1], [0.75, 0.25])
+
+
 def test_a_matrix_is_not_changed(method):
     W, labels, _ = planted()
     W = sparse.csr_array(W + sparse.eye_array(60))

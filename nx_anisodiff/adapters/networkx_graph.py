@@ -2,12 +2,12 @@
 
 from collections.abc import Hashable, Mapping
 from functools import cached_property
-from itertools import chain
+from itertools import chain, compress
 from typing import Any
 
 import numpy as np
 
-from ..linalg.matrices import Csr
+from ..linalg.matrices import Csr, from_entries
 from .base import Adapter, checked_weights
 
 
@@ -28,27 +28,31 @@ class NetworkXAdapter(Adapter):
         return list(map(dict(iter(pairs)).__getitem__, self.nodes))
 
     def arcs(self, weight: Hashable | None) -> tuple[Csr, bool]:
-        # The adjacency dicts are already rows of a CSR matrix, and far quicker to walk than edges.
+        # The adjacency dicts are far quicker to walk than G.edges.
         rows, n = self._in_node_order(self.G.adjacency()), len(self.nodes)
+        directed = self.G.is_directed()
         if self.G.is_multigraph():
-            heads: Any = [[v for v, keyed in row.items() for _ in keyed] for row in rows]
+            ends: Any = [[v for v, keyed in row.items() for _ in keyed] for row in rows]
             edge_data: Any = (d for row in rows for keyed in row.values() for d in keyed.values())
         else:
-            heads, edge_data = rows, chain.from_iterable(row.values() for row in rows)
+            ends, edge_data = rows, chain.from_iterable(row.values() for row in rows)
 
-        indptr = np.zeros(n + 1, np.int64)
-        np.cumsum(np.fromiter(map(len, heads), np.int64, n), out=indptr[1:])
-        positions = map(self._index.__getitem__, chain.from_iterable(heads))
-        indices = np.fromiter(positions, np.int32, indptr[-1])
+        tails = np.arange(n, dtype=np.int32).repeat(np.fromiter(map(len, ends), np.int64, n))
+        positions = map(self._index.__getitem__, chain.from_iterable(ends))
+        heads = np.fromiter(positions, np.int32, len(tails))
+        if not directed:
+            # Each edge is listed at both ends. Reading it at the first only takes half the time,
+            # and agrees with G.edges on an undirected view of opposite arcs that differ in weight.
+            first = tails <= heads
+            tails, heads, edge_data = tails[first], heads[first], compress(edge_data, bytes(first))
 
-        def edge_at(k: int) -> tuple[Any, Any]:
-            return self.nodes[int(indptr.searchsorted(k, "right")) - 1], self.nodes[indices[k]]
-
-        values = (
-            np.ones(len(indices)) if weight is None else [d.get(weight, 1.0) for d in edge_data]
-        )
-        matrix = Csr((checked_weights(values, edge_at), indices, indptr), shape=(n, n))
-        return matrix, self.G.is_directed()
+        values = np.ones(len(heads)) if weight is None else [d.get(weight, 1.0) for d in edge_data]
+        weights = checked_weights(values, lambda k: (self.nodes[tails[k]], self.nodes[heads[k]]))
+        if not directed:
+            back = tails != heads
+            tails, heads = np.append(heads[back], tails), np.append(tails[back], heads)
+            weights = np.append(weights[back], weights)
+        return from_entries(tails, heads, weights, n), directed
 
     def find(self, key: Any) -> int | None:
         return self._index.get(key)
