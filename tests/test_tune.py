@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.spatial.distance import cdist
+from sklearn.datasets import load_digits
 
 import nx_anisodiff as ad
 from nx_anisodiff.methods import METHODS
@@ -79,6 +80,15 @@ def test_tune_knn_finds_a_better_graph_from_one_search(monkeypatch):
     default = accuracy(ad.propagate(ad.knn_graph(X), labels, method="iso"), truth)
     tuned = ad.propagate(ad.knn_graph(X, **graph), labels, method="iso", **options)
     assert accuracy(tuned, truth) > default + 0.1
+
+
+def test_tune_knn_leaves_no_more_points_unreached():
+    X, digit = load_digits(return_X_y=True)
+    labels = dict(enumerate(digit[:50]))
+    with pytest.warns(ad.UnreachedWarning):  # yet this graph validates best
+        ad.propagate(ad.knn_graph(X, k=5), labels, method="iso")
+    graph = ad.tune_knn(X, labels, method="iso", grid={}).graph
+    assert ad.propagate(ad.knn_graph(X, **graph), labels, method="iso").confidence.all()
 
 
 def test_tune_knn_reads_every_kind_of_cloud_alike():

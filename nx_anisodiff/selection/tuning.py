@@ -104,7 +104,8 @@ def tune_knn(
     """Choose `k` and the kernel's width for a point cloud, and then the method's options.
 
     Six graphs, cut from one neighbour search, compete under the method's defaults. Its options
-    are then tuned on the winner. Both steps validate as `tune` does.
+    are then tuned on the winner. Both steps validate as `tune` does. A graph on which the labels
+    reach fewer points than on the default one is passed over.
 
     Parameters
     ----------
@@ -170,8 +171,11 @@ def choose_graph_and_options(
     method: str, problems: list[Problem], settings: list[Setting], progress: bool = False
 ) -> tuple[int, int]:
     """Return the position of the best problem, and of the best setting for that problem."""
-    candidates = [(problem, settings[0]) for problem in problems]
-    graph, losses = choose(method, candidates, "graphs" if progress else None)
+    # Validation cannot see a part that a sparser graph cuts off from all the labels.
+    usable = [i for i, p in enumerate(problems) if p.reached.sum() >= problems[0].reached.sum()]
+    candidates = [(problems[i], settings[0]) for i in usable]
+    winner, losses = choose(method, candidates, "graphs" if progress else None)
+    graph = usable[winner]
     candidates = [(problems[graph], setting) for setting in settings]
     return graph, choose(method, candidates, "options" if progress else None, losses)[0]
 
