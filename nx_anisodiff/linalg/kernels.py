@@ -20,7 +20,7 @@ Csr = tuple[Array, Array, Array]  # indptr, indices, data
 Lanes = tuple[Any, ...]
 
 ROWS_PER_SUM = 1024
-_LOOKAHEAD = 24  # entries; hides the wait for rows of a block that is larger than the cache
+_LOOKAHEAD = 48  # entries; hides the wait for rows of a block that is larger than the cache
 
 
 def _compile(loop: Callable[..., Any]) -> Any:
