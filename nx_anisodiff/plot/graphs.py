@@ -128,7 +128,7 @@ def diffusivity(
     widths = width * (1 - q) + min(width, 0.6) * q
     lines = _draw_edges(ax, ends, array=q, cmap=shades, clim=(0, 1), linewidths=widths)
     _draw_nodes(ax, xy, result, scale=0.4)
-    ax.figure.colorbar(lines, ax=ax, shrink=0.6, label="diffusivity (low at class boundaries)")
+    ax.figure.colorbar(lines, ax=ax, shrink=0.6, label="diffusivity\n(low at boundaries)")
     return ax
 
 
