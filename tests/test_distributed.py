@@ -128,10 +128,10 @@ def test_each_worker_keeps_about_half_of_the_edges(cluster):
         return sum(block.weights.nnz for block in held if len(block.touched) > 1000)
 
     held = {}
-    with before_product(5, lambda _: held.update(cluster.run(entries_held))):
-        solve(*planted(3000, 40_000), method="lgc", alpha=0.3)
+    with before_product(15, lambda _: held.update(cluster.run(entries_held))):
+        solve(*planted(3000, 40_000), method="lgc")
     assert len(held) == 2
-    assert all(35_000 < entries < 45_000 for entries in held.values())
+    assert all(35_000 < entries < 45_000 for entries in held.values()), held
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
+from uuid import uuid4
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
@@ -31,9 +32,12 @@ class ClusterMatrix:
         """Send each block the rows of `x` that it touches, and stack what `operation` returns."""
         # The rows travel inside the task. Scattered data would be lost with its worker for good,
         # and could draw the block away to wherever it had landed.
+        # Each call names a group of its own: Dask places the tasks of a large group without
+        # regard to their inputs, which would copy every block to every worker.
+        group = f"{operation.__name__}-{uuid4().hex}"
         futures = [
-            self.client.submit(operation, block, x.take(touched, axis=0), pure=False)
-            for block, touched in zip(self.blocks, self.touched, strict=True)
+            self.client.submit(operation, block, x.take(self.touched[i], axis=0), key=(group, i))
+            for i, block in enumerate(self.blocks)
         ]
         return np.concatenate(self.client.gather(futures))
 
