@@ -48,7 +48,7 @@ def test_gaussian_and_unweighted_kernels_follow_their_formulas():
 
 @pytest.mark.parametrize("store", [np.asarray, sparse.csr_array, sparse.coo_matrix])
 def test_cosine_is_euclidean_on_unit_rows(store):
-    X = sparse.random_array((80, 200), density=0.15, rng=np.random.default_rng(0)).toarray()
+    X = np.maximum(np.random.default_rng(0).random((80, 200)) - 0.85, 0)
     unit = X / np.linalg.norm(X, axis=1, keepdims=True)
     np.testing.assert_allclose(weights(store(X), metric="cosine"), weights(unit))
 
