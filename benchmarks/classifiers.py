@@ -34,8 +34,8 @@ GRAPH_PEERS = {
 def regression(data, known):
     """Logistic regression on rows of length 1, without the graph."""
     X = normalize(data.x)
-    model = LogisticRegression(C=10, class_weight="balanced", max_iter=1000)
-    return model.fit(X[list(known)], list(known.values())).predict(X)
+    model = LogisticRegression(class_weight="balanced", max_iter=1000)
+    return model.fit(X[list(known)], list(known.values()), np.full(len(known), 10)).predict(X)
 
 
 def gcn(data, known, hidden=32, epochs=200, rate=0.01, decay=2e-3, dropout=0.5):

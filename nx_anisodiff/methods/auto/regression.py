@@ -15,7 +15,8 @@ from ...linalg.walk import after, restarted_steps, transition_matrix
 from ...problem import Problem
 from .runs import Runs
 
-_INVERSE_PENALTY = 10.0
+# Against scikit-learn's default penalty, whose parameter is named differently across versions.
+_LABEL_WEIGHT = 10.0
 _ALPHA, _N_STEPS = 0.85, 15
 _N_REFITS = 2
 # In a refit each class has up to this many guesses, which together weigh this many labels.
@@ -84,11 +85,11 @@ def _fit(
     scores = np.zeros((len(embedding.rows), problem.n_classes))
     if len(np.unique(codes[usable])) < 2:
         return scores
-    model = LogisticRegression(C=_INVERSE_PENALTY, tol=1e-3, max_iter=200)
+    model = LogisticRegression(tol=1e-3, max_iter=200)
     with serial_blas(), warnings.catch_warnings():
         # scikit-learn objects to one label per class, and a rough fit is enough here.
         warnings.simplefilter("ignore", UserWarning)
-        model.fit(embedding.rows[rows[usable]], codes[usable], weights[usable])
+        model.fit(embedding.rows[rows[usable]], codes[usable], _LABEL_WEIGHT * weights[usable])
         scores[:, model.classes_] = model.predict_proba(embedding.rows)
     scores[~embedding.known] = 0
     problem.engine.tick()
