@@ -26,6 +26,8 @@ ENDS = {10: "a", 40: "b"}
 @pytest.fixture(scope="module")
 def client():
     settings = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": None}
+    # Even without a dashboard, the scheduler would claim port 8787 for its status pages.
+    settings["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}
     with (
         LocalCluster(n_workers=2, threads_per_worker=1, **settings) as cluster,
         Client(cluster, set_as_default=False) as client,

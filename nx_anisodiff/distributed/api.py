@@ -71,7 +71,7 @@ def propagate(
     >>> import dask.dataframe as dd
     >>> from dask.distributed import Client
     >>> edges = dd.from_dict({"source": [10, 20, 30], "target": [20, 30, 40]}, npartitions=2)
-    >>> with Client(processes=False, dashboard_address=None):
+    >>> with Client(processes=False, dashboard_address="127.0.0.1:0"):
     ...     table = propagate(edges, {10: "left", 40: "right"}, method="laplace").compute()
     >>> table["prediction"].to_dict()
     {10: 'left', 20: 'left', 30: 'right', 40: 'right'}
