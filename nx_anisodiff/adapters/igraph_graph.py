@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import AnisodiffError
-from ..linalg.matrices import Csr, from_entries
+from ..linalg.matrices import Csr, from_edges
 from .base import NumberedAdapter, checked_weights
 
 
@@ -23,10 +23,7 @@ class IgraphAdapter(NumberedAdapter):
         tails, heads = ends[0::2], ends[1::2]
         values = G.es[weight] if weight in G.es.attributes() else np.ones(G.ecount())
         weights = checked_weights(values, lambda k: tuple(map(self._name, G.es[k].tuple)))
-        if not G.is_directed():
-            tails, heads = np.append(tails, heads), np.append(heads, tails)
-            weights = np.tile(weights, 2)
-        return from_entries(tails, heads, weights, G.vcount()), G.is_directed()
+        return from_edges(tails, heads, weights, G.vcount(), G.is_directed()), G.is_directed()
 
     def _name(self, vertex: int) -> Any:
         name = self.G.vs[vertex].attributes().get("name")

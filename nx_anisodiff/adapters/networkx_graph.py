@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..linalg.matrices import Csr, from_entries
+from ..linalg.matrices import Csr, from_edges
 from .base import Adapter, checked_weights
 
 
@@ -48,11 +48,7 @@ class NetworkXAdapter(Adapter):
 
         values = np.ones(len(heads)) if weight is None else [d.get(weight, 1.0) for d in edge_data]
         weights = checked_weights(values, lambda k: (self.nodes[tails[k]], self.nodes[heads[k]]))
-        if not directed:
-            back = tails != heads
-            tails, heads = np.append(heads[back], tails), np.append(tails[back], heads)
-            weights = np.append(weights[back], weights)
-        return from_entries(tails, heads, weights, n), directed
+        return from_edges(tails, heads, weights, n, directed), directed
 
     def find(self, key: Any) -> int | None:
         return self._index.get(key)

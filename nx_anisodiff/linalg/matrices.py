@@ -62,3 +62,12 @@ def from_entries(rows: Ints, columns: Ints, data: NDArray[Any], n: int) -> Csr:
     """An n × n matrix that keeps parallel entries apart, where SciPy's constructor adds them up."""
     by_row = membership(rows, n, np.int8).tocsc()  # a counting sort
     return Csr((data[by_row.indices], columns[by_row.indices], by_row.indptr), shape=(n, n))
+
+
+def from_edges(tails: Ints, heads: Ints, weights: Floats, n: int, directed: bool) -> Csr:
+    """Like `from_entries`, but an undirected edge is entered both ways, unless it is a loop."""
+    if not directed:
+        back = tails != heads
+        tails, heads = np.append(heads[back], tails), np.append(tails[back], heads)
+        weights = np.append(weights[back], weights)
+    return from_entries(tails, heads, weights, n)
