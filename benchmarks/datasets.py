@@ -21,6 +21,16 @@ class DataSet:
     adjacency: sparse.csr_array | None
     #: The official splits that the file has: train, val, test, splits10, splits100.
     splits: dict[str, NDArray[np.int64]]
+    #: The file's other arrays, such as edges, weights, targets and multilabels.
+    arrays: dict[str, Any]
+
+    def arcs(self, weighted: bool = False) -> sparse.csr_array:
+        """The adjacency matrix, with the arcs' direction if they have one."""
+        if not self.arrays["directed"]:
+            return self.adjacency
+        tails, heads = self.arrays["edges"].T
+        weights = self.arrays["weights"] if weighted else np.ones(len(tails))
+        return sparse.csr_array((weights.astype(float), (tails, heads)), self.adjacency.shape)
 
 
 def parser(description: str | None) -> argparse.ArgumentParser:
@@ -44,7 +54,8 @@ def load(folder: Path, name: str) -> DataSet:
             adjacency = undirected(*file["edges"].T, len(truth))
         known = "train", "val", "test", "splits10", "splits100"
         splits = {key: file[key].astype(np.int64) for key in known if key in file}
-    return DataSet(name, truth, x, adjacency, splits)
+        arrays = {key: file[key] for key in file if key not in known and key[0] != "x"}
+    return DataSet(name, truth, x, adjacency, splits, arrays)
 
 
 def undirected(tails: NDArray[Any], heads: NDArray[Any], n: int) -> sparse.csr_array:
@@ -64,6 +75,12 @@ def draw(truth: NDArray[np.int64], per_class: int, seed: int) -> dict[int, int]:
         count = min(per_class, max(1, len(members) // 2))
         known.update(dict.fromkeys(rng.permutation(members)[:count].tolist(), name))
     return known
+
+
+def draw_share(truth: NDArray[np.int64], share: float, seed: int) -> dict[int, int]:
+    """Pick a share of the nodes that have a class, at random."""
+    nodes = np.random.default_rng(1000 + seed).permutation(np.flatnonzero(truth >= 0))
+    return {int(node): int(truth[node]) for node in nodes[: round(share * len(nodes))]}
 
 
 def predicted(result: Any) -> NDArray[np.int64]:

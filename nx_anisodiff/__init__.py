@@ -13,13 +13,15 @@ if TYPE_CHECKING:
     from . import io as io
     from . import plot as plot
     from .adapters.knn import knn_graph as knn_graph
-    from .api import propagate as propagate
+    from .api.classes import propagate as propagate
     from .errors import AnisodiffError as AnisodiffError
     from .errors import AnisodiffWarning as AnisodiffWarning
     from .errors import ConvergenceWarning as ConvergenceWarning
     from .errors import UnreachedWarning as UnreachedWarning
     from .estimator import DiffusionClassifier as DiffusionClassifier
-    from .result import Result as Result
+    from .prepared import PreparedGraph as PreparedGraph
+    from .prepared import prepare as prepare
+    from .results.classes import Result as Result
     from .selection.evaluation import evaluate as evaluate
     from .selection.suggestion import suggest as suggest
     from .selection.tuning import tune as tune
@@ -31,11 +33,13 @@ _HOMES = {
     "AnisodiffWarning": "errors",
     "ConvergenceWarning": "errors",
     "DiffusionClassifier": "estimator",
-    "Result": "result",
+    "PreparedGraph": "prepared",
+    "Result": "results.classes",
     "UnreachedWarning": "errors",
     "evaluate": "selection.evaluation",
     "knn_graph": "adapters.knn",
-    "propagate": "api",
+    "prepare": "prepared",
+    "propagate": "api.classes",
     "suggest": "selection.suggestion",
     "tune": "selection.tuning",
     "tune_knn": "selection.tuning",

@@ -6,20 +6,23 @@ class that comes first in node order.
 """
 
 from collections.abc import Hashable
+from contextlib import suppress
 from typing import Any
 
 import networkx as nx
 import numpy as np
 
+from .adapters.graphs import check_edge_attributes
 from .adapters.networkx_graph import NetworkXAdapter
-from .api import propagate
+from .api.classes import propagate
+from .catalog import method_options
 from .errors import AnisodiffError
 from .linalg.engine import Engine
 from .linalg.matrices import Csr, Floats, divide
-from .methods import method_options
 
 # NetworkX fills these in before it calls, so they look the same as values that the user gave.
 _MAX_ITER, _ALPHA = 30, 0.99
+_OWN_ARGUMENTS = frozenset(["method", "weight"])
 
 
 def convert_from_nx(G: nx.Graph, **_: Any) -> nx.Graph:
@@ -33,6 +36,21 @@ def convert_from_nx(G: nx.Graph, **_: Any) -> nx.Graph:
 def convert_to_nx(result: Any, **_: Any) -> Any:
     """The backend has no types of its own to convert."""
     return result
+
+
+def can_run(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool | str:
+    """Leave to NetworkX a graph that it takes and this backend refuses, if it would be next."""
+    preferred = "anisodiff" in nx.config.backend_priority.algos
+    if not preferred or not _OWN_ARGUMENTS.isdisjoint(kwargs):
+        return True  # the backend was asked for, and its own error says more
+    G = args[0] if args else kwargs["G"]
+    edge_data = (data for _, row in G.adjacency() for data in row.values())
+    if G.is_multigraph():
+        edge_data = (data for keyed in edge_data for data in keyed.values())
+    with suppress(TypeError):
+        if all(0 <= weight < np.inf for weight in {data.get("weight", 1) for data in edge_data}):
+            return True
+    return "an edge's weight is not a finite number of 0 or more"
 
 
 def harmonic_function(
@@ -94,7 +112,9 @@ def _read_weights(
             f"{next(iter(options))!r} is not an argument of NetworkX's function. "
             "If it is an option of one of this backend's methods, pass method=... too."
         )
-    W, _ = NetworkXAdapter(G).arcs(weight)
+    adapter = NetworkXAdapter(G)
+    check_edge_attributes(adapter, weight)
+    W, _ = adapter.arcs(weight)
     # This also sorts the rows. Sums then round as NetworkX's do, and near ties fall the same way.
     W.sum_duplicates()
     return W, W.sum(axis=0)

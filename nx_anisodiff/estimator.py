@@ -6,17 +6,17 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import Tags
+from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
+from .adapters.base import is_missing, plain
 from .adapters.knn import knn_graph
-from .adapters.labels import is_missing, plain
-from .adapters.points import read_points
-from .api import propagate
+from .adapters.points import to_points
+from .api.classes import propagate
+from .catalog import METHODS, method_options
 from .errors import AnisodiffError
 from .linalg.matrices import Floats, unit_sum_rows
-from .linalg.neighbors import Metric, kernel_values, nearest
-from .methods import method_options
+from .neighbors import Metric, kernel_values, nearest
 from .options import Count, Seed, check
 
 _UNLABELLED = -1
@@ -43,7 +43,7 @@ class DiffusionClassifier(ClassifierMixin, BaseEstimator):
         The expected share of the training points in each class.
     balance : bool, optional
         Whether class totals are matched to the priors, as in `propagate`.
-    random_state : int, default=0
+    random_state : int, RandomState or None, default=0
         Seed of the approximate neighbour search and of the validation folds of "auto".
     n_jobs : int, optional
         The number of threads; all cores by default. It does not change the result.
@@ -53,7 +53,7 @@ class DiffusionClassifier(ClassifierMixin, BaseEstimator):
     classes_ : ndarray of shape (n_classes,)
         The classes in `y`, without -1.
     transduction_ : ndarray of shape (n_samples,)
-        The class of each training point, or -1 where no label reaches.
+        The class of each training point, or -1 (among text, "-1") where no label reaches.
     label_distributions_ : ndarray of shape (n_samples, n_classes)
         The scores of the training points. A row sums to 1, and is uniform where no label reaches.
     n_iter_ : int
@@ -85,7 +85,7 @@ class DiffusionClassifier(ClassifierMixin, BaseEstimator):
         options: Mapping[str, Any] | None = None,
         priors: Mapping[Any, float] | None = None,
         balance: bool | None = None,
-        random_state: int = 0,
+        random_state: Any = 0,
         n_jobs: int | None = None,
     ) -> None:
         self.method = method
@@ -118,11 +118,14 @@ class DiffusionClassifier(ClassifierMixin, BaseEstimator):
             If some points have no path to a label in the graph.
         """
         check("n_neighbors", self.n_neighbors, Count)
-        check("random_state", self.random_state, Seed)
+        seed = self.random_state
+        if seed is None or isinstance(seed, np.random.RandomState):
+            seed = check_random_state(seed).randint(2**31)
+        check("random_state", seed, Seed)
         if not isinstance(self.options, Mapping | None):
             raise AnisodiffError(f"options must map names to values, got {self.options!r}.")
         options = method_options(self.method, self.options or {})
-        X = self._read_points(X, reset=True)
+        X, self._seed = self._read_points(X, reset=True), seed
         labels = _read_targets(y, X.shape[0])
 
         graph = knn_graph(
@@ -132,10 +135,12 @@ class DiffusionClassifier(ClassifierMixin, BaseEstimator):
             graph,
             labels,
             method=self.method,
-            features=X if self.method == "lnp" and self.metric != "precomputed" else None,
+            features=X
+            if METHODS[self.method].needs_coordinates and self.metric != "precomputed"
+            else None,
             priors=self.priors,
             balance=self.balance,
-            seed=self.random_state,
+            seed=seed,
             n_jobs=self.n_jobs,
             **options,
         )
@@ -148,6 +153,8 @@ class DiffusionClassifier(ClassifierMixin, BaseEstimator):
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The leading class of each new point, or -1 if no label reached any of its neighbours.
+
+        Among text classes, that is the text "-1".
 
         Parameters
         ----------
@@ -201,12 +208,12 @@ class DiffusionClassifier(ClassifierMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
-        tags.input_tags.pairwise = self.metric == "precomputed"
+        tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"
         return tags
 
     @property
     def _search(self) -> dict[str, Any]:
-        return {"metric": self.metric, "seed": self.random_state, "n_jobs": self.n_jobs}
+        return {"metric": self.metric, "seed": self._seed, "n_jobs": self.n_jobs}
 
     def _read_points(self, X: Any, reset: bool) -> Any:
         # In `fit`, `knn_graph` checks distances more closely.
@@ -218,7 +225,7 @@ class DiffusionClassifier(ClassifierMixin, BaseEstimator):
         except ValueError as error:
             # Tools match on scikit-learn's words, but only ours name the row at fault.
             raise AnisodiffError(_fault_in(X) + str(error)) from None
-        return read_points(X)[0]
+        return to_points(X)[0]
 
     def _neighbor_scores(self, X: Any) -> Floats:
         check_is_fitted(self, "classes_")
@@ -234,14 +241,15 @@ class DiffusionClassifier(ClassifierMixin, BaseEstimator):
     def _leading_classes(self, scores: Floats) -> NDArray[Any]:
         leading, unreached = self.classes_[scores.argmax(axis=1)], ~scores.any(axis=1)
         if unreached.any():
-            leading = leading if leading.dtype.kind in "if" else leading.astype(object)
-            leading[unreached] = _UNLABELLED
+            # scikit-learn's metrics refuse an array that mixes text with numbers.
+            text = leading.dtype.kind == "U"
+            leading = np.where(unreached, str(_UNLABELLED) if text else _UNLABELLED, leading)
         return leading
 
 
 def _fault_in(X: Any) -> str:
     try:
-        read_points(X)
+        to_points(X)
     except AnisodiffError as error:
         return f"{error}\n"
     return ""

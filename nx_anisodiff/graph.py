@@ -1,17 +1,26 @@
-"""The validated graph: symmetric positive weights in CSR form, and what follows from them."""
+"""A graph made ready for the methods: its weights, and all that follows from them alone.
+
+Nothing here depends on the labels. Each piece is computed when first needed, and then serves every
+later run on the graph.
+"""
 
 import math
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
 from .errors import AnisodiffError
 from .linalg.edges import Edges
-from .linalg.engine import engine_for
-from .linalg.matrices import Csr, Floats, Ints, divide, reduce_rows
+from .linalg.engine import Engine
+from .linalg.matrices import Csr, Floats, Ints, Mask, divide, reduce_rows
+from .linalg.triangles import Triangles
+from .operators import GroundedLaplacian, Operator
+
+if TYPE_CHECKING:
+    from .features import Features
 
 T = TypeVar("T")
 
@@ -22,7 +31,7 @@ _FLOAT32_WEIGHT_RANGE = 1e5
 
 @dataclass(eq=False)
 class Graph:
-    """An undirected graph without self-loops.
+    """An undirected graph without self-loops, with its arcs and its features beside it.
 
     `weights` has sorted int32 indices and may share memory with the user's matrix, so it is never
     written to. The user's weights are ``unit * weights``.
@@ -30,30 +39,74 @@ class Graph:
 
     nodes: Sequence[Hashable]
     weights: Csr
+    engine: Engine
     unit: float = 1.0
+    #: The edges before they were made symmetric, by type. Without types, the one key is None.
+    arcs: dict[Hashable, Csr] = field(default_factory=dict)
+    features: "Features | None" = None
+    #: For every random choice that is made on this graph.
+    seed: int = 0
     _memo: dict[Hashable, Any] = field(default_factory=dict, repr=False)
 
     def __len__(self) -> int:
         return len(self.nodes)
+
+    def reweighted(self, weights: Csr) -> "Graph":
+        """The same nodes with other edges."""
+        return Graph(self.nodes, weights, self.engine, self.unit, seed=self.seed)
+
+    def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Keep something that follows from the edges alone, for the next run on this graph."""
+        if key not in self._memo:
+            self._memo[key] = compute()
+        return self._memo[key]
 
     @cached_property
     def degree(self) -> Floats:
         """The total weight at each node."""
         return reduce_rows(np.add, self.weights)
 
-    @property
-    def inverse_root_degree(self) -> Floats:
-        """The diagonal of D^-½, with 0 at isolated nodes."""
-        return divide(1, np.sqrt(self.degree))
+    @cached_property
+    def P(self) -> Operator:
+        """D⁻¹ W: the mean over each node's neighbours."""
+        return Operator(self.engine, self._dtype, self.weights, divide(1, self.degree))
+
+    @cached_property
+    def S(self) -> Operator:
+        """D^-½ W D^-½, the symmetric counterpart of P."""
+        root = divide(1, np.sqrt(self.degree))
+        return Operator(self.engine, self._dtype, self.weights, root, root)
+
+    @cached_property
+    def L(self) -> GroundedLaplacian:
+        """D − W, for sources that sum to zero in each component.
+
+        L is singular, but tying one node of each component to the ground then draws no current,
+        and only picks one of the solutions.
+        """
+        ground = np.zeros(len(self))
+        ground[self.heaviest_per_component] = self.degree[self.heaviest_per_component]
+        return self.laplacian(self.degree > 0, ground)
+
+    def laplacian(self, free: Mask, ground: Floats | None = None) -> GroundedLaplacian:
+        """D − W, to be solved for the `free` nodes."""
+        ground = np.zeros(len(self)) if ground is None else ground
+        return GroundedLaplacian(self.engine, self._dtype, self.weights, self.degree, ground, free)
+
+    def averaging(self, weights: Csr) -> Operator:
+        """P for other weights between these nodes."""
+        return Operator.averaging(self.engine, self._dtype, weights)
 
     @cached_property
     def component(self) -> Ints:
         """The number of each node's connected component."""
-        return engine_for(self.weights, n_jobs=1).components(self.weights)
+        return self.engine.components(self.weights)
 
-    @cached_property
-    def edges(self) -> Edges:
-        return Edges(self.weights)
+    def reached_from(self, rows: Ints | Mask) -> Mask:
+        """Which nodes have a path to one of these."""
+        touched = np.zeros(self.component.max() + 1, bool)
+        touched[self.component[rows]] = True
+        return touched[self.component]
 
     @cached_property
     def heaviest_per_component(self) -> Ints:
@@ -64,19 +117,26 @@ class Graph:
         return candidates[np.unique(self.component[candidates], return_index=True)[1]]
 
     @cached_property
-    def suits_float32(self) -> bool:
-        """Whether the weakest edge would survive float32 rounding next to the strongest."""
-        if not self.weights.nnz:
-            return True
+    def edges(self) -> Edges:
+        return Edges(self.weights)
+
+    @cached_property
+    def triangles(self) -> Triangles:
+        return Triangles(self.engine, self.edges)
+
+    def squared_gaps(self, f: Floats) -> Floats:
+        """‖f_i − f_j‖² on each of the `edges`."""
+        return self.engine.edge_distances(self.edges.forward, self.engine.block(f, self._dtype))
+
+    @cached_property
+    def _dtype(self) -> Any:
+        """float32 if the engine gains by it, and the weakest edge survives beside the strongest."""
+        if self.engine.fast_dtype is np.float64 or not self.weights.nnz:
+            return self.engine.fast_dtype
         smallest, largest = self.weights.data.min(), self.weights.data.max()
         # Summing parallel edges can leave all the weights far from 1, whatever the `unit`.
-        return bool(largest <= _FLOAT32_WEIGHT_RANGE * smallest and 1e-10 < largest < 1e10)
-
-    def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
-        """Keep something that does not depend on the labels, for the next run on this graph."""
-        if key not in self._memo:
-            self._memo[key] = compute()
-        return self._memo[key]
+        safe = largest <= _FLOAT32_WEIGHT_RANGE * smallest and 1e-10 < largest < 1e10
+        return self.engine.fast_dtype if safe else np.float64
 
 
 def weight_unit(smallest: float, largest: float) -> float:

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 from support import as_igraph
 
-from nx_anisodiff.linalg import engine as engines
-from nx_anisodiff.methods import METHODS
+from nx_anisodiff.catalog import METHODS
+from nx_anisodiff.linalg import dispatch as engines
 
 settings.register_profile(
     "quick",

@@ -166,7 +166,7 @@ def test_ctrl_c(run, monkeypatch):
     def interrupt(*args, **options):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("nx_anisodiff.api.propagate", interrupt)
+    monkeypatch.setattr("nx_anisodiff.api.classes.propagate", interrupt)
     assert run(PAIR, 130) == ("", "nx-anisodiff: interrupted\n")
 
 

@@ -16,7 +16,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import nx_anisodiff as ad
 from nx_anisodiff import DiffusionClassifier
-from nx_anisodiff.methods import METHODS
+from nx_anisodiff.catalog import METHODS
 
 TWO_GROUPS = np.array([[0.0], [0.1], [0.3], [5.0], [5.1], [5.3]])
 
@@ -121,7 +121,7 @@ def test_sparse_frames_and_distances_give_the_same_scores(moons):
         pd.Series(["b", pd.NA, pd.NA, pd.NA, pd.NA, "a"], dtype="string"),
     ],
 )
-def test_l3_minus_one_is_unlabelled_among_text_classes(y):
+def test_minus_one_is_unlabelled_among_text_classes(y):
     model = DiffusionClassifier(n_neighbors=2).fit(TWO_GROUPS, y)
     assert model.classes_.tolist() == ["a", "b"]
     assert model.transduction_.tolist() == list("bbbaaa")
@@ -129,7 +129,7 @@ def test_l3_minus_one_is_unlabelled_among_text_classes(y):
     assert model.score(TWO_GROUPS, y) == 1
 
 
-def test_l3_score_skips_unlabelled_rows():
+def test_score_skips_unlabelled_rows():
     model = DiffusionClassifier(n_neighbors=2).fit(TWO_GROUPS, [7, -1, -1, -1, -1, -2])
     truth = [7, -1, -2, -1, -1, -2]
     assert model.score(TWO_GROUPS, truth) == pytest.approx(2 / 3)
@@ -143,7 +143,7 @@ def test_classes_come_back_as_given(classes):
 
 
 @pytest.mark.parametrize("dimensions", [2, 20])
-def test_p8_far_point_takes_the_nearest_points_class(dimensions):
+def test_far_point_takes_the_nearest_points_class(dimensions):
     X = np.random.default_rng(0).normal(size=(60, dimensions))
     X[30:, 0] += 20
     model = DiffusionClassifier().fit(X, hide(np.repeat([0, 1], 30), 2))
@@ -153,7 +153,7 @@ def test_p8_far_point_takes_the_nearest_points_class(dimensions):
 
 
 @pytest.mark.parametrize("classes", [(0, 1), ("a", "b")])
-def test_p9_unreached_cluster_stays_unlabelled(classes):
+def test_unreached_cluster_stays_unlabelled(classes):
     first, second = classes
     X = np.vstack([TWO_GROUPS, [[50], [50.1], [50.3]]])
     with pytest.warns(ad.UnreachedWarning, match="3 of the 9") as caught:

@@ -11,10 +11,10 @@ from scipy import sparse
 from support import ENDS, accuracy, pair, snapshot, with_words, word
 
 import nx_anisodiff as ad
-from nx_anisodiff.methods import METHODS
+from nx_anisodiff.catalog import METHODS
 
 X = np.array([[0, 1], [1, 0], [1, 1], [0, 2], [9, 9], [8, 9], [9, 7], [8, 8]], float)
-FUSING = [name for name, method in METHODS.items() if method.fuses]
+FUSING = [name for name, method in METHODS.items() if not method.needs_coordinates]
 
 
 def described():
@@ -104,7 +104,7 @@ def test_constant_features_change_nothing():
 
 
 @pytest.mark.parametrize("vector", [[1, np.nan], [np.inf, 1], [1], [1, 2, 3], [1, "tall"], "tall"])
-def test_p5_p6_bad_features_name_the_node(vector):
+def test_bad_features_name_the_node(vector):
     G = nx.relabel_nodes(described(), {5: "eve"})
     G.nodes["eve"]["vector"] = vector
     before = snapshot(G)

@@ -17,19 +17,19 @@ def assert_same(G, H, method, **options):
     assert_allclose(run(G, ENDS, method, **options).scores, run(H, ENDS, method).scores, atol=1e-6)
 
 
-def test_g1_an_empty_graph(convert, method):
+def test_an_empty_graph(convert, method):
     with pytest.raises(ad.AnisodiffError, match="graph is empty"):
         ad.propagate(convert(nx.Graph()), ENDS, method=method)
 
 
 @pytest.mark.parametrize("thing", [None, "graph.gml", np.eye(8), [(0, 7)]])
-def test_g1_no_graph(thing, method):
+def test_no_graph(thing, method):
     with pytest.raises(ad.AnisodiffError, match="not a graph"):
         ad.propagate(thing, ENDS, method=method)
 
 
 @pytest.mark.parametrize(("symmetrize", "total"), [("sum", 5), ("max", 3)])
-def test_g2_opposite_arcs_are_one_edge(convert, method, symmetrize, total):
+def test_opposite_arcs_are_one_edge(convert, method, symmetrize, total):
     directed, expected = pair(kind=nx.DiGraph), pair()  # no arc leaves node 7
     directed.add_weighted_edges_from([(3, 4, 2), (4, 3, 3)])
     expected.add_edge(3, 4, weight=total)
@@ -37,20 +37,20 @@ def test_g2_opposite_arcs_are_one_edge(convert, method, symmetrize, total):
 
 
 @pytest.mark.parametrize("kind", [nx.MultiGraph, nx.MultiDiGraph])
-def test_g3_parallel_edges_are_summed(convert, method, kind):
+def test_parallel_edges_are_summed(convert, method, kind):
     G, expected = pair(kind=kind), pair()
     G.add_weighted_edges_from([(3, 4, 0.5), (3, 4, 1.4)])
     expected.add_edge(3, 4, weight=2)
     assert_same(convert(G), expected, method)
 
 
-def test_g4_self_loops_are_ignored(convert, method):
+def test_self_loops_are_ignored(convert, method):
     G = pair()
     G.add_weighted_edges_from([(3, 3, 1000), (0, 0, 1)])
     assert_same(convert(G), pair(), method)
 
 
-def test_g5_a_missing_weight_is_1(convert, method):
+def test_a_missing_weight_is_1(convert, method):
     G, ones = pair(), pair()
     del G[0][1]["weight"], G[4][5]["weight"]
     assert_same(convert(G), pair(), method)
@@ -59,7 +59,7 @@ def test_g5_a_missing_weight_is_1(convert, method):
     assert_same(convert(pair()), ones, method, weight=None)
 
 
-def test_g6_weight_0_is_no_edge(convert, method):
+def test_weight_0_is_no_edge(convert, method):
     G = pair()
     G.add_edge(7, 8, weight=0)
     with pytest.warns(ad.UnreachedWarning):
@@ -67,7 +67,7 @@ def test_g6_weight_0_is_no_edge(convert, method):
 
 
 @pytest.mark.parametrize("bad", [-1, math.nan, math.inf, "heavy", "2", [1], 1j, 10**400])
-def test_g7_a_bad_weight_is_named(convert, method, bad):
+def test_a_bad_weight_is_named(convert, method, bad):
     G = pair()
     G[4][6]["weight"] = bad
     G = convert(G)
@@ -77,7 +77,7 @@ def test_g7_a_bad_weight_is_named(convert, method, bad):
     assert snapshot(G) == before
 
 
-def test_g7_weights_are_checked_before_they_are_summed(convert):
+def test_weights_are_checked_before_they_are_summed(convert):
     G = nx.MultiGraph([(0, 7, {"weight": -1}), (0, 7, {"weight": 2})])
     with pytest.raises(ad.AnisodiffError, match="weight -1"):
         ad.propagate(convert(G), {0: "a"})
@@ -86,13 +86,13 @@ def test_g7_weights_are_checked_before_they_are_summed(convert):
 
 
 @pytest.mark.parametrize("scale", [1e-300, 1e300])
-def test_g8_extreme_scales(convert, method, scale):
+def test_extreme_scales(convert, method, scale):
     result = run(convert(pair(scale)), ENDS, method)
     assert word(result) == "aaaabbbb"
     assert_valid(result)
 
 
-def test_g9_unreached_nodes_get_no_class_and_one_warning(convert, method):
+def test_unreached_nodes_get_no_class_and_one_warning(convert, method):
     G = pair()
     G.add_node(8)
     G.add_edge(9, 10)
@@ -103,7 +103,7 @@ def test_g9_unreached_nodes_get_no_class_and_one_warning(convert, method):
     assert_valid(result)
 
 
-def test_g10_each_component_takes_its_own_label(convert, method):
+def test_each_component_takes_its_own_label(convert, method):
     G = pair()
     G.remove_edge(3, 4)
     result = run(convert(G), ENDS, method)
@@ -120,7 +120,7 @@ def test_no_node_gets_a_class_that_its_component_lacks(method):
 
 
 @pytest.mark.parametrize("n", [100, 2000])
-def test_g11_a_long_path_splits_in_the_middle(convert, method, n):
+def test_a_long_path_splits_in_the_middle(convert, method, n):
     if method == "laplacian_power":
         n = min(n, 300)  # its iterations grow as the square of a path's length
     result = run(convert(nx.path_graph(n)), {0: "a", n - 1: "b"}, method)
@@ -130,7 +130,7 @@ def test_g11_a_long_path_splits_in_the_middle(convert, method, n):
 @pytest.mark.parametrize(
     "ids", [[1, "1", (0, 1), 2.5, frozenset(), "", -1, b"x"], [70, 3, 1000, 2, 9, 8, 0, 41]]
 )
-def test_g12_any_ids(method, ids):
+def test_any_ids(method, ids):
     G = nx.relabel_nodes(pair(), dict(enumerate(ids)))
     result = run(G, {ids[0]: "a", ids[7]: "b"}, method)
     assert result.labels == dict(zip(ids, "aaaabbbb", strict=True))

@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 from sklearn.neighbors import kneighbors_graph
 
 import nx_anisodiff as ad
-from nx_anisodiff.adapters.points import read_points
+from nx_anisodiff.adapters.points import to_points
 
 # A k-d tree serves the first width, and a comparison of every pair the second.
 widths = pytest.mark.parametrize("width", [3, 40])
@@ -107,7 +107,7 @@ def test_a_repeated_id_is_refused():
 @widths
 @pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
 @pytest.mark.parametrize("copies", [3, 25, 60])
-def test_p1_duplicate_points(width, store, copies):
+def test_duplicate_points(width, store, copies):
     X = cloud(width) * (cloud(width) > 0.7)
     X[:copies] = X[0]
     W = weights(store(X), 5)
@@ -119,7 +119,7 @@ def test_p1_duplicate_points(width, store, copies):
 
 @widths
 @pytest.mark.parametrize("k", [7, 10**12])
-def test_p2_k_at_least_n(width, k):
+def test_k_at_least_n(width, k):
     np.testing.assert_array_equal(weights(cloud(width, n=7), k) > 0, 1 - np.eye(7))
     G = ad.knn_graph(cloud(width, n=1), k)
     assert (list(G), list(G.edges)) == ([0], [])
@@ -127,7 +127,7 @@ def test_p2_k_at_least_n(width, k):
 
 @pytest.mark.parametrize("width", [3, 8, 40])
 @pytest.mark.parametrize("constant", [0, 1e300])
-def test_p3_constant_column(width, constant):
+def test_constant_column(width, constant):
     X = cloud(width).round()  # tied distances must break the same way too
     np.testing.assert_array_equal(weights(np.insert(X, 1, constant, axis=1)), weights(X))
 
@@ -136,26 +136,26 @@ def test_p3_constant_column(width, constant):
 @pytest.mark.parametrize(
     ("shift", "scale"), [(1e8, 1), (0, 1e6), (0, 1e-6), (0, 1e300), (0, 1e-300)]
 )
-def test_p4_shift_and_scale(width, shift, scale):
+def test_shift_and_scale(width, shift, scale):
     X = cloud(width)
     np.testing.assert_allclose(weights(X * scale + shift), weights(X), rtol=1e-5)
 
 
 @pytest.mark.parametrize("bad", [np.nan, np.inf, -np.inf])
 @pytest.mark.parametrize("store", [np.asarray, np.ndarray.tolist, sparse.csc_array, pd.DataFrame])
-def test_p5_non_finite_feature(bad, store):
+def test_non_finite_feature(bad, store):
     X = cloud(3)
     X[17, 2] = bad
     with pytest.raises(ad.AnisodiffError, match="row 17, column 2"):
         ad.knn_graph(store(X))
 
 
-def test_p5_names_the_row_as_the_user_knows_it():
+def test_a_non_finite_feature_names_the_row_as_the_user_knows_it():
     frame = pd.DataFrame({"age": pd.array([30, None], dtype="Int64")}, index=["ann", "bob"])
     with pytest.raises(ad.AnisodiffError, match="row 'bob', column 'age'"):
         ad.knn_graph(frame)
     with pytest.raises(ad.AnisodiffError, match="features has nan in the row of node 'b'"):
-        read_points([[1.0], [np.nan]], name="features", row_names=["a", "b"])
+        to_points([[1.0], [np.nan]], name="features", row_names=["a", "b"])
     with pytest.raises(ad.AnisodiffError, match="row 1, column 0"):
         ad.knn_graph(np.ma.masked_equal([[1], [-999]], -999))
 
@@ -177,7 +177,7 @@ def test_p5_names_the_row_as_the_user_knows_it():
         (None, "got NoneType"),
     ],
 )
-def test_p6_not_a_table_of_numbers(X, message):
+def test_not_a_table_of_numbers(X, message):
     with pytest.raises(ad.AnisodiffError, match=message):
         ad.knn_graph(X)
 
@@ -185,7 +185,7 @@ def test_p6_not_a_table_of_numbers(X, message):
 @widths
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
 @pytest.mark.parametrize("dtype", [np.uint8, np.int8, bool, np.float16, np.float32, np.float64])
-def test_p7_types_and_containers(width, metric, dtype):
+def test_types_and_containers(width, metric, dtype):
     X = np.random.default_rng(0).integers(2 if dtype is bool else 256, size=(60, width))
     X = X.astype(dtype)
     X.flags.writeable = False
@@ -194,7 +194,7 @@ def test_p7_types_and_containers(width, metric, dtype):
         np.testing.assert_array_equal(weights(given, metric=metric), expected)
 
 
-def test_p7_mixed_columns_and_an_unchanged_sparse_input():
+def test_mixed_columns_and_an_unchanged_sparse_input():
     frame = pd.DataFrame({"x": [0.5, 2, 4], "flag": [True, False, True], "n": pd.array([1, 5, 2])})
     np.testing.assert_array_equal(weights(frame), weights(frame.to_numpy(dtype=float)))
     X = sparse.csr_array(([3.0, 1.0, 2.0], [1, 0, 0], [0, 2, 3]))

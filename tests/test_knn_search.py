@@ -12,7 +12,7 @@ from scipy.spatial.distance import cdist
 from threadpoolctl import threadpool_info
 
 import nx_anisodiff as ad
-from nx_anisodiff.linalg.neighbors import approximate, nearest
+from nx_anisodiff.neighbors import approximate, nearest
 
 
 def curved_cloud(n, width, intrinsic=5):
@@ -91,7 +91,7 @@ def test_recall_holds_on_data_that_defeats_the_index(outlier):
     assert recall(X, nearest(X, 10)[0]) >= 0.98
 
 
-def test_p1_a_great_many_copies():
+def test_a_great_many_copies():
     X = np.eye(20)[np.arange(100_000) % 20]
     indices, distances = nearest(X, 10)
     assert not distances.any()
@@ -99,7 +99,7 @@ def test_p1_a_great_many_copies():
     assert (indices != np.arange(100_000)[:, None]).all()
 
 
-def test_p10_hundred_thousand_points():
+def test_hundred_thousand_points():
     X = curved_cloud(100_000, 15)
     tracemalloc.start()
     W = ad.knn_graph(X, output="scipy", n_jobs=2)
@@ -122,7 +122,7 @@ def test_searches_from_several_threads_agree_and_leave_blas_as_it_was():
 def test_approximate_search_survives_fork():
     script = """
 import multiprocessing, sys, numpy as np
-from nx_anisodiff.linalg.neighbors import nearest
+from nx_anisodiff.neighbors import nearest
 rng = np.random.default_rng(0)
 X = rng.random((13_000, 3)) @ rng.random((3, 20))
 before = nearest(X, 5)[0]

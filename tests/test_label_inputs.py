@@ -18,7 +18,7 @@ def assert_refused(G, labels, method, message):
     assert snapshot(G) == before
 
 
-def test_l1_the_four_forms_agree(convert, method):
+def test_the_four_forms_agree(convert, method):
     G = pair()
     nx.set_node_attributes(G, ENDS, "kind")
     G = convert(G)
@@ -31,17 +31,17 @@ def test_l1_the_four_forms_agree(convert, method):
 @pytest.mark.parametrize(
     "classes", [(20, 10), (0.5, 1.5), (False, True), ((1, 2), (0,)), ("1", 1), (-1, 0), (0, -1)]
 )
-def test_l2_l3_classes_come_back_as_given(convert, method, classes):
+def test_classes_come_back_as_given(convert, method, classes):
     labels = run(convert(pair()), {0: classes[0], 7: classes[1]}, method).labels
     expected = [classes[0]] * 4 + [classes[1]] * 4
     assert [(c, type(c)) for c in labels.values()] == [(c, type(c)) for c in expected]
 
 
-def test_l2_an_unhashable_class_is_named(convert, method):
+def test_an_unhashable_class_is_named(convert, method):
     assert_refused(convert(pair()), {0: "a", 7: ["b"]}, method, "Node 7 .* not hashable")
 
 
-def test_l4_missing_values_mean_unlabelled(convert, method):
+def test_missing_values_mean_unlabelled(convert, method):
     labels = ["a", None, math.nan, pd.NA, "", np.float32("nan"), pd.NaT, "b"]
     for form in labels, dict(enumerate(labels)), pd.Series(labels):
         result = run(convert(pair()), form, method)
@@ -52,15 +52,15 @@ def test_l4_missing_values_mean_unlabelled(convert, method):
     ("labels", "message"),
     [({}, "no labels"), ({0: None, 1: ""}, "no labels"), ("colour", "'colour'"), (None, "mapping")],
 )
-def test_l5_no_labels(convert, method, labels, message):
+def test_no_labels(convert, method, labels, message):
     assert_refused(convert(pair()), labels, method, message)
 
 
-def test_l6_one_class(convert, method):
+def test_one_class(convert, method):
     assert word(run(convert(pair()), {0: "a", 1: "a"}, method)) == "a" * 8
 
 
-def test_l7_given_classes_are_kept(convert, method):
+def test_given_classes_are_kept(convert, method):
     outvoted = run(convert(pair()), {0: "b", 1: "a", 2: "a", 3: "a", 7: "b"}, method)
     assert word(outvoted)[:4] == "baaa"
     everyone = run(convert(pair()), list("abababab"), method)
@@ -68,12 +68,12 @@ def test_l7_given_classes_are_kept(convert, method):
     assert_valid(everyone)
 
 
-def test_l8_an_unknown_node_is_named(convert, method):
+def test_an_unknown_node_is_named(convert, method):
     assert_refused(convert(pair()), {0: "a", 99: "b"}, method, "node 99")
     assert_refused(convert(pair()), {0: "a", "3": "b"}, method, "'3'.* str to int")
 
 
-def test_l9_igraph_keys(method):
+def test_igraph_keys(method):
     G = as_igraph(pair())
     G.vs["name"] = list(range(7, -1, -1))
     assert word(run(G, ENDS, method)) == "aaaabbbb"
@@ -83,10 +83,10 @@ def test_l9_igraph_keys(method):
         assert_refused(G, {0: "a", key: "b"}, method, message)
 
 
-def test_l10_a_sequence_of_the_wrong_length(convert, method):
+def test_a_sequence_of_the_wrong_length(convert, method):
     assert_refused(convert(pair()), ["a", "b"], method, "2 entries.* 8 nodes")
 
 
-def test_l11_a_tie_falls_the_same_way_every_time(convert, method):
+def test_a_tie_falls_the_same_way_every_time(convert, method):
     words = {word(run(convert(nx.path_graph(3)), {0: "a", 2: "b"}, method)) for _ in range(3)}
     assert words in ({"aab"}, {"abb"})

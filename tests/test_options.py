@@ -9,7 +9,7 @@ import pytest
 from support import ENDS, assert_valid, pair, planted, run, snapshot
 
 import nx_anisodiff as ad
-from nx_anisodiff.methods import METHODS
+from nx_anisodiff.catalog import METHODS
 
 
 @pytest.mark.parametrize(
@@ -19,7 +19,7 @@ from nx_anisodiff.methods import METHODS
         ("laplace", {"solver": "gradient_descent"}),
     ],
 )
-def test_o1_a_solver_that_stops_early_says_so(convert, name, options):
+def test_a_solver_that_stops_early_says_so(convert, name, options):
     with pytest.warns(ad.ConvergenceWarning) as caught:
         result = run(convert(pair()), ENDS, name, max_iter=1, **options)
     assert (len(caught), result.converged, result.n_iter) == (1, False, 1)
@@ -45,7 +45,7 @@ def test_o1_a_solver_that_stops_early_says_so(convert, name, options):
         ("auto", "attribute", 3),
     ],
 )
-def test_o2_a_bad_number_is_named(convert, name, option, value):
+def test_a_bad_number_is_named(convert, name, option, value):
     G = convert(pair())
     before = snapshot(G)
     with pytest.raises(ad.AnisodiffError, match=f"{option} must be .+got {re.escape(repr(value))}"):
@@ -53,7 +53,7 @@ def test_o2_a_bad_number_is_named(convert, name, option, value):
     assert snapshot(G) == before
 
 
-def test_o3_an_unknown_choice_lists_the_valid_ones(convert):
+def test_an_unknown_choice_lists_the_valid_ones(convert):
     for options, expected in [
         ({"method": "laplce"}, [*METHODS, "Did you mean 'laplace'"]),
         ({"method": "laplace", "solver": "lu"}, ["cg", "gradient_descent"]),

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from scipy import sparse
 
 import nx_anisodiff as ad
-from nx_anisodiff.adapters.graphs import read_graph
+from nx_anisodiff.adapters.graphs import adapt, to_graph
 from nx_anisodiff.plot.layout import layout
 from nx_anisodiff.plot.style import COLOURS
 
@@ -88,7 +88,7 @@ def test_any_kind_of_graph_in_a_new_figure(G):
 def test_layout_repeats_and_keeps_groups_and_components_apart():
     groups = nx.planted_partition_graph(2, 200, 0.1, 0.002, seed=0)
     G = nx.disjoint_union_all([groups, nx.path_graph(30), nx.empty_graph(5)])
-    weights = read_graph(G).weights
+    weights = to_graph(adapt(G)).weights
     points = layout(weights)
     np.testing.assert_array_equal(points, layout(weights))
     first, second = points[:200], points[200:400]

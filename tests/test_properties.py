@@ -12,8 +12,8 @@ from scipy.sparse.csgraph import connected_components
 from support import assert_valid, planted, run
 
 import nx_anisodiff as ad
-from nx_anisodiff.adapters.problem import read_problem
-from nx_anisodiff.linalg.walk import clamped_steps, transition_matrix
+from nx_anisodiff.adapters.graphs import adapt, to_graph
+from nx_anisodiff.adapters.labels import to_classes
 from nx_anisodiff.methods.diffusivity import Diffusivity
 
 SEEDS = st.integers(0, 10**6)
@@ -91,7 +91,7 @@ def test_gradient_descent_lowers_the_energy_down_to_that_of_cg(seed, dt):
 @given(seed=SEEDS, scale=st.sampled_from([1e-9, 0.3, 7e40]))
 def test_renaming_and_scaling_change_nothing(method, seed, scale):
     # One label per class leaves auto no folds, which would be drawn in node order.
-    W, labels, _ = planted(30, per_class=1 if method == "auto" else 3, seed=seed)
+    W, labels, _ = planted(30, per_class=1 if method in ("auto", "stack") else 3, seed=seed)
     rng = np.random.default_rng(seed)
     old_at, X = rng.permutation(30), rng.standard_normal((30, 4))
     moved = {new: "cba"[labels[old]] for new, old in enumerate(old_at) if old in labels}
@@ -114,14 +114,17 @@ def test_q_of_1_is_isotropic_diffusion(seed):
 @given(seed=SEEDS)
 def test_the_anisotropic_operator_is_the_isotropic_one_on_other_weights(seed):
     """The graph form of Proposition 1 in Kim's poster."""
-    problem = read_problem(*planted(30, seed=seed)[:2])
-    f, q = np.random.default_rng(seed).random((30, 3)), Diffusivity(problem, 4.0, n_smoothings=2)
+    W, labels, _ = planted(30, seed=seed)
+    graph, known = to_graph(adapt(W)), to_classes(adapt(W), labels)
+    f, q = (
+        np.random.default_rng(seed).random((30, 3)),
+        Diffusivity(graph, known, 4.0, n_smoothings=2),
+    )
     reweighted = q.refresh(f)
-    W, Q = problem.graph.weights.toarray(), problem.graph.edges.matrix(q.q)
+    W, Q = graph.weights.toarray(), graph.edges.matrix(q.q)
     gaps = f[:, np.newaxis] - f
     anisotropic = np.einsum("ij,ij,ijc->ic", W, Q.toarray(), gaps) / W.sum(axis=1, keepdims=True)
 
-    P = transition_matrix(problem.engine, reweighted, np.float64)
-    isotropic = f - next(clamped_steps(problem.engine, P, f.copy(), np.array([], int), dt=1))
+    isotropic = f - graph.averaging(reweighted) @ f
     row_scale = reweighted.sum(axis=1) / W.sum(axis=1)
     assert_allclose(anisotropic, row_scale[:, np.newaxis] * isotropic, atol=1e-12)

@@ -11,9 +11,9 @@ from support import ENDS, pair
 
 import nx_anisodiff as ad
 from nx_anisodiff import backend
+from nx_anisodiff.catalog import METHODS, method_options
 from nx_anisodiff.cli.arguments import build_parser
 from nx_anisodiff.io.predictions import format_predictions
-from nx_anisodiff.methods import METHODS, method_options
 
 
 def signature(function):

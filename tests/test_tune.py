@@ -8,8 +8,8 @@ from scipy.spatial.distance import cdist
 from sklearn.datasets import load_digits
 
 import nx_anisodiff as ad
-from nx_anisodiff.methods import METHODS
-from nx_anisodiff.selection import grids, trials, tuning
+from nx_anisodiff.catalog import METHODS, Classifier
+from nx_anisodiff.selection import tuning
 
 
 def planted(n_labels):
@@ -53,8 +53,8 @@ def test_defaults_stand_without_evidence_against_them():
 def test_each_label_is_held_out_once_and_no_class_vanishes(monkeypatch):
     G, labels = planted(23)
     labels[next(iter(labels))] = 2
-    seen, run = [], trials.run_method
-    monkeypatch.setattr(trials, "run_method", lambda *a: seen.append(a[1].labels) or run(*a))
+    seen, run = [], Classifier.__call__
+    monkeypatch.setattr(Classifier, "__call__", lambda *a: seen.append(a[2]) or run(*a))
     ad.tune(G, labels, method="lgc", grid={"alpha": [0.5]}, n_jobs=1)
     held_out = [node for shown in seen[:5] for node in labels if node not in shown.rows]
     assert sorted(held_out) == sorted(node for node in labels if labels[node] != 2)
@@ -63,12 +63,14 @@ def test_each_label_is_held_out_once_and_no_class_vanishes(monkeypatch):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_every_built_in_setting_is_valid_and_budgets_are_equal(method):
-    settings = grids.method_grid(method)
-    filled = [str(trials.split_options(method, setting)) for setting in settings]
+    settings = METHODS[method].settings
+    filled = [str(Classifier.of(method, setting)) for setting in settings]
     assert (
-        len(set(filled)) == len(settings) == {"auto": 1, "laplace": 2, "poisson": 2}.get(method, 5)
+        len(set(filled))
+        == len(settings)
+        == {"auto": 1, "stack": 1, "laplace": 2, "poisson": 2}.get(method, 5)
     )
-    assert len(grids.graph_grid(method)) == 6
+    assert len(METHODS[method].graphs) == 6
 
 
 def test_tune_knn_finds_a_better_graph_from_one_search(monkeypatch):

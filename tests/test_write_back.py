@@ -20,7 +20,7 @@ def test_the_attributes_hold_the_result(convert, method):
     assert node_attributes(G) == [dict(zip(WRITTEN, row, strict=True)) for row in rows]
 
 
-def test_w1_no_prediction_no_attribute(convert, method):
+def test_no_prediction_no_attribute(convert, method):
     G = pair()
     G.add_node(8)
     G = convert(G)
@@ -32,7 +32,7 @@ def test_w1_no_prediction_no_attribute(convert, method):
         assert G.nodes[8] == {}
 
 
-def test_w2_a_second_run_leaves_nothing_stale(convert, method):
+def test_a_second_run_leaves_nothing_stale(convert, method):
     G = convert(pair())
     run(G, {0: "a", 1: "c", 7: "b"}, method)
     G.delete_edges([(3, 4)]) if isinstance(G, ig.Graph) else G.remove_edge(3, 4)
@@ -41,7 +41,7 @@ def test_w2_a_second_run_leaves_nothing_stale(convert, method):
     assert [sorted(data) for data in node_attributes(G)] == [WRITTEN] * 4 + [[]] * 4
 
 
-def test_w3_nothing_else_changes(convert, method):
+def test_nothing_else_changes(convert, method):
     G = pair()
     nx.set_node_attributes(G, {node: [node] for node in G}, "predictions_by_hand")
     G, labels = convert(G), dict(ENDS)
@@ -54,7 +54,7 @@ def test_w3_nothing_else_changes(convert, method):
 
 @pytest.mark.parametrize("suffix", ["graphml", "gml"])
 @pytest.mark.parametrize("classes", [np.array(["Mr. Hi", "Zoë"]), np.array([-1, 3])])
-def test_w4_the_graph_saves_and_reloads(convert, method, suffix, classes, tmp_path):
+def test_the_graph_saves_and_reloads(convert, method, suffix, classes, tmp_path):
     G, path = convert(pair()), str(tmp_path / f"saved.{suffix}")
     run(G, {0: classes[0], 7: classes[1]}, method)
     written = node_attributes(G)

@@ -2,49 +2,86 @@
 
 import array
 import math
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..errors import AnisodiffError
-from ..linalg.matrices import Csr, Floats
+from ..errors import AnisodiffError, warn
+from ..linalg.matrices import Csr, Floats, Ints, from_edges
+
+#: Where `knn_graph` leaves a DataFrame's whole-number index, on a graph that numbers its nodes.
+ROW_IDS = "_nx_anisodiff_row_ids"
+
+
+class EdgeList(NamedTuple):
+    """Each edge once, with its checked weight and, if they were asked for, its type."""
+
+    tails: Ints
+    heads: Ints
+    weights: Floats
+    directed: bool
+    types: list[Any] | None = None
+
+    def matrix(self, n: int, which: Any = slice(None)) -> Csr:
+        tails, heads, weights = self.tails[which], self.heads[which], self.weights[which]
+        return from_edges(tails, heads, weights, n, self.directed)
 
 
 class Adapter(ABC):
     """A live view of the user's graph. Only `write` changes it."""
 
     nodes: Sequence[Hashable]
-    holds_attributes = True
-
-    @abstractmethod
-    def arcs(self, weight: Hashable | None) -> tuple[Csr, bool]:
-        """The checked weights, and whether they are directed. If not, they are symmetric.
-
-        The matrix may hold parallel entries, self-loops and zeros, and may be the user's own.
-        """
+    holds_attributes = False
 
     @abstractmethod
     def find(self, key: Any) -> int | None:
         """The position of the node that `key` stands for, if there is one."""
 
-    @abstractmethod
+    def edge_list(self, weight: Hashable | None, edge_type: Hashable | None) -> EdgeList:
+        """The edges, which may hold parallel ones, self-loops and zeros."""
+        raise AnisodiffError("Only a graph or a table of edges can have edge types.")
+
+    def arcs(self, weight: Hashable | None) -> tuple[Csr, bool]:
+        """The same as a matrix, which may be the user's own; and whether it is directed."""
+        edges = self.edge_list(weight, None)
+        return edges.matrix(len(self.nodes)), edges.directed
+
+    def edge_attribute_names(self) -> set[Any]:
+        return set()
+
+    def has_edge_attribute(self, name: Hashable) -> bool:
+        return name in self.edge_attribute_names()
+
     def attribute(self, name: str) -> list[Any] | None:
         """Each node's value (None where it has none), or None if no node has the attribute."""
+        return None
 
-    @abstractmethod
     def attribute_names(self) -> set[Any]:
         """The names of all node attributes."""
+        return set()
 
-    @abstractmethod
     def write(self, columns: Mapping[str, list[Any]], remove: set[str]) -> None:
-        """Remove some node attributes, then set others. A value of None means no value."""
+        """Set some node attributes and remove others: all or, if interrupted, none.
+
+        A value of None means no value.
+        """
+        raise TypeError("This graph has no node attributes.")
+
+    def refreshed(self) -> "Adapter":
+        """A view of the graph as it is now, which must still have the same nodes."""
+        return self
+
+    def check_keys(self, keys: list[Any], source: Any, what: str) -> None:
+        """Warn if the `keys`, taken from `source`, were probably meant for other nodes."""
+        return
 
     def position(self, key: Any, what: str) -> int:
         """Like `find`, but an unknown node in the argument called `what` is an error."""
-        found = self.find(key)
+        found = self.find(key) if isinstance(key, Hashable) else None
         if found is None:
             raise AnisodiffError(
                 f"{what} names node {key!r}, which is not in the graph. {self._advice(key)}"
@@ -77,6 +114,23 @@ class Adapter(ABC):
 class NumberedAdapter(Adapter):
     """A graph whose nodes are 0, 1, 2, ..."""
 
+    def row_ids(self, from_pandas: bool) -> list[Any] | None:
+        """Other whole numbers that the user may know the nodes by."""
+        return None
+
+    def check_keys(self, keys: list[Any], source: Any, what: str) -> None:
+        ids = self.row_ids(hasattr(source, "iloc"))
+        position = {name: row for row, name in enumerate(ids or [])}
+        if not (keys and all(isinstance(key, int) and key in position for key in keys)):
+            return
+        if moved := [key for key in keys if position[key] != key]:
+            warn(
+                f"{what} has whole-number keys, which count the nodes from 0, but the nodes also "
+                f"have whole-number ids in another order: id {moved[0]} is node "
+                f"{position[moved[0]]}. If the keys are ids, give {what} as an array in node "
+                "order, call reset_index(drop=True) before knn_graph, or use a NetworkX graph."
+            )
+
     def find(self, key: Any) -> int | None:
         if isinstance(key, Integral) and not isinstance(key, bool):
             return int(key) if 0 <= int(key) < len(self.nodes) else None
@@ -86,8 +140,10 @@ class NumberedAdapter(Adapter):
         return f"{super()._advice(key)} Node indices run from 0 to {len(self.nodes) - 1}."
 
 
-def checked_weights(values: Any, edge_at: Callable[[int], tuple[Any, Any]]) -> Floats:
-    """Convert a list or array of weights to float64. None counts as 1."""
+def checked_weights(
+    values: Any, edge_at: Callable[[int], tuple[Any, Any]], nan_is_missing: bool = False
+) -> Floats:
+    """Convert a list or array of weights to float64. None and pandas' NA count as 1."""
     if isinstance(values, np.ndarray):
         weights = values.astype(np.float64, copy=False)
     else:
@@ -96,6 +152,8 @@ def checked_weights(values: Any, edge_at: Callable[[int], tuple[Any, Any]]) -> F
             weights = np.frombuffer(array.array("d", values))
         except (TypeError, ValueError, OverflowError):
             weights = np.array([_as_weight(value) for value in values])
+    if nan_is_missing:
+        weights = np.nan_to_num(weights, nan=1, posinf=np.inf, neginf=-np.inf)
 
     if len(weights) and not 0 <= weights.min() <= weights.max() < np.inf:
         bad = int(np.argmin((weights >= 0) & (weights < np.inf)))
@@ -109,6 +167,45 @@ def checked_weights(values: Any, edge_at: Callable[[int], tuple[Any, Any]]) -> F
 
 def _as_weight(value: Any) -> float:
     try:
-        return 1.0 if value is None else array.array("d", [value])[0]
+        return 1.0 if value is None or value is _pandas("NA") else array.array("d", [value])[0]
     except (TypeError, ValueError, OverflowError):
-        return math.nan
+        return -math.inf
+
+
+def nodes_have_changed(before: int, now: int) -> AnisodiffError:
+    return AnisodiffError(
+        f"The graph's nodes have changed since it was prepared (it had {before:,}, and has "
+        f"{now:,}). Call prepare again, or pass attribute=None and the labels as a mapping."
+    )
+
+
+def undo(restore: Callable[[], None]) -> None:
+    """Run `restore` to its end, even if the user presses Ctrl-C again."""
+    for _ in range(100):
+        try:
+            return restore()
+        except KeyboardInterrupt:
+            continue
+
+
+def is_missing(value: Any) -> bool:
+    """Whether `value` is None, '', NaN or one of pandas' missing values."""
+    if value is None or value is _pandas("NA"):
+        return True
+    if isinstance(value, str):
+        return not value
+    return isinstance(value, Hashable) and bool(value != value)
+
+
+def plain(value: Any) -> Any:
+    """The Python scalar for a NumPy number or string."""
+    return value.item() if isinstance(value, np.generic) and value.dtype.kind in "biufU" else value
+
+
+def is_frame(value: Any) -> bool:
+    return isinstance(value, _pandas("DataFrame") or ())
+
+
+def _pandas(name: str) -> Any:
+    """Something of pandas', without importing it: until then, no value can be one of its own."""
+    return getattr(sys.modules.get("pandas"), name, None)

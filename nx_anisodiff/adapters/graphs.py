@@ -2,32 +2,47 @@
 
 import os
 import sys
-from collections.abc import Hashable
+from collections import Counter
+from collections.abc import Hashable, Iterable
 from typing import Any, Literal
 
+import numpy as np
 from scipy import sparse
 
-from ..errors import AnisodiffError
+from ..errors import AnisodiffError, warn
 from ..graph import MAX_ENTRIES, Graph, weight_unit
+from ..linalg.dispatch import engine_for
 from ..linalg.matrices import Csr, entry_rows, plain_arrays, with_data
-from ..options import check
-from .base import Adapter
+from ..options import FlagOrNone, check
+from .base import Adapter, EdgeList, is_frame, is_missing
 from .igraph_graph import IgraphAdapter
 from .matrix import MatrixAdapter
 from .networkx_graph import NetworkXAdapter
 
 Symmetrize = Literal["sum", "max"]
 
+#: Each type of edge adds columns of evidence. Rarer types than the first so many share theirs.
+MAX_EDGE_TYPES = 8
 
-def adapt(G: Any) -> Adapter:
-    """Wrap the user's graph. A library that is not yet imported cannot have made it."""
+
+def adapt(G: Any, more_nodes: Iterable[Hashable] = (), not_ends: Iterable[Any] = ()) -> Adapter:
+    """Wrap the user's graph. A library that is not yet imported cannot have made it.
+
+    A table of edges cannot hold the nodes without an edge, and so takes `more_nodes`.
+    """
     adapter: Adapter
-    if isinstance(G, getattr(sys.modules.get("networkx"), "Graph", ())):
+    if isinstance(G, Adapter):
+        adapter = G
+    elif isinstance(G, getattr(sys.modules.get("networkx"), "Graph", ())):
         adapter = NetworkXAdapter(G)
     elif isinstance(G, getattr(sys.modules.get("igraph"), "Graph", ())):
         adapter = IgraphAdapter(G)
     elif sparse.issparse(G):
         adapter = MatrixAdapter(G)
+    elif is_frame(G):
+        from .edge_table import EdgeTableAdapter  # loads pandas
+
+        adapter = EdgeTableAdapter(G, more_nodes=more_nodes, not_ends=not_ends)
     else:
         advice = ""
         if isinstance(G, str | os.PathLike):
@@ -36,41 +51,102 @@ def adapt(G: Any) -> Adapter:
             advice = " Use knn_graph for points, or scipy.sparse.csr_array for a dense adjacency."
         raise AnisodiffError(
             f"G is not a graph: got {type(G).__name__}, and expected a NetworkX graph, an igraph "
-            f"graph or a SciPy sparse adjacency matrix.{advice}"
+            f"graph, a DataFrame of edges or a SciPy sparse adjacency matrix.{advice}"
         )
     if not len(adapter.nodes):
         raise AnisodiffError("The graph is empty: it has no nodes to classify.")
     return adapter
 
 
-def read_graph(G: Any, weight: Hashable | None = "weight", symmetrize: Symmetrize = "sum") -> Graph:
-    """Read a graph, or its `Adapter`, as undirected, without self-loops or parallel edges."""
-    adapter = G if isinstance(G, Adapter) else adapt(G)
+def to_graph(
+    adapter: Adapter,
+    weight: Hashable | None = "weight",
+    symmetrize: Symmetrize = "sum",
+    directed: bool | None = False,
+    edge_type: Hashable | None = None,
+    extra_entries: int = 0,
+) -> Graph:
+    """The graph without self-loops or parallel edges. Features will add `extra_entries` to it."""
     check("symmetrize", symmetrize, Symmetrize)
-    if not isinstance(weight, Hashable) or isinstance(weight, bool):
-        raise AnisodiffError(f"weight must name an edge attribute, or be None; got {weight!r}.")
-
-    weights, directed = adapter.arcs(weight)
-    if weights.nnz * (1 + directed) > MAX_ENTRIES:
+    check("directed", directed, FlagOrNone)
+    check_edge_attributes(adapter, weight, edge_type)
+    n, by_type = len(adapter.nodes), {}
+    if edge_type is None:
+        weights, has_direction = adapter.arcs(weight)
+    else:
+        edges = adapter.edge_list(weight, edge_type)
+        weights, has_direction, by_type = edges.matrix(n), edges.directed, _by_type(edges, n)
+    if directed and not has_direction:
+        raise AnisodiffError(
+            "directed=True, but the graph is undirected. Pass a directed one, or leave it out."
+        )
+    if weights.nnz * (1 + has_direction) > MAX_ENTRIES:
         raise AnisodiffError(
             f"The graph has more than {MAX_ENTRIES // 2:,} edges, the limit on one machine. "
             "Use nx_anisodiff.distributed."
         )
-    weights = _without_loops_or_zeros(plain_arrays(weights))
+
+    def symmetric(arcs: Csr) -> Csr:
+        if has_direction:
+            arcs = arcs + arcs.T if symmetrize == "sum" else arcs.maximum(arcs.T)
+        return plain_arrays(arcs)
+
+    weights = _without_loops_or_zeros(weights)
     unit = weight_unit(weights.data.min(), weights.data.max()) if weights.nnz else 1.0
-    if unit != 1 or not weights.has_canonical_format:
-        weights = weights.copy()
-        weights.data /= unit
-        weights.sum_duplicates()
-    if directed:
-        weights = weights + weights.T if symmetrize == "sum" else weights.maximum(weights.T)
-    return Graph(adapter.nodes, plain_arrays(weights), unit)
+    weights = _summed(weights, unit)
+    arcs = {name: _summed(_without_loops_or_zeros(part), unit) for name, part in by_type.items()}
+    if has_direction and directed is not False:
+        arcs = arcs or {None: weights}
+    else:
+        arcs = {name: symmetric(part) for name, part in arcs.items()}
+    weights = symmetric(weights)
+    return Graph(adapter.nodes, weights, engine_for(weights.nnz + extra_entries), unit, arcs)
+
+
+def check_edge_attributes(adapter: Adapter, weight: Any, edge_type: Any = None) -> None:
+    """Notice a name that no edge has. The default weight may be absent without comment."""
+    for argument, name in ("weight", weight), ("edge_type", edge_type):
+        if not isinstance(name, Hashable) or isinstance(name, bool):
+            raise AnisodiffError(
+                f"{argument} must name an edge attribute, or be None; got {name!r}."
+            )
+        if name is None or name == argument == "weight" or adapter.has_edge_attribute(name):
+            continue
+        names = ", ".join(sorted(map(repr, adapter.edge_attribute_names()))[:20])
+        absent = f"{argument}={name!r} names an attribute that no edge has"
+        at_hand = f"The edges have: {names}." if names else "The edges have no attributes."
+        if argument == "edge_type":
+            raise AnisodiffError(f"{absent}. {at_hand}")
+        warn(f"{absent}, so every edge weighs 1. {at_hand}")
+
+
+def _by_type(edges: EdgeList, n: int) -> dict[Hashable, Csr]:
+    try:
+        types = ["untyped" if is_missing(name) else name for name in edges.types or []]
+        common = [name for name, _ in Counter(types).most_common()]
+    except TypeError as error:
+        raise AnisodiffError(f"An edge's type must be a name or a number: {error}.") from None
+    if len(common) > MAX_EDGE_TYPES:
+        common[MAX_EDGE_TYPES - 1 :] = ["other types"]
+    number = {name: code for code, name in enumerate(common)}
+    codes = np.array([number.get(name, len(common) - 1) for name in types])
+    return {name: edges.matrix(n, codes == code) for name, code in number.items()}
 
 
 def _without_loops_or_zeros(matrix: Csr) -> Csr:
+    matrix = plain_arrays(matrix)
     if matrix.data.all() and not matrix.diagonal().any():
         return matrix
 
     matrix = with_data(matrix, matrix.data * (entry_rows(matrix) != matrix.indices)).copy()
     matrix.eliminate_zeros()
+    return matrix
+
+
+def _summed(matrix: Csr, unit: float) -> Csr:
+    """The matrix in this `unit`, with its parallel entries added up."""
+    if unit != 1 or not matrix.has_canonical_format:
+        matrix = matrix.copy()
+        matrix.data /= unit
+        matrix.sum_duplicates()
     return matrix

@@ -9,33 +9,52 @@ from typing import Any
 import numpy as np
 
 from ..errors import AnisodiffError
-from ..linalg.matrices import Csr, from_edges
-from .base import NumberedAdapter, checked_weights
+from ..options import is_whole
+from .base import ROW_IDS, EdgeList, NumberedAdapter, checked_weights, nodes_have_changed, undo
 
 
 class IgraphAdapter(NumberedAdapter):
+    holds_attributes = True
+
     def __init__(self, G: Any) -> None:
         self.G, self.nodes = G, range(G.vcount())
+        self._names = self.attribute("name") or []
 
-    def arcs(self, weight: Hashable | None) -> tuple[Csr, bool]:
+    def edge_list(self, weight: Hashable | None, edge_type: Hashable | None) -> EdgeList:
         G = self.G
         ends = np.fromiter(chain.from_iterable(G.get_edgelist()), np.int32, 2 * G.ecount())
-        tails, heads = ends[0::2], ends[1::2]
-        values = G.es[weight] if weight in G.es.attributes() else np.ones(G.ecount())
-        weights = checked_weights(values, lambda k: tuple(map(self._name, G.es[k].tuple)))
-        return from_edges(tails, heads, weights, G.vcount(), G.is_directed()), G.is_directed()
+        values = G.es[weight] if self.has_edge_attribute(weight) else np.ones(G.ecount())
+        weights = checked_weights(
+            values, lambda k: tuple(map(self._name, G.es[k].tuple)), nan_is_missing=True
+        )
+        types = None if edge_type is None else G.es[edge_type]
+        return EdgeList(ends[0::2], ends[1::2], weights, G.is_directed(), types)
+
+    def edge_attribute_names(self) -> set[Any]:
+        return set(self.G.es.attributes())
 
     def _name(self, vertex: int) -> Any:
-        name = self.G.vs[vertex].attributes().get("name")
+        name = self._names[vertex] if self._names else None
         return name if isinstance(name, str) else vertex
 
     @cached_property
     def _vertices_named(self) -> dict[str, list[int]]:
         named = defaultdict(list)
-        for vertex, name in enumerate(self.attribute("name") or []):
+        for vertex, name in enumerate(self._names):
             if isinstance(name, str):
                 named[name].append(vertex)
         return dict(named)
+
+    def row_ids(self, from_pandas: bool) -> list[Any] | None:
+        if from_pandas and all(map(is_whole, self._names)):
+            return self._names
+        return getattr(self.G, ROW_IDS, None)
+
+    def refreshed(self) -> "IgraphAdapter":
+        now = IgraphAdapter(self.G)
+        if now.nodes != self.nodes or (self._names and repr(now._names) != repr(self._names)):
+            raise nodes_have_changed(len(self.nodes), len(now.nodes))
+        return now
 
     def find(self, key: Any) -> int | None:
         if not isinstance(key, str):
@@ -55,7 +74,16 @@ class IgraphAdapter(NumberedAdapter):
         return set(self.G.vs.attributes())
 
     def write(self, columns: Mapping[str, list[Any]], remove: set[str]) -> None:
-        for name in remove:
-            del self.G.vs[name]
+        before = {name: self.attribute(name) for name in [*remove, *columns]}
+        try:
+            self._assign(dict.fromkeys(remove) | dict(columns))
+        except BaseException:
+            undo(lambda: self._assign(before))
+            raise
+
+    def _assign(self, columns: Mapping[str, list[Any] | None]) -> None:
         for name, values in columns.items():
-            self.G.vs[name] = values
+            if values is not None:
+                self.G.vs[name] = values
+            elif name in self.attribute_names():
+                del self.G.vs[name]

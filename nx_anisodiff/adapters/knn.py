@@ -6,9 +6,11 @@ from typing import Any, Literal
 from scipy import sparse
 
 from ..errors import AnisodiffError
-from ..linalg.neighbors import Kernel, Metric, nearest, neighbor_weights
-from ..options import Count, Jobs, Positive, Seed, check
-from .points import read_points
+from ..linalg.threads import using_threads
+from ..neighbors import Kernel, Metric, nearest, neighbor_weights
+from ..options import Count, Jobs, Positive, Seed, check, is_whole
+from .base import ROW_IDS, is_missing
+from .points import to_points
 
 Output = Literal["networkx", "igraph", "scipy"]
 
@@ -96,21 +98,25 @@ def knn_graph(
                 f"bandwidth belongs to kernel='gaussian', but kernel is {kernel!r}. "
                 "Pass kernel='gaussian', or leave bandwidth out."
             )
-    points, ids = read_cloud(X, metric)
-    indices, distances = nearest(points, k, metric=metric, seed=seed, n_jobs=n_jobs)
+    points, ids = to_cloud(X, metric)
+    with using_threads(n_jobs):
+        indices, distances = nearest(points, k, metric=metric, seed=seed)
     weights = neighbor_weights(
         indices, distances, kernel=kernel, exponent=exponent, bandwidth=bandwidth
     )
-    return weights if output == "scipy" else _as_graph(weights, ids, output)
+    graph = weights if output == "scipy" else _as_graph(weights, ids, output)
+    if output != "networkx" and not isinstance(ids, range) and all(map(is_whole, ids)):
+        setattr(graph, ROW_IDS, ids)
+    return graph
 
 
-def read_cloud(X: Any, metric: Metric) -> tuple[Any, Sequence[Hashable]]:
+def to_cloud(X: Any, metric: Metric) -> tuple[Any, Sequence[Hashable]]:
     """Read `X` for a search under `metric`, with ids that can serve as nodes."""
     check("metric", metric, Metric)
-    points, ids = read_points(X)
-    if not isinstance(ids, range) and (X.index.has_duplicates or any(i is None for i in ids)):
+    points, ids = to_points(X)
+    if not isinstance(ids, range) and (X.index.has_duplicates or any(map(is_missing, ids))):
         bad = next(
-            i for i, again in zip(ids, X.index.duplicated(), strict=True) if again or i is None
+            i for i, again in zip(ids, X.index.duplicated(), strict=True) if again or is_missing(i)
         )
         raise AnisodiffError(
             f"The index of X gives the node ids, but {bad!r} is repeated or missing. "
@@ -134,7 +140,8 @@ def _check_distances(distances: Any, ids: Sequence[Hashable]) -> None:
     if distances.min() < -1e-3 * slack:
         i, j = divmod(int(distances.argmin()), len(ids))
         raise AnisodiffError(
-            f"Distances cannot be negative, but X has {distances[i, j]} in row {ids[i]!r}, "
+            f"Negative values in data: distances cannot be negative, but X has "
+            f"{distances[i, j]} in row {ids[i]!r}, "
             f"column {ids[j]!r}."
         )
     i = int(distances.diagonal().argmax())

@@ -1,44 +1,42 @@
-"""Read the known labels, in any of the forms that users hold them."""
+"""Read what is known at the nodes, in any of the forms that users hold it, and the classes."""
 
-import sys
-from collections.abc import Hashable, Iterable, Mapping, Set
-from contextlib import suppress
+from collections.abc import Callable, Hashable, Iterable, Mapping, Set
 from typing import Any
 
 import numpy as np
 
 from ..errors import AnisodiffError
-from ..labels import Labels, check_size
-from .base import Adapter
+from ..linalg.matrices import Floats
+from ..options import Positive, check
+from ..targets import Classes, check_size, in_order
+from .base import Adapter, is_missing, plain
 
 
-def read_labels(adapter: Adapter, labels: Any) -> Labels:
+def known_by_row(
+    adapter: Adapter, given: Any, what: str, skip: Callable[[Any], bool] = is_missing
+) -> dict[int, Any]:
     """Read a mapping, a Series, the name of a node attribute, or a sequence in node order."""
-    if isinstance(labels, str):
-        known = _by_position(adapter, adapter.require_attribute(labels, "labels"))
-    elif hasattr(labels, "columns") or isinstance(labels, bytes) or not _has_order(labels):
+    if isinstance(given, str):
+        given = adapter.require_attribute(given, what)
+    elif hasattr(given, "columns") or isinstance(given, bytes) or not _has_order(given):
         raise AnisodiffError(
-            "labels must be a mapping from node to class, a Series, the name of a node attribute, "
-            f"or a sequence in node order; got {type(labels).__name__}."
+            f"{what} must be a mapping by node, a Series, the name of a node attribute or of a "
+            f"column of the features, or a sequence in node order; got {type(given).__name__}."
         )
-    elif hasattr(labels, "items"):
-        known = _by_key(adapter, labels.items())
-    else:
-        known = _by_position(adapter, labels)
-
-    if not known:
-        where = f"The attribute {labels!r}" if isinstance(labels, str) else "labels"
-        raise AnisodiffError(
-            f"{where} holds no labels: give at least one node a class. "
-            "None, NaN and '' mean unlabelled."
-        )
-    encoded = encode_labels(known, adapter.nodes)
-    check_size(len(adapter.nodes), len(encoded.classes))
-    return encoded
+    if hasattr(given, "items"):
+        return _by_key(adapter, given, what, skip)
+    return _by_position(adapter, given, what, skip)
 
 
-def encode_labels(known: Mapping[int, Any], nodes: Any) -> Labels:
+def to_classes(adapter: Adapter, labels: Any, priors: Any = None) -> Classes:
     """Number the classes in sorted order or, if they have none, in the order of their nodes."""
+    known = known_by_row(adapter, labels, "labels")
+    if not known:
+        name = labels if isinstance(labels, str) else getattr(labels, "name", None)
+        raise AnisodiffError(
+            f"{'labels' if name is None else repr(name)} holds no labels: give at least one node "
+            "a class. None, NaN and '' mean unlabelled."
+        )
     rows = sorted(known)
     values = [plain(known[row]) for row in rows]
     for row, value in zip(rows, values, strict=True):
@@ -46,58 +44,72 @@ def encode_labels(known: Mapping[int, Any], nodes: Any) -> Labels:
             hash(value)
         except TypeError:
             raise AnisodiffError(
-                f"Node {nodes[row]!r} has the class {value!r}, which is not hashable. "
-                "Give each node one class, such as a string, a number or a tuple."
+                f"Node {adapter.nodes[row]!r} has the class {value!r}, which is not hashable. "
+                "Give each node one class, such as a string, a number or a tuple. "
+                "For several tags on a node, use tag."
             ) from None
-    classes: list[Any] = list(dict.fromkeys(values))
-    with suppress(TypeError):
-        classes = sorted(classes)
+    classes = in_order(values)
+    check_size(len(adapter.nodes), len(classes))
     code = {name: number for number, name in enumerate(classes)}
-    return Labels(np.array(rows), np.array([code[value] for value in values]), classes)
+    codes = np.array([code[value] for value in values])
+    return Classes(len(adapter.nodes), np.array(rows), codes, classes, _shares(priors, classes))
 
 
-def is_missing(value: Any) -> bool:
-    """Whether `value` is None, '', NaN or one of pandas' missing values."""
-    if value is None or value is getattr(sys.modules.get("pandas"), "NA", None):
+def _shares(priors: Any, classes: list[Hashable]) -> Floats | None:
+    """The expected share of each class, in the order of `classes`, summing to 1."""
+    if priors is None:
+        return None
+    if not hasattr(priors, "items"):
+        raise AnisodiffError(f"priors must map each class to its expected share, got {priors!r}.")
+    given: Mapping[Hashable, float] = dict(priors.items())
+    for name, share in given.items():
+        if name not in classes:
+            raise AnisodiffError(
+                f"priors names class {name!r}, which no node is labelled with. "
+                f"Label a node with it, or keep to the classes {classes!r}."
+            )
+        check(f"priors[{name!r}]", share, Positive)
+    if missing := [name for name in classes if name not in given]:
+        raise AnisodiffError(
+            f"priors gives no share for class {missing[0]!r}. Give every class one."
+        )
+    shares = np.array([given[name] for name in classes], dtype=np.float64)
+    shares = np.maximum(shares / shares.max(), 1e-30)
+    return shares / shares.sum()
+
+
+def _has_order(given: Any) -> bool:
+    if hasattr(given, "items"):
         return True
-    if isinstance(value, str):
-        return not value
-    return isinstance(value, Hashable) and bool(value != value)
+    scalar = getattr(given, "ndim", 1) == 0
+    return isinstance(given, Iterable) and not isinstance(given, Set) and not scalar
 
 
-def plain(value: Any) -> Any:
-    """The Python scalar for a NumPy number or string."""
-    return value.item() if isinstance(value, np.generic) and value.dtype.kind in "biufU" else value
-
-
-def _has_order(labels: Any) -> bool:
-    if hasattr(labels, "items"):
-        return True
-    scalar = getattr(labels, "ndim", 1) == 0
-    return isinstance(labels, Iterable) and not isinstance(labels, Set) and not scalar
-
-
-def _by_position(adapter: Adapter, labels: Any) -> dict[int, Any]:
-    values = labels if hasattr(labels, "__len__") else list(labels)
+def _by_position(
+    adapter: Adapter, given: Any, what: str, skip: Callable[[Any], bool]
+) -> dict[int, Any]:
+    if hasattr(given, "to_pylist"):  # an Arrow array, whose own scalars would hide the nulls
+        given = given.to_pylist()
+    values = given if hasattr(given, "__len__") else list(given)
     if len(values) != len(adapter.nodes):
         raise AnisodiffError(
-            f"labels has {len(values)} entries, but the graph has {len(adapter.nodes)} nodes. Give "
-            "one entry per node, with None for the unlabelled, or a mapping from node to class."
+            f"{what} has {len(values)} entries, but the graph has {len(adapter.nodes)} nodes. Give "
+            "one entry per node, with None where nothing is known, or a mapping by node."
         )
     if isinstance(values, np.ndarray) and values.dtype.kind in "biufU":
         values = values.tolist()
-    return {i: v for i, v in enumerate(values) if v is not None and not is_missing(v)}
+    return {i: v for i, v in enumerate(values) if v is not None and not skip(v)}
 
 
-def _by_key(adapter: Adapter, pairs: Iterable[tuple[Any, Any]]) -> dict[int, Any]:
+def _by_key(adapter: Adapter, given: Any, what: str, skip: Callable[[Any], bool]) -> dict[int, Any]:
+    pairs = [(plain(key), value) for key, value in given.items() if not skip(value)]
+    adapter.check_keys([key for key, _ in pairs], given, what)
     known: dict[int, Any] = {}
     for key, value in pairs:
-        if is_missing(value):
-            continue
-        earlier = known.setdefault(adapter.position(plain(key), "labels"), value)
+        earlier = known.setdefault(adapter.position(key, what), value)
         if earlier is not value and np.any(earlier != value):
             raise AnisodiffError(
-                f"labels gives node {plain(key)!r} two classes, {plain(earlier)!r} and "
-                f"{plain(value)!r}. Keep one."
+                f"{what} gives node {key!r} two {'classes' if what == 'labels' else 'entries'}, "
+                f"{plain(earlier)!r} and {plain(value)!r}. Keep one."
             )
     return known

@@ -1,18 +1,16 @@
 """SciPy sparse adjacency matrices. A symmetric one is an undirected graph."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
 
 from ..errors import AnisodiffError
 from ..linalg.matrices import Csr, from_entries, with_data
-from .base import NumberedAdapter, checked_weights
+from .base import ROW_IDS, NumberedAdapter, checked_weights
 
 
 class MatrixAdapter(NumberedAdapter):
-    holds_attributes = False
-
     def __init__(self, matrix: Any) -> None:
         if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
             raise AnisodiffError(
@@ -41,14 +39,11 @@ class MatrixAdapter(NumberedAdapter):
         arcs = with_data(arcs, checked_weights(values, edge_at))
         return arcs, not _is_symmetric(arcs)
 
-    def attribute(self, name: str) -> None:
-        return None
+    def has_edge_attribute(self, name: Hashable) -> bool:
+        return True  # the entries are the weights, under any name
 
-    def attribute_names(self) -> set[Any]:
-        return set()
-
-    def write(self, columns: Mapping[str, list[Any]], remove: set[str]) -> None:
-        raise TypeError("A matrix has no node attributes.")
+    def row_ids(self, from_pandas: bool) -> list[Any] | None:
+        return getattr(self.matrix, ROW_IDS, None)
 
 
 def _is_symmetric(matrix: Csr) -> bool:

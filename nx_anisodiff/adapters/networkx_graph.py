@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from ..linalg.matrices import Csr, from_edges
-from .base import Adapter, checked_weights
+from .base import Adapter, EdgeList, checked_weights, nodes_have_changed, undo
 
 
 class NetworkXAdapter(Adapter):
+    holds_attributes = True
+
     def __init__(self, G: Any) -> None:
         self.G, self.nodes = G, list(G)
 
@@ -27,7 +28,7 @@ class NetworkXAdapter(Adapter):
         # A view may list its nodes in another order each way that it is asked.
         return list(map(dict(iter(pairs)).__getitem__, self.nodes))
 
-    def arcs(self, weight: Hashable | None) -> tuple[Csr, bool]:
+    def edge_list(self, weight: Hashable | None, edge_type: Hashable | None) -> EdgeList:
         # The adjacency dicts are far quicker to walk than G.edges.
         rows, n = self._in_node_order(self.G.adjacency()), len(self.nodes)
         directed = self.G.is_directed()
@@ -46,9 +47,28 @@ class NetworkXAdapter(Adapter):
             first = tails <= heads
             tails, heads, edge_data = tails[first], heads[first], compress(edge_data, bytes(first))
 
+        types = None
+        if edge_type is not None:
+            edge_data = list(edge_data)
+            types = [data.get(edge_type) for data in edge_data]
         values = np.ones(len(heads)) if weight is None else [d.get(weight, 1.0) for d in edge_data]
         weights = checked_weights(values, lambda k: (self.nodes[tails[k]], self.nodes[heads[k]]))
-        return from_edges(tails, heads, weights, n, directed), directed
+        return EdgeList(tails, heads, weights, directed, types)
+
+    def edge_attribute_names(self) -> set[Any]:
+        return {name for *_, data in self.G.edges(data=True) for name in data}
+
+    def has_edge_attribute(self, name: Hashable) -> bool:
+        return any(name in data for *_, data in self.G.edges(data=True))
+
+    def refreshed(self) -> "NetworkXAdapter":
+        now = NetworkXAdapter(self.G)
+        if now.nodes != self.nodes:
+            # The same nodes may come in another order, as a view's do after pickling.
+            if len(now.nodes) != len(self.nodes) or any(self.find(n) is None for n in now.nodes):
+                raise nodes_have_changed(len(self.nodes), len(now.nodes))
+            now.nodes = self.nodes
+        return now
 
     def find(self, key: Any) -> int | None:
         return self._index.get(key)
@@ -62,13 +82,29 @@ class NetworkXAdapter(Adapter):
         return set().union(*self._node_data)
 
     def write(self, columns: Mapping[str, list[Any]], remove: set[str]) -> None:
-        for name in remove:
-            for data in self._node_data:
-                data.pop(name, None)
-        names = tuple(columns)
-        for data, row in zip(self._node_data, zip(*columns.values(), strict=True), strict=True):
-            if row[0] is not None:
-                data.update(zip(names, row, strict=False))
-        # Other backends keep converted copies of the graph here, which are now out of date.
-        if cache := getattr(self.G, "__networkx_cache__", None):
-            cache.clear()
+        names, nodes = tuple(columns), self._node_data
+        stale, before = remove.difference(names), list(map(dict, nodes))
+
+        def restore() -> None:
+            for data, old in zip(nodes, before, strict=True):
+                data.clear()
+                data.update(old)
+
+        self._clear_caches()
+        try:
+            for data, row in zip(nodes, zip(*columns.values(), strict=True), strict=True):
+                for name in remove if row[0] is None else stale:
+                    data.pop(name, None)
+                if row[0] is not None:
+                    data.update(zip(names, row, strict=False))
+        except BaseException:
+            undo(restore)
+            raise
+
+    def _clear_caches(self) -> None:
+        """Other backends keep converted copies of a graph, and of the graphs that it is a view of."""
+        G = self.G
+        while G is not None:
+            if cache := getattr(G, "__networkx_cache__", None):
+                cache.clear()
+            G = getattr(G, "_graph", None)

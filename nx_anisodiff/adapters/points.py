@@ -14,7 +14,7 @@ from ..errors import AnisodiffError
 _NUMERIC_KINDS = "biuf"
 
 
-def read_points(
+def to_points(
     X: Any, *, name: str = "X", row_names: Sequence[Hashable] | None = None
 ) -> tuple[NDArray[Any] | sparse.csr_array, Sequence[Hashable]]:
     """Check that `X` is a table of finite numbers, and return its values and row ids.

@@ -9,8 +9,8 @@ from typing import Any, Literal
 import numpy as np
 
 from ..errors import AnisodiffError
+from ..linalg.matrices import Floats, Mask
 from ..options import check
-from ..result import Result
 from .base import Adapter
 
 WriteScores = Literal["columns", "vector", None]
@@ -42,26 +42,37 @@ def check_room(n_nodes: int, n_classes: int) -> None:
         )
 
 
-def write_result(
-    adapter: Adapter, result: Result, attribute: str, write_scores: WriteScores
+def write_columns(
+    adapter: Adapter, attribute: str, columns: dict[str, list[Any]], reached: Mask
 ) -> None:
-    """Replace whatever an earlier run wrote under `attribute`."""
-    classes = storable_classes(result.classes)
-    columns: dict[str, list[Any]] = {
-        attribute: [classes[code] for code in result.scores.argmax(axis=1).tolist()],
-        f"{attribute}_confidence": result.confidence.tolist(),
-    }
-    if write_scores == "vector":
-        columns[f"{attribute}_scores"] = result.scores.tolist()
-    elif write_scores == "columns":
-        names = (f"{attribute}_score_{suffix}" for suffix in _safe_names(classes))
-        columns.update(zip(names, result.scores.T.tolist(), strict=True))
-
-    unreached = np.flatnonzero(result.confidence == 0).tolist()
+    """Replace whatever an earlier run wrote under `attribute`. A column is named by its suffix."""
+    unreached = np.flatnonzero(~reached).tolist()
     for values in columns.values():
         for row in unreached:
             values[row] = None
-    adapter.write(columns, {n for n in adapter.attribute_names() if _is_reserved(n, attribute)})
+    earlier = {name for name in adapter.attribute_names() if _is_reserved(name, attribute)}
+    adapter.write({attribute + suffix: values for suffix, values in columns.items()}, earlier)
+
+
+def class_columns(
+    classes: list[Hashable], scores: Floats, write_scores: WriteScores
+) -> dict[str, list[Any]]:
+    """Each node's class, its confidence and its scores."""
+    stored = storable_classes(classes)
+    return {
+        "": [stored[code] for code in scores.argmax(axis=1).tolist()],
+        "_confidence": scores.max(axis=1).tolist(),
+        **score_columns(classes, scores, write_scores),
+    }
+
+
+def score_columns(
+    classes: list[Hashable], scores: Floats, write_scores: WriteScores
+) -> dict[str, list[Any]]:
+    if write_scores == "columns":
+        suffixes = (f"_score_{name}" for name in _safe_names(storable_classes(classes)))
+        return dict(zip(suffixes, scores.T.tolist(), strict=True))
+    return {"_scores": scores.tolist()} if write_scores else {}
 
 
 def storable_classes(classes: list[Hashable]) -> list[Any]:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from .. import __version__
-from ..methods import METHODS
+from ..catalog import METHODS
 
 _EXAMPLES = {
     "propagate": """\

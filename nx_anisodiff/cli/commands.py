@@ -11,12 +11,12 @@ import networkx as nx
 
 import nx_anisodiff as ad
 
+from ..catalog import method_options
 from ..errors import AnisodiffError, import_extra
 from ..io.files import format_suffix, write_bytes
 from ..io.graphs import FORMATTERS
 from ..io.predictions import format_predictions
 from ..io.tables import SEPARATORS, format_table
-from ..methods import method_options
 from .inputs import Inputs, load
 
 _IMAGE_SUFFIXES = (".png", ".svg", ".pdf")

@@ -5,14 +5,13 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ..adapters.labels import read_labels
-from ..api import warn_of_gaps
+from ..adapters.labels import to_classes
+from ..api.call import warn_of_gaps
+from ..catalog import Classifier
 from ..errors import AnisodiffError, import_extra
-from ..labels import read_priors
-from ..methods import method_options, run_method
-from ..options import FlagOrNone, check
-from ..result import Result
-from .driver import ClusterGraph, ClusterProblem
+from ..learning.prediction import Prediction
+from ..options import check
+from .driver import ClusterGraph
 from .edges import EdgeTable
 
 Method = Literal["laplace", "lgc", "poisson"]
@@ -78,8 +77,7 @@ def propagate(
     """
     dask, dd = import_extra("dask", "dask"), import_extra("dask.dataframe", "dask")
     check("method", method, Method)
-    check("balance", balance, FlagOrNone)
-    options = method_options(method, options)
+    classifier = Classifier.of(method, options | {"balance": balance})
     if options.get("solver", "cg") != "cg":
         raise AnisodiffError(
             f"solver={options['solver']!r} takes too many steps for a cluster. Use solver='cg'."
@@ -88,12 +86,12 @@ def propagate(
     client = _current_client()
     with dask.config.set(_NO_SIZE_WARNING):
         table = EdgeTable(client, edges, weight)
-        known = read_labels(table, labels.compute() if isinstance(labels, dd.Series) else labels)
-        shares = read_priors(priors, known.classes)
-        problem = ClusterProblem(ClusterGraph(table), known, priors=shares)
-        result = Result(problem, *run_method(method, problem, options, balance), method, options)
-        warn_of_gaps(result)
-        frame = dd.from_pandas(_predictions(result, table.nodes), chunksize=_NODES_PER_PARTITION)
+        labels = labels.compute() if isinstance(labels, dd.Series) else labels
+        known = to_classes(table, labels, priors)
+        prediction = classifier(ClusterGraph(table), known)
+        warn_of_gaps(prediction, method)
+        predictions = _predictions(prediction, known.names, table.nodes)
+        frame = dd.from_pandas(predictions, chunksize=_NODES_PER_PARTITION)
         return client.persist(frame)
 
 
@@ -108,10 +106,10 @@ def _current_client() -> Any:
         ) from None
 
 
-def _predictions(result: Result, nodes: Any) -> Any:
+def _predictions(result: Prediction, classes: list[Hashable], nodes: Any) -> Any:
     pd = import_extra("pandas", "dask")
-    codes = np.where(result.confidence > 0, result.scores.argmax(axis=1), -1)
+    codes = np.where(result.reached, result.scores.argmax(axis=1), -1)
     # Categories keep the classes as they are, where Dask would turn a column of objects into text.
-    prediction = pd.Categorical.from_codes(codes, pd.Index(result.classes, tupleize_cols=False))
-    columns = {"prediction": prediction, "confidence": result.confidence}
+    prediction = pd.Categorical.from_codes(codes, pd.Index(classes, tupleize_cols=False))
+    columns = {"prediction": prediction, "confidence": result.scores.max(axis=1)}
     return pd.DataFrame(columns, pd.Index(nodes, name="node"))

@@ -1,5 +1,7 @@
 """What a worker holds and does: some rows of the weights, and the kernels' work on them."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -7,8 +9,10 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from ..errors import import_extra
+from ..linalg.dispatch import fastest_engine
 from ..linalg.engine import Engine, Laplacian
 from ..linalg.matrices import Csr, Floats, Ints, reduce_rows
+from ..linalg.threads import using_threads
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,27 +50,31 @@ class RowBlock:
 
     def components(self) -> Ints:
         """The connected component of each touched node, going by this block's edges alone."""
-        weights, n = self.weights, len(self.touched)
-        indptr = np.pad(weights.indptr, (0, n - weights.shape[0]), "edge")
-        square = Csr((weights.data, weights.indices, indptr), shape=(n, n))
-        return connected_components(square, directed=False)[1]
+        return connected_components(self._square, directed=False)[1]
 
     def product(self, x: Floats) -> Floats:
         """The block's rows of W x, from the touched rows of x."""
-        engine = _worker_engine()
-        out = engine.zeros(self.weights.shape[0], x.shape[1])
-        engine.product(self.weights, engine.block(x), out)
+        with _worker_engine() as engine:
+            out = engine.zeros(self.weights.shape[0], x.shape[1])
+            engine.product(self.weights, engine.block(x), out)
         return np.ascontiguousarray(out[:, : x.shape[1]])
 
     def laplacian_product(self, x: Floats) -> Floats:
         """The block's rows of L x, from the touched rows of x."""
-        engine, n = _worker_engine(), self.weights.shape[0]
-        out, L = engine.zeros(n, x.shape[1]), Laplacian(self.weights, ground=np.zeros(n))
-        engine.relax(L, engine.block(x), None, out, gain=np.full(n, -1.0), keep=0)
-        return np.ascontiguousarray(out[:, : x.shape[1]])
+        with _worker_engine() as engine:
+            out, L = engine.zeros(*x.shape), Laplacian(self._square, ground=np.zeros(len(x)))
+            engine.relax(L, engine.block(x), None, out, gain=np.full(len(x), -1.0), keep=0)
+        return np.ascontiguousarray(out[: self.weights.shape[0], : x.shape[1]])
+
+    @property
+    def _square(self) -> Csr:
+        """The weights, with an empty row for each node of another block."""
+        weights, n = self.weights, len(self.touched)
+        indptr = np.pad(weights.indptr, (0, n - weights.shape[0]), "edge")
+        return Csr((weights.data, weights.indices, indptr), shape=(n, n))
 
 
-def _worker_engine() -> Engine:
-    from ..linalg.compiled import CompiledEngine  # loads numba, which the driver does without
-
-    return CompiledEngine(import_extra("distributed", "dask").get_worker().state.nthreads)
+@contextmanager
+def _worker_engine() -> Iterator[Engine]:
+    with using_threads(import_extra("distributed", "dask").get_worker().state.nthreads):
+        yield fastest_engine()

@@ -1,4 +1,4 @@
-"""The engine, graph and problem that let the ordinary methods run on weights held elsewhere."""
+"""The engine and the graph that let the ordinary methods run on weights held elsewhere."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -12,7 +12,6 @@ from scipy.sparse.csgraph import connected_components
 from ..graph import Graph
 from ..linalg.engine import Engine, Laplacian
 from ..linalg.matrices import Csr, Floats, Ints
-from ..problem import Problem
 from .blocks import RowBlock
 from .edges import EdgeTable
 
@@ -74,13 +73,11 @@ class ClusterEngine(Engine):
 class ClusterGraph(Graph):
     """A graph whose `weights` are a `ClusterMatrix`."""
 
-    # The engine works in float64 throughout.
-    suits_float32 = False
-
     def __init__(self, table: EdgeTable) -> None:
         client, blocks = table.client, table.row_blocks()
         touched, degrees = zip(*client.gather(client.map(RowBlock.outline, blocks)), strict=True)
-        super().__init__(table.nodes, ClusterMatrix(client, blocks, touched), table.unit)
+        matrix: Any = ClusterMatrix(client, blocks, touched)
+        super().__init__(table.nodes, matrix, ClusterEngine(), table.unit)
         self.degree = np.concatenate(degrees)
 
     @cached_property
@@ -95,11 +92,3 @@ class ClusterGraph(Graph):
             links = Csr((np.ones(len(touched), bool), ends), shape=(size, size))
             component = connected_components(links, directed=False)[1][component]
         return component
-
-
-class ClusterProblem(Problem):
-    """A problem on a `ClusterGraph`."""
-
-    @cached_property
-    def engine(self) -> Engine:
-        return ClusterEngine()

@@ -1,8 +1,8 @@
 """Read a Dask DataFrame of edges in two passes: count the nodes, then sort the arcs into blocks."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable
 from itertools import pairwise
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -30,7 +30,6 @@ class Census(NamedTuple):
 class EdgeTable(Adapter):
     """A graph whose edges stay on the cluster. Making one runs the first pass."""
 
-    holds_attributes = False
     nodes: Any
 
     def __init__(self, client: Any, edges: Any, weight: Hashable | None) -> None:
@@ -69,18 +68,6 @@ class EdgeTable(Adapter):
             return None
         position = int(self.nodes.searchsorted(key))
         return position if self.nodes[position] == key else None
-
-    def attribute(self, name: str) -> None:
-        return None
-
-    def attribute_names(self) -> set[Any]:
-        return set()
-
-    def arcs(self, weight: Hashable | None) -> NoReturn:
-        raise TypeError("No one process may hold the edges. Use row_blocks.")
-
-    def write(self, columns: Mapping[str, list[Any]], remove: set[str]) -> NoReturn:
-        raise TypeError("An edge table has no node attributes.")
 
 
 def _columns(edges: Any, weight: Hashable | None) -> list[Any]:
@@ -128,8 +115,11 @@ def _read(part: Any) -> tuple[Ints, Floats]:
     if part.shape[1] > len(_ENDS):
         column = part.iloc[:, -1]
         # Only nullable types tell a missing weight, which is 1, from NaN, which is an error.
-        missing = np.nan if isinstance(column.dtype, np.dtype) else 1.0
-        values = column.to_numpy(np.float64, na_value=missing)
+        if isinstance(column.dtype, np.dtype):
+            values = column.to_numpy(np.float64)
+        else:
+            values = np.ones(len(column))
+            values[column.notna()] = column.dropna().to_numpy(np.float64)
         weights = checked_weights(values, lambda k: tuple(ends[:, k].tolist()))
     return ends, weights * (ends[0] != ends[1])
 

@@ -1,7 +1,7 @@
 """The table of predictions."""
 
 from ..errors import AnisodiffError
-from ..result import Result
+from ..results.classes import Result
 from .attributes import node_texts
 from .files import FilePath, as_path, format_suffix, write_bytes
 from .tables import SEPARATORS, format_table

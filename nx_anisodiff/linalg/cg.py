@@ -1,11 +1,13 @@
 """Conjugate gradients for all the columns of a block at once."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..progress import advance, stage
 from .engine import Engine
 from .matrices import Floats, divide
 
@@ -66,7 +68,6 @@ class ConjugateGradients:
         return guess_size, float(abs(length).max()) * direction_size
 
 
-@np.errstate(over="ignore", invalid="ignore")  # an overflow ends the solve as not converged
 def solve(
     engine: Engine, system: System, residual_of: BlockMap, x: Floats, tol: float, max_iter: int
 ) -> Convergence:
@@ -76,6 +77,17 @@ def solve(
     own precision, so float32 speeds the work without limiting its accuracy. The solve has converged
     when the first step of a round finds that no entry needs to change by more than the tolerance.
     """
+    # An overflow ends the solve as not converged.
+    with (
+        stage("solving", math.ceil(-math.log10(tol)), "digit"),
+        np.errstate(over="ignore", invalid="ignore"),
+    ):
+        return _refine(engine, system, residual_of, x, tol, max_iter)
+
+
+def _refine(
+    engine: Engine, system: System, residual_of: BlockMap, x: Floats, tol: float, max_iter: int
+) -> Convergence:
     cg = ConjugateGradients(engine, system, x.shape)
     gain_per_round = 4 * float(np.finfo(system.dtype).eps)
     n_iter, scale, previous_error = 0, 0.0, np.inf
@@ -83,10 +95,12 @@ def solve(
     def step() -> float:
         nonlocal n_iter, scale
         guess_size, change = cg.step()
-        engine.tick()
         n_iter, scale = n_iter + 1, scale or change
         # After k steps CG has met eigenvalues down to about 1 / k², whatever the preconditioner.
-        return max(change, guess_size * min(system.underestimate, n_iter**2))
+        error = max(change, guess_size * min(system.underestimate, n_iter**2))
+        if 0 < error < scale < np.inf:
+            advance("digit", to=int(np.log10(scale) - np.log10(error)))
+        return error
 
     while n_iter < max_iter:
         scale = float(max(x.max(), -x.min()))
@@ -111,7 +125,8 @@ def solve_from_zero(
     engine: Engine, system: System, rhs: Floats, tol: float, max_iter: int
 ) -> tuple[Floats, Convergence]:
     """Solve A x = rhs, for a system whose `apply` takes float64 blocks as well as its own."""
-    x, image = (engine.zeros(len(rhs), rhs.shape[1]) for _ in range(2))
+    rhs = engine.block(rhs)
+    x, image = engine.zeros(*rhs.shape), engine.zeros(*rhs.shape)
 
     def residual_of(x: Floats, out: Floats) -> None:
         system.apply(x, image)

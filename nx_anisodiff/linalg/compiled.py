@@ -1,7 +1,6 @@
 """The engine for large graphs: vectorised kernels, with rows shared among threads."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from itertools import pairwise
 from typing import Any
@@ -11,7 +10,7 @@ import numpy as np
 from . import kernels
 from .engine import Engine, Laplacian
 from .matrices import Csr, Floats, Ints, with_data
-from .threads import thread_count
+from .threads import team
 
 _MAX_LANES = 16
 _CACHE_LINE = 64
@@ -24,12 +23,6 @@ class CompiledEngine(Engine):
     """Computes what `Engine` does, in float32 where the caller allows it."""
 
     fast_dtype = np.float32
-
-    def __init__(self, n_jobs: int | None = None, tick: Callable[[], Any] | None = None) -> None:
-        super().__init__(n_jobs, tick)
-        self._threads = thread_count(n_jobs)
-        # One pool per engine, and so per call: a shared pool would hang in a forked child.
-        self._pool = ThreadPoolExecutor(max(1, self._threads - 1))
 
     def zeros(self, n_rows: int, n_columns: int, dtype: Any = np.float64) -> Floats:
         lanes = min(_MAX_LANES, max(2, 1 << (n_columns - 1).bit_length()))
@@ -87,9 +80,6 @@ class CompiledEngine(Engine):
         self._by_entries(task, pattern, x)
         return out
 
-    def for_paths(self, n_paths: int) -> Engine:
-        return self
-
     def list_triangles(self, forward: Csr, start: int, stop: int, n_paths: int) -> Ints:
         room = np.empty((n_paths + 1, 3), np.uint32)
         return room[: kernels.list_triangles(_arrays(forward), room, start, stop)]
@@ -119,14 +109,14 @@ class CompiledEngine(Engine):
         self._run(task, [count * part // parts for part in range(parts + 1)])
 
     def _part_count(self, work: int) -> int:
-        threads = max(1, min(self._threads, work // _MIN_WORK))
+        threads = max(1, min(team().size, work // _MIN_WORK))
         return threads * (1 + work // (threads * _MAX_WORK))
 
     def _run(self, task: Callable[[int, int], None], bounds: list[int]) -> None:
-        ranges = list(pairwise(bounds))
-        for first in range(0, len(ranges), self._threads):
-            own, *others = ranges[first : first + self._threads]
-            futures = [self._pool.submit(task, *rows) for rows in others]
+        ranges, threads = list(pairwise(bounds)), team()
+        for first in range(0, len(ranges), threads.size):
+            own, *others = ranges[first : first + threads.size]
+            futures = [threads.helpers.submit(task, *rows) for rows in others]
             task(*own)
             for future in futures:
                 future.result()

@@ -5,7 +5,6 @@ column per class. `compiled.CompiledEngine` replaces these operations on large g
 blocks with zero columns, so make them with `Engine.zeros` or `Engine.block`.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -15,10 +14,6 @@ from scipy.sparse.csgraph import connected_components
 
 from .aggregation import aggregate
 from .matrices import Csr, Floats, Ints, entry_rows, membership, with_data
-
-# Below these sizes SciPy has finished before numba would have loaded.
-COMPILE_FROM_ENTRIES = 100_000
-COMPILE_FROM_PATHS = 1_000_000
 
 
 @dataclass(eq=False)
@@ -32,6 +27,12 @@ class Laplacian:
     weights: Csr
     ground: Floats
 
+    def astype(self, dtype: Any) -> "Laplacian":
+        if dtype == self.weights.dtype:
+            return self
+        weights = with_data(self.weights, self.weights.data.astype(dtype))
+        return Laplacian(weights, self.ground.astype(dtype))
+
     @cached_property
     def incidence(self) -> tuple[Csr, Csr]:
         """B, which takes the difference along each edge, and Bᵀ diag(w), which sums the flows."""
@@ -43,16 +44,12 @@ class Laplacian:
 
 
 class Engine:
-    """Carries out the operations of one call, and reports each iteration to `tick`."""
+    """Carries out the operations. It has no state, so threads and pickles may share one."""
 
     #: The precision of blocks on graphs whose weights allow a choice.
     fast_dtype: Any = np.float64
     #: Whether the whole matrix is at hand, so that it can be coarsened for multigrid.
     can_coarsen = True
-
-    def __init__(self, n_jobs: int | None = None, tick: Callable[[], Any] | None = None) -> None:
-        self.n_jobs = n_jobs
-        self.tick = tick or (lambda: None)
 
     def zeros(self, n_rows: int, n_columns: int, dtype: Any = np.float64) -> Floats:
         """A new block with at least `n_columns` columns."""
@@ -119,11 +116,6 @@ class Engine:
         gaps = x.repeat(np.diff(pattern.indptr), axis=0) - x.take(pattern.indices, axis=0)
         return np.einsum("ij,ij->i", gaps, gaps)
 
-    def for_paths(self, n_paths: int) -> "Engine":
-        """The engine for listing triangles among so many two-edge paths."""
-        dense = n_paths >= COMPILE_FROM_PATHS  # even a small graph can be
-        return _compiled_engine(self.n_jobs, self.tick) if dense else self
-
     def list_triangles(self, forward: Csr, start: int, stop: int, n_paths: int) -> Ints:
         """The entries uv, uw and vw of each triangle u → v → w whose u is in this range of rows."""
         u, v = entry_rows(forward).astype(np.int64), forward.indices
@@ -146,16 +138,3 @@ class Engine:
         """The number of each node's connected component."""
         # The same on a symmetric matrix as the weak components, for which SciPy copies it.
         return connected_components(weights, connection="strong")[1]
-
-
-def engine_for(matrix: Csr, n_jobs: int | None, tick: Callable[[], Any] | None = None) -> Engine:
-    """The engine that suits a matrix of this size."""
-    if matrix.nnz < COMPILE_FROM_ENTRIES:
-        return Engine(n_jobs, tick)
-    return _compiled_engine(n_jobs, tick)
-
-
-def _compiled_engine(n_jobs: int | None, tick: Callable[[], Any] | None) -> Engine:
-    from .compiled import CompiledEngine  # loads numba
-
-    return CompiledEngine(n_jobs, tick)

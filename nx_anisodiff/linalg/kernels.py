@@ -5,14 +5,13 @@ among threads. numba's own ``parallel=True`` is avoided: depending on its thread
 under two Python threads or after ``fork``. `engine.Engine` states what each loop computes.
 """
 
-from collections.abc import Callable
 from typing import Any
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from . import aggregation
+from .jit import compiled
 from .simd import larger_magnitude, load, prefetch, splat, store, zero_below
 
 Array = NDArray[Any]
@@ -23,17 +22,10 @@ ROWS_PER_SUM = 1024
 _LOOKAHEAD = 48  # entries; hides the wait for rows of a block that is larger than the cache
 
 
-def _compile(loop: Callable[..., Any]) -> Any:
-    try:
-        return numba.njit(loop, nogil=True, error_model="numpy", cache=True)
-    except RuntimeError:  # no writable folder for the cache
-        return numba.njit(loop, nogil=True, error_model="numpy")
+aggregate = compiled(aggregation.aggregate)
 
 
-aggregate = _compile(aggregation.aggregate)
-
-
-@_compile
+@compiled
 def product(
     matrix: Csr, x: Array, add: Array, out: Array, tiny: float, lanes: Lanes, start: int, stop: int
 ) -> None:
@@ -49,7 +41,7 @@ def product(
             store(out, i, c, zero_below(total, splat(tiny, lanes)))
 
 
-@_compile
+@compiled
 def relax(
     weights: Csr,
     ground: Array,
@@ -75,7 +67,7 @@ def relax(
             store(out, i, c, splat(keep, lanes) * own + splat(gain[i], lanes) * flow)
 
 
-@_compile
+@compiled
 def combine(
     factors: Array, x: Array, y: Array, out: Array, lanes: Lanes, start: int, stop: int
 ) -> None:
@@ -85,7 +77,7 @@ def combine(
             store(out, i, c, a * load(x, i, c, lanes) + b * load(y, i, c, lanes))
 
 
-@_compile
+@compiled
 def inner(x: Array, y: Array, z: Array, sums: Array, lanes: Lanes, start: int, stop: int) -> None:
     """Here ``start`` and ``stop`` count groups of rows, each with its own partial sums."""
     for group in range(start, stop):
@@ -101,7 +93,7 @@ def inner(x: Array, y: Array, z: Array, sums: Array, lanes: Lanes, start: int, s
             store(sums, 3 * group + 2, c, peak)
 
 
-@_compile
+@compiled
 def rescale(matrix: Csr, rows: Array, columns: Array, out: Array, start: int, stop: int) -> None:
     indptr, indices, data = matrix
     for i in range(start, stop):
@@ -109,7 +101,7 @@ def rescale(matrix: Csr, rows: Array, columns: Array, out: Array, start: int, st
             out[k] = rows[i] * data[k] * (columns[indices[k]] if len(columns) else 1.0)
 
 
-@_compile
+@compiled
 def contract(weights: Csr, members: Csr, group: Array, coarse: Csr, lost: Array) -> None:
     """Not split among threads: where a coarse row starts depends on the rows before it."""
     indptr, indices, data = weights
@@ -132,7 +124,7 @@ def contract(weights: Csr, members: Csr, group: Array, coarse: Csr, lost: Array)
         coarse_ptr[a + 1] = size
 
 
-@_compile
+@compiled
 def edge_distances(pattern: Csr, x: Array, out: Array, lanes: Lanes, start: int, stop: int) -> None:
     indptr, indices, _ = pattern
     last = np.uint32(len(indices) - 1)
@@ -151,7 +143,7 @@ def edge_distances(pattern: Csr, x: Array, out: Array, lanes: Lanes, start: int,
             out[k] = distance
 
 
-@_compile
+@compiled
 def list_triangles(forward: Csr, out: Array, start: int, stop: int) -> int:
     indptr, heads, _ = forward
     edge_to = np.full(len(indptr) - 1, -1, np.int32)
@@ -169,7 +161,7 @@ def list_triangles(forward: Csr, out: Array, start: int, stop: int) -> int:
     return count
 
 
-@_compile
+@compiled
 def add_triangle_sums(triangles: Array, table: Array) -> None:
     """Not split among threads, which would add to the same edges."""
     q, along, against, total = 0, 1, 2, 3
@@ -181,7 +173,7 @@ def add_triangle_sums(triangles: Array, table: Array) -> None:
         table[vw, total] += table[uv, against] * table[uw, q] + table[uw, against] * table[uv, q]
 
 
-@_compile
+@compiled
 def components(indptr: Array, indices: Array) -> Array:
     """Union-find, which reads the rows in order where a search would jump between them."""
     parent = np.arange(len(indptr) - 1, dtype=np.int32)

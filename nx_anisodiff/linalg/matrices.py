@@ -58,6 +58,17 @@ def unit_sum_rows(block: Floats) -> Floats:
     return block
 
 
+def unit_rows(rows: Floats) -> Floats:
+    """Scale each row to length 1, in place. Zero rows stay zero."""
+    rows *= divide(1, np.sqrt(np.einsum("ij,ij->i", rows, rows, dtype=np.float64)))[:, np.newaxis]
+    return rows
+
+
+def softmax(logits: Floats) -> Floats:
+    """As in scipy.special, which a small call does not otherwise need to import."""
+    return unit_sum_rows(np.exp(logits - logits.max(axis=1, keepdims=True)))
+
+
 def from_entries(rows: Ints, columns: Ints, data: NDArray[Any], n: int) -> Csr:
     """An n × n matrix that keeps parallel entries apart, where SciPy's constructor adds them up."""
     by_row = membership(rows, n, np.int8).tocsc()  # a counting sort

@@ -6,7 +6,9 @@ steps on a coarse level (the K-cycle of Notay and Vassilevski 2008) keep the num
 from growing with the graph's diameter or the range of its weights.
 """
 
+from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -23,13 +25,48 @@ _WELL_GROUNDED = 0.3
 _SHRINKAGE_FOR_TWO_STEPS = 2.5
 
 
-def multigrid_system(engine: Engine, L: Laplacian, free: Mask, width: int) -> System:
-    """`L` restricted to the `free` nodes, preconditioned for blocks of `width` columns."""
-    dtype = L.weights.dtype
-    apply = partial(_apply, engine, L, -free.astype(dtype))
-    if len(free) <= _DIRECT_UP_TO:
-        return System(apply, partial(engine.product, _direct_inverse(L, free)), 1, dtype)
-    return System(apply, _cycle(engine, L, free, width), 1, dtype)
+@dataclass(frozen=True, eq=False)
+class Level:
+    """A Laplacian on its `free` nodes, and the smaller ones below it. No solve changes it."""
+
+    L: Laplacian
+    free: Mask
+    #: The inverse of a small level; of a larger one, a Jacobi step from zero.
+    first_guess: Csr
+    coarse: "Level | None" = None
+    #: From the groups that are the coarse level's nodes to their members, and back.
+    spread: Any = None
+    gather: Any = None
+
+
+def coarsen(engine: Engine, L: Laplacian, free: Mask) -> Level:
+    """The levels for `L` restricted to the `free` nodes."""
+    weights, n, dtype = L.weights, len(free), L.weights.dtype
+    if n <= _DIRECT_UP_TO:
+        return Level(L, free, _direct_inverse(L, free))
+    diagonal = reduce_rows(np.add, weights) + L.ground
+    ground = L.ground if free.all() else L.ground + weights @ (~free).astype(dtype)
+    loose = free & (ground < _WELL_GROUNDED * diagonal)
+    damped = divide(_DAMPING * free, diagonal).astype(dtype)
+    jacobi_step = Csr((damped, np.arange(n, dtype=np.int32), np.arange(n + 1, dtype=np.int32)))
+
+    group = np.where(loose, np.int32(UNASSIGNED), np.int32(LEFT_OUT))
+    n_groups = engine.aggregate(weights, reduce_rows(np.maximum, weights), group)
+    if n_groups == 0:
+        return Level(L, free, jacobi_step)
+    spread = membership(group, n_groups, dtype)
+    gather = spread.T.tocsr()
+    coarse_weights, lost = engine.contract(weights, gather, group)
+    coarse_L = Laplacian(coarse_weights, (gather @ L.ground + lost).astype(dtype))
+    coarse = coarsen(engine, coarse_L, np.ones(n_groups, bool))
+    return Level(L, free, jacobi_step, coarse, spread, gather)
+
+
+def multigrid_system(engine: Engine, level: Level, width: int) -> System:
+    """The level's Laplacian, preconditioned for blocks of `width` columns."""
+    dtype = level.L.weights.dtype
+    apply = partial(_apply, engine, level.L, -level.free.astype(dtype))
+    return System(apply, _cycle(engine, level, width), 1, dtype)
 
 
 def jacobi_system(engine: Engine, L: Laplacian, free: Mask, degree: Floats) -> System:
@@ -46,35 +83,22 @@ def _apply(engine: Engine, L: Laplacian, minus_free: Floats, x: Floats, out: Flo
     engine.relax(L, x, None, out, minus_free, keep=0)
 
 
-def _cycle(engine: Engine, L: Laplacian, free: Mask, width: int) -> BlockMap:
-    weights, n, dtype = L.weights, len(free), L.weights.dtype
-    diagonal = reduce_rows(np.add, weights) + L.ground
-    ground = L.ground if free.all() else L.ground + weights @ (~free).astype(dtype)
-    loose = free & (ground < _WELL_GROUNDED * diagonal)
-
-    group = np.where(loose, np.int32(UNASSIGNED), np.int32(LEFT_OUT))
-    n_groups = engine.aggregate(weights, reduce_rows(np.maximum, weights), group)
-    spread = membership(group, n_groups, dtype)
-    gather = spread.T.tocsr()
-
-    mask, damped = free.astype(dtype), divide(_DAMPING * free, diagonal).astype(dtype)
-    first_step = Csr((damped, np.arange(n, dtype=np.int32), np.arange(n + 1, dtype=np.int32)))
-    if n_groups == 0:
-        return partial(engine.product, first_step)
-
-    coarse_weights, lost = engine.contract(weights, gather, group)
-    coarse_L = Laplacian(coarse_weights, (gather @ L.ground + lost).astype(dtype))
-    coarse_system = multigrid_system(engine, coarse_L, np.ones(n_groups, bool), width)
+def _cycle(engine: Engine, level: Level, width: int) -> BlockMap:
+    if level.coarse is None:
+        return partial(engine.product, level.first_guess)
+    L, n, n_groups = level.L, len(level.free), len(level.coarse.free)
+    coarse_system = multigrid_system(engine, level.coarse, width)
     coarse = ConjugateGradients(engine, coarse_system, (n_groups, width))
     two_steps = n_groups > _DIRECT_UP_TO and (
-        weights.nnz + n >= _SHRINKAGE_FOR_TWO_STEPS * (coarse_weights.nnz + n_groups)
+        L.weights.nnz + n >= _SHRINKAGE_FOR_TWO_STEPS * (level.coarse.L.weights.nnz + n_groups)
     )
-    smoothed = engine.zeros(n, width, dtype)
+    mask, damped = level.free.astype(L.weights.dtype), level.first_guess.data
+    smoothed = engine.zeros(n, width, L.weights.dtype)
 
     def cycle(rhs: Floats, out: Floats) -> None:
-        engine.product(first_step, rhs, smoothed)
+        engine.product(level.first_guess, rhs, smoothed)
         engine.relax(L, smoothed, rhs, out, mask, keep=0)
-        engine.product(gather, out, coarse.residual)
+        engine.product(level.gather, out, coarse.residual)
         if two_steps:
             coarse.restart()
             coarse.step()
@@ -82,7 +106,7 @@ def _cycle(engine: Engine, L: Laplacian, free: Mask, width: int) -> BlockMap:
         else:
             assert coarse_system.precondition
             coarse_system.precondition(coarse.residual, coarse.solution)
-        engine.product(spread, coarse.solution, smoothed, add=smoothed)
+        engine.product(level.spread, coarse.solution, smoothed, add=smoothed)
         engine.relax(L, smoothed, rhs, out, damped, keep=1)
 
     return cycle

@@ -1,48 +1,132 @@
-"""How many threads a call may use, and keeping BLAS from using more.
+"""The threads of the call that is running, and keeping BLAS from using more.
 
 Work is cut into parts that each run on one core, so the number of threads cannot change a result.
 No OpenMP team is ever started, since one would hang after ``fork``.
 """
 
 import os
+import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import Any
+from contextvars import ContextVar
+from functools import cached_property, lru_cache
+from typing import Any, TypeVar
 
-# OpenBLAS has one thread limit for the whole process, so callers take turns to set it. The locks
-# are kept by process id because a fork may copy one while it is held.
-_turns: dict[int, threading.Lock] = {}
+T = TypeVar("T")
+
+
+class Team:
+    """The threads of one call. A pool that outlived its call would hang in a forked child."""
+
+    def __init__(self, n_jobs: int | None) -> None:
+        self._n_jobs = n_jobs
+
+    @cached_property
+    def size(self) -> int:
+        return thread_count(self._n_jobs)
+
+    @cached_property
+    def helpers(self) -> Executor:
+        """The threads other than the caller's."""
+        return ThreadPoolExecutor(max(1, self.size - 1))
+
+
+_ALONE = Team(1)
+_team: ContextVar[Team] = ContextVar("team", default=_ALONE)
+team = _team.get
+
+
+@contextmanager
+def using_threads(n_jobs: int | None) -> Iterator[None]:
+    """Let the work within use `n_jobs` threads. Outside, and in those threads, it uses one."""
+    token = _team.set(Team(n_jobs))
+    try:
+        yield
+    finally:
+        _team.reset(token)
 
 
 def thread_count(n_jobs: int | None) -> int:
-    """Read `n_jobs`: None and -1 mean every core this process may use, -2 all but one, ..."""
-    affinity = getattr(os, "sched_getaffinity", None)
-    cores = len(affinity(0)) if affinity else os.cpu_count() or 1
-    if n_jobs is None:
-        return cores
-    return int(n_jobs) if n_jobs > 0 else max(1, cores + 1 + int(n_jobs))
+    """Read `n_jobs` as joblib does, which knows a container's quota. None means every core.
+
+    In a worker of joblib's, whose siblings have the other cores, None means one.
+    """
+    if n_jobs is not None and n_jobs > 0:
+        return int(n_jobs)
+    from joblib.parallel import cpu_count, get_active_backend
+
+    if n_jobs is None and get_active_backend()[0].nesting_level:
+        return 1
+    return max(1, int(cpu_count()) + 1 + int(n_jobs or -1))
 
 
-@contextmanager
-def serial_blas() -> Iterator[Callable[[], Any]]:
-    """Hold BLAS to one thread. Yields what a new thread must call to be held too."""
+class _BlasLimit:
+    """OpenBLAS has one limit for the whole process. The last caller to leave lifts it."""
+
+    def __init__(self) -> None:
+        self.lock, self.holders = threading.Lock(), 0
+        self.limiters: list[Any] = []
+
+
+# Kept by process id, because a fork may copy a lock while it is held.
+_limits: dict[int, _BlasLimit] = {}
+
+
+@lru_cache(maxsize=1)
+def _libraries(n_modules: int) -> tuple[Any, Any]:
+    """Those with one limit per process, and per thread. Only an import can bring a new one."""
     from threadpoolctl import ThreadpoolController
 
-    with _turns.setdefault(os.getpid(), threading.Lock()):
-        blas = ThreadpoolController().select(user_api="blas")
-        per_thread = blas.select(threading_layer=["openmp", "intel", "gnu"])
-        with blas.limit(limits=1):
-            yield lambda: per_thread.limit(limits=1)
+    loaded = ThreadpoolController()
+    return loaded.select(user_api="blas"), loaded.select(user_api="openmp")
 
 
 @contextmanager
-def workers(n_jobs: int | None) -> Iterator[Executor]:
-    """A pool that lasts for one job, with BLAS held to one thread meanwhile."""
-    with serial_blas() as hold_new_thread:
-        pool = ThreadPoolExecutor(thread_count(n_jobs), initializer=hold_new_thread)
+def one_core() -> Iterator[None]:
+    """Hold BLAS and OpenMP to the calling thread. Import what will use them first."""
+    blas, openmp = _libraries(len(sys.modules))
+    limit = _limits.setdefault(os.getpid(), _BlasLimit())
+    with openmp.limit(limits=1):
+        with limit.lock:
+            limit.holders += 1
+            if any(library.num_threads != 1 for library in blas.lib_controllers):
+                limit.limiters.append(blas.limit(limits=1))
         try:
-            yield pool
+            yield
+        finally:
+            with limit.lock:
+                limit.holders -= 1
+                while limit.limiters and not limit.holders:
+                    limit.limiters.pop().restore_original_limits()
+
+
+def in_parallel(
+    function: Callable[[Any], T], items: Iterable[Any], done: Callable[[], Any] = lambda: None
+) -> list[T]:
+    """``list(map(function, items))`` on the call's threads, each item on one core.
+
+    `done` is called in the caller's thread after each item.
+    """
+
+    def on_one_core(item: Any) -> T:
+        with one_core(), using_threads(1):
+            return function(item)
+
+    def collect(results: Iterable[T]) -> list[T]:
+        collected = []
+        for result in results:
+            collected.append(result)
+            done()
+        return collected
+
+    items = list(items)
+    with one_core():
+        if len(items) < 2 or team().size == 1:
+            return collect(map(function, items))
+        pool = ThreadPoolExecutor(team().size)
+        try:
+            return collect(pool.map(on_one_core, items))
         finally:
             pool.shutdown(cancel_futures=True)  # so that Ctrl-C waits for one part only

@@ -8,6 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from .dispatch import engine_for_paths
 from .edges import Edges
 from .engine import Engine
 from .matrices import Floats, Ints
@@ -24,17 +25,17 @@ class Triangles:
         self._forward = forward = edges.forward
         onward = np.diff(forward.indptr)[edges.heads]
         self._paths_before = np.append(0, onward.cumsum(dtype=np.int64))[forward.indptr]
-        n_paths = int(self._paths_before[-1])
+        #: The two-edge paths that are tried, which is what listing the triangles costs.
+        self.n_paths = n_paths = int(self._paths_before[-1])
         cuts = self._paths_before.searchsorted(np.arange(0, n_paths, _PATHS_PER_BATCH))
         self._batches = list(pairwise([*np.unique(cuts).tolist(), forward.shape[0]]))
-        self._engine = engine.for_paths(n_paths)
-        self._table = engine.zeros(len(edges), 4)
+        self._engine = engine_for_paths(engine, n_paths)
         self._kept: dict[int, Ints] = {}
         self._room = _KEPT_PER_EDGE * len(edges) + _PATHS_PER_BATCH
 
     def sums(self, q: Floats, along: Floats, against: Floats) -> Floats:
         """(P Q + Q Pᵀ)_ij on each edge. Q is symmetric; P is given in both directions."""
-        table = self._table
+        table = self._engine.zeros(len(q), 4)
         table[:, 0], table[:, 1], table[:, 2], table[:, 3] = q, along, against, 0
         for start, stop in self._batches:
             self._engine.add_triangle_sums(self._listed(start, stop), table)

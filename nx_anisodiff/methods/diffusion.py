@@ -8,25 +8,28 @@ methods differ in how often q is recomputed from f, and in whether q is then its
 import math
 from functools import partial
 
-import numpy as np
-
-from ..linalg.walk import after, clamped_steps, transition_matrix
+from ..graph import Graph
 from ..options import Count, CountOrZero, Positive, Step
-from ..problem import Problem, Solution
+from ..progress import stage
+from ..targets import Targets
 from .diffusivity import Diffusivity
+from .solution import Solution
 
 # Well above where float32 blocks round to zero.
-_RESOLUTION = 1e-24
+RESOLUTION = 1e-24
 
 
-def isotropic(problem: Problem, *, n_steps: Count = 200, delta: Step = 1.0) -> Solution:
+def isotropic(
+    graph: Graph, targets: Targets, *, n_steps: Count = 200, delta: Step = 1.0
+) -> Solution:
     """q = 1."""
-    return _diffuse(problem, n_steps, delta)
+    return _diffuse(graph, targets, n_steps, delta)
 
 
 def anisotropic(
     n_refreshes: float,
-    problem: Problem,
+    graph: Graph,
+    targets: Targets,
     *,
     n_steps: Count = 200,
     delta: Step = 1.0,
@@ -34,13 +37,14 @@ def anisotropic(
     q_bandwidth: Positive = 4.0,
 ) -> Solution:
     """q is computed from f once (Szlam, Maggioni and Coifman 2008) or as f evolves (Kim 2015)."""
-    q = Diffusivity(problem, q_bandwidth, n_smoothings=0)
-    return _diffuse(problem, n_steps, delta, q, refresh_every, n_refreshes)
+    q = Diffusivity(graph, targets, q_bandwidth, n_smoothings=0)
+    return _diffuse(graph, targets, n_steps, delta, q, refresh_every, n_refreshes)
 
 
 def joint(
     n_refreshes: float,
-    problem: Problem,
+    graph: Graph,
+    targets: Targets,
     *,
     n_steps: Count = 200,
     delta: Step = 1.0,
@@ -49,8 +53,8 @@ def joint(
     q_steps: CountOrZero = 3,
 ) -> Solution:
     """The same, with each new q diffused for `q_steps` steps (Kim 2016)."""
-    q = Diffusivity(problem, q_bandwidth, n_smoothings=q_steps)
-    return _diffuse(problem, n_steps, delta, q, refresh_every, n_refreshes)
+    q = Diffusivity(graph, targets, q_bandwidth, n_smoothings=q_steps)
+    return _diffuse(graph, targets, n_steps, delta, q, refresh_every, n_refreshes)
 
 
 al, an = partial(anisotropic, 1), partial(anisotropic, math.inf)
@@ -58,24 +62,24 @@ ald, and_ = partial(joint, 1), partial(joint, math.inf)
 
 
 def _diffuse(
-    problem: Problem,
+    graph: Graph,
+    targets: Targets,
     n_steps: int,
     delta: float,
     q: Diffusivity | None = None,
     refresh_every: int = 1,
     n_refreshes: float = 0,
 ) -> Solution:
-    engine, weights = problem.engine, problem.graph.weights
-    f, remaining = problem.label_block(problem.dtype), n_steps
-    while True:
-        stretch = min(refresh_every, remaining) if n_refreshes else remaining
-        P = transition_matrix(engine, weights, f.dtype)
-        f = after(stretch, clamped_steps(engine, P, f, problem.labels.rows, delta))
-        remaining -= stretch
-        if q is None or remaining == 0:
-            break
-        weights = q.refresh(f)
-        n_refreshes -= 1
+    f, P, remaining = targets.Y, graph.P, n_steps
+    with stage("diffusing", n_steps, "step"):
+        while True:
+            stretch = min(refresh_every, remaining) if n_refreshes else remaining
+            f = P.walk(f, stretch, held=targets.rows, step=delta)
+            remaining -= stretch
+            if q is None or remaining == 0:
+                break
+            P = graph.averaging(q.refresh(f))
+            n_refreshes -= 1
 
-    values = np.minimum(problem.unpad(f), 1)
-    return Solution(values, True, n_steps, _RESOLUTION, diffusivity=q.relative if q else None)
+    f.clip(max=targets.sources.max(), out=f)  # against rounding
+    return Solution(f, True, n_steps, RESOLUTION, diffusivity=q.relative if q else None)

@@ -8,9 +8,9 @@ from functools import cached_property
 
 import numpy as np
 
-from ..linalg.matrices import Csr, Floats, Ints, Mask, divide, unit_sum_rows
-from ..linalg.triangles import Triangles
-from ..problem import Problem
+from ..graph import Graph
+from ..linalg.matrices import Csr, Floats, Ints, Mask, divide
+from ..targets import Classes, Targets
 
 FLOOR = 1e-12
 # A mean squared gap below this is float32 rounding, not a class boundary.
@@ -20,13 +20,13 @@ _NO_CONTRAST = 1e-12
 class Diffusivity:
     """q on each of the graph's edges, starting at 1."""
 
-    def __init__(self, problem: Problem, bandwidth: float, n_smoothings: int) -> None:
-        self.problem, self.bandwidth, self.n_smoothings = problem, bandwidth, n_smoothings
-        self.edges = problem.graph.edges
+    def __init__(self, graph: Graph, targets: Targets, bandwidth: float, n_smoothings: int) -> None:
+        self.graph, self.edges, self.targets = graph, graph.edges, targets
+        self.bandwidth, self.n_smoothings = bandwidth, n_smoothings
         self.q: Floats | None = None
 
     def refresh(self, f: Floats) -> Csr:
-        """Recompute q from the block `f`, and return the weights W∘Q."""
+        """Recompute q from `f`, and return the weights W∘Q."""
         q = self._estimate(f)
         self._assign_labels(q)
         for _ in range(self.n_smoothings):
@@ -45,19 +45,14 @@ class Diffusivity:
         return self.edges.matrix(q).copy()
 
     def _estimate(self, f: Floats) -> Floats:
-        """q_ij = exp(−‖g_i − g_j‖² / h'), where g is f balanced, with rows that sum to 1."""
-        problem, engine, edges = self.problem, self.problem.engine, self.edges
-        factors = np.zeros(f.shape[1])
-        totals = np.einsum("ij->j", f, dtype=np.float64)[: problem.n_classes]
-        factors[: problem.n_classes] = divide(problem.shares, totals)
-        g = engine.zeros(len(f), f.shape[1], f.dtype)
-        engine.combine(factors / factors.max(), f, 0, f, g)
-        gaps = engine.edge_distances(edges.forward, unit_sum_rows(g))
+        """q_ij = exp(−‖g_i − g_j‖² / h'), where g is what f says of each node."""
+        graph, edges, targets = self.graph, self.edges, self.targets
+        gaps, reached = graph.squared_gaps(targets.estimates(f)), graph.reached_from(targets.rows)
         # The front of the diffusion is no class boundary, and must not hold itself back.
-        if (waiting := problem.reached & (np.einsum("ij->i", g) == 0)).any():
+        if (waiting := reached & (targets.mass(f) == 0)).any():
             gaps[waiting[edges.tails] | waiting[edges.heads]] = 0
 
-        reached_weight = problem.graph.degree[problem.reached].sum() / 2
+        reached_weight = graph.degree[reached].sum() / 2
         mean = divide(np.einsum("i,i", edges.weights, gaps), reached_weight)
         if mean < _NO_CONTRAST:
             return np.ones_like(gaps)
@@ -76,17 +71,14 @@ class Diffusivity:
         flow = edges.weights * q
         inverse_degree = divide(1, edges.totals(flow))
         along, against = (flow * inverse_degree.take(ends) for ends in (edges.tails, edges.heads))
-        return q / 2 + (self._triangles.sums(q, along, against) + along + against) / 4
-
-    @cached_property
-    def _triangles(self) -> Triangles:
-        return Triangles(self.problem.engine, self.edges)
+        return q / 2 + (self.graph.triangles.sums(q, along, against) + along + against) / 4
 
     @cached_property
     def _labelled_edges(self) -> tuple[Ints, Mask]:
         """The edges that join two labelled nodes, and whether their classes agree."""
-        code = np.full(len(self.problem.graph), -1, np.int16)
-        code[self.problem.labels.rows] = self.problem.labels.codes
+        code = np.full(len(self.graph), -1, np.int16)
+        if isinstance(self.targets, Classes):  # two numbers agree by degrees, as their gap says
+            code[self.targets.rows] = self.targets.given
         tail, head = code[self.edges.tails], code[self.edges.heads]
         between = np.flatnonzero((tail >= 0) & (head >= 0))
         return between, tail[between] == head[between]

@@ -9,44 +9,38 @@ import math
 import numpy as np
 from scipy import sparse
 
-from ..errors import AnisodiffError
-from ..features import Features
+from ..features import Table
 from ..graph import Graph
 from ..linalg.matrices import Csr, Floats, with_data
-from ..linalg.walk import after, restarted_steps, transition_matrix
 from ..options import Count, Fraction, Positive
-from ..problem import Problem, Solution
+from ..targets import Targets
+from .solution import Solution
 
 # A hub is rebuilt from this many of its nearest neighbours, to keep its Gram matrix small.
 MAX_NEIGHBORS = 100
 
 
 def lnp(
-    problem: Problem,
+    graph: Graph,
+    targets: Targets,
     *,
     alpha: Fraction = 0.99,
     ridge: Positive = 1e-3,
     tol: Fraction = 1e-6,
     max_iter: Count = 20_000,
 ) -> Solution:
-    graph, features, engine = problem.graph, problem.features, problem.engine
-    if features is None:
-        raise AnisodiffError(
-            "method='lnp' rebuilds each node from its neighbours' coordinates. Pass them as "
-            "features=..., or choose a method that needs only the edges."
-        )
-    W = graph.remember(("lnp", features, ridge), lambda: rebuilding_weights(graph, features, ridge))
-    alpha_W = transition_matrix(engine, W, np.float64) * alpha
+    assert graph.features, "its row of the catalog asks for coordinates"
+    points = graph.features.table
+    W = graph.remember((lnp, points, ridge), lambda: rebuilding_weights(graph, points, ridge))
 
     # W's rows sum to 1, so after k steps no value is more than α^k from its limit.
     needed = math.ceil(math.log(tol) / math.log(alpha))
     n_iter = min(needed, max_iter)
-    f = after(n_iter, restarted_steps(engine, alpha_W, problem.label_block()))
-    values = (1 - alpha) * problem.unpad(f)
-    return Solution(values, needed <= max_iter, n_iter, resolution=tol * values.max())
+    f = (1 - alpha) * graph.averaging(W).exact.spread(targets.Y, alpha, n_iter)
+    return Solution(f, needed <= max_iter, n_iter, resolution=tol * f.max())
 
 
-def rebuilding_weights(graph: Graph, features: Features, ridge: float) -> Csr:
+def rebuilding_weights(graph: Graph, features: Table, ridge: float) -> Csr:
     """Rows of W, up to scale. A node keeps its edge weights where coordinates are missing."""
     weights, points = graph.weights, features.values
     data = weights.data.copy()

@@ -2,37 +2,71 @@
 
 import numpy as np
 
-from ..linalg.matrices import Floats, divide, unit_sum_rows
-from ..problem import Problem, Solution
-from .laplace import extend_harmonically
+from ..graph import Graph
+from ..linalg.matrices import Floats, Ints, Mask, divide, unit_sum_rows
+from ..targets import Classes, Targets
+from .laplace import CG_LIMIT
+from .solution import Solution
+
+_EXTENSION_TOL = 1e-6
 
 
-def to_scores(problem: Problem, solution: Solution, balance: bool) -> tuple[Floats, bool]:
+def to_scores(
+    graph: Graph, labels: Classes, solution: Solution, balance: bool
+) -> tuple[Floats, bool]:
     """Rows that sum to 1, or are zero where no label reaches; and whether all solves converged."""
-    labels, component, present = problem.labels, problem.graph.component, problem.classes_present
-    scores = _softmax(problem, solution.values) if solution.signed else solution.values.copy()
+    f, component, present = solution.values, graph.component, classes_present(graph, labels)
+    scores = _softmax(f, component, present) if solution.signed else f.copy()
     if not present.all():
         scores *= present[component]
     faint = np.einsum("ij->i", scores) <= solution.resolution
 
     scores[faint] = 0
-    scores[labels.rows] = labels.one_hot
+    scores[labels.rows] = labels.known
     unit_sum_rows(scores)
     if balance:
-        balance_classes(scores, problem.shares)
+        balance_classes(scores, labels.shares)
 
     undisputed = (present.sum(axis=1) == 1)[component]
     scores[undisputed] = present[component[undisputed]]
-    scores[labels.rows] = labels.one_hot
+    scores[labels.rows] = labels.known
 
-    faint &= problem.reached & ~undisputed & ~problem.labelled
+    faint &= graph.reached_from(labels.rows) & ~undisputed & ~labels.labelled
     if not faint.any():
         return scores, solution.converged
-    block = problem.engine.block(scores)
-    converged, _ = extend_harmonically(problem, block, faint)
+    extended, converged = _extend(graph, scores, faint)
+    converged = (
+        converged and abs(extended.sum(axis=1) - 1).max() <= 10 * f.shape[1] * _EXTENSION_TOL
+    )
     # The small constant keeps a row valid even if the solve has failed.
-    scores[faint] = unit_sum_rows((problem.unpad(block[faint]) + 1e-30) * present[component[faint]])
+    scores[faint] = unit_sum_rows((extended.clip(0, 1) + 1e-30) * present[component[faint]])
     return scores, solution.converged and converged
+
+
+def to_estimates(graph: Graph, targets: Targets, solution: Solution) -> tuple[Floats, bool]:
+    """A weighted mean of the known rows for each node, or zeros; and whether all converged."""
+    estimates = targets.estimates(solution.values)
+    faint = targets.mass(solution.values) <= solution.resolution
+    estimates[faint] = 0
+    faint &= graph.reached_from(targets.rows)
+    if not faint.any():
+        return estimates, solution.converged
+    estimates[faint], converged = _extend(graph, estimates, faint)
+    return estimates, solution.converged and converged
+
+
+def classes_present(graph: Graph, labels: Classes) -> Mask:
+    """Which classes each connected component has a label of."""
+    present = np.zeros((graph.component.max() + 1, len(labels.names)), bool)
+    present[graph.component[labels.rows], labels.given] = True
+    return present
+
+
+def _extend(graph: Graph, values: Floats, faint: Mask) -> tuple[Floats, bool]:
+    """Harmonic values for the rows that are too far from every label for f to show."""
+    clear = np.flatnonzero(~faint)
+    u, state = graph.laplacian(faint).interpolate(clear, values[clear], _EXTENSION_TOL, CG_LIMIT)
+    return u[faint], state.converged
 
 
 def balance_classes(scores: Floats, shares: Floats) -> None:
@@ -45,9 +79,8 @@ def balance_classes(scores: Floats, shares: Floats) -> None:
     unit_sum_rows(scores)
 
 
-def _softmax(problem: Problem, values: Floats) -> Floats:
+def _softmax(values: Floats, component: Ints, present: Mask) -> Floats:
     """Positive rows in the same order as `values`, in units of each component's typical gap."""
-    component, present = problem.graph.component, problem.classes_present
     allowed = True if present.all() else present[component]
     best = values.max(axis=1, where=allowed, initial=values.min(), keepdims=True)
     gaps = np.where(allowed, values - best, 0)

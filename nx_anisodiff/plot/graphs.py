@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from ..adapters.graphs import read_graph
 from ..errors import AnisodiffError
 from ..linalg.matrices import Floats
-from ..result import Result
+from ..prepared import read
+from ..results.classes import Result
 from .layout import layout
 from .style import COLOURS, MARKERS, axes, legend
 
@@ -143,7 +143,7 @@ def _geometry(
             f"The layout is limited to {MAX_NODES_TO_LAY_OUT:,} nodes, and the graph has "
             f"{len(result.scores):,}. Give the positions as pos."
         )
-    graph = read_graph(G, weight)
+    graph = read(G, weight=weight).bare_graph
     if list(graph.nodes) != result.nodes:
         raise AnisodiffError("The graph's nodes are not those of the result. Run propagate again.")
     if pos is None:

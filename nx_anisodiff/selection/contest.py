@@ -1,14 +1,14 @@
 """Choose among settings by cross-validation on the known labels."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
-from ..linalg.matrices import Floats
-from ..problem import Problem
-from ..validation import brier_losses, clear_winner, folds
-from .trials import Outcome, Trial, run_trials
+from ..learning.crossfit import NEVER_HIDDEN, HeldOut, Predictor, cross_fit, folds
+from ..linalg.matrices import Floats, Ints, softmax
+from ..targets import Classes
+from .trials import run_trials
 
 _N_FOLDS = 5
 # A rival must beat the first candidate by this many standard errors.
@@ -17,36 +17,43 @@ _SHARPNESSES = 2.0 ** np.arange(-2, 10, 0.5)
 
 
 def choose(
-    method: str,
-    candidates: Sequence[tuple[Problem, Mapping[str, Any]]],
-    title: str | None,
+    candidates: Sequence[Predictor],
+    labels: Classes,
+    seed: int,
+    n_jobs: int | None,
     first_losses: Floats | None = None,
 ) -> tuple[int, Floats | None]:
     """Return the position of the best candidate, and its loss on each held-out label.
 
-    The candidates share their labels. `first_losses` saves validating the first one again.
+    `first_losses` saves validating the first candidate again.
     """
-    shown_sets = folds(candidates[0][0].labels, _N_FOLDS, candidates[0][0].seed)
-    if len(candidates) == 1 or not shown_sets:
+    fold = folds(labels, _N_FOLDS, seed)
+    hidden = fold != NEVER_HIDDEN
+    if len(candidates) == 1 or not hidden.any():
         return 0, first_losses
     losses = [] if first_losses is None else [first_losses]
-    trials = [
-        Trial(problem, method, options, shown)
-        for problem, options in candidates[len(losses) :]
-        for shown in shown_sets
-    ]
-    outcomes = run_trials(trials, None, title)
-    for start in range(0, len(trials), len(shown_sets)):
-        own = outcomes[start : start + len(shown_sets)]
+    run = partial(run_trials, n_jobs=n_jobs)
+    for outcome in cross_fit(candidates[len(losses) :], labels, fold, run):
         # A rival whose solver stops short is treated as no better than the first candidate.
-        usable = not losses or all(outcome.converged for outcome in own)
-        losses.append(_losses(own) if usable else losses[0])
+        usable = not losses or outcome.converged
+        losses.append(_brier_losses(outcome, labels.given)[hidden] if usable else losses[0])
 
-    best = clear_winner(np.array(losses), np.ones(len(losses[0])), _MARGIN)
+    gains = losses[0] - np.array(losses)
+    mean, error = gains.mean(axis=1), gains.std(axis=1) / np.sqrt(gains.shape[1])
+    best = int(np.argmax(mean * (mean > _MARGIN * error + 1e-6)))
     return best, losses[best]
 
 
-def _losses(outcomes: Sequence[Outcome]) -> Floats:
-    logits = np.log(np.vstack([outcome.scores for outcome in outcomes]) + 1e-300)
-    codes = np.concatenate([outcome.codes for outcome in outcomes])
-    return brier_losses(logits, codes, np.ones(len(codes)), _SHARPNESSES)[0]
+def _brier_losses(outcome: HeldOut, codes: Ints) -> Floats:
+    """The Brier score of each row, at the sharpness that suits them best.
+
+    A count of mistakes is too coarse for a hundred labels, and the plain Brier score would
+    reward whichever candidate happens to give the boldest scores.
+    """
+
+    def losses(sharpness: float) -> Floats:
+        errors = softmax(sharpness * np.log(outcome.scores + 1e-300))
+        errors[np.arange(len(codes)), codes] -= 1
+        return np.einsum("ij,ij->i", errors, errors)
+
+    return min(map(losses, _SHARPNESSES), key=np.sum)

@@ -1,25 +1,34 @@
-"""`suggest`: which nodes to label next."""
+"""`suggest`: which nodes to label next.
 
-from collections.abc import Hashable, Iterator
+A label helps most where the current predictions are unsure, and where many unsure nodes are alike,
+so that one answer settles them all. Each node therefore gets a position, such that nodes with close
+positions tend to share a class. Nodes are then picked one by one. Each pick is the node that is
+closest to the most unsure nodes, counting only how much closer it is to them than any label or
+earlier pick. This is the greedy answer to the problem of where to build facilities.
+"""
+
+from collections.abc import Hashable, Iterable, Iterator
 from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from ..adapters.graphs import Symmetrize
-from ..adapters.problem import read_problem
-from ..linalg.embedding import diffusion_sketch
-from ..linalg.matrices import Floats, Ints
-from ..linalg.threads import serial_blas
-from ..methods import run_method
+from ..adapters.labels import to_classes
+from ..adapters.nodes import to_mask
+from ..catalog import Classifier
+from ..graph import Graph
+from ..linalg.matrices import Floats, Ints, Mask, unit_rows
+from ..linalg.threads import one_core
 from ..options import Count, check
-from ..problem import Problem
-from .trials import split_options
+from ..prepared import read
+from ..running import running
 
 # The nodes, and the labels, that are compared with each other at a time.
 _POOL = 2500
 # Raising the cosine to this power keeps a node from standing for those only vaguely like it.
 _LOCALITY = 3
+_SKETCH_DIMENSIONS, _SKETCH_STEPS = 128, 10
 
 
 def suggest(
@@ -27,10 +36,13 @@ def suggest(
     labels: Any,
     n: int = 10,
     *,
+    among: Iterable[Hashable] | None = None,
     method: str = "auto",
     features: Any = None,
     weight: Hashable | None = "weight",
     symmetrize: Symmetrize = "sum",
+    directed: bool | None = None,
+    edge_type: Hashable | None = None,
     seed: int = 0,
     n_jobs: int | None = None,
     **options: Any,
@@ -39,10 +51,12 @@ def suggest(
 
     Parameters
     ----------
-    G, labels, method, features, weight, symmetrize, seed, n_jobs, **options
+    G, labels, method, features, weight, symmetrize, directed, edge_type, seed, n_jobs, **options
         As for `propagate`. Nothing is written to `G`.
     n : int, default=10
         The size of the batch. It is shorter if fewer nodes lack a label.
+    among : collection of nodes, optional
+        The nodes that can be labelled, such as one side of a bipartite graph. By default, all.
 
     Returns
     -------
@@ -65,28 +79,40 @@ def suggest(
     [5, 2]
     """
     check("n", n, Count)
-    settings = split_options(method, options)
-    problem = read_problem(
-        G, labels, features=features, weight=weight, symmetrize=symmetrize, seed=seed, n_jobs=n_jobs
+    classifier = Classifier.of(method, options)
+    reading = read(
+        G,
+        features=features,
+        weight=weight,
+        symmetrize=symmetrize,
+        directed=directed,
+        edge_type=edge_type,
     )
-    n = min(n, len(problem.graph) - len(problem.labels))
-    _, scores = run_method(method, problem, *settings)
+    adapter, labels, label_columns = reading.known(labels)
+    known = to_classes(adapter, labels)
+    open_nodes = to_mask(adapter, among, "among") & ~known.labelled
+    n = min(n, int(open_nodes.sum()))
+    with running(method, n_jobs):
+        graph = reading.graph(seed, label_columns)
+        prediction = classifier(graph, known)
+        rows = _unreached_hubs(graph, open_nodes & ~prediction.reached, len(known) + n)[:n].tolist()
+        open_nodes[rows] = False
+        positions, doubt = _positions(graph), _doubt(prediction.scores)
+        picks = _cover(positions, doubt, open_nodes, [*known.rows, *rows], graph.seed)
+        rows += islice(picks, n - len(rows))
+    return [graph.nodes[row] for row in rows]
 
-    rows = _unreached_hubs(problem, scores, n)[:n].tolist()
-    rows += islice(_cover(problem, _positions(problem), _doubt(scores), rows), n - len(rows))
-    return [problem.graph.nodes[row] for row in rows]
 
-
-def _unreached_hubs(problem: Problem, scores: Floats, n: int) -> Ints:
-    """The heaviest node of each component that deserves a label and has none, largest first."""
-    graph = problem.features.fused_graph if problem.features else problem.graph
-    hubs = graph.heaviest_per_component
-    sizes = np.bincount(graph.component)
-    unreached = np.flatnonzero(~scores[hubs].any(axis=1))
-    unreached = unreached[np.argsort(-sizes[unreached], kind="stable")]
-    worthwhile = 4 * sizes[unreached] >= len(graph) / (len(problem.labels) + n)
+def _unreached_hubs(graph: Graph, unreached: Mask, n_labels: int) -> Ints:
+    """The heaviest of these nodes in each component that deserves a label, largest first."""
+    graph = graph.features.fused_graph if graph.features else graph
+    rows = np.flatnonzero(unreached)
+    rows = rows[np.argsort(-graph.degree[rows], kind="stable")]
+    _, first, sizes = np.unique(graph.component[rows], return_index=True, return_counts=True)
+    order = np.argsort(-sizes, kind="stable")
+    worthwhile = 4 * sizes[order] >= len(graph) / n_labels
     worthwhile[:1] = True
-    return hubs[unreached[worthwhile]]
+    return rows[first[order[worthwhile]]]
 
 
 def _doubt(scores: Floats) -> Floats:
@@ -95,24 +121,42 @@ def _doubt(scores: Floats) -> Floats:
     return 1 - np.ptp(best_two, axis=1) + 1e-6
 
 
-def _positions(problem: Problem) -> Floats:
+def _positions(graph: Graph) -> Floats:
     """A unit row per node, such that nodes with close rows tend to share a class."""
-    features = problem.features
-    if features and features.directional and features.smoothed.known.mean() > 0.9:
+    features = graph.features
+    if features and features.own.directional and features.smoothed.known.mean() > 0.9:
         return features.smoothed.rows
-    graph = features.fused_graph if features else problem.graph
-    return diffusion_sketch(problem.engine, graph.weights, problem.seed)
+    graph = features.fused_graph if features else graph
+    return graph.remember(_sketch, lambda: _sketch(graph))
 
 
-def _cover(problem: Problem, positions: Floats, doubt: Floats, chosen: list[int]) -> Iterator[int]:
-    """Greedy facility location, on one pool of uncertain nodes after another."""
-    rng, taken = np.random.default_rng(problem.seed), [*problem.labels.rows, *chosen]
+def _sketch(graph: Graph) -> Floats:
+    """Unit rows whose inner products say how much short random walks from two nodes overlap.
+
+    Diffusing random columns projects each walk's distribution at random, which keeps angles.
+    """
+    shape = len(graph), _SKETCH_DIMENSIONS
+    noise = np.random.default_rng(graph.seed).standard_normal(shape, np.float32)
+    rows = graph.P.walk(noise, _SKETCH_STEPS, step=0.8).astype(np.float32, copy=False)
+    rows -= rows.mean(axis=0, dtype=np.float64)
+    return unit_rows(rows)
+
+
+def _cover(
+    positions: Floats, doubt: Floats, open_nodes: Mask, taken: list[int], seed: int
+) -> Iterator[int]:
+    """Yield the picks, from one sample of the unsure nodes after another.
+
+    `served` is each sampled node's likeness to the closest label or pick so far, and a node's
+    gain is how much picking it would raise that, weighted by doubt.
+    """
+    rng = np.random.default_rng(seed)
 
     def likeness(rows: Ints, others: Ints) -> Floats:
-        with serial_blas():
+        with one_core():
             return np.maximum(positions[rows] @ positions[others].T, 0) ** _LOCALITY
 
-    while len(pool := np.setdiff1d(np.arange(len(doubt)), taken)):
+    while len(pool := np.setdiff1d(np.flatnonzero(open_nodes), taken)):
         demand: Any = doubt[pool]
         if len(pool) > _POOL:
             drawn = rng.choice(pool, _POOL, p=demand / demand.sum())

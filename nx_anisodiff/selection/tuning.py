@@ -7,20 +7,19 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from ..adapters.graphs import Symmetrize, adapt, read_graph
-from ..adapters.knn import read_cloud
-from ..adapters.labels import read_labels
-from ..adapters.problem import read_problem
+from ..adapters.graphs import Symmetrize, adapt, to_graph
+from ..adapters.knn import to_cloud
+from ..adapters.labels import to_classes
+from ..catalog import METHODS, Classifier, Setting
 from ..errors import AnisodiffError
-from ..features import Features
-from ..labels import Labels
-from ..linalg.neighbors import Metric, nearest, neighbor_weights
-from ..methods import METHODS
-from ..options import Flag, Jobs, Seed, check, check_choice
-from ..problem import Problem
+from ..features import Features, Table
+from ..graph import Graph
+from ..neighbors import Metric, nearest, neighbor_weights
+from ..options import Seed, check, check_choice
+from ..prepared import read
+from ..running import running
+from ..targets import Classes
 from .contest import choose
-from .grids import Setting, graph_grid, method_grid
-from .trials import split_options
 
 
 class KnnOptions(NamedTuple):
@@ -82,12 +81,13 @@ def tune(
     'Officer'
     """
     settings = _read_grid(method, grid)
-    check("progress", progress, Flag)
-    problem = read_problem(
-        G, labels, features=features, weight=weight, symmetrize=symmetrize, seed=seed, n_jobs=n_jobs
-    )
-    best, _ = choose(method, [(problem, s) for s in settings], "options" if progress else None)
-    return settings[best]
+    reading = read(G, features=features, weight=weight, symmetrize=symmetrize)
+    adapter, labels, label_columns = reading.known(labels)
+    known = to_classes(adapter, labels)
+    with running("tune", n_jobs, progress):
+        graph = reading.graph(seed, label_columns)
+        candidates = [Classifier.of(method, setting).on(graph) for setting in settings]
+        return settings[choose(candidates, known, graph.seed, n_jobs)[0]]
 
 
 def tune_knn(
@@ -137,62 +137,61 @@ def tune_knn(
     """
     settings = _read_grid(method, grid)
     check("seed", seed, Seed)
-    check("n_jobs", n_jobs, Jobs)
-    check("progress", progress, Flag)
-    problems = knn_problems(X, labels, method, metric, int(seed), n_jobs)
-    graph, options = choose_graph_and_options(method, problems, settings, progress)
+    points, ids = to_cloud(X, metric)
+    known = _point_labels(ids, labels)
+    with running("tune_knn", n_jobs, progress):
+        graphs = knn_graphs(points, method, metric, int(seed))
+        graph, options = choose_graph_and_options(method, graphs, known, settings, n_jobs)
+    k, exponent = METHODS[method].graphs[graph]
     return KnnOptions(
-        graph_grid(method)[graph] | {"metric": metric, "seed": seed}, settings[options]
+        {"k": k, "exponent": exponent, "metric": metric, "seed": seed}, settings[options]
     )
 
 
-def knn_problems(
-    X: Any, labels: Any, method: str, metric: Metric, seed: int, n_jobs: int | None
-) -> list[Problem]:
-    """A problem for each graph of `graph_grid`."""
-    points, ids = read_cloud(X, metric)
-    known = _read_point_labels(ids, labels)
-    if method == "lnp" and metric == "precomputed":
-        raise AnisodiffError("method='lnp' needs coordinates, not distances. Choose another.")
-    widest = max(setting["k"] for setting in graph_grid(method))
-    indices, distances = nearest(points, widest, metric=metric, seed=seed, n_jobs=n_jobs)
-
-    problems = []
-    for setting in graph_grid(method):
-        k, exponent = setting["k"], setting["exponent"]
-        graph = read_graph(neighbor_weights(indices[:, :k], distances[:, :k], exponent=exponent))
-        present = np.ones(len(graph), bool)
-        features = Features(graph, points, present, seed, n_jobs) if method == "lnp" else None
-        problems.append(Problem(graph, known, features, seed=seed, n_jobs=n_jobs))
-    return problems
+def knn_graphs(points: Any, method: str, metric: Metric, seed: int) -> list[Graph]:
+    """The graphs that compete for this method, from one search."""
+    row = METHODS[method]
+    if row.needs_coordinates and metric == "precomputed":
+        raise AnisodiffError(f"method={method!r} needs coordinates, not distances. Choose another.")
+    indices, distances = nearest(points, max(k for k, _ in row.graphs), metric=metric, seed=seed)
+    graphs = []
+    for k, exponent in row.graphs:
+        graph = to_graph(
+            adapt(neighbor_weights(indices[:, :k], distances[:, :k], exponent=exponent))
+        )
+        graph.seed = seed
+        if row.needs_coordinates:
+            graph.features = Features(graph, Table(points, np.ones(len(graph), bool)))
+        graphs.append(graph)
+    return graphs
 
 
 def choose_graph_and_options(
-    method: str, problems: list[Problem], settings: list[Setting], progress: bool = False
+    method: str, graphs: list[Graph], labels: Classes, settings: list[Setting], n_jobs: int | None
 ) -> tuple[int, int]:
-    """Return the position of the best problem, and of the best setting for that problem."""
+    """Return the position of the best graph, and of the best setting for that graph."""
+    classifiers, seed = [Classifier.of(method, setting) for setting in settings], graphs[0].seed
     # Validation cannot see a part that a sparser graph cuts off from all the labels.
-    usable = [i for i, p in enumerate(problems) if p.reached.sum() >= problems[0].reached.sum()]
-    candidates = [(problems[i], settings[0]) for i in usable]
-    winner, losses = choose(method, candidates, "graphs" if progress else None)
-    graph = usable[winner]
-    candidates = [(problems[graph], setting) for setting in settings]
-    return graph, choose(method, candidates, "options" if progress else None, losses)[0]
+    reached = [graph.reached_from(labels.rows).sum() for graph in graphs]
+    usable = [i for i, count in enumerate(reached) if count >= reached[0]]
+    winner, losses = choose([classifiers[0].on(graphs[i]) for i in usable], labels, seed, n_jobs)
+    candidates = [classifier.on(graphs[usable[winner]]) for classifier in classifiers]
+    return usable[winner], choose(candidates, labels, seed, n_jobs, losses)[0]
 
 
-def _read_point_labels(ids: Any, labels: Any) -> Labels:
+def _point_labels(ids: Any, labels: Any) -> Classes:
     """Read `labels` against a graph that has the points' ids and no edges yet."""
     if isinstance(ids, range):
-        return read_labels(adapt(sparse.csr_array((len(ids), len(ids)))), labels)
+        return to_classes(adapt(sparse.csr_array((len(ids), len(ids)))), labels)
     import networkx as nx
 
-    return read_labels(adapt(nx.empty_graph(ids)), labels)
+    return to_classes(adapt(nx.empty_graph(ids)), labels)
 
 
 def _read_grid(method: str, grid: Any) -> list[Setting]:
     check_choice("method", method, METHODS)
     if grid is None:
-        return method_grid(method)
+        return METHODS[method].settings
     if not isinstance(grid, Mapping):
         raise AnisodiffError(f"grid must map each option to the values to try, got {grid!r}.")
     axes = []
@@ -202,5 +201,5 @@ def _read_grid(method: str, grid: Any) -> list[Setting]:
             raise AnisodiffError(f"grid[{name!r}] must list one or more values, got {values!r}.")
     settings = [dict(zip(grid, values, strict=True)) for values in product(*axes)]
     for setting in settings:
-        split_options(method, setting)
+        Classifier.of(method, setting)
     return [{}, *settings]

@@ -1,0 +1,30 @@
+"""Read a collection of nodes."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from ..errors import AnisodiffError
+from ..linalg.matrices import Mask
+from .base import Adapter, plain
+
+
+def to_mask(adapter: Adapter, nodes: Any, what: str) -> Mask:
+    """Which nodes are among `nodes`, or marked True in a mask of them. None is all of them."""
+    mask = np.full(len(adapter.nodes), nodes is None)
+    if nodes is None:
+        return mask
+    if isinstance(nodes, str | bytes) or not isinstance(nodes, Iterable):
+        raise AnisodiffError(
+            f"{what} must be a collection of nodes, such as a list; got {nodes!r}."
+        )
+    if getattr(getattr(nodes, "dtype", None), "kind", "") == "b":
+        flags: Any = nodes
+        if hasattr(flags, "iloc"):
+            nodes = flags.index[flags.to_numpy(bool, na_value=False)]
+        elif flags.shape == mask.shape:
+            return np.array(flags)
+    for node in nodes:
+        mask[adapter.position(plain(node), what)] = True
+    return mask

@@ -1,0 +1,169 @@
+"""The one table of the methods' names, and what each needs. No other shared code names a method."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from .errors import AnisodiffError
+from .graph import Graph
+from .learning.auto import auto, stack
+from .learning.crossfit import Predictor
+from .learning.prediction import Prediction, answer
+from .methods import diffusion
+from .methods.laplace import laplace
+from .methods.laplacian_power import laplacian_power
+from .methods.lgc import lgc
+from .methods.lnp import lnp
+from .methods.poisson import poisson
+from .methods.scoring import balance_classes, to_scores
+from .options import FlagOrNone, check, check_choice, fill_options
+from .targets import Classes
+
+Setting = dict[str, Any]
+
+_BALANCED: Setting = {"balance": True}
+# Pairs of k and the kernel's exponent. The first is the default of knn_graph.
+_GRAPHS = (10, 4), (5, 4), (20, 4), (10, 8), (20, 16), (10, 32)
+
+
+@dataclass(frozen=True)
+class Method:
+    #: Returns a `Solution` or, if the method `learns`, a finished `Prediction`.
+    solve: Callable[..., Any]
+    #: Whether class totals are matched to the priors when the caller does not say.
+    balances: bool = False
+    #: Whether it validates on held-out labels, and reads features, direction and types itself.
+    learns: bool = False
+    #: Whether it needs the features as coordinates. Otherwise they become extra edges.
+    needs_coordinates: bool = False
+    #: What `tune` tries besides the defaults: four each, so that tuned methods compare fairly.
+    #: None is the other choice of balancing.
+    grid: Sequence[Setting] | None = None
+    #: The graphs that `tune_knn` tries.
+    graphs: Sequence[tuple[int, float]] = _GRAPHS
+
+    @property
+    def settings(self) -> list[Setting]:
+        """The defaults, which win a close contest, and then the grid."""
+        grid = [{"balance": not self.balances}] if self.grid is None else self.grid
+        return [dict(setting) for setting in [{}, *grid]]
+
+
+def _anisotropic(solve: Callable[..., Any]) -> Method:
+    grid: list[Setting] = [
+        {"n_steps": 60},
+        {"q_bandwidth": 1.0},
+        {"q_bandwidth": 16.0},
+        {"n_steps": 400, "refresh_every": 60},
+    ]
+    return Method(solve, balances=True, grid=grid)
+
+
+METHODS = {
+    "auto": Method(auto, learns=True, grid=[]),
+    "laplace": Method(laplace),
+    "poisson": Method(poisson),
+    "lgc": Method(
+        lgc,
+        grid=[{"alpha": 0.99}, _BALANCED, {"alpha": 0.7} | _BALANCED, {"alpha": 0.99} | _BALANCED],
+    ),
+    "laplacian_power": Method(
+        laplacian_power,
+        grid=[
+            {"regularization": 30.0},
+            _BALANCED,
+            {"regularization": 30.0} | _BALANCED,
+            {"power": 1} | _BALANCED,
+        ],
+        # Narrow kernels leave the squared Laplacian too badly conditioned to solve.
+        graphs=[(10, 4), (5, 4), (20, 4), (10, 8), (20, 6), (10, 2)],
+    ),
+    "lnp": Method(
+        lnp,
+        needs_coordinates=True,
+        grid=[{"alpha": 0.9}, _BALANCED, {"alpha": 0.9} | _BALANCED, {"ridge": 0.1} | _BALANCED],
+    ),
+    "iso": Method(
+        diffusion.isotropic,
+        balances=True,
+        grid=[{"n_steps": 20}, {"n_steps": 60}, {"n_steps": 600}, {"balance": False}],
+    ),
+    "al": _anisotropic(diffusion.al),
+    "an": _anisotropic(diffusion.an),
+    "ald": _anisotropic(diffusion.ald),
+    "and": _anisotropic(diffusion.and_),
+    "stack": Method(stack, learns=True, grid=[]),
+}
+
+
+def method_options(
+    name: str, given: Mapping[str, Any], methods: Mapping[str, Method] = METHODS
+) -> Setting:
+    """Check a method's name and its own options, and fill in the defaults."""
+    check_choice("method", name, methods)
+    return fill_options(f"Method {name!r}", methods[name].solve, given)
+
+
+@dataclass(frozen=True, eq=False)
+class Classifier:
+    """A method with its options settled. Calling it warns of nothing, and writes nothing."""
+
+    name: str
+    options: Setting
+    balance: bool | None
+
+    @classmethod
+    def of(cls, name: str, options: Mapping[str, Any]) -> "Classifier":
+        """Check the `options`, which may hold ``balance`` beside the method's own."""
+        own = dict(options)
+        balance = own.pop("balance", None)
+        filled = method_options(name, own)
+        check("balance", balance, FlagOrNone)
+        return cls(name, filled, balance)
+
+    @property
+    def method(self) -> Method:
+        return METHODS[self.name]
+
+    def balances(self, labels: Classes) -> bool:
+        """Whether class totals are matched to the priors."""
+        if self.balance is None:
+            return self.method.balances or labels.priors is not None
+        return bool(self.balance)
+
+    def on(self, graph: Graph) -> Predictor:
+        return partial(answer, self, graph)
+
+    def __call__(self, graph: Graph, labels: Classes) -> Prediction:
+        if self.method.learns:
+            prediction = self.method.solve(graph, labels, **self.options)
+            if self.balances(labels):
+                scores = prediction.scores.copy()
+                balance_classes(scores, labels.shares)
+                scores[labels.rows] = labels.known
+                prediction = replace(prediction, scores=scores)
+            return prediction
+
+        graph = graph_for(self.name, self.method, graph)
+        solution = self.method.solve(graph, labels, **self.options)
+        solution = replace(solution, values=solution.values.astype(np.float64, copy=False))
+        scores, converged = to_scores(graph, labels, solution, self.balances(labels))
+        reached = graph.reached_from(labels.rows)
+        return Prediction(
+            scores, solution.values, reached, converged, solution.n_iter, solution.diffusivity
+        )
+
+
+def graph_for(name: str, method: Method, graph: Graph) -> Graph:
+    """The graph that a named method runs on."""
+    if not method.needs_coordinates:
+        return graph.features.for_named_methods.fused_graph if graph.features else graph
+    if graph.features is None:
+        raise AnisodiffError(
+            f"method={name!r} rebuilds each node from its neighbours' coordinates. Pass them as "
+            "features=..., or choose a method that needs only the edges."
+        )
+    return graph

@@ -1,0 +1,111 @@
+"""Every number that shapes what the learned methods do, with its reason."""
+
+# Cross-fitting
+
+#: Each fold is predicted from four fifths of the labels, which is nearly what the answer rests on.
+N_FOLDS = 5
+#: Where labels are scarce, a diffusion costs far more than it can teach, and three folds must do.
+N_FOLDS_IF_SCARCE, SCARCE_SHARE = 3, 0.01
+#: Fewer held-out labels than this say too little to fit a few weights to.
+LABELS_TO_FIT = 6
+#: Fewer than this say too little to train a learner on, or to quote an accuracy from.
+LABELS_TO_LEARN = 20
+#: So many rows settle a handful of weights as well as any number would.
+SAMPLE = 4000
+
+# The members of the pool
+
+#: AND draws the sharper boundaries, and Poisson learning never collapses into one class.
+AND_SHARE = 2 / 3
+#: Five rounds of twenty steps. More sharpen the boundaries no further.
+AND_STEPS = 100
+#: Smoothing q visits every two-edge path. On graphs with more per edge than this, q stays raw.
+PATHS_PER_EDGE = 30
+#: Evening out the class totals assumes many nodes. These imagined ones keep it off a handful.
+IMAGINED_NODES = 2
+#: The fourth powers of a kernel's weights are those of a kernel half as wide.
+SHARPENING = 4
+#: Weights whose logarithms spread more than this are sharp enough, and may be too sharp.
+WIDE_SPREAD = 1.0
+#: In a graph of nearest neighbours, every node has at least this many.
+KERNEL_NEIGHBORS = 5
+#: Up to the first number of effective dimensions, neighbours in feature space are a good guide.
+#: From the second on, a linear model is a better one.
+FEW_DIMENSIONS, MANY_DIMENSIONS = 4, 32
+#: With so many labels the stack reads the features, and a neighbour search adds nothing.
+PLENTY_OF_LABELS = 2000
+
+# Regression on the features, diffused and refitted
+
+#: The penalty of a logistic regression on rows of length 1, against labels that weigh 1 each.
+PENALTY = 0.1
+#: The first guesses reach about seven steps along the edges.
+GUESS_ALPHA, GUESS_STEPS = 0.85, 15
+#: Each refit learns from the surer guesses too. A third gains nothing.
+N_REFITS = 2
+#: A class has up to this many guesses, which together weigh as much as this many labels.
+MAX_GUESSES, GUESS_WEIGHT = 200, 20.0
+#: With more rows to learn from, the penalty of a refit is this much lighter.
+REFIT_BOOST = 5
+
+# The pool
+
+#: Dropping the favourites altogether must be worth twice this many nats of held-out likelihood.
+LOYALTY = 16.0
+#: The same where features and edges disagree, so that the favourites are only a hedge.
+LOYALTY_TO_A_HEDGE = 3.0
+#: How far, in logits, the labels may move a class from its share before they must insist.
+BIAS_SPREAD = 0.4
+#: Some nodes defy their whole neighbourhood. About this share of a score is its class's share.
+DOUBT = 0.03
+
+# The classes' shares
+
+#: The belief, before any test, that the labels were drawn without regard to their class.
+TRUST_IN_COUNTS = 0.7
+#: The share of a class may differ by this much between a fold's run and the last, for no reason.
+SHARE_NOISE = 0.03
+
+# The evidence
+
+#: A long diffusion, which reaches about ten steps, and a short one for what is already smooth.
+LONG_ALPHA, LONG_STEPS = 0.9, 10
+SHORT_ALPHA, SHORT_STEPS = 0.7, 4
+#: The customary chance that PageRank's walk goes on.
+PAGERANK_ALPHA = 0.85
+#: Trees see so many columns of a table as they are, and so many directions of a wider one.
+RAW_COLUMNS, LEADING_DIRECTIONS = 48, 12
+#: For rows of length 1, one imagined row of zeros in every direction.
+RIDGE_PENALTY = 1.0
+#: A mean over labels is halved where this share of the usual mass of labels has arrived.
+SHRINKAGE = 0.1
+#: The leading eigenvectors that stand for a node's place in the graph, as many as DeepWalk uses.
+SPECTRAL_DIMENSIONS = 128
+
+# The learners
+
+#: For standardised columns, most of which say the same.
+LEARNER_PENALTY = 30.0
+#: Each tree leaves a third of the labels out, so a label is predicted by a third of the trees.
+N_TREES, LEAF_SIZE, COLUMN_SHARE = 120, 3, 0.3
+#: A tree splits on so many random mixtures of the classes as well as on all, and much faster.
+TREE_OUTPUTS = 6
+#: Below this many rows, boosting does worse than naming the largest class.
+ROWS_TO_BOOST = 150
+#: Boosting is the slowest learner. It runs once the others beat the pool by this share of the loss.
+GAIN_TO_BOOST = 0.03
+#: No model is shown more rows than this: of nodes, and of pairs of a node and a tag.
+MAX_ROWS, MAX_PAIRS = 20_000, 150_000
+#: With more classes than this, one model serves them all, as it does for tags.
+MAX_CLASSES_SIDE_BY_SIDE = 32
+
+# The blend
+
+#: A pool with fewer held-out mistakes than this leaves the stack too little to prove itself on.
+MISTAKES_TO_LEARN = 8
+#: Beyond so many scores, the evidence would take gigabytes.
+MAX_SCORES_TO_LEARN = 20_000_000
+#: Leaving the favourite altogether must save the mean loss of this many labels.
+BLEND_LOYALTY = 2.0
+#: The learners count alike, unless the loss of about this many labels says otherwise.
+BLEND_EVENNESS = 10.0

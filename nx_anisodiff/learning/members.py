@@ -1,0 +1,155 @@
+"""The members of the pool: diffusions and regressions that each give every node a guess.
+
+All of them treat the classes as equally large, which leaves the class sizes to the pool.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from ..features import Features
+from ..graph import Graph
+from ..linalg.cg import Convergence
+from ..linalg.matrices import Floats, unit_sum_rows, with_data
+from ..linalg.threads import one_core
+from ..methods.diffusion import RESOLUTION, and_
+from ..methods.poisson import poisson
+from ..methods.scoring import to_scores
+from ..methods.solution import Solution
+from ..targets import Classes
+from . import constants as k
+from .self_training import regression, regression_with_diffusion
+
+#: Returns rows that sum to 1 or, where it has no answer, to 0; and how its solver ended, if any.
+Guesser = Callable[[Classes], tuple[Floats, Convergence]]
+
+
+class Member(NamedTuple):
+    """A weighted mean of some guessers. Members may share one, which then runs once."""
+
+    name: str
+    #: What it draws on: "edges", "features" or "edges and features".
+    source: str
+    parts: dict[Guesser, float]
+    #: Its weight in the pool before any label has spoken. A rival has none.
+    favour: float = 0
+
+
+def line_up(graph: Graph, labels: Classes, **solver_options: float) -> tuple[list[Member], float]:
+    """The members that suit this graph, and how loyal the pool should be to the favourites."""
+
+    def blend(on: Graph) -> dict[Guesser, float]:
+        solvers = anisotropic, partial(poisson, **solver_options)
+        guessers = (partial(_diffuse, solve, on) for solve in solvers)
+        return dict(zip(guessers, (k.AND_SHARE, 1 - k.AND_SHARE), strict=True))
+
+    edges = Member("AND blended with Poisson learning", "edges", blend(graph), favour=1)
+    features = graph.features
+    if not (features and features.own.known.any()):
+        alone = Member("AND", "edges", {next(iter(edges.parts)): 1})
+        return [edges, alone, *_other_readings(graph)], k.LOYALTY
+
+    search, linear = len(labels) < k.PLENTY_OF_LABELS, _suits_a_linear_model(features)
+    fused = features.fused_graph if search else graph
+    own = Member("regression on the features", "features", {partial(regression, features.own): 1})
+    smoothed = {partial(regression_with_diffusion, features.smoothed, fused): 1.0}
+    both = [Member("regression on smoothed features, diffused", "edges and features", smoothed)]
+    if search and linear < 1:
+        both.append(Member("diffusion between similar nodes", "edges and features", blend(fused)))
+    if not graph.weights.nnz:
+        both = [member._replace(source="features") for member in both]
+    if features.follow_edges:
+        shares = [linear, 1 - linear] if len(both) == 2 else [1]
+        both = [member._replace(favour=share) for member, share in zip(both, shares, strict=True)]
+        return [*both, own, *[edges._replace(favour=0)][: graph.weights.nnz]], k.LOYALTY
+
+    # One of the two sources is probably useless, and there is no telling which without labels.
+    hedge = [own._replace(favour=1), edges, both[0]]
+    if search:
+        similar = features.own_graph
+        parts = {partial(regression_with_diffusion, features.own, similar): 1.0}
+        parts = parts if linear > 0.5 else blend(similar)  # type: ignore[assignment]
+        hedge.append(Member("diffusion between similar features", "features", parts, 0.5))
+    return hedge, k.LOYALTY_TO_A_HEDGE
+
+
+def anisotropic(graph: Graph, labels: Classes) -> Solution:
+    """AND, with its work on triangles bounded."""
+    affordable = graph.triangles.n_paths <= k.PATHS_PER_EDGE * len(graph.edges)
+    return and_(graph, labels, n_steps=k.AND_STEPS, **{} if affordable else {"q_steps": 0})
+
+
+def _other_readings(graph: Graph) -> list[Member]:
+    """Other ways of reading the edges: at one step, at two steps, sharpened and flattened."""
+
+    def member(name: str, solve: Callable[..., Solution], on: Graph, favour: float = 0) -> Member:
+        return Member(name, "edges", {partial(_diffuse, solve, on): 1}, favour)
+
+    members = [
+        member("the nearest labels", partial(_walks, 1), graph),
+        member("the neighbours of neighbours", partial(_walks, 2), graph),
+    ]
+    weights = graph.weights.data
+    if not len(weights) or weights.max() <= 2 * weights.min():  # as when some arcs go both ways
+        return members
+    wide = np.log(weights).std() > k.WIDE_SPREAD
+    from_kernel = np.diff(graph.weights.indptr).min() >= k.KERNEL_NEIGHBORS
+    from_kernel &= bool((weights * graph.unit % 1).any())
+    if not wide and weights.max() < 1e10 * weights.min():
+        sharp = _raised(graph, k.SHARPENING)
+        members.append(member("AND on sharpened weights", anisotropic, sharp, float(from_kernel)))
+    if wide or not from_kernel:
+        favour = 0.5 * (wide and not from_kernel)
+        members.append(member("AND on flattened weights", anisotropic, _raised(graph, 0), favour))
+    return members
+
+
+def _raised(graph: Graph, power: float) -> Graph:
+    """The graph with its weights raised to a power."""
+    W = graph.weights
+    return graph.remember(
+        (_raised, power), lambda: graph.reweighted(with_data(W, (W.data / W.data.max()) ** power))
+    )
+
+
+def _suits_a_linear_model(features: Features) -> float:
+    """From 0 for a few effective dimensions, to 1 for many."""
+    if features.own.directional:
+        return 1
+    with one_core():
+        spread = (features.own.rows.T @ features.own.rows).astype(float)
+    dimensions = np.trace(spread) ** 2 / (spread**2).sum()
+    return float(
+        np.interp(np.log(dimensions), np.log([k.FEW_DIMENSIONS, k.MANY_DIMENSIONS]), [0, 1])
+    )
+
+
+def _diffuse(
+    solve: Callable[..., Solution], graph: Graph, labels: Classes
+) -> tuple[Floats, Convergence]:
+    """Run a method, and give every class the same total."""
+    solution = solve(graph, labels)
+    scores, converged = to_scores(graph, labels, solution, balance=False)
+    # A labelled row counts as the mean of its neighbours, not as the spike that it is.
+    rows = labels.rows
+    scores[rows] = unit_sum_rows(graph.weights[rows] @ scores)
+    totals = np.einsum("ij->j", scores, dtype=float) + k.IMAGINED_NODES
+    scores *= (totals.min() / totals).astype(scores.dtype)
+    scores[rows] = labels.known
+    return unit_sum_rows(scores), Convergence(converged, solution.n_iter)
+
+
+def _walks(stride: int, graph: Graph, labels: Classes) -> Solution:
+    """Short walks from the labels, `stride` steps at a time.
+
+    Where linked nodes differ, the neighbours of a neighbour often agree.
+    """
+    f = labels.Y
+    for _ in range(k.LONG_STEPS // 2):
+        f = graph.P.walk(f, stride)
+        f *= 0.4 * stride
+        f[labels.rows] += labels.known
+    # What has not arrived by now says nothing, and needs no solve to fill it in.
+    return Solution(f + RESOLUTION, True, 0)

@@ -1,0 +1,130 @@
+"""Run the stack from end to end, for any kind of targets, and blend it with a favourite."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..graph import Graph
+from ..linalg.matrices import Floats, Ints, Mask
+from ..targets import Classes, Tags, Targets
+from . import constants as k
+from .blend import blend
+from .crossfit import NEVER_HIDDEN, HeldOut, cross_fit
+from .description import Columns, describe
+from .evidence import gather
+from .learners import BOOSTING, FOREST, LINEAR, Learner
+from .stack import Evidence, Stack
+
+
+@dataclass(frozen=True, eq=False)
+class Learned:
+    """The learners' part of the answer. With the favourite's share of its own, it is the whole."""
+
+    scores: Floats
+    favourite_share: float
+    #: For the known nodes that were used, with the favourite blended in.
+    held_out: Floats
+    #: How much each piece of evidence counts in the whole answer, by its name and its source.
+    importance: dict[tuple[str, str], float]
+    learners: list[str]
+
+
+def learn(
+    graph: Graph,
+    targets: Targets,
+    fold: Ints,
+    used: Mask,
+    weights: Floats,
+    *,
+    favourite: Floats | None,
+    extra: Iterable[tuple[Columns, Callable[[], Floats]]] = (),
+    learner: Learner | None = None,
+) -> Learned:
+    """Train on the `used` known nodes, with these `weights`, and predict the unknown ones.
+
+    `favourite` holds the held-out rows of the prediction to beat. Each of `extra` is further
+    evidence: its held-out rows, and how to compute it for all the nodes.
+    """
+    extra, taught = list(extra), targets.subset(used)
+    classes, truth = isinstance(targets, Classes), taught.known
+    by_pairs = isinstance(targets, Tags) or (
+        classes and truth.shape[1] > k.MAX_CLASSES_SIDE_BY_SIDE
+    )
+    evidence = _held_out_evidence(graph, targets, fold, used, by_pairs)
+    evidence.of_targets.extend(columns for columns, _ in extra)
+    stack = Stack(evidence, taught, weights, classes, by_pairs, graph.seed)
+
+    learners = [learner] if learner else [LINEAR] if by_pairs else [LINEAR, FOREST]
+    said, constant = stack.fit(learners), np.average(truth, axis=0, weights=weights)
+
+    def loss(rows: Floats) -> float:
+        return float(((rows - truth) ** 2).sum(axis=1) @ weights)
+
+    shares, held_out = blend(favourite, said, constant, truth, weights, fold[used])
+    promising = favourite is None or loss(held_out) < (1 - k.GAIN_TO_BOOST) * loss(favourite)
+    if promising and not learner and len(stack) >= k.ROWS_TO_BOOST:
+        learners, said = [*learners, BOOSTING], said + stack.fit([BOOSTING])
+        shares, held_out = blend(favourite, said, constant, truth, weights, fold[used])
+
+    counted = {who: share for who, share in zip(learners, shares[1:-1], strict=True) if share > 0}
+    scores = np.tile(shares[-1] * constant, (len(graph), 1))
+    if counted and len(unknown := np.flatnonzero(~targets.labelled)):
+        evidence = _evidence(graph, targets, by_pairs)
+        evidence.of_targets.extend(columns._replace(values=compute()) for columns, compute in extra)
+        scores[unknown] += stack.predict(evidence, unknown, counted)
+    importance = sum(counted.values()) * stack.importances()
+    named = {
+        (c.name, c.source): float(i) for c, i in zip(evidence.columns, importance, strict=True)
+    }
+    return Learned(scores, float(shares[0]), held_out, named, [who.name for who in counted])
+
+
+def reached_by_learning(graph: Graph, targets: Targets) -> Mask:
+    """The nodes with a path to a known node or, if a known node has one, to any features."""
+    reached = graph.reached_from(targets.rows)
+    if graph.features:
+        described = graph.reached_from(graph.features.own.known)
+        if described[targets.rows].any():
+            return reached | described
+    return reached
+
+
+def n_folds(targets: Targets) -> int:
+    """No more than a typical class has labels, so that each fold takes as many from every class."""
+    most = k.N_FOLDS_IF_SCARCE if len(targets) < k.SCARCE_SHARE * targets.n_nodes else k.N_FOLDS
+    sizes = np.bincount(targets.strata)
+    return int(np.clip(np.median(sizes[targets.strata]), 2, most))
+
+
+def _evidence(graph: Graph, shown: Targets, by_pairs: bool, rows: Any = slice(None)) -> Evidence:
+    description = describe(graph)
+    of_nodes = description.few_columns if by_pairs else description.columns
+    evidence = Evidence([part._replace(values=part.values[rows]) for part in of_nodes], [])
+    for part, about_targets in gather(graph, shown):
+        values = part.values[rows].astype(np.float32, copy=False)
+        (evidence.of_targets if about_targets else evidence.of_nodes).append(
+            part._replace(values=values)
+        )
+    return evidence
+
+
+def _held_out_evidence(
+    graph: Graph, targets: Targets, fold: Ints, used: Mask, by_pairs: bool
+) -> Evidence:
+    """The evidence at each `used` known node, from the other folds alone."""
+    assert (fold[used] != NEVER_HIDDEN).all()
+    layouts: list[Evidence] = []
+
+    def predict(shown: Targets, rows: Ints) -> HeldOut:
+        layouts[:] = [_evidence(graph, shown, by_pairs, rows)]
+        return HeldOut(layouts[0].side_by_side(np.arange(len(rows))), np.ones(len(rows), bool))
+
+    [joined], [layout] = cross_fit([predict], targets, fold, name="gathering evidence"), layouts
+    ends = np.cumsum([part.values.shape[1] for part in layout.columns])
+    blocks = np.split(joined.scores[used], ends[:-1], axis=1)
+    parts = [
+        part._replace(values=block) for part, block in zip(layout.columns, blocks, strict=True)
+    ]
+    return Evidence(parts[: len(layout.of_nodes)], parts[len(layout.of_nodes) :])

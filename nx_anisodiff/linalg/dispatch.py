@@ -1,0 +1,33 @@
+"""Which engine suits a job of a given size."""
+
+from functools import cache
+
+from .engine import Engine
+
+# Below these sizes SciPy has finished before numba would have loaded.
+COMPILE_FROM_ENTRIES = 100_000
+COMPILE_FROM_PATHS = 1_000_000
+
+_PLAIN = Engine()
+
+
+def engine_for(n_entries: int) -> Engine:
+    """The engine for products with a matrix of so many entries."""
+    return _PLAIN if n_entries < COMPILE_FROM_ENTRIES else fastest_engine()
+
+
+def engine_for_paths(engine: Engine, n_paths: int) -> Engine:
+    """The engine for listing triangles, of which even a small graph can have a great many."""
+    return engine if n_paths < COMPILE_FROM_PATHS else fastest_engine()
+
+
+@cache
+def fastest_engine() -> Engine:
+    """The compiled engine, unless numba has been switched off."""
+    import numba
+
+    if getattr(numba.config, "DISABLE_JIT", False):
+        return _PLAIN
+    from .compiled import CompiledEngine
+
+    return CompiledEngine()

@@ -1,0 +1,40 @@
+"""Compile a loop with numba, and keep the result on disk as far as the disk allows."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from hashlib import sha256
+from importlib.resources import files
+from typing import Any
+
+import numba
+from numba.core.caching import FunctionCache
+
+# numba notices a change to a kernel's own file only, but the intrinsics are compiled into it too.
+_INTRINSICS = sha256((files(__package__) / "simd.py").read_bytes()).hexdigest()
+
+
+class _Cache(FunctionCache):
+    """A cache whose failures cost a compilation, and never the call."""
+
+    def _index_key(self, sig: Any, codegen: Any) -> Any:
+        return super()._index_key(sig, codegen), _INTRINSICS
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except Exception:  # a damaged pickle can raise almost anything
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(Exception):
+            super().save_overload(sig, data)
+
+
+def compiled(loop: Callable[..., Any]) -> Any:
+    """The loop as a kernel that releases the GIL."""
+    kernel: Any = numba.njit(loop, nogil=True, error_model="numpy")
+    with suppress(RuntimeError):  # no writable folder for the cache
+        kernel._cache = _Cache(loop)
+    return kernel

@@ -1,0 +1,47 @@
+"""The progress bar of the call that is running, if it was asked for.
+
+Work is announced in stages. Only the outermost stage is shown, so a diffusion has a bar of its own
+when it is the whole call, and none when it is one of the many runs of a validation.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+_title: ContextVar[str | None] = ContextVar("title", default=None)
+_bar: ContextVar[Any] = ContextVar("bar", default=None)
+
+
+@contextmanager
+def showing(title: str | None) -> Iterator[None]:
+    """Show the stages within under this `title`, or hide them if it is None."""
+    tokens = _title.set(title), _bar.set(None)
+    try:
+        yield
+    finally:
+        _title.reset(tokens[0])
+        _bar.reset(tokens[1])
+
+
+@contextmanager
+def stage(name: str, total: int, unit: str) -> Iterator[None]:
+    """Announce work that will call ``advance(unit)`` up to `total` times."""
+    if _title.get() is None or _bar.get() is not None:
+        yield
+        return
+    from tqdm.auto import tqdm
+
+    with tqdm(desc=f"{_title.get()}: {name}", total=total, unit=unit) as bar:
+        token = _bar.set(bar)
+        try:
+            yield
+            bar.update(total - bar.n)  # it may have finished early
+        finally:
+            _bar.reset(token)
+
+
+def advance(unit: str, to: int | None = None) -> None:
+    """Count one `unit` of work, or say how many are done, if that is what the bar counts."""
+    if (bar := _bar.get()) is not None and bar.unit == unit:
+        bar.update(min(bar.n + 1 if to is None else max(to, bar.n), bar.total) - bar.n)

@@ -1,0 +1,1 @@
+"""How far a result can be trusted, judged on held-out labels."""

@@ -1,0 +1,6 @@
+def doubt_labels(l):
+    pass
+
+
+def doubt_prediction(r, m):
+    pass
