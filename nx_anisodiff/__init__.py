@@ -14,6 +14,9 @@ if TYPE_CHECKING:
     from . import plot as plot
     from .adapters.knn import knn_graph as knn_graph
     from .api.classes import propagate as propagate
+    from .api.numbers import regress as regress
+    from .api.ranking import rank as rank
+    from .api.tags import tag as tag
     from .errors import AnisodiffError as AnisodiffError
     from .errors import AnisodiffWarning as AnisodiffWarning
     from .errors import ConvergenceWarning as ConvergenceWarning
@@ -40,7 +43,10 @@ _HOMES = {
     "knn_graph": "adapters.knn",
     "prepare": "prepared",
     "propagate": "api.classes",
+    "rank": "api.ranking",
+    "regress": "api.numbers",
     "suggest": "selection.suggestion",
+    "tag": "api.tags",
     "tune": "selection.tuning",
     "tune_knn": "selection.tuning",
 }

@@ -11,16 +11,20 @@ from .errors import AnisodiffError
 from .graph import Graph
 from .learning.auto import auto, stack
 from .learning.crossfit import Predictor
+from .learning.likeness import likeness
+from .learning.numbers import auto_numbers, stack_numbers
 from .learning.prediction import Prediction, answer
+from .linalg.matrices import Floats, unit_sum_rows
 from .methods import diffusion
-from .methods.laplace import laplace
+from .methods.laplace import laplace, laplace_influence
 from .methods.laplacian_power import laplacian_power
-from .methods.lgc import lgc
+from .methods.lgc import lgc, lgc_influence
 from .methods.lnp import lnp
-from .methods.poisson import poisson
-from .methods.scoring import balance_classes, to_scores
+from .methods.pagerank import pagerank, pagerank_along_arcs
+from .methods.poisson import poisson, poisson_influence
+from .methods.scoring import balance_classes, to_estimates, to_scores
 from .options import FlagOrNone, check, check_choice, fill_options
-from .targets import Classes
+from .targets import Classes, Targets
 
 Setting = dict[str, Any]
 
@@ -39,6 +43,8 @@ class Method:
     learns: bool = False
     #: Whether it needs the features as coordinates. Otherwise they become extra edges.
     needs_coordinates: bool = False
+    #: For a linear method, what each label adds to the value at one node.
+    influence: Callable[..., Floats] | None = None
     #: What `tune` tries besides the defaults: four each, so that tuned methods compare fairly.
     #: None is the other choice of balancing.
     grid: Sequence[Setting] | None = None
@@ -64,10 +70,11 @@ def _anisotropic(solve: Callable[..., Any]) -> Method:
 
 METHODS = {
     "auto": Method(auto, learns=True, grid=[]),
-    "laplace": Method(laplace),
-    "poisson": Method(poisson),
+    "laplace": Method(laplace, influence=laplace_influence),
+    "poisson": Method(poisson, influence=poisson_influence),
     "lgc": Method(
         lgc,
+        influence=lgc_influence,
         grid=[{"alpha": 0.99}, _BALANCED, {"alpha": 0.7} | _BALANCED, {"alpha": 0.99} | _BALANCED],
     ),
     "laplacian_power": Method(
@@ -97,6 +104,16 @@ METHODS = {
     "and": _anisotropic(diffusion.and_),
     "stack": Method(stack, learns=True, grid=[]),
 }
+
+
+NUMBER_METHODS = {
+    "auto": Method(auto_numbers, learns=True),
+    "stack": Method(stack_numbers, learns=True),
+    "laplace": METHODS["laplace"],
+    "and": METHODS["and"],
+}
+TAG_METHODS = {name: NUMBER_METHODS[name] for name in ("auto", "laplace")}
+RANK_METHODS = {"auto": Method(likeness, learns=True), "pagerank": Method(pagerank)}
 
 
 def method_options(
@@ -142,9 +159,12 @@ class Classifier:
             prediction = self.method.solve(graph, labels, **self.options)
             if self.balances(labels):
                 scores = prediction.scores.copy()
-                balance_classes(scores, labels.shares)
+                factors = balance_classes(scores, labels.shares)
                 scores[labels.rows] = labels.known
-                prediction = replace(prediction, scores=scores)
+                held_out = prediction.held_out
+                if held_out:  # they must be scaled alike, to speak for the scores
+                    held_out = held_out._replace(scores=unit_sum_rows(held_out.scores * factors))
+                prediction = replace(prediction, scores=scores, held_out=held_out)
             return prediction
 
         graph = graph_for(self.name, self.method, graph)
@@ -155,6 +175,39 @@ class Classifier:
         return Prediction(
             scores, solution.values, reached, converged, solution.n_iter, solution.diffusivity
         )
+
+
+@dataclass(frozen=True, eq=False)
+class Estimator:
+    """The same for numbers and tags, whose scores are estimates of the known rows."""
+
+    name: str
+    options: Setting
+    method: Method
+
+    @classmethod
+    def of(cls, name: str, options: Mapping[str, Any], methods: Mapping[str, Method]) -> "Estimator":
+        return cls(name, method_options(name, options, methods), methods[name])
+
+    def __call__(self, graph: Graph, targets: Targets) -> Prediction:
+        if self.method.learns:
+            return self.method.solve(graph, targets, **self.options)
+        graph = graph_for(self.name, self.method, graph)
+        solution = self.method.solve(graph, targets, **self.options)
+        solution = replace(solution, values=solution.values.astype(np.float64, copy=False))
+        scores, converged = to_estimates(graph, targets, solution)
+        return Prediction(scores, scores, graph.reached_from(targets.rows), converged, solution.n_iter)
+
+
+def rank_by(name: str, options: Setting, directed: bool, graph: Graph, positives: Targets) -> Prediction:
+    """Score the nodes from positives alone."""
+    method = RANK_METHODS[name]
+    if method.learns:
+        return method.solve(graph, positives, **options)
+    solve = pagerank_along_arcs if directed else method.solve
+    solution = solve(graph, positives, **options)
+    scores, reached = solution.values, graph.reached_from(positives.rows)
+    return Prediction(scores, scores, reached, solution.converged, solution.n_iter)
 
 
 def graph_for(name: str, method: Method, graph: Graph) -> Graph:

@@ -18,6 +18,7 @@ from .errors import AnisodiffError
 from .linalg.matrices import Floats, unit_sum_rows
 from .neighbors import Metric, kernel_values, nearest
 from .options import Count, Seed, check
+from .running import running
 
 _UNLABELLED = -1
 
@@ -53,7 +54,7 @@ class DiffusionClassifier(ClassifierMixin, BaseEstimator):
     classes_ : ndarray of shape (n_classes,)
         The classes in `y`, without -1.
     transduction_ : ndarray of shape (n_samples,)
-        The class of each training point, or -1 (among text, "-1") where no label reaches.
+        The class of each training point, or -1 where no label reaches.
     label_distributions_ : ndarray of shape (n_samples, n_classes)
         The scores of the training points. A row sums to 1, and is uniform where no label reaches.
     n_iter_ : int
@@ -129,7 +130,7 @@ class DiffusionClassifier(ClassifierMixin, BaseEstimator):
         labels = _read_targets(y, X.shape[0])
 
         graph = knn_graph(
-            X, self.n_neighbors, exponent=self.exponent, output="scipy", **self._search
+            X, self.n_neighbors, exponent=self.exponent, output="scipy", n_jobs=self.n_jobs, **self._search
         )
         result = propagate(
             graph,
@@ -164,7 +165,8 @@ class DiffusionClassifier(ClassifierMixin, BaseEstimator):
         -------
         ndarray of shape (n_queries,)
         """
-        return self._leading_classes(self._neighbor_scores(X))
+        # scikit-learn's metrics refuse an array that mixes text with numbers.
+        return self._leading_classes(self._neighbor_scores(X), among_text=str(_UNLABELLED))
 
     def predict_proba(self, X: Any) -> Floats:
         """The weighted mean of the scores of each new point's nearest training points.
@@ -213,7 +215,7 @@ class DiffusionClassifier(ClassifierMixin, BaseEstimator):
 
     @property
     def _search(self) -> dict[str, Any]:
-        return {"metric": self.metric, "seed": self._seed, "n_jobs": self.n_jobs}
+        return {"metric": self.metric, "seed": self._seed}
 
     def _read_points(self, X: Any, reset: bool) -> Any:
         # In `fit`, `knn_graph` checks distances more closely.
@@ -230,7 +232,8 @@ class DiffusionClassifier(ClassifierMixin, BaseEstimator):
     def _neighbor_scores(self, X: Any) -> Floats:
         check_is_fitted(self, "classes_")
         queries = self._read_points(X, reset=False)
-        indices, distances = nearest(self.X_, self.n_neighbors, queries=queries, **self._search)
+        with running("predict", self.n_jobs):
+            indices, distances = nearest(self.X_, self.n_neighbors, queries=queries, **self._search)
         # The kernel's width is the query's own reach, so the weights of a far point do not vanish.
         weights = kernel_values(distances, exponent=self.exponent) * self._reached[indices]
         scores = np.zeros((len(indices), len(self.classes_)))
@@ -238,12 +241,14 @@ class DiffusionClassifier(ClassifierMixin, BaseEstimator):
             scores += weight[:, np.newaxis] * self.label_distributions_[neighbor]
         return unit_sum_rows(scores)
 
-    def _leading_classes(self, scores: Floats) -> NDArray[Any]:
+    def _leading_classes(self, scores: Floats, among_text: Any = _UNLABELLED) -> NDArray[Any]:
         leading, unreached = self.classes_[scores.argmax(axis=1)], ~scores.any(axis=1)
-        if unreached.any():
-            # scikit-learn's metrics refuse an array that mixes text with numbers.
-            text = leading.dtype.kind == "U"
-            leading = np.where(unreached, str(_UNLABELLED) if text else _UNLABELLED, leading)
+        if not unreached.any():
+            return leading
+        if leading.dtype.kind != "U":
+            return np.where(unreached, _UNLABELLED, leading)
+        leading = leading.astype(object)
+        leading[unreached] = among_text
         return leading
 
 

@@ -124,6 +124,10 @@ class Graph:
     def triangles(self) -> Triangles:
         return Triangles(self.engine, self.edges)
 
+    def impulse(self, row: int) -> Floats:
+        """A column with a 1 at one node."""
+        return (np.arange(len(self)) == row).astype(float)[:, np.newaxis]
+
     def squared_gaps(self, f: Floats) -> Floats:
         """‖f_i − f_j‖² on each of the `edges`."""
         return self.engine.edge_distances(self.edges.forward, self.engine.block(f, self._dtype))

@@ -41,6 +41,12 @@ class Operator:
         """The same operator, without the rounding that is traded for speed on large graphs."""
         return replace(self, dtype=np.float64)
 
+    @cached_property
+    def T(self) -> "Operator":
+        """The transpose, if the weights are symmetric."""
+        left = np.ones(len(self.left)) if self.right is None else self.right
+        return replace(self, left=left, right=self.left)
+
     def __matmul__(self, x: Floats) -> Floats:
         out = self.engine.zeros(self.weights.shape[0], x.shape[1], self.dtype)
         self.engine.product(self._matrix, self.engine.block(x, self.dtype), out)

@@ -121,6 +121,32 @@ class Classes(Targets):
 
 
 @dataclass(frozen=True, eq=False)
+class Numbers(Targets):
+    """Node ``rows[i]`` has the values ``centre + scale * given[i]``, in the columns `names`."""
+
+    centre: Floats
+    scale: Floats
+
+    @classmethod
+    def standardized(cls, table: Floats, columns: list[int]) -> Self:
+        """From some columns of a `table` with a row per node, which are NaN in the same rows."""
+        rows = np.flatnonzero(~np.isnan(table[:, columns[0]]))
+        values = table[np.ix_(rows, columns)]
+        size = abs(values).max(axis=0)
+        values = divide(values, size)  # against overflow
+        centre, spread = values.mean(axis=0), values.std(axis=0) * (np.ptp(values, axis=0) > 0)
+        values = divide(values - centre, spread)
+        # The first clear deviation is made positive, so that negated values give the same run.
+        sign = np.where(values[(abs(values) > 0.1234).argmax(axis=0), np.arange(len(columns))] < 0, -1, 1)
+        # So is the rounding of shifted values removed, which could tip a tree's split.
+        values = (sign * values).round(9)
+        return cls(len(table), rows, values, columns, size * centre, size * sign * spread)
+
+    def in_users_units(self, scores: Floats) -> Floats:
+        return self.centre + self.scale * scores
+
+
+@dataclass(frozen=True, eq=False)
 class Tags(Targets):
     """Node ``rows[i]`` has the tag ``names[j]`` if ``given[i, j]``, and is known to lack it if not."""
 

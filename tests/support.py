@@ -105,3 +105,16 @@ def with_words(per_class=10, signal=3.0, **edges):
     own = np.arange(150) % 3 == truth[:, np.newaxis]
     words = rng.random(own.shape) < 0.05 * np.where(own, signal, 1)
     return W, sparse.csr_array(words.astype(float)), labels, truth
+
+
+def blocks(sizes, chances, seed=0):
+    """The weights of a stochastic block model, and each node's block."""
+    rng, truth = np.random.default_rng(seed), np.repeat(np.arange(len(sizes)), sizes)
+    linked = np.triu(rng.random((len(truth),) * 2) < np.array(chances)[np.ix_(truth, truth)], 1)
+    return sparse.csr_array((linked | linked.T).astype(float)), truth
+
+
+def sample(truth, count, seed=0):
+    """The true values of so many nodes, drawn at random."""
+    rows = np.random.default_rng(seed).permutation(len(truth))[:count].tolist()
+    return {row: np.asarray(truth)[row].item() for row in rows}

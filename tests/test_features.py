@@ -119,7 +119,6 @@ def test_bad_features_name_the_node(vector):
         (X[:5], "5 rows, but the graph has 8"),
         ("height", "'height', which no node has"),
         ({"3": [1.0]}, "There is a node 3"),
-        (pd.DataFrame({"a": X[:, 0], "town": "Bath"}), "town"),
         (pd.DataFrame(X, index=[0, 0, 1, 2, 3, 4, 5, 6]), "two rows for node 0"),
         ({}, "features"),
     ],

@@ -1,11 +1,15 @@
 """Threads, forks, signals, imports and memory: what only a process of its own can show."""
 
 import os
+import shutil
 import subprocess
 import sys
 import textwrap
+from pathlib import Path
 
 import pytest
+
+import nx_anisodiff as ad
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses fork and resource limits")
 
@@ -139,3 +143,44 @@ def test_a_limit_is_refused_before_memory_runs_out(call, limit):
             print(error)
     """
     assert limit in python(script, OPENBLAS_NUM_THREADS="1")
+
+
+KERNEL = """
+    from nx_anisodiff.linalg.dispatch import fastest_engine
+    print(fastest_engine().components(sparse.csr_array(np.eye(3))))
+    from nx_anisodiff.linalg import kernels
+    print(sum(kernels.components.stats.cache_hits.values()))
+"""
+
+
+@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
+def test_a_damaged_cache_of_kernels_is_mended(tmp_path, suffix):
+    python(KERNEL, NUMBA_CACHE_DIR=str(tmp_path))
+    [file] = tmp_path.rglob(f"*.{suffix}")
+    file.write_bytes(file.read_bytes()[: 40 * (suffix == "nbc")])
+    for hits in 0, 1:
+        assert python(KERNEL, NUMBA_CACHE_DIR=str(tmp_path)) == f"[0 1 2]\n{hits}\n"
+
+
+def test_a_cache_that_cannot_be_written_costs_only_time(tmp_path):
+    no_room = """
+    import resource, signal
+    signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (10, 10))
+    sys.dont_write_bytecode = True
+    """
+    assert python(no_room + KERNEL, NUMBA_CACHE_DIR=str(tmp_path)) == "[0 1 2]\n0\n"
+
+
+def test_a_change_to_the_intrinsics_alone_compiles_the_kernels_again(tmp_path):
+    package = shutil.copytree(Path(ad.__file__).parent, tmp_path / "nx_anisodiff", ignore=shutil.ignore_patterns("__pycache__"))
+    prelude = f"import sys; sys.path.insert(0, {str(tmp_path)!r})" + PRELUDE
+    assert [python(KERNEL, prelude)[-2] for _ in range(2)] == ["0", "1"]
+    with open(package / "linalg" / "simd.py", "a") as file:
+        file.write("# another release\n")
+    assert python(KERNEL, prelude)[-2] == "0"
+
+
+def test_numba_may_be_switched_off():
+    script = "print(ad.propagate(random_graph(8000), LABELS, method='and', n_steps=25).converged)"
+    assert python(script, NUMBA_DISABLE_JIT="1") == "True\n"

@@ -2,7 +2,8 @@
 
 from collections.abc import Hashable, Mapping
 from functools import cached_property
-from itertools import chain, compress
+from itertools import chain, compress, repeat
+from operator import is_
 from typing import Any
 
 import numpy as np
@@ -93,10 +94,12 @@ class NetworkXAdapter(Adapter):
         self._clear_caches()
         try:
             for data, row in zip(nodes, zip(*columns.values(), strict=True), strict=True):
-                for name in remove if row[0] is None else stale:
+                for name in stale:
                     data.pop(name, None)
-                if row[0] is not None:
-                    data.update(zip(names, row, strict=False))
+                data.update(zip(names, row, strict=False))
+            for name, values in columns.items():
+                for data in compress(nodes, map(is_, values, repeat(None))):
+                    del data[name]
         except BaseException:
             undo(restore)
             raise

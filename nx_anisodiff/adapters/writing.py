@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Hashable
+from itertools import compress
 from typing import Any, Literal
 
 import numpy as np
@@ -16,6 +17,8 @@ from .base import Adapter
 WriteScores = Literal["columns", "vector", None]
 # Each one is a Python float in a dict or a list, which takes 32 to 80 bytes.
 MAX_WRITTEN_SCORES = 100_000_000
+TAG_SEPARATOR = "|"
+_VALUE = "_value_"
 
 
 def check_destination(attribute: Any, write_scores: Any, sources: list[str]) -> None:
@@ -50,7 +53,12 @@ def write_columns(
     for values in columns.values():
         for row in unreached:
             values[row] = None
-    earlier = {name for name in adapter.attribute_names() if _is_reserved(name, attribute)}
+    numbers = any(suffix.startswith(_VALUE) for suffix in columns)
+    earlier = {
+        name
+        for name in adapter.attribute_names()
+        if _is_reserved(name, attribute) or (numbers and str(name).startswith(attribute + _VALUE))
+    }
     adapter.write({attribute + suffix: values for suffix, values in columns.items()}, earlier)
 
 
@@ -73,6 +81,17 @@ def score_columns(
         suffixes = (f"_score_{name}" for name in _safe_names(storable_classes(classes)))
         return dict(zip(suffixes, scores.T.tolist(), strict=True))
     return {"_scores": scores.tolist()} if write_scores else {}
+
+
+def value_columns(names: list[Hashable] | None, table: Floats) -> dict[str, list[Any]]:
+    suffixes = [""] if names is None else [_VALUE + name for name in _safe_names(names)]
+    columns = np.where(np.isnan(table), None, table.astype(object)).T.tolist()  # type: ignore[call-overload]
+    return dict(zip(suffixes, columns, strict=True))
+
+
+def joined_tags(names: list[Hashable], has: Mask) -> list[str]:
+    texts = [str(name) for name in storable_classes(names)]
+    return [TAG_SEPARATOR.join(compress(texts, row)) for row in has.tolist()]
 
 
 def storable_classes(classes: list[Hashable]) -> list[Any]:

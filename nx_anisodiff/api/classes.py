@@ -11,7 +11,7 @@ from ..learning.run import Run
 from ..prepared import read
 from ..results.classes import Result
 from ..running import running
-from ..trust.warnings import doubt_labels, doubt_prediction
+from ..trust.warnings import doubt_accuracy, doubt_collapse, doubt_labels
 from .call import Destination, settings_used, warn_of_gaps
 
 
@@ -140,7 +140,10 @@ def propagate(
         )
 
     warn_of_gaps(prediction, method)
-    doubt_prediction(run, method)
+    if prediction.held_out:
+        doubt_accuracy(result._estimate, known)
+    else:
+        doubt_collapse(run, method)
     if destination.attribute:
         columns = class_columns(known.names, result.scores, write_scores)
         destination.write(columns, prediction.reached)

@@ -1,6 +1,6 @@
 """The learned methods for classes: the pool, and the stack as far as the labels bear it out."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -20,7 +20,7 @@ from .members import Member, line_up
 from .pool import Guesses, Pool, fit_pool
 from .prediction import Account, Prediction
 from .shares import label_weights, trust_in_counts
-from .training import learn, n_folds, reached_by_learning
+from .training import in_words, learn, n_folds, reached_by_learning
 
 
 def auto(
@@ -70,7 +70,7 @@ def _classify(
     favour = np.array([member.favour for member in members], float)
     favour /= favour.sum()
     held = _validate(graph, labels, members)
-    guesses = Guesses(_even(labels))
+    guesses = Guesses(labels)
     shares, smoothed_shares = _shares(labels, held, guesses, members, favour, reached)
     weights = label_weights(held.codes, shares) * labels.importance[held.used]
     pool, held_out = _pool(held, weights, favour, loyalty, smoothed_shares)
@@ -80,7 +80,8 @@ def _classify(
     )
     share_of = pool.weights / pool.weights.sum()
     importance = {(m.name, m.source): float(s) for m, s in zip(members, share_of, strict=True)}
-    pool_share, learners = 1.0, []
+    by_name = {name: share for (name, _), share in importance.items()}
+    chosen = in_words(by_name)
     if _stack_may_help(graph, held, held_out, stack_alone or learner is not None):
         extra = [
             (Columns(m.name, m.source, held.logits[:, i]), partial(guesses.logits, m))
@@ -97,7 +98,8 @@ def _classify(
             extra=extra,
             learner=learner,
         )
-        pool_share, learners, held_out = learned.favourite_share, learned.learners, learned.held_out
+        pool_share, held_out = learned.favourite_share, learned.held_out
+        chosen = learned.in_words(by_name)
         scores = pool_share * scores + learned.scores
         importance = {
             key: value + pool_share * importance.get(key, 0)
@@ -117,23 +119,23 @@ def _classify(
     scores[~reached] = 0
     scores[labels.rows] = labels.known
 
-    all_held_out = np.zeros((len(labels), n_classes))
-    all_held_out[held.used] = held_out
-    account = Account(
-        _in_words(members, share_of, pool_share, learners), importance, shares, familiar
-    )
+    if np.ptp(shares) > 0 and labels.priors is None:
+        chosen += "; with class sizes from the label counts" * bool(np.ptp(shares) > 0.5 * np.ptp(labels.shares))
     converged, n_iter = guesses.convergence
-    held_out = HeldOut(all_held_out, held.used)
-    return Prediction(scores, scores, reached, converged, max(n_iter, 1), None, held_out, account)
-
-
-def _even(labels: Classes) -> Classes:
-    return replace(labels, priors=np.ones(len(labels.names)))
+    return Prediction(
+        scores,
+        scores,
+        reached,
+        converged,
+        max(n_iter, 1),
+        held_out=HeldOut.of(held_out, held.used),
+        account=Account(chosen, importance, shares, familiar),
+    )
 
 
 def _validate(graph: Graph, labels: Classes, members: list[Member]) -> _Validation:
     def predict(shown: Classes, rows: Ints) -> HeldOut:
-        guesses = Guesses(_even(shown))
+        guesses = Guesses(shown)
         logits = np.stack([guesses.logits(member)[rows] for member in members], axis=1)
         return HeldOut(logits, reached_by_learning(graph, shown)[rows])
 
@@ -188,14 +190,3 @@ def _stack_may_help(graph: Graph, held: _Validation, pooled: Floats, asked_for: 
     mistakes = np.count_nonzero(pooled.argmax(axis=1) != held.codes)
     fits = len(graph) * pooled.shape[1] <= k.MAX_SCORES_TO_LEARN
     return asked_for or (fits and mistakes >= min(k.MISTAKES_TO_LEARN, len(held.codes) / 4))
-
-
-def _in_words(
-    members: list[Member], share_of: Floats, pool_share: float, learners: list[str]
-) -> str:
-    parts = {m.name: pool_share * share for m, share in zip(members, share_of, strict=True)}
-    parts[f"the stack of {', '.join(learners)}" if learners else "the classes' shares"] = (
-        1 - pool_share
-    )
-    ranked = sorted(parts.items(), key=lambda part: -part[1])
-    return "; ".join(f"{share:.0%} {name}" for name, share in ranked if share >= 0.05)

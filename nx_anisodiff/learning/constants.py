@@ -109,3 +109,14 @@ MAX_SCORES_TO_LEARN = 20_000_000
 BLEND_LOYALTY = 2.0
 #: The learners count alike, unless the loss of about this many labels says otherwise.
 BLEND_EVENNESS = 10.0
+
+# Ranking from positives alone
+
+#: PageRank grows with the degree. Dividing by this power of it leaves hubs a small advantage.
+HUB_DISCOUNT = 0.7
+#: Beside the discriminant's 1. PageRank sees only what is close, but sees that more sharply.
+PAGERANK_WEIGHT = 0.5
+#: The spread of the degree, and of a node's own features, beside the spectral embedding's 1.
+DEGREE_WEIGHT, OWN_WEIGHT = 0.2, 0.5
+#: Added to every variance, so that a few positives cannot single out a faint direction.
+DISCRIMINANT_SHRINKAGE = 0.02

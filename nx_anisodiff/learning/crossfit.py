@@ -23,6 +23,13 @@ class HeldOut(NamedTuple):
     answered: Mask
     converged: bool = True
 
+    @classmethod
+    def of(cls, scores: Floats, answered: Mask) -> "HeldOut":
+        """From the scores of the `answered` rows alone."""
+        placed = np.zeros((len(answered), scores.shape[1]))
+        placed[answered] = scores
+        return cls(placed, answered)
+
 
 #: Takes the targets that it is shown, and the nodes to answer for.
 Predictor = Callable[[Any, Ints], HeldOut]

@@ -95,7 +95,7 @@ class Description:
                 near = graph.P @ own
                 hops = [own, near, graph.P @ near]
                 hops += [Q @ own[:, : k.RAW_COLUMNS] for *_, Q in self.layers[1:]]
-                hops = np.hstack([_typical_length_1(part) for part in hops])
+                hops = np.hstack([typical_length_1(part) for part in hops])
                 views.append(Columns("a model of the features nearby", "edges and features", hops))
         return views
 
@@ -174,6 +174,6 @@ class Description:
         )
 
 
-def _typical_length_1(rows: Floats) -> Floats:
+def typical_length_1(rows: Floats) -> Floats:
     rows = (rows - rows.mean(axis=0, dtype=float)).astype(np.float32)
     return rows / np.float32(np.sqrt(np.einsum("ij,ij", rows, rows, dtype=float) / len(rows)) or 1)

@@ -5,7 +5,7 @@ far as the labels insist. Nothing is switched, so one label more changes little.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,7 +20,7 @@ class Guesses:
     """The members' logits from one set of labels. Each guesser runs at most once."""
 
     def __init__(self, labels: Classes) -> None:
-        self.labels = labels
+        self.labels = replace(labels, priors=np.ones(len(labels.names)))
         self._scores: dict[Guesser, Floats] = {}
         self._states: list[Convergence] = []
 

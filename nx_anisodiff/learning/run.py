@@ -65,6 +65,11 @@ class Run(Generic[T]):
         with running("validating", self.n_jobs):
             return familiarity(self.graph, self.targets, self._fold)
 
+    @property
+    def distant_share(self) -> float:
+        """The share of the predicted nodes that lie further from the labels than held-out ones."""
+        return float((self.familiarity[self.open_nodes] < 1).sum() / max(self.open_nodes.sum(), 1))
+
     def position(self, node: Hashable) -> int:
         if self.adapter:
             return self.adapter.position(node, "node")

@@ -30,6 +30,17 @@ class Learned:
     importance: dict[tuple[str, str], float]
     learners: list[str]
 
+    def in_words(self, favourite: dict[str, float]) -> str:
+        """The shares of the answer, given those within the favourite."""
+        parts = {name: self.favourite_share * share for name, share in favourite.items()}
+        stack = f"the stack of {', '.join(self.learners)}" if self.learners else "a constant"
+        return in_words(parts | {stack: 1 - self.favourite_share})
+
+
+def in_words(shares: dict[str, float]) -> str:
+    ranked = sorted(shares.items(), key=lambda part: -part[1])
+    return "; ".join(f"{share:.0%} {name}" for name, share in ranked if share >= 0.05)
+
 
 def learn(
     graph: Graph,

@@ -4,7 +4,8 @@ Minimise the Dirichlet energy E(u) = ¼ Σ w_ij ‖u_i − u_j‖², with u = Y 
 minimiser is harmonic: every other node holds the weighted mean of its neighbours.
 """
 
-from typing import Literal
+from collections.abc import Mapping
+from typing import Any, Literal
 
 from ..graph import Graph
 from ..linalg.cg import Convergence
@@ -58,3 +59,12 @@ def _descend(
 
 def _shortfall(targets: Targets, u: Floats, reached: Mask) -> float:
     return float(abs(1 - targets.mass(u)[reached]).max())
+
+
+def laplace_influence(graph: Graph, targets: Targets, row: int, options: Mapping[str, Any]) -> Floats:
+    """What each known node adds to u at `row`: the chance that a walk from there meets it first."""
+    free = graph.reached_from(targets.rows) & ~targets.labelled
+    if not free[row]:
+        return (targets.rows == row).astype(float)
+    x, _ = graph.laplacian(free).solve(graph.impulse(row), options["tol"] / 100, CG_LIMIT)
+    return graph.weights[targets.rows] @ x[:, 0]

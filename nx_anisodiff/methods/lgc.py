@@ -3,7 +3,11 @@
 f = (1 − α)(I − αS)⁻¹ Y, with S = D^-½ W D^-½. Labels fade with distance, more slowly as α nears 1.
 """
 
+from collections.abc import Mapping
+from typing import Any
+
 from ..graph import Graph
+from ..linalg.matrices import Floats
 from ..options import Count, Fraction
 from ..targets import Targets
 from .solution import Solution
@@ -21,3 +25,9 @@ def lgc(
     return Solution(
         (1 - alpha) * f.clip(min=0), *state, resolution=10 * tol * (1 - alpha) * f.max()
     )
+
+
+def lgc_influence(graph: Graph, targets: Targets, row: int, options: Mapping[str, Any]) -> Floats:
+    """What each known node adds to f at `row`. S is symmetric, so the roles can be swapped."""
+    x, _ = graph.S.solve(graph.impulse(row), **options)
+    return (1 - options["alpha"]) * x[targets.rows, 0]

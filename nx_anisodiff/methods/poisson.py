@@ -4,6 +4,9 @@ Labels are point sources rather than boundary values: L u = Y − ȳ at the labe
 elsewhere, with Σ d_i u_i = 0. Unlike the harmonic function, u does not flatten when labels are few.
 """
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 
 from ..graph import Graph
@@ -16,20 +19,26 @@ from .solution import Solution
 def poisson(
     graph: Graph, targets: Targets, *, tol: Fraction = 1e-6, max_iter: Count = 2000
 ) -> Solution:
-    u, state = graph.L.solve(targets.placed(centred_sources(graph, targets)), tol, max_iter)
-    u = centre(u, graph.component, graph.degree)
-    # Undo the scaling of the weights, as far as float64 has room for it.
+    sources = _centre(targets.known.astype(float), graph.component[targets.rows], np.ones(len(targets)))
+    u, state = graph.L.solve(targets.placed(sources), tol, max_iter)
+    return Solution(_in_users_units(graph, _centre(u, graph.component, graph.degree)), *state, signed=True)
+
+
+def poisson_influence(graph: Graph, targets: Targets, row: int, options: Mapping[str, Any]) -> Floats:
+    """What each known node adds to u at `row`: the steps of `poisson`, transposed and reversed."""
+    around = graph.degree * (graph.component == graph.component[row])
+    x, _ = graph.L.solve(graph.impulse(row) - divide(around, around.sum())[:, np.newaxis], **options)
+    parts = _centre(x[targets.rows], graph.component[targets.rows], np.ones(len(targets)))
+    return _in_users_units(graph, parts)[:, 0]
+
+
+def _in_users_units(graph: Graph, u: Floats) -> Floats:
+    """Undo the scaling of the weights, as far as float64 has room for it."""
     u /= max(graph.unit, max(u.max(), -u.min()) / 1e305)
-    return Solution(u, *state, signed=True)
+    return u
 
 
-def centred_sources(graph: Graph, targets: Targets) -> Floats:
-    """Y − ȳ at the labelled nodes, with the mean taken in each component."""
-    known = targets.known.astype(float)
-    return centre(known, graph.component[targets.rows], np.ones(len(targets)))
-
-
-def centre(rows: Floats, component: Ints, mass: Floats) -> Floats:
+def _centre(rows: Floats, component: Ints, mass: Floats) -> Floats:
     """Subtract from `rows` their mean in each component, weighted by `mass`."""
     share = divide(mass, np.bincount(component, mass)[component])
     averaging = membership(component, int(component.max()) + 1).T

@@ -19,6 +19,7 @@ from ..prepared import read
 from ..running import running
 from ..targets import Classes
 from ..trust.metrics import METRICS
+from ..trust.warnings import doubt_labels
 from .trials import run_trials
 
 
@@ -176,6 +177,7 @@ def evaluate(
     )
     adapter, labels, label_columns = reading.known(labels)
     known = to_classes(adapter, labels)
+    doubt_labels(known, all_may_be_known=True)
     amounts = _read_amounts(labels_per_class, share, known)
     with running("evaluate", n_jobs, progress):
         graph = reading.graph(seed, label_columns)

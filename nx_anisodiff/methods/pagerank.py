@@ -1,0 +1,47 @@
+"""Personalised PageRank (Page, Brin, Motwani and Winograd 1999): a random walk with restart.
+
+The walk follows an edge with chance α, and otherwise starts again from one of the known nodes. So
+does a walk that has no edge to follow. A node's score is the share of its time that it spends there.
+"""
+
+import math
+from functools import reduce
+from operator import add
+
+import numpy as np
+
+from ..graph import Graph
+from ..linalg.matrices import divide, plain_arrays, reduce_rows
+from ..operators import Operator
+from ..options import Count, Fraction
+from ..targets import Targets
+from .solution import Solution
+
+
+def pagerank(
+    graph: Graph,
+    targets: Targets,
+    *,
+    alpha: Fraction = 0.85,
+    tol: Fraction = 1e-10,
+    max_iter: Count = 10_000,
+) -> Solution:
+    """p ∝ (I − α Pᵀ)⁻¹ r, where r is the chance of each restart."""
+    return _walk(graph.P.exact.T, targets, alpha, tol, max_iter)
+
+
+def pagerank_along_arcs(graph: Graph, targets: Targets, **options: float) -> Solution:
+    """The same for a walk that follows the arrows."""
+    arcs = reduce(add, graph.arcs.values())
+    leaving = divide(1, reduce_rows(np.add, arcs))
+    backwards = plain_arrays(arcs.T.tocsr())
+    return _walk(Operator(graph.engine, np.float64, backwards, np.ones(len(graph)), leaving), targets, **options)
+
+
+def _walk(P_T: Operator, targets: Targets, alpha: float, tol: float, max_iter: float) -> Solution:
+    # After t steps, the share αᵗ of the walk is still missing.
+    needed = math.ceil(math.log(tol) / math.log(alpha))
+    n_iter = int(min(needed, max_iter))
+    restarts = targets.placed(targets.importance[:, np.newaxis] / targets.importance.max())
+    visits = P_T.spread(restarts, alpha, n_iter)
+    return Solution(visits / visits.sum(), needed <= max_iter, n_iter)

@@ -1,0 +1,73 @@
+"""Facts, notes and tables that print as text, and show in a notebook as HTML."""
+
+import textwrap
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from html import escape
+from typing import Any, NamedTuple
+
+
+class Table(NamedTuple):
+    title: str
+    header: Sequence[Any]
+    #: Text, whole numbers, and floats, which are shown to three digits.
+    rows: Sequence[Sequence[Any]]
+
+    def cells(self) -> list[list[str]]:
+        return [[_cell(value) for value in row] for row in [self.header, *self.rows]]
+
+    def as_text(self) -> str:
+        cells = self.cells()
+        widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+        lines = (
+            "  ".join([first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])])
+            for first, *rest in cells
+        )
+        return "\n".join([self.title, *(f"  {line}".rstrip() for line in lines)])
+
+    def as_html(self) -> str:
+        header, *rows = ([escape(cell) for cell in row] for row in self.cells())
+        body = "".join(f"<tr><td>{'</td><td>'.join(row)}</td></tr>" for row in rows)
+        head = f"<tr><th>{'</th><th>'.join(header)}</th></tr>"
+        return f"<h3>{escape(self.title)}</h3><table><thead>{head}</thead><tbody>{body}</tbody></table>"
+
+    def as_pandas(self) -> Any:
+        import pandas as pd
+
+        index = pd.Index([row[0] for row in self.rows], name=self.header[0], tupleize_cols=False)
+        return pd.DataFrame([list(row[1:]) for row in self.rows], index, list(self.header[1:]))
+
+
+class Display(ABC):
+    notes: list[str]
+
+    @abstractmethod
+    def _facts(self) -> dict[str, str]: ...
+
+    @abstractmethod
+    def _tables(self) -> list[Table]: ...
+
+    def to_pandas(self) -> Any:
+        """The first table, as a DataFrame."""
+        return self._tables()[0].as_pandas()
+
+    def __repr__(self) -> str:
+        facts = "\n".join(f"{name}: {fact}" for name, fact in self._facts().items())
+        notes = (textwrap.fill(note, 96) for note in self.notes)
+        return "\n\n".join([facts, *notes, *(t.as_text() for t in self._tables() if t.rows)])
+
+    def _repr_html_(self) -> str:
+        notes = "".join(f'<p class="note">{escape(note)}</p>' for note in self.notes)
+        tables = "".join(table.as_html() for table in self._tables() if table.rows)
+        return f"<div>{facts_as_html(self._facts())}{notes}{tables}</div>"
+
+
+def facts_as_html(facts: dict[str, str]) -> str:
+    items = (f"<dt>{escape(name)}</dt><dd>{escape(fact)}</dd>" for name, fact in facts.items())
+    return f"<dl>{''.join(items)}</dl>"
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, float):
+        return "-" if value != value else f"{value:.3f}" if 1e-3 <= abs(value) < 1e3 or not value else f"{value:.4g}"
+    return "-" if value is None else "".join(c if c.isprintable() else " " for c in str(value))
