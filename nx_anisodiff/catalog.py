@@ -20,6 +20,7 @@ from .methods.laplace import laplace, laplace_influence
 from .methods.laplacian_power import laplacian_power
 from .methods.lgc import lgc, lgc_influence
 from .methods.lnp import lnp
+from .methods.mbo import mbo
 from .methods.pagerank import pagerank, pagerank_along_arcs
 from .methods.poisson import poisson, poisson_influence
 from .methods.scoring import balance_classes, to_estimates, to_scores
@@ -29,6 +30,7 @@ from .targets import Classes, Targets
 Setting = dict[str, Any]
 
 _BALANCED: Setting = {"balance": True}
+_PACED: Setting = {"settle": 0.005, "n_steps": 1500}
 # Pairs of k and the kernel's exponent. The first is the default of knn_graph.
 _GRAPHS = (10, 4), (5, 4), (20, 4), (10, 8), (20, 16), (10, 32)
 
@@ -39,6 +41,8 @@ class Method:
     solve: Callable[..., Any]
     #: Whether class totals are matched to the priors when the caller does not say.
     balances: bool = False
+    #: Whether it gives the classes their sizes itself, so that priors are no reason to balance.
+    keeps_sizes: bool = False
     #: Whether it validates on held-out labels, and reads features, direction and types itself.
     learns: bool = False
     #: Whether it needs the features as coordinates. Otherwise they become extra edges.
@@ -50,6 +54,8 @@ class Method:
     grid: Sequence[Setting] | None = None
     #: The graphs that `tune_knn` tries.
     graphs: Sequence[tuple[int, float]] = _GRAPHS
+    #: The setting of the grid under which they compete, if the defaults suit only some of them.
+    for_any_graph: Setting | None = None
 
     @property
     def settings(self) -> list[Setting]:
@@ -59,13 +65,9 @@ class Method:
 
 
 def _anisotropic(solve: Callable[..., Any]) -> Method:
-    grid: list[Setting] = [
-        {"n_steps": 60},
-        {"q_bandwidth": 1.0},
-        {"q_bandwidth": 16.0},
-        {"n_steps": 400, "refresh_every": 60},
-    ]
-    return Method(solve, balances=True, grid=grid)
+    paced = _PACED | {"q_bandwidth": 8.0}
+    grid = [paced, _PACED | {"q_bandwidth": 32.0}, _PACED | {"q_bandwidth": 2.0}, {"n_steps": 60}]
+    return Method(solve, balances=True, grid=grid, for_any_graph=paced)
 
 
 METHODS = {
@@ -96,12 +98,16 @@ METHODS = {
     "iso": Method(
         diffusion.isotropic,
         balances=True,
-        grid=[{"n_steps": 20}, {"n_steps": 60}, {"n_steps": 600}, {"balance": False}],
+        grid=[_PACED, {"n_steps": 20}, {"n_steps": 60}, {"balance": False}],
+        for_any_graph=_PACED,
     ),
     "al": _anisotropic(diffusion.al),
     "an": _anisotropic(diffusion.an),
     "ald": _anisotropic(diffusion.ald),
     "and": _anisotropic(diffusion.and_),
+    "mbo": Method(
+        mbo, keeps_sizes=True, grid=[{"n_steps": 10}, {"n_steps": 90}, {"n_rounds": 4}, _BALANCED]
+    ),
     "stack": Method(stack, learns=True, grid=[]),
 }
 
@@ -148,7 +154,8 @@ class Classifier:
     def balances(self, labels: Classes) -> bool:
         """Whether class totals are matched to the priors."""
         if self.balance is None:
-            return self.method.balances or labels.priors is not None
+            unmet = labels.priors is not None and not self.method.keeps_sizes
+            return self.method.balances or unmet
         return bool(self.balance)
 
     def on(self, graph: Graph) -> Predictor:

@@ -41,6 +41,10 @@ Positive = Annotated[float, Rule("a finite number above 0", lambda v: _number(v)
 Fraction = Annotated[
     float, Rule("a number above 0 and below 1", lambda v: _number(v) and 0 < v < 1)
 ]
+FractionOrNone = Annotated[
+    float | None,
+    Rule("a number above 0 and below 1, or None", lambda v: v is None or (_number(v) and 0 < v < 1)),
+]
 Step = Annotated[float, Rule("a number above 0 and at most 1", lambda v: _number(v) and 0 < v <= 1)]
 Flag = Annotated[bool, Rule("True or False", lambda v: isinstance(v, bool | np.bool_))]
 FlagOrNone = Annotated[

@@ -78,6 +78,10 @@ class Targets:
         """What the diffused `f` says of each node, in a form that neighbours can be compared by."""
         return divide(f[:, :-1], f[:, -1:])
 
+    def answers(self, f: Floats) -> Floats:
+        """What each node would be given if the diffusion ended at `f`."""
+        return self.estimates(f)
+
 
 @dataclass(frozen=True, eq=False)
 class Classes(Targets):
@@ -118,6 +122,9 @@ class Classes(Targets):
         """`f` with each class's total scaled to its share, and rows that sum to 1."""
         factors = divide(self.shares, np.einsum("ij->j", f, dtype=np.float64))
         return unit_sum_rows(f * (factors / factors.max()).astype(f.dtype))
+
+    def answers(self, f: Floats) -> Floats:
+        return self.estimates(f).argmax(axis=1, keepdims=True)
 
 
 @dataclass(frozen=True, eq=False)

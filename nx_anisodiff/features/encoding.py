@@ -92,7 +92,7 @@ def _dates(column: pd.Series) -> Iterator[Floats]:
     """The time elapsed, and the places in the year, the week and the day as points on circles."""
     yield _numbers((column - column.min()).dt.total_seconds().to_numpy(float, na_value=np.nan))
     date = column.dt
-    for turn in date.dayofyear / 366, date.dayofweek / 7, date.hour / 24:
+    for turn in date.day_of_year / 366, date.day_of_week / 7, date.hour / 24:
         if turn.nunique() > 1:
             angle = 2 * np.pi * turn.to_numpy(float, na_value=np.nan)
             yield np.nan_to_num(np.column_stack([np.cos(angle), np.sin(angle)]))

@@ -12,6 +12,7 @@ from ..methods.scoring import classes_present
 from ..options import Count, Fraction
 from ..targets import Classes
 from . import constants as k
+from .clusters import follow_clusters
 from .crossfit import HeldOut, cross_fit, folds
 from .description import Columns
 from .distance import familiarity
@@ -20,7 +21,7 @@ from .members import Member, line_up
 from .pool import Guesses, Pool, fit_pool
 from .prediction import Account, Prediction
 from .shares import label_weights, trust_in_counts
-from .training import in_words, learn, n_folds, reached_by_learning
+from .training import in_words, learn, n_folds, reached_by_learning, scarce
 
 
 def auto(
@@ -82,7 +83,7 @@ def _classify(
     importance = {(m.name, m.source): float(s) for m, s in zip(members, share_of, strict=True)}
     by_name = {name: share for (name, _), share in importance.items()}
     chosen = in_words(by_name)
-    if _stack_may_help(graph, held, held_out, stack_alone or learner is not None):
+    if _stack_may_help(labels, held, held_out, stack_alone or learner is not None):
         extra = [
             (Columns(m.name, m.source, held.logits[:, i]), partial(guesses.logits, m))
             for i, m in enumerate(members)
@@ -109,6 +110,8 @@ def _classify(
         scores *= classes_present(graph, labels)[graph.component]
 
     scores = unit_sum_rows(scores.astype(float, copy=False))
+    if share := follow_clusters(graph, labels, scores, shares):
+        chosen += f"; then {share:.0%} threshold dynamics"
     familiar = np.ones(len(graph))
     if len(held.codes) >= k.LABELS_TO_LEARN:
         familiar = familiarity(graph, labels, held.fold)
@@ -139,7 +142,7 @@ def _validate(graph: Graph, labels: Classes, members: list[Member]) -> _Validati
         logits = np.stack([guesses.logits(member)[rows] for member in members], axis=1)
         return HeldOut(logits, reached_by_learning(graph, shown)[rows])
 
-    fold = folds(labels, n_folds(labels), graph.seed)
+    fold = folds(labels, n_folds(graph, labels), graph.seed)
     [held_out] = cross_fit([predict], labels, fold)
     used = held_out.answered
     logits = held_out.scores[used].reshape(used.sum(), len(members), len(labels.names))
@@ -184,9 +187,11 @@ def _pool(
     return fit(np.arange(len(fold))), scores
 
 
-def _stack_may_help(graph: Graph, held: _Validation, pooled: Floats, asked_for: bool) -> bool:
+def _stack_may_help(labels: Classes, held: _Validation, pooled: Floats, asked_for: bool) -> bool:
     if len(held.codes) < k.LABELS_TO_LEARN or not np.ptp(held.codes):
         return False
     mistakes = np.count_nonzero(pooled.argmax(axis=1) != held.codes)
-    fits = len(graph) * pooled.shape[1] <= k.MAX_SCORES_TO_LEARN
-    return asked_for or (fits and mistakes >= min(k.MISTAKES_TO_LEARN, len(held.codes) / 4))
+    enough = k.ERROR_TO_LEARN_IF_SCARCE * len(held.codes)
+    enough = enough if scarce(labels) else min(k.MISTAKES_TO_LEARN, enough)
+    fits = labels.n_nodes * pooled.shape[1] <= k.MAX_SCORES_TO_LEARN
+    return asked_for or (fits and mistakes >= enough)

@@ -4,8 +4,10 @@
 
 #: Each fold is predicted from four fifths of the labels, which is nearly what the answer rests on.
 N_FOLDS = 5
-#: Where labels are scarce, a diffusion costs far more than it can teach, and three folds must do.
-N_FOLDS_IF_SCARCE, SCARCE_SHARE = 3, 0.01
+#: Where fewer of the nodes are known, a run over the graph costs far more than it can teach.
+SCARCE_SHARE = 0.01
+#: So the folds are fewer then, and fewer again in a graph of more edges than the last number.
+FOLDS_IF_PLENTY, FOLDS_IF_SCARCE = (N_FOLDS, 3, 2_000_000), (3, 2, 200_000)
 #: Fewer held-out labels than this say too little to fit a few weights to.
 LABELS_TO_FIT = 6
 #: Fewer than this say too little to train a learner on, or to quote an accuracy from.
@@ -17,16 +19,23 @@ SAMPLE = 4000
 
 #: AND draws the sharper boundaries, and Poisson learning never collapses into one class.
 AND_SHARE = 2 / 3
-#: Five rounds of twenty steps. More sharpen the boundaries no further.
-AND_STEPS = 100
+#: AND stops once fewer than this share of the nodes change their class. Sharpened weights slow it
+#: down, so that a smaller change still matters.
+SETTLE, SETTLE_IF_SHARP = 0.02, 0.005
+#: Its steps are limited to these, and between them to about so many visits to an edge.
+AND_STEPS, EDGE_VISITS = (40, 1000), 20_000_000
 #: Smoothing q visits every two-edge path. On graphs with more per edge than this, q stays raw.
 PATHS_PER_EDGE = 30
+#: With fewer triangles per edge than this, smoothing has nothing to go by.
+TRIANGLES_PER_EDGE = 0.2
 #: Evening out the class totals assumes many nodes. These imagined ones keep it off a handful.
 IMAGINED_NODES = 2
 #: The fourth powers of a kernel's weights are those of a kernel half as wide.
 SHARPENING = 4
 #: Weights whose logarithms spread more than this are sharp enough, and may be too sharp.
 WIDE_SPREAD = 1.0
+#: With more edges than this, the points lie so densely that a narrower kernel gains nothing.
+EDGES_TO_SHARPEN = 200_000
 #: In a graph of nearest neighbours, every node has at least this many.
 KERNEL_NEIGHBORS = 5
 #: Up to the first number of effective dimensions, neighbours in feature space are a good guide.
@@ -58,6 +67,18 @@ LOYALTY_TO_A_HEDGE = 3.0
 BIAS_SPREAD = 0.4
 #: Some nodes defy their whole neighbourhood. About this share of a score is its class's share.
 DOUBT = 0.03
+
+# Following the clusters
+
+#: Threshold dynamics counts fully up to the first number of labels per class. From the second on,
+#: the labels find the boundaries by themselves.
+LABELS_FOR_CLUSTERS = 3, 10
+#: Its scores are nearly 0 or 1. The rest of the answer keeps the doubt in them.
+CLUSTER_SHARE = 0.75
+#: The number of rounds with fixed sizes, and the steps of the first; then rounds with free sizes.
+SIZED_ROUNDS, FREE_ROUNDS = (12, 36), (10,) * 8
+#: Guessed sizes count fully if they shrink the cut to the first share, and not from the second on.
+CUT_RATIOS = 0.75, 0.85
 
 # The classes' shares
 
@@ -103,6 +124,8 @@ MAX_CLASSES_SIDE_BY_SIDE = 32
 
 #: A pool with fewer held-out mistakes than this leaves the stack too little to prove itself on.
 MISTAKES_TO_LEARN = 8
+#: Where labels are scarce, it must also err on this share of them, as when classes are roles.
+ERROR_TO_LEARN_IF_SCARCE = 0.25
 #: Beyond so many scores, the evidence would take gigabytes.
 MAX_SCORES_TO_LEARN = 20_000_000
 #: Leaving the favourite altogether must save the mean loss of this many labels.

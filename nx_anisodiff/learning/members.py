@@ -18,9 +18,9 @@ from ..methods.diffusion import RESOLUTION, and_
 from ..methods.poisson import poisson
 from ..methods.scoring import to_scores
 from ..methods.solution import Solution
-from ..targets import Classes
+from ..targets import Classes, Targets
 from . import constants as k
-from .self_training import regression, regression_with_diffusion
+from .self_training import regression, regression_on_telling_columns, regression_with_diffusion
 
 #: Returns rows that sum to 1 or, where it has no answer, to 0; and how its solver ended, if any.
 Guesser = Callable[[Classes], tuple[Floats, Convergence]]
@@ -48,8 +48,8 @@ def line_up(graph: Graph, labels: Classes, **solver_options: float) -> tuple[lis
     edges = Member("AND blended with Poisson learning", "edges", blend(graph), favour=1)
     features = graph.features
     if not (features and features.own.known.any()):
-        alone = Member("AND", "edges", {next(iter(edges.parts)): 1})
-        return [edges, alone, *_other_readings(graph)], k.LOYALTY
+        and_alone = Member("AND", "edges", {next(iter(edges.parts)): 1})
+        return [edges, and_alone, *_other_readings(graph)], k.LOYALTY
 
     search, linear = len(labels) < k.PLENTY_OF_LABELS, _suits_a_linear_model(features)
     fused = features.fused_graph if search else graph
@@ -60,13 +60,17 @@ def line_up(graph: Graph, labels: Classes, **solver_options: float) -> tuple[lis
         both.append(Member("diffusion between similar nodes", "edges and features", blend(fused)))
     if not graph.weights.nnz:
         both = [member._replace(source="features") for member in both]
+    alone = [own]
+    if features.own.columns.shape[1] > 1:
+        telling = {partial(regression_on_telling_columns, features.own): 1.0}
+        alone.append(Member("regression on the most telling columns", "features", telling))
     if features.follow_edges:
         shares = [linear, 1 - linear] if len(both) == 2 else [1]
         both = [member._replace(favour=share) for member, share in zip(both, shares, strict=True)]
-        return [*both, own, *[edges._replace(favour=0)][: graph.weights.nnz]], k.LOYALTY
+        return [*both, *alone, *[edges._replace(favour=0)][: graph.weights.nnz]], k.LOYALTY
 
     # One of the two sources is probably useless, and there is no telling which without labels.
-    hedge = [own._replace(favour=1), edges, both[0]]
+    hedge = [own._replace(favour=1), edges, both[0], *alone[1:]]
     if search:
         similar = features.own_graph
         parts = {partial(regression_with_diffusion, features.own, similar): 1.0}
@@ -75,10 +79,21 @@ def line_up(graph: Graph, labels: Classes, **solver_options: float) -> tuple[lis
     return hedge, k.LOYALTY_TO_A_HEDGE
 
 
-def anisotropic(graph: Graph, labels: Classes) -> Solution:
-    """AND, with its work on triangles bounded."""
-    affordable = graph.triangles.n_paths <= k.PATHS_PER_EDGE * len(graph.edges)
-    return and_(graph, labels, n_steps=k.AND_STEPS, **{} if affordable else {"q_steps": 0})
+def anisotropic(graph: Graph, targets: Targets, settle: float = k.SETTLE) -> Solution:
+    """AND, pacing itself, with its work on edges and on triangles bounded."""
+    n_edges = len(graph.edges)
+    n_steps = int(np.clip(k.EDGE_VISITS / max(n_edges, 1), *k.AND_STEPS))
+    smooth = graph.triangles.n_paths <= k.PATHS_PER_EDGE * n_edges
+    smooth = smooth and graph.triangles.count >= k.TRIANGLES_PER_EDGE * n_edges
+    pace = {"n_steps": n_steps, "settle": settle, "refresh_every": min(20, n_steps // 4)}
+    return and_(graph, targets, q_steps=3 * smooth, **pace)  # type: ignore[arg-type]
+
+
+def from_a_kernel(graph: Graph) -> bool:
+    """Whether the graph looks like one of nearest neighbours, weighted by their distances."""
+    if np.diff(graph.weights.indptr).min() < k.KERNEL_NEIGHBORS:
+        return False
+    return bool(np.ptp(graph.weights.data) and (graph.weights.data * graph.unit % 1).any())
 
 
 def _other_readings(graph: Graph) -> list[Member]:
@@ -95,11 +110,10 @@ def _other_readings(graph: Graph) -> list[Member]:
     if not len(weights) or weights.max() <= 2 * weights.min():  # as when some arcs go both ways
         return members
     wide = np.log(weights).std() > k.WIDE_SPREAD
-    from_kernel = np.diff(graph.weights.indptr).min() >= k.KERNEL_NEIGHBORS
-    from_kernel &= bool((weights * graph.unit % 1).any())
-    if not wide and weights.max() < 1e10 * weights.min():
-        sharp = _raised(graph, k.SHARPENING)
-        members.append(member("AND on sharpened weights", anisotropic, sharp, float(from_kernel)))
+    from_kernel = from_a_kernel(graph)
+    if not wide and weights.max() < 1e10 * weights.min() and len(graph.edges) < k.EDGES_TO_SHARPEN:
+        slowly, sharp = partial(anisotropic, settle=k.SETTLE_IF_SHARP), _raised(graph, k.SHARPENING)
+        members.append(member("AND on sharpened weights", slowly, sharp, float(from_kernel)))
     if wide or not from_kernel:
         favour = 0.5 * (wide and not from_kernel)
         members.append(member("AND on flattened weights", anisotropic, _raised(graph, 0), favour))
@@ -137,6 +151,11 @@ def _diffuse(
     scores[rows] = unit_sum_rows(graph.weights[rows] @ scores)
     totals = np.einsum("ij->j", scores, dtype=float) + k.IMAGINED_NODES
     scores *= (totals.min() / totals).astype(scores.dtype)
+    # The totals correct for the labels' unequal reach, which means nothing right beside them.
+    beside = (graph.P @ labels.labelled[:, np.newaxis])[:, 0]
+    close = np.flatnonzero(beside > 0.5)
+    undo = totals / totals.max() / np.maximum(labels.counts, 1)
+    scores[close] *= (undo / undo.max()) ** (2 * beside[close, np.newaxis] - 1)
     scores[rows] = labels.known
     return unit_sum_rows(scores), Convergence(converged, solution.n_iter)
 

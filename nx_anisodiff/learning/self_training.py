@@ -21,6 +21,19 @@ def regression(embedding: Embedding, labels: Classes) -> tuple[Floats, Convergen
     return scores, Convergence(True, 0)
 
 
+def regression_on_telling_columns(
+    embedding: Embedding, labels: Classes
+) -> tuple[Floats, Convergence]:
+    """The same, with each column scaled by the share of its variance that the classes explain."""
+    X, Y = embedding.columns[labels.rows].astype(float), labels.known
+    X -= X.mean(axis=0)
+    between = divide(np.einsum("ic,ij->cj", Y, X) ** 2, labels.counts[:, np.newaxis]).sum(axis=0)
+    by_chance = (Y.shape[1] - 1) / max(len(Y) - 1, 1)
+    telling = (divide(between, (X**2).sum(axis=0)) - by_chance).clip(min=0)
+    rows = embedding.columns * divide(telling, np.linalg.norm(telling)).astype(np.float32)
+    return regression(embedding._replace(rows=rows), labels)
+
+
 def regression_with_diffusion(
     embedding: Embedding, graph: Graph, labels: Classes
 ) -> tuple[Floats, Convergence]:

@@ -102,10 +102,15 @@ def reached_by_learning(graph: Graph, targets: Targets) -> Mask:
     return reached
 
 
-def n_folds(targets: Targets) -> int:
+def scarce(targets: Targets) -> bool:
+    return len(targets) < k.SCARCE_SHARE * targets.n_nodes
+
+
+def n_folds(graph: Graph, targets: Targets) -> int:
     """No more than a typical class has labels, so that each fold takes as many from every class."""
-    most = k.N_FOLDS_IF_SCARCE if len(targets) < k.SCARCE_SHARE * targets.n_nodes else k.N_FOLDS
+    most, most_if_large, large = k.FOLDS_IF_SCARCE if scarce(targets) else k.FOLDS_IF_PLENTY
     sizes = np.bincount(targets.strata)
+    most = most if graph.weights.nnz < 2 * large else most_if_large
     return int(np.clip(np.median(sizes[targets.strata]), 2, most))
 
 

@@ -4,6 +4,7 @@ The two-hop product W·W would hold these sums too, but a single hub makes it de
 only towards busier nodes meets each triangle once, at a cost per edge below its smaller degree.
 """
 
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -32,6 +33,10 @@ class Triangles:
         self._engine = engine_for_paths(engine, n_paths)
         self._kept: dict[int, Ints] = {}
         self._room = _KEPT_PER_EDGE * len(edges) + _PATHS_PER_BATCH
+
+    @cached_property
+    def count(self) -> int:
+        return sum(len(self._listed(start, stop)) for start, stop in self._batches)
 
     def sums(self, q: Floats, along: Floats, against: Floats) -> Floats:
         """(P Q + Q Pᵀ)_ij on each edge. Q is symmetric; P is given in both directions."""

@@ -3,13 +3,21 @@
 Labels spread by f ← (I − δ L^D) f, where [L^D f]_i ∝ Σ_j w_ij q_ij (f_i − f_j). The diffusivity q
 falls on edges whose ends disagree, so that labels stop leaking across class boundaries. The five
 methods differ in how often q is recomputed from f, and in whether q is then itself diffused.
+
+With `settle`, a run paces itself by how many nodes still change their answer, and `n_steps` is only
+a limit.
 """
 
 import math
+from dataclasses import dataclass
 from functools import partial
 
+import numpy as np
+
 from ..graph import Graph
-from ..options import Count, CountOrZero, Positive, Step
+from ..linalg.matrices import Floats
+from ..operators import Operator
+from ..options import Count, CountOrZero, FractionOrNone, Positive, Step
 from ..progress import stage
 from ..targets import Targets
 from .diffusivity import Diffusivity
@@ -17,13 +25,22 @@ from .solution import Solution
 
 # Well above where float32 blocks round to zero.
 RESOLUTION = 1e-24
+# From an f that has settled, more refreshes than these only feed on themselves.
+_PACED_REFRESHES = 6
+# Two classes are at least 1 apart. For numbers, this is a share of their standard deviation.
+_SAME_ANSWER = 0.05
 
 
 def isotropic(
-    graph: Graph, targets: Targets, *, n_steps: Count = 200, delta: Step = 1.0
+    graph: Graph,
+    targets: Targets,
+    *,
+    n_steps: Count = 200,
+    delta: Step = 1.0,
+    settle: FractionOrNone = None,
 ) -> Solution:
     """q = 1."""
-    return _diffuse(graph, targets, n_steps, delta)
+    return _diffuse(graph, targets, n_steps, delta, settle)
 
 
 def anisotropic(
@@ -33,12 +50,13 @@ def anisotropic(
     *,
     n_steps: Count = 200,
     delta: Step = 1.0,
+    settle: FractionOrNone = None,
     refresh_every: Count = 20,
     q_bandwidth: Positive = 4.0,
 ) -> Solution:
     """q is computed from f once (Szlam, Maggioni and Coifman 2008) or as f evolves (Kim 2015)."""
-    q = Diffusivity(graph, targets, q_bandwidth, n_smoothings=0)
-    return _diffuse(graph, targets, n_steps, delta, q, refresh_every, n_refreshes)
+    q = Diffusivity(graph, targets, q_bandwidth, n_smoothings=0, patient=bool(settle))
+    return _diffuse(graph, targets, n_steps, delta, settle, q, refresh_every, n_refreshes)
 
 
 def joint(
@@ -48,13 +66,14 @@ def joint(
     *,
     n_steps: Count = 200,
     delta: Step = 1.0,
+    settle: FractionOrNone = None,
     refresh_every: Count = 20,
     q_bandwidth: Positive = 4.0,
     q_steps: CountOrZero = 3,
 ) -> Solution:
     """The same, with each new q diffused for `q_steps` steps (Kim 2016)."""
-    q = Diffusivity(graph, targets, q_bandwidth, n_smoothings=q_steps)
-    return _diffuse(graph, targets, n_steps, delta, q, refresh_every, n_refreshes)
+    q = Diffusivity(graph, targets, q_bandwidth, n_smoothings=q_steps, patient=bool(settle))
+    return _diffuse(graph, targets, n_steps, delta, settle, q, refresh_every, n_refreshes)
 
 
 al, an = partial(anisotropic, 1), partial(anisotropic, math.inf)
@@ -66,20 +85,67 @@ def _diffuse(
     targets: Targets,
     n_steps: int,
     delta: float,
+    settle: float | None,
     q: Diffusivity | None = None,
     refresh_every: int = 1,
     n_refreshes: float = 0,
 ) -> Solution:
-    f, P, remaining = targets.Y, graph.P, n_steps
+    pace = _Pace(graph, targets, n_steps, delta, settle)
     with stage("diffusing", n_steps, "step"):
-        while True:
-            stretch = min(refresh_every, remaining) if n_refreshes else remaining
-            f = P.walk(f, stretch, held=targets.rows, step=delta)
-            remaining -= stretch
-            if q is None or remaining == 0:
+        if settle:  # q must not be set from a half-formed f, which it would lock in
+            f = pace.until_settled(graph.P, targets.Y, n_steps // 2 if q else n_steps)
+            n_refreshes = min(n_refreshes, _PACED_REFRESHES)
+        else:
+            f = pace.walk(graph.P, targets.Y, refresh_every if q else n_steps)
+        while q and n_refreshes and pace.remaining:
+            P, n_refreshes = graph.averaging(q.refresh(f)), n_refreshes - 1
+            if settle and not n_refreshes:
+                f = pace.until_settled(P, f, pace.remaining, refresh_every)
                 break
-            P = graph.averaging(q.refresh(f))
-            n_refreshes -= 1
+            f = pace.walk(P, f, refresh_every if n_refreshes else n_steps)
+            # A short stretch must be held to the same rate of change as a doubling.
+            if pace.has_settled(f, min(1, 2 * refresh_every / (n_steps - pace.remaining))):
+                break
 
     f.clip(max=targets.sources.max(), out=f)  # against rounding
-    return Solution(f, True, n_steps, RESOLUTION, diffusivity=q.relative if q else None)
+    n_iter = n_steps - pace.remaining
+    return Solution(f, True, n_iter, RESOLUTION, diffusivity=q.relative if q else None)
+
+
+@dataclass
+class _Pace:
+    """Counts the steps of a diffusion, and watches how many nodes still change their answer."""
+
+    graph: Graph
+    targets: Targets
+    remaining: int
+    delta: float
+    settle: float | None
+    _answers: Floats | None = None
+
+    def walk(self, P: Operator, f: Floats, n_steps: int) -> Floats:
+        n_steps = min(n_steps, self.remaining)
+        self.remaining -= n_steps
+        return P.walk(f, n_steps, held=self.targets.rows, step=self.delta)
+
+    def until_settled(self, P: Operator, f: Floats, limit: int, first: int = 5) -> Floats:
+        """Double the number of steps until that changes little. A slow drift is not missed so."""
+        done, self._answers = 0, None
+        while done < limit:
+            n_steps = min(max(done, first), limit - done)
+            f, done = self.walk(P, f, n_steps), done + n_steps
+            if self.has_settled(f):
+                break
+        return f
+
+    def has_settled(self, f: Floats, factor: float = 1) -> bool:
+        """Whether fewer than the share `settle` of the nodes have changed since the last look."""
+        if not self.settle:
+            return False
+        targets, before = self.targets, self._answers
+        free = self.graph.reached_from(targets.rows) & ~targets.labelled
+        self._answers = np.where(targets.mass(f)[:, np.newaxis] > 0, targets.answers(f), np.nan)
+        if before is None:
+            return False
+        steady = (abs(self._answers - before) < _SAME_ANSWER).all(axis=1)
+        return np.count_nonzero(free & ~steady) <= factor * self.settle * np.count_nonzero(free)

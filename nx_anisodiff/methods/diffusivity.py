@@ -20,9 +20,13 @@ _NO_CONTRAST = 1e-12
 class Diffusivity:
     """q on each of the graph's edges, starting at 1."""
 
-    def __init__(self, graph: Graph, targets: Targets, bandwidth: float, n_smoothings: int) -> None:
+    def __init__(
+        self, graph: Graph, targets: Targets, bandwidth: float, n_smoothings: int, patient: bool
+    ) -> None:
         self.graph, self.edges, self.targets = graph, graph.edges, targets
         self.bandwidth, self.n_smoothings = bandwidth, n_smoothings
+        #: Whether a gap counts for less where little of the labels' mass has arrived yet.
+        self.patient = patient
         self.q: Floats | None = None
 
     def refresh(self, f: Floats) -> Csr:
@@ -56,6 +60,10 @@ class Diffusivity:
         mean = divide(np.einsum("i,i", edges.weights, gaps), reached_weight)
         if mean < _NO_CONTRAST:
             return np.ones_like(gaps)
+        if self.patient:
+            mass = targets.mass(f)
+            arrived = np.minimum(mass / np.median(mass[mass > 0]), 1)
+            gaps *= np.minimum(arrived.take(edges.tails), arrived.take(edges.heads))
         gaps *= -1 / max(self.bandwidth * float(mean), 1e-300)
         return np.exp(np.maximum(gaps, np.log(FLOOR), out=gaps), out=gaps)
 

@@ -103,8 +103,9 @@ def tune_knn(
 ) -> KnnOptions:
     """Choose `k` and the kernel's width for a point cloud, and then the method's options.
 
-    Six graphs, cut from one neighbour search, compete under the method's defaults. Its options
-    are then tuned on the winner. Both steps validate as `tune` does. A graph on which the labels
+    Six graphs, cut from one neighbour search, compete under one setting of the method: for the
+    diffusion family one that paces itself, and else the defaults. The options are then tuned on
+    the winner. Both steps validate as `tune` does. A graph on which the labels
     reach fewer points than on the default one is passed over.
 
     Parameters
@@ -170,13 +171,14 @@ def choose_graph_and_options(
     method: str, graphs: list[Graph], labels: Classes, settings: list[Setting], n_jobs: int | None
 ) -> tuple[int, int]:
     """Return the position of the best graph, and of the best setting for that graph."""
-    classifiers, seed = [Classifier.of(method, setting) for setting in settings], graphs[0].seed
+    order = sorted(range(len(settings)), key=lambda i: settings[i] != METHODS[method].for_any_graph)
+    classifiers, seed = [Classifier.of(method, settings[i]) for i in order], graphs[0].seed
     # Validation cannot see a part that a sparser graph cuts off from all the labels.
     reached = [graph.reached_from(labels.rows).sum() for graph in graphs]
     usable = [i for i, count in enumerate(reached) if count >= reached[0]]
     winner, losses = choose([classifiers[0].on(graphs[i]) for i in usable], labels, seed, n_jobs)
     candidates = [classifier.on(graphs[usable[winner]]) for classifier in classifiers]
-    return usable[winner], choose(candidates, labels, seed, n_jobs, losses)[0]
+    return usable[winner], order[choose(candidates, labels, seed, n_jobs, losses)[0]]
 
 
 def _point_labels(ids: Any, labels: Any) -> Classes:
