@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..errors import AnisodiffError
-from ..linalg.matrices import Floats, Ints, divide, membership, softmax
+from ..linalg.matrices import Floats, Ints, divide, membership, softmax, unit_sum_rows
 from . import constants as k
 from .linear import logistic, ridge
 
@@ -96,7 +96,6 @@ def _boosting(lesson: Lesson, rows: Ints, seed: int) -> Model:
 def _estimator(estimator: Any, lesson: Lesson, rows: Ints, seed: int) -> Model:
     """A scikit-learn estimator: one for the classes, or one for each column of numbers."""
     from sklearn.base import clone
-    from sklearn.utils.validation import has_fit_parameter
 
     X, Y, weights = lesson.X[rows], lesson.Y[rows], lesson.weights[rows]
     aims = [Y.argmax(axis=1)] if lesson.classes else list(Y.T)
@@ -107,17 +106,15 @@ def _estimator(estimator: Any, lesson: Lesson, rows: Ints, seed: int) -> Model:
         for n, v in estimator.get_params().items()
         if n.endswith("random_state") and v is None
     }
-    weighted = np.ptp(weights) > 0.1 * weights.max() and has_fit_parameter(
-        estimator, "sample_weight"
-    )
-    extra = {"sample_weight": weights / weights.mean()} if weighted else {}
     with _ONE_ESTIMATOR_AT_A_TIME:
-        fitted = [clone(estimator).set_params(**unseeded).fit(X, aim, **extra) for aim in aims]
+        fitted = [clone(estimator).set_params(**unseeded).fit(X, aim) for aim in aims]
+    # Not every estimator takes weights, and boosting is slow with them. Bayes' rule does as well.
+    class_weights = divide(weights @ Y, Y.sum(axis=0)) if lesson.classes else None
 
     def predict(X: Floats) -> Floats:
         with _ONE_ESTIMATOR_AT_A_TIME:
             if lesson.classes:
-                return _class_scores(fitted[0], X, Y.shape[1])
+                return unit_sum_rows(class_weights * _class_scores(fitted[0], X, Y.shape[1]))
             return np.column_stack([model.predict(X) for model in fitted])
 
     return Model(predict)

@@ -122,10 +122,14 @@ def _other_readings(graph: Graph) -> list[Member]:
 
 def _raised(graph: Graph, power: float) -> Graph:
     """The graph with its weights raised to a power."""
-    W = graph.weights
-    return graph.remember(
-        (_raised, power), lambda: graph.reweighted(with_data(W, (W.data / W.data.max()) ** power))
-    )
+
+    def compute() -> Graph:
+        W = graph.weights
+        raised = graph.reweighted(with_data(W, (W.data / W.data.max()) ** power))
+        raised.triangles, raised.component = graph.triangles, graph.component
+        return raised
+
+    return graph.remember((_raised, power), compute)
 
 
 def _suits_a_linear_model(features: Features) -> float:
@@ -154,7 +158,7 @@ def _diffuse(
     # The totals correct for the labels' unequal reach, which means nothing right beside them.
     beside = (graph.P @ labels.labelled[:, np.newaxis])[:, 0]
     close = np.flatnonzero(beside > 0.5)
-    undo = totals / totals.max() / np.maximum(labels.counts, 1)
+    undo = totals / totals.max() / np.sqrt(np.maximum(labels.counts, 1))
     scores[close] *= (undo / undo.max()) ** (2 * beside[close, np.newaxis] - 1)
     scores[rows] = labels.known
     return unit_sum_rows(scores), Convergence(converged, solution.n_iter)
