@@ -1,6 +1,7 @@
 """Pictures of results. They need Matplotlib, which comes with the ``plot`` extra."""
 
 from .curves import accuracy
-from .graphs import classes, diffusivity
+from .graphs import classes, diffusivity, ranking, tags, values
+from .matrix import confusion
 
-__all__ = ["accuracy", "classes", "diffusivity"]
+__all__ = ["accuracy", "classes", "confusion", "diffusivity", "ranking", "tags", "values"]

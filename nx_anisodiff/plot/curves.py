@@ -4,19 +4,19 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..errors import AnisodiffError
-from .style import COLOURS, MARKERS, axes, legend
+from ..selection.evaluation import Evaluation, ShareRow
+from ..trust.metrics import METRICS
+from .style import COLOURS, MARKERS, axes, check_source, legend
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from ..selection.evaluation import Evaluation
 
+def accuracy(evaluation: Evaluation, *, ax: "Axes | None" = None) -> "Axes":
+    """Draw each method's score against the number of labels per class, or the share of the labels.
 
-def accuracy(evaluation: "Evaluation", *, ax: "Axes | None" = None) -> "Axes":
-    """Draw each method's accuracy against the number of labels per class.
-
-    A bar spans one standard deviation over the trials, either side of the mean.
+    A bar spans one standard deviation over the trials, either side of the mean. A dashed line
+    shows the score of always naming the largest class.
 
     Parameters
     ----------
@@ -38,30 +38,34 @@ def accuracy(evaluation: "Evaluation", *, ax: "Axes | None" = None) -> "Axes":
     >>> accuracy(table, ax=Figure().add_subplot()).get_ylabel()
     'accuracy (%)'
     """
-    if not hasattr(evaluation, "rows"):
-        raise AnisodiffError(
-            f"evaluation must come from evaluate, got a {type(evaluation).__name__}."
-        )
+    check_source("evaluation", evaluation, Evaluation, "evaluate")
     ax = axes(ax)
-    rows = sorted(evaluation.rows, key=lambda row: row.labels_per_class)
+    rows = sorted(evaluation.rows, key=lambda row: row[1])
     methods = list(dict.fromkeys(row.method for row in evaluation.rows))
-    counts = sorted({row.labels_per_class for row in rows})
     entries = []
     for i, method in enumerate(methods):
-        count, mean, std = np.transpose(
-            [(r.labels_per_class, r.mean, r.std) for r in rows if r.method == method]
-        )
+        amount, mean, std = np.transpose([row[1:4] for row in rows if row.method == method])
         style: dict[str, Any] = {
             "color": COLOURS[i % len(COLOURS)],
             "marker": MARKERS[i % len(MARKERS)],
         }
         # A small shift keeps one method's bars from hiding another's.
-        shifted = count * 1.1 ** ((i - (len(methods) - 1) / 2) / len(methods))
+        shifted = amount * 1.1 ** ((i - (len(methods) - 1) / 2) / len(methods))
         ax.errorbar(shifted, 100 * mean, 100 * std, elinewidth=0.7, **style)
         entries.append((method, style))
-    ax.set(xscale="log", xlabel="labels per class", ylabel="accuracy (%)")
-    ax.set_xlim(counts[0] / 1.25, counts[-1] * 1.25)
-    ax.set_xticks(counts, map(str, counts))
+    if evaluation.baseline:
+        amount, mean = np.transpose(sorted(evaluation.baseline.items()))
+        style = {"color": "0.5", "linestyle": "--", "marker": "_"}
+        ax.plot(amount, 100 * mean, **style)
+        entries.append(("largest class", style))
+
+    amounts, by_share = sorted({row[1] for row in rows}), isinstance(rows[0], ShareRow)
+    title = METRICS[evaluation.metric].title
+    ax.set_xscale("log")
+    ax.set_xlabel("labels shown (%)" if by_share else "labels per class")
+    ax.set_ylabel(f"{title if title.isupper() else title[0].lower() + title[1:]} (%)")
+    ax.set_xlim(amounts[0] / 1.25, amounts[-1] * 1.25)
+    ax.set_xticks(amounts, [f"{100 * a:g}" if by_share else str(a) for a in amounts])
     ax.set_xticks([], minor=True)
     ax.spines[["top", "right"]].set_visible(False)
     ax.grid(axis="y", color="0.9")

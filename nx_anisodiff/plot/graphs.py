@@ -1,28 +1,21 @@
 """Pictures of a graph with its result."""
 
-from collections.abc import Hashable, Mapping
-from functools import partial
+from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy import sparse
 
 from ..errors import AnisodiffError
-from ..linalg.matrices import Floats
-from ..prepared import read
 from ..results.classes import Result
-from .layout import layout
-from .style import COLOURS, MARKERS, axes, legend
+from ..results.numbers import Estimates
+from ..results.ranking import Ranking
+from ..results.tags import Tagging
+from .canvas import Canvas
+from .nodes import Nodes
+from .style import check_source, colour_bar, plain_text
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-MAX_EDGES_DRAWN = 50_000
-MAX_NODES_TO_LAY_OUT = 500_000
-_MAX_CLASSES_IN_LEGEND = 20
-# Beyond this many nodes or edges, a PDF or SVG holds them as an image, and so stays small.
-_RASTER_FROM = 5000
 
 
 def classes(
@@ -40,7 +33,8 @@ def classes(
 
     Parameters
     ----------
-    G : NetworkX graph, igraph graph or sparse adjacency
+    G : graph
+        Of any kind that `propagate` takes.
     result : Result
         What `propagate` returned for `G`.
     pos : mapping or array of shape (n_nodes, 2), optional
@@ -64,16 +58,11 @@ def classes(
     >>> [text.get_text() for text in ax.get_legend().get_texts()]
     ['Mr. Hi', 'Officer', 'labelled', 'paler: less sure']
     """
-    weights, xy = _geometry(G, result, pos, weight)
-    ax = axes(ax)
-    edges = sparse.triu(weights, format="coo")
-    shown = np.random.default_rng(0).permutation(edges.nnz)[:MAX_EDGES_DRAWN]
-    ends = _segments(xy, edges, shown)
-    faint = float(np.clip(25 / _total_length(ends, xy) ** 0.8, 0.02, 0.6))
-    _draw_edges(ax, ends, colors="0.45", alpha=faint, linewidths=0.3 + faint)
-    _draw_nodes(ax, xy, result)
-    legend(ax, _legend_entries(result))
-    return ax
+    check_source("result", result, Result, "propagate")
+    canvas = Canvas(G, result, pos, weight, ax)
+    canvas.draw_edges()
+    _draw_classes(canvas, result)
+    return canvas.ax
 
 
 def diffusivity(
@@ -90,7 +79,7 @@ def diffusivity(
 
     Parameters
     ----------
-    G : NetworkX graph, igraph graph or sparse adjacency
+    G : graph
     result : Result
         What `propagate` returned for `G`, with the method "al", "an", "ald" or "and".
     pos, weight, ax
@@ -108,135 +97,162 @@ def diffusivity(
     >>> result = ad.propagate(G, {0: "left", 9: "right"}, method="and")
     >>> ax = diffusivity(G, result, ax=Figure().add_subplot())
     """
-    if isinstance(result, Result) and result.diffusivity is None:
+    check_source("result", result, Result, "propagate")
+    if result.diffusivity is None:
         raise AnisodiffError(
             f"This result of {result.method!r} has no diffusivity. "
             "Use the method 'al', 'an', 'ald' or 'and'."
         )
-    _, xy = _geometry(G, result, pos, weight)
-    ax = axes(ax)
-    from matplotlib.colors import LinearSegmentedColormap
-
-    edges = sparse.triu(result.diffusivity, format="coo")
-    sample = np.random.default_rng(0).permutation(edges.nnz)[:MAX_EDGES_DRAWN]
-    shown = sample[np.argsort(-edges.data[sample], kind="stable")]  # Boundaries go on top.
-    q = np.clip(edges.data[shown], 0, 1)
-    ends = _segments(xy, edges, shown)
-    width = np.clip(6 / np.sqrt(_total_length(ends[q < 0.8], xy)), 0.1, 2.0)
-    # Greys leave colour to the classes.
-    shades = LinearSegmentedColormap.from_list("q", ["0", "0.87"])
-    widths = width * (1 - q) + min(width, 0.6) * q
-    lines = _draw_edges(ax, ends, array=q, cmap=shades, clim=(0, 1), linewidths=widths)
-    _draw_nodes(ax, xy, result, scale=0.4)
-    ax.figure.colorbar(lines, ax=ax, shrink=0.6, label="diffusivity\n(low at boundaries)")
-    return ax
+    canvas = Canvas(G, result, pos, weight, ax)
+    lines = canvas.draw_diffusivity(result.diffusivity)
+    _draw_classes(canvas, result, background=True)
+    colour_bar(canvas.ax, lines, "diffusivity\n(low at boundaries)")
+    return canvas.ax
 
 
-def _geometry(
-    G: Any, result: Result, pos: Any, weight: Hashable | None
-) -> tuple[sparse.csr_array, Floats]:
-    """The edges, and the position of each node."""
-    if not isinstance(result, Result):
-        raise AnisodiffError(f"result must come from propagate, got a {type(result).__name__}.")
-    if pos is None and len(result.scores) > MAX_NODES_TO_LAY_OUT:
-        raise AnisodiffError(
-            f"The layout is limited to {MAX_NODES_TO_LAY_OUT:,} nodes, and the graph has "
-            f"{len(result.scores):,}. Give the positions as pos."
-        )
-    graph = read(G, weight=weight).bare_graph
-    if list(graph.nodes) != result.nodes:
-        raise AnisodiffError("The graph's nodes are not those of the result. Run propagate again.")
-    if pos is None:
-        points = layout(graph.weights)
-        return graph.weights, np.column_stack([points.real, points.imag])
-    return graph.weights, _given_positions(pos, result.nodes)
+def values(
+    G: Any,
+    estimates: Estimates,
+    *,
+    column: Hashable | None = None,
+    pos: Any = None,
+    weight: Hashable | None = "weight",
+    ax: "Axes | None" = None,
+) -> "Axes":
+    """Draw a graph with its nodes coloured by their known and estimated numbers.
+
+    Parameters
+    ----------
+    G : graph
+    estimates : Estimates
+        What `regress` returned for `G`.
+    column : hashable, optional
+        Which of ``estimates.columns`` to show; by default, the first.
+    pos, weight, ax
+        As for `classes`.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import networkx as nx, nx_anisodiff as ad
+    >>> from matplotlib.figure import Figure
+    >>> G = nx.path_graph(5)
+    >>> ax = values(G, ad.regress(G, {0: 10, 4: 30}), ax=Figure().add_subplot())
+    """
+    check_source("estimates", estimates, Estimates, "regress")
+    numbers, known, title = estimates.values, estimates.labelled, "value"
+    if estimates.columns is not None or column is not None:
+        j = 0 if column is None else _place("column", column, estimates.columns or [])
+        numbers, known, title = numbers[:, j], known[:, j], plain_text((estimates.columns or [])[j])
+    canvas = Canvas(G, estimates, pos, weight, ax)
+    canvas.draw_edges()
+    Nodes(canvas, ~np.isnan(numbers), known, "known").shade(numbers, title)
+    return canvas.ax
 
 
-def _given_positions(pos: Any, nodes: list[Hashable]) -> Floats:
-    if hasattr(pos, "itertuples"):  # A DataFrame is matched by its index, as labels are.
-        pos = {node: xy for node, *xy in pos.itertuples(name=None)}
-    if isinstance(pos, Mapping):
-        if missing := [node for node in nodes if node not in pos]:
-            raise AnisodiffError(f"pos has no position for node {missing[0]!r}.")
-        pos = [pos[node] for node in nodes]
-    wanted = f"pos must give two finite coordinates for each of the {len(nodes):,} nodes"
-    try:
-        xy = np.array(pos, dtype=float)
-    except (TypeError, ValueError) as error:
-        raise AnisodiffError(f"{wanted}: {error}") from error
-    if xy.shape != (len(nodes), 2):
-        raise AnisodiffError(f"{wanted}; got the shape {xy.shape}.")
-    if len(bad := np.flatnonzero(~np.isfinite(xy).all(axis=1))):
-        raise AnisodiffError(f"{wanted}; node {nodes[bad[0]]!r} has {xy[bad[0]].tolist()}.")
-    return xy
+def tags(
+    G: Any,
+    tagging: Tagging,
+    *,
+    tag: Hashable | None = None,
+    pos: Any = None,
+    weight: Hashable | None = "weight",
+    ax: "Axes | None" = None,
+) -> "Axes":
+    """Draw a graph with its nodes coloured by their likeliest tag, or by the chance of one tag.
+
+    Parameters
+    ----------
+    G : graph
+    tagging : Tagging
+        What `tag` returned for `G`.
+    tag : hashable, optional
+        The tag whose probability to show. By default, a node gets the colour of the likeliest of
+        its tags, and of the rarest if they are equally likely, as given tags are.
+    pos, weight, ax
+        As for `classes`.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import networkx as nx, nx_anisodiff as ad
+    >>> from matplotlib.figure import Figure
+    >>> G = nx.path_graph(5)
+    >>> tagging = ad.tag(G, {0: {"red", "big"}, 4: {"big"}})
+    >>> ax = tags(G, tagging, tag="red", ax=Figure().add_subplot())
+    """
+    check_source("tagging", tagging, Tagging, "tag")
+    j = None if tag is None else _place("tag", tag, tagging.classes)
+    canvas = Canvas(G, tagging, pos, weight, ax)
+    canvas.draw_edges()
+    nodes = Nodes(canvas, tagging._reached, tagging.labelled, "known")
+    if j is None:
+        has = tagging._has
+        by_rarity = np.argsort(has.sum(axis=0), kind="stable")
+        likeliest = by_rarity[(tagging.scores * has)[:, by_rarity].argmax(axis=1)]
+        codes = np.where(has.any(axis=1), likeliest, -1)
+        nodes.colour(codes, tagging.classes, tagging.scores.max(axis=1), none="no tag")
+    else:
+        nodes.shade(tagging.scores[:, j], f"chance of {plain_text(tag)}", limits=(0, 1))
+    return canvas.ax
 
 
-def _segments(xy: Floats, edges: sparse.coo_array, shown: NDArray[np.intp]) -> Floats:
-    return np.stack([xy[edges.row[shown]], xy[edges.col[shown]]], axis=1)
+def ranking(
+    G: Any,
+    ranking: Ranking,
+    *,
+    pos: Any = None,
+    weight: Hashable | None = "weight",
+    ax: "Axes | None" = None,
+) -> "Axes":
+    """Draw a graph with its nodes coloured by their place in a ranking, the best ones darkest.
+
+    Positives are blue, negatives are white, and nodes that are not among those to rank are grey.
+
+    Parameters
+    ----------
+    G : graph
+    ranking : Ranking
+        What `rank` returned for `G`.
+    pos, weight, ax
+        As for `classes`.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import networkx as nx, nx_anisodiff as ad
+    >>> from matplotlib.figure import Figure
+    >>> G = nx.path_graph(5)
+    >>> ax = ranking(G, ad.rank(G, [0]), ax=Figure().add_subplot())
+    """
+    check_source("ranking", ranking, Ranking, "rank")
+    canvas = Canvas(G, ranking, pos, weight, ax)
+    canvas.draw_edges()
+    # Places show the order, where scores may span many orders of magnitude.
+    nodes = Nodes(canvas, ranking._reached | ranking.labelled, ranking.labelled)
+    nodes.rank(ranking._order, ranking._positive)
+    return canvas.ax
 
 
-def _total_length(ends: Floats, xy: Floats) -> float:
-    """In widths of the picture, and at least 1. The more line there is, the lighter it must be."""
-    lengths = np.hypot(*(ends[:, 0] - ends[:, 1]).T)
-    return max(lengths.sum() / (np.ptp(xy, axis=0).max() or 1), 1)
-
-
-def _draw_edges(ax: "Axes", ends: Floats, **style: Any) -> Any:
-    from matplotlib.collections import LineCollection
-
-    lines = LineCollection(list(ends), zorder=1, rasterized=len(ends) > _RASTER_FROM, **style)
-    ax.add_collection(lines)
-    ax.set_aspect("equal")
-    ax.set_axis_off()
-    return lines
-
-
-def _draw_nodes(ax: "Axes", xy: Floats, result: Result, scale: float = 1) -> None:
-    from matplotlib.colors import to_rgba_array
-
-    reached, size = result.confidence > 0, _node_size(len(xy))
-    shape, colour = np.divmod(result.scores.argmax(axis=1), len(COLOURS))
-    shape %= len(MARKERS)
+def _draw_classes(canvas: Canvas, result: Result, background: bool = False) -> None:
     chance = 1 / max(len(result.classes), 2)
-    sureness = np.clip((result.confidence - chance) / (1 - chance), 0, 1)
-    strength = 0.3 + 0.7 * np.sqrt(sureness)
-    faces = 1 - strength[:, np.newaxis] * (1 - to_rgba_array(COLOURS)[colour, :3])
-
-    # Outlines shrink as labels multiply, or they would cover the graph.
-    outlined = scale * min(max(1.6 * size, 30), 2 * _node_size(result.labelled.sum()))
-    outline = {"s": outlined, "edgecolors": "black", "linewidths": min(outlined / 40, 1.3)}
-    layers: list[tuple[Any, dict[str, Any]]] = [
-        (reached & ~result.labelled, {"s": size * scale, "linewidths": 0, "zorder": 2}),
-        (result.labelled, outline | {"zorder": 3}),
-    ]
-    scatter = partial(ax.scatter, rasterized=len(xy) > _RASTER_FROM)
-    for layer, style in layers:
-        for i in np.unique(shape[layer]):
-            part = layer & (shape == i)
-            scatter(xy[part, 0], xy[part, 1], c=faces[part], marker=MARKERS[i], **style)
-    if not reached.all():
-        x, y = xy[~reached].T
-        scatter(x, y, s=size * scale / 2, c="0.55", marker="x", linewidths=0.7)
+    sureness = (result.confidence - chance) / (1 - chance)
+    nodes = Nodes(canvas, result._reached, result.labelled, "labelled", background)
+    nodes.colour(result.scores.argmax(axis=1), result.classes, sureness)
 
 
-def _legend_entries(result: Result) -> list[tuple[object, dict[str, Any]]]:
-    def sample(marker: str, colour: str, **style: Any) -> dict[str, Any]:
-        return {"linestyle": "", "marker": marker, "color": colour, "markersize": 7, **style}
-
-    sizes = np.bincount(result.scores.argmax(axis=1), result.confidence > 0, len(result.classes))
-    entries: list[tuple[object, dict[str, Any]]] = []
-    for i in sorted(np.argsort(-sizes, kind="stable")[:_MAX_CLASSES_IN_LEGEND]):
-        shape, colour = divmod(i, len(COLOURS))
-        entries.append((result.classes[i], sample(MARKERS[shape % len(MARKERS)], COLOURS[colour])))
-    if more := len(result.classes) - len(entries):
-        entries.append((f"and {more:,} more", sample("", "black")))
-    entries.append(("labelled", sample("o", "white", markeredgecolor="black")))
-    entries.append(("paler: less sure", sample("o", "0.85")))
-    if not result.confidence.all():
-        entries.append(("not reached", sample("x", "0.55")))
-    return entries
-
-
-def _node_size(n_nodes: int) -> float:
-    """The area of a marker in square points."""
-    return float(np.clip(2500 / n_nodes**0.7, 1, 110))
+def _place(argument: str, name: Hashable, names: list[Hashable]) -> int:
+    if name not in names:
+        shown = ", ".join(map(repr, names[:10])) + ", …" * (len(names) > 10)
+        way_out = f"Choose one of {shown}." if names else "Leave it out."
+        raise AnisodiffError(f"The result has no {argument} {name!r}. {way_out}")
+    return names.index(name)

@@ -1,6 +1,7 @@
-"""What the pictures share: axes, colours, markers and legends."""
+"""What the pictures share: axes, colours, markers, legends and names."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from ..errors import AnisodiffError, import_extra
@@ -9,14 +10,27 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 # Okabe and Ito's seven colours, then three from Paul Tol's muted set. Both are made for
-# colour-blind readers.
+# colour-blind readers. The last ten fill the gaps between those, and come with another marker.
 COLOURS = [
     *["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#F0E442"],
     *["#332288", "#999933", "#882255"],
+    *["#F000F0", "#6FDC00", "#303030", "#FF0038", "#00E0D0", "#8A4B08", "#9A66FF", "#145A00"],
+    *["#0018FF", "#FFA08C"],
 ]
 MARKERS = "os^DvP*"
+#: Beyond this many nodes or edges, a PDF or SVG holds them as an image, and so stays small.
+RASTER_FROM = 5000
+#: Without these, Matplotlib would take a $ in a user's name for mathematics.
+AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
 
 _LONGEST_NAME = 28
+
+Entry = tuple[object, dict[str, Any]]
+
+
+def check_source(argument: str, given: object, kind: type, call: str) -> None:
+    if not isinstance(given, kind):
+        raise AnisodiffError(f"{argument} must come from {call}, got a {type(given).__name__}.")
 
 
 def axes(ax: "Axes | None") -> "Axes":
@@ -29,20 +43,39 @@ def axes(ax: "Axes | None") -> "Axes":
     return ax
 
 
-def legend(ax: "Axes", entries: Sequence[tuple[object, dict[str, Any]]]) -> None:
-    """A legend beside the axes, from each entry's name and the style of its sample."""
+def legend(ax: "Axes", entries: Sequence[Entry], below: bool = False) -> None:
+    """A legend beside or below the axes, from each entry's name and the style of its sample."""
     from matplotlib.lines import Line2D
 
-    box = ax.legend(
-        [Line2D([], [], **style) for _, style in entries],
-        ["name"] * len(entries),
-        loc="upper left",
-        bbox_to_anchor=(1, 1),
-        frameon=False,
-        fontsize="small",
-    )
-    # Matplotlib would take $ in a name for mathematics, and a leading _ for "leave me out".
+    place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
+    if below:
+        place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "ncols": len(entries)}
+    samples = [Line2D([], [], **style) for _, style in entries]
+    # The names go in afterwards, as Matplotlib takes a leading _ for "leave me out".
+    box = ax.legend(samples, ["name"] * len(entries), frameon=False, fontsize="small", **place)
     for text, (name, _) in zip(box.get_texts(), entries, strict=True):
-        plain = "".join(letter if letter.isprintable() else " " for letter in str(name))
-        short = plain if len(plain) <= _LONGEST_NAME else f"{plain[: _LONGEST_NAME - 1]}…"
-        text.set(text=short, parse_math=False, usetex=False)
+        text.set(text=plain_text(name), **AS_TEXT)
+
+
+def colour_bar(ax: "Axes", shades: Any, title: str, **style: Any) -> Any:
+    bar = ax.figure.colorbar(shades, ax=ax, shrink=0.6, **style)
+    bar.set_label(title, **AS_TEXT)
+    return bar
+
+
+def plain_text(name: object) -> str:
+    """A user's name for something, on one short line."""
+    plain = "".join(letter if letter.isprintable() else " " for letter in str(name))
+    return plain if len(plain) <= _LONGEST_NAME else f"{plain[: _LONGEST_NAME - 1]}…"
+
+
+def reading_order(names: Sequence[Hashable]) -> list[int]:
+    """The positions of `names` in the order that people expect: "2" comes before "10"."""
+    if not all(isinstance(name, str) for name in names):
+        return list(range(len(names)))
+
+    def key(i: int) -> list[Any]:
+        parts = re.split(r"(^-?\d+(?:\.\d+)?|\d+)", str(names[i]).casefold())
+        return [float(part) if k % 2 else part for k, part in enumerate(parts)]
+
+    return sorted(range(len(names)), key=key)
