@@ -32,4 +32,4 @@ style = {"textcoords": "offset points", "path_effects": [withStroke(linewidth=3,
 for name in [*known, "Valjean"]:
     side = "right" if name == "Gillenormand" else "center"  # clear of his neighbour's name
     ax.annotate(name, pos[name], (0, 9), ha=side, **style)
-ax.figure.savefig(sys.argv[1] if len(sys.argv) > 1 else "network.png", dpi=100, bbox_inches="tight")
+ax.figure.savefig(sys.argv[1] if len(sys.argv) > 1 else "network.png", dpi=90, bbox_inches="tight")
