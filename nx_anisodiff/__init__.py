@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from .errors import ConvergenceWarning as ConvergenceWarning
     from .errors import UnreachedWarning as UnreachedWarning
     from .estimator import DiffusionClassifier as DiffusionClassifier
+    from .estimator import DiffusionRegressor as DiffusionRegressor
     from .prepared import PreparedGraph as PreparedGraph
     from .prepared import prepare as prepare
     from .results.classes import Result as Result
@@ -36,6 +37,7 @@ _HOMES = {
     "AnisodiffWarning": "errors",
     "ConvergenceWarning": "errors",
     "DiffusionClassifier": "estimator",
+    "DiffusionRegressor": "estimator",
     "PreparedGraph": "prepared",
     "Result": "results.classes",
     "UnreachedWarning": "errors",

@@ -1,4 +1,4 @@
-"""`DiffusionClassifier` as a member of scikit-learn."""
+"""`DiffusionClassifier` and `DiffusionRegressor` as members of scikit-learn."""
 
 import pickle
 
@@ -7,16 +7,21 @@ import pandas as pd
 import pytest
 from scipy import sparse
 from scipy.spatial.distance import cdist
-from sklearn.datasets import load_digits, make_moons
+from sklearn.datasets import load_digits, make_friedman1, make_moons, make_swiss_roll
+from sklearn.metrics import accuracy_score, r2_score
 from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.semi_supervised import LabelSpreading
-from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.estimator_checks import (
+    check_positive_only_tag_during_fit,
+    parametrize_with_checks,
+)
 
 import nx_anisodiff as ad
-from nx_anisodiff import DiffusionClassifier
-from nx_anisodiff.catalog import METHODS
+from nx_anisodiff import DiffusionClassifier, DiffusionRegressor
+from nx_anisodiff.catalog import METHODS, NUMBER_METHODS
 
 TWO_GROUPS = np.array([[0.0], [0.1], [0.3], [5.0], [5.1], [5.3]])
 
@@ -35,7 +40,7 @@ def moons():
 
 
 @parametrize_with_checks(
-    [DiffusionClassifier()],
+    [DiffusionClassifier(), DiffusionRegressor()],
     expected_failed_checks=lambda _: {"check_classifiers_classes": "-1 means unlabelled"},
 )
 def test_scikit_learn_checks(estimator, check):
@@ -161,7 +166,9 @@ def test_unreached_cluster_stays_unlabelled(classes):
     assert len(caught) == 1
     assert model.transduction_.tolist() == [first] * 3 + [second] * 3 + [-1] * 3
     assert (model.label_distributions_[6:] == 0.5).all()
-    assert model.predict([[0], [51]]).tolist() == [first, -1]
+    predicted = model.predict([[0], [51]])
+    assert predicted.tolist() == [first, type(first)(-1)]
+    assert accuracy_score([first, second], predicted) == 0.5
     assert model.predict_proba([[51]]).tolist() == [[0.5, 0.5]]
 
 
@@ -196,3 +203,84 @@ def test_bad_data(X, y, message):
 def test_bad_parameters(parameters, message):
     with pytest.raises(ad.AnisodiffError, match=message):
         DiffusionClassifier(**parameters).fit(TWO_GROUPS, [0, -1, -1, -1, -1, 1])
+
+
+@pytest.mark.parametrize("kind", [DiffusionClassifier, DiffusionRegressor])
+def test_precomputed_distances_must_not_be_negative(kind):
+    check_positive_only_tag_during_fit(kind.__name__, kind(metric="precomputed"))
+
+
+@pytest.mark.parametrize("kind", [DiffusionClassifier, DiffusionRegressor])
+def test_random_state_may_be_none_or_a_generator_that_is_drawn_from(kind):
+    state, y = np.random.RandomState(0), [0, None, None, None, None, 1]
+    for random_state in None, state:
+        model = kind(n_neighbors=2, random_state=random_state).fit(TWO_GROUPS, y)
+        assert model.random_state is random_state
+        np.testing.assert_allclose(model.predict([[1], [4]]), [0, 1], atol=1e-6)
+    assert state.rand() != np.random.RandomState(0).rand()
+
+
+@pytest.fixture(scope="module")
+def roll():
+    X, truth = make_swiss_roll(700, random_state=0)
+    return X, np.where(np.arange(len(X)) < 30, truth, np.nan), truth
+
+
+@pytest.mark.parametrize("method", NUMBER_METHODS)
+def test_unknown_points_help_the_regressor_along_a_roll(roll, method):
+    X, y, truth = roll
+    model = DiffusionRegressor(method).fit(X[:600], y[:600])
+    np.testing.assert_array_equal(model.transduction_[:30], y[:30])
+    supervised = KNeighborsRegressor(3).fit(X[:30], y[:30]).score(X[600:], truth[600:])
+    assert model.score(X[600:], truth[600:]) > supervised + 0.2
+
+
+def test_the_default_regressor_learns_from_the_coordinates():
+    X, truth = make_friedman1(300, random_state=0)
+    y = np.where(np.arange(len(X)) < 120, truth, np.nan)
+    learned, harmonic = (DiffusionRegressor(m).fit(X, y).transduction_ for m in ("auto", "laplace"))
+    assert r2_score(truth[120:], learned[120:]) > r2_score(truth[120:], harmonic[120:]) + 0.15
+
+
+def test_regressor_is_regress_on_the_knn_graph_and_takes_distances(roll):
+    X, y, _ = roll
+    settings = {"n_neighbors": 7, "exponent": 2, "options": {"n_steps": 40}}
+    expected = ad.regress(ad.knn_graph(X, 7, exponent=2), y, method="and", n_steps=40).values
+    np.testing.assert_allclose(
+        DiffusionRegressor("and", **settings).fit(X, y).transduction_, expected
+    )
+    model = DiffusionRegressor("and", metric="precomputed", **settings).fit(cdist(X, X), y)
+    np.testing.assert_allclose(model.transduction_, expected, atol=1e-4)
+
+
+def test_outputs_may_be_known_at_different_points_and_score_skips_the_gaps():
+    y = pd.DataFrame({"u": [1, None, None, 3, None, None], "v": [None, -1, None, None, 7, None]})
+    model = DiffusionRegressor(n_neighbors=2).fit(TWO_GROUPS, y.astype("Int64"))
+    np.testing.assert_allclose(model.predict([[1], [4]]), [[1, -1], [3, 7]], atol=1e-6)
+    assert model.score(TWO_GROUPS, y) == pytest.approx(1)
+    assert model.score(TWO_GROUPS, y.assign(u=y.u + 1)) == pytest.approx(0.5)
+    with pytest.raises(ad.AnisodiffError, match="1 outputs, but fit was given 2"):
+        model.score(TWO_GROUPS, y.u)
+
+
+def test_unreached_cluster_has_no_value_and_new_points_there_get_the_mean():
+    X = np.vstack([TWO_GROUPS, [[50], [50.1], [50.3]]])
+    with pytest.warns(ad.UnreachedWarning, match="3 of the 9"):
+        model = DiffusionRegressor(n_neighbors=2).fit(X, [2, None, None, 4, *[None] * 5])
+    np.testing.assert_allclose(model.transduction_, np.repeat([2, 4, np.nan], 3))
+    np.testing.assert_allclose(model.predict([[0], [51]]), [2, 3])
+
+
+@pytest.mark.parametrize(
+    ("y", "parameters", "message"),
+    [
+        ([0, 1], {}, r"shape \(2,\), but X has 6"),
+        ([np.nan] * 6, {}, "all NaN"),
+        ([0, 1, np.inf, 1, 1, 1], {}, "inf in row 2"),
+        ([0, None, None, "high", 1, 1], {}, "'high' in row 3"),
+        (range(6), {"method": "poisson"}, "method must be one of"),
+    ],
+)
+def test_bad_regression_input(y, parameters, message):
+    with pytest.raises(ad.AnisodiffError, match=message):
+        DiffusionRegressor(**parameters).fit(TWO_GROUPS, y)

@@ -5,25 +5,21 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import Tags, check_random_state
-from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+from sklearn.base import ClassifierMixin
+from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from .adapters.base import is_missing, plain
-from .adapters.knn import knn_graph
-from .adapters.points import to_points
-from .api.classes import propagate
-from .catalog import METHODS, method_options
-from .errors import AnisodiffError
-from .linalg.matrices import Floats, unit_sum_rows
-from .neighbors import Metric, kernel_values, nearest
-from .options import Count, Seed, check
-from .running import running
+from ..adapters.base import is_missing, plain
+from ..api.classes import propagate
+from ..catalog import METHODS
+from ..errors import AnisodiffError
+from ..linalg.matrices import Floats
+from ..neighbors import Metric
+from .base import GraphEstimator, sample_weights
 
 _UNLABELLED = -1
 
 
-class DiffusionClassifier(ClassifierMixin, BaseEstimator):
+class DiffusionClassifier(ClassifierMixin, GraphEstimator):
     """Classify points from a few labelled ones, by diffusion on their nearest-neighbour graph.
 
     It is used like scikit-learn's ``LabelSpreading``: -1 in `y` marks an unlabelled point.
@@ -118,33 +114,10 @@ class DiffusionClassifier(ClassifierMixin, BaseEstimator):
         UnreachedWarning
             If some points have no path to a label in the graph.
         """
-        check("n_neighbors", self.n_neighbors, Count)
-        seed = self.random_state
-        if seed is None or isinstance(seed, np.random.RandomState):
-            seed = check_random_state(seed).randint(2**31)
-        check("random_state", seed, Seed)
-        if not isinstance(self.options, Mapping | None):
-            raise AnisodiffError(f"options must map names to values, got {self.options!r}.")
-        options = method_options(self.method, self.options or {})
-        X, self._seed = self._read_points(X, reset=True), seed
-        labels = _read_targets(y, X.shape[0])
-
-        graph = knn_graph(
-            X, self.n_neighbors, exponent=self.exponent, output="scipy", n_jobs=self.n_jobs, **self._search
-        )
-        result = propagate(
-            graph,
-            labels,
-            method=self.method,
-            features=X
-            if METHODS[self.method].needs_coordinates and self.metric != "precomputed"
-            else None,
-            priors=self.priors,
-            balance=self.balance,
-            seed=seed,
-            n_jobs=self.n_jobs,
-            **options,
-        )
+        X = self._start_fit(X, y, METHODS)
+        labels, method = _read_targets(y, X.shape[0]), METHODS[self.method]
+        arguments = self._arguments(X, method, None not in labels, method.needs_coordinates)
+        result = propagate(labels=labels, priors=self.priors, balance=self.balance, **arguments)
         self.X_, self.n_iter_ = X, result.n_iter
         self.classes_ = _class_array(result.classes)
         self._reached = result.confidence > 0
@@ -199,47 +172,13 @@ class DiffusionClassifier(ClassifierMixin, BaseEstimator):
         predicted = self.predict(X).tolist()
         truth = _read_targets(y, len(predicted))
         rows = [row for row, name in enumerate(truth) if name is not None]
-        weights = np.ones(len(truth)) if sample_weight is None else np.asarray(sample_weight)
-        if weights.shape != (len(truth),):
-            raise AnisodiffError(
-                f"sample_weight has shape {weights.shape}, but X has {len(truth)} rows."
-            )
+        weights = sample_weights(sample_weight, len(truth))
         right = [predicted[row] == truth[row] for row in rows]
         return float(np.average(right, weights=weights[rows]))
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"
-        return tags
-
-    @property
-    def _search(self) -> dict[str, Any]:
-        return {"metric": self.metric, "seed": self._seed}
-
-    def _read_points(self, X: Any, reset: bool) -> Any:
-        # In `fit`, `knn_graph` checks distances more closely.
-        distances = self.metric == "precomputed" and not reset
-        try:
-            X = validate_data(
-                self, X, reset=reset, accept_sparse="csr", ensure_non_negative=distances
-            )
-        except ValueError as error:
-            # Tools match on scikit-learn's words, but only ours name the row at fault.
-            raise AnisodiffError(_fault_in(X) + str(error)) from None
-        return to_points(X)[0]
-
     def _neighbor_scores(self, X: Any) -> Floats:
-        check_is_fitted(self, "classes_")
-        queries = self._read_points(X, reset=False)
-        with running("predict", self.n_jobs):
-            indices, distances = nearest(self.X_, self.n_neighbors, queries=queries, **self._search)
-        # The kernel's width is the query's own reach, so the weights of a far point do not vanish.
-        weights = kernel_values(distances, exponent=self.exponent) * self._reached[indices]
-        scores = np.zeros((len(indices), len(self.classes_)))
-        for neighbor, weight in zip(indices.T, weights.T, strict=True):
-            scores += weight[:, np.newaxis] * self.label_distributions_[neighbor]
-        return unit_sum_rows(scores)
+        check_is_fitted(self)
+        return self._neighbor_mean(X, self.label_distributions_, self._reached)[0]
 
     def _leading_classes(self, scores: Floats, among_text: Any = _UNLABELLED) -> NDArray[Any]:
         leading, unreached = self.classes_[scores.argmax(axis=1)], ~scores.any(axis=1)
@@ -252,20 +191,8 @@ class DiffusionClassifier(ClassifierMixin, BaseEstimator):
         return leading
 
 
-def _fault_in(X: Any) -> str:
-    try:
-        to_points(X)
-    except AnisodiffError as error:
-        return f"{error}\n"
-    return ""
-
-
 def _read_targets(y: Any, n_rows: int) -> list[Any]:
     """The class of each row, or None."""
-    if y is None:
-        raise AnisodiffError(
-            "DiffusionClassifier requires y to be passed, but the target y is None."
-        )
     try:
         # Left to itself, NumPy would turn a NaN among text into the class "nan".
         values = column_or_1d(np.asarray(y, dtype=object), warn=True)

@@ -1,0 +1,109 @@
+"""What the estimators share: the graph of the training points, and the way on to new points."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import validate_data
+
+from ..adapters.knn import knn_graph
+from ..adapters.points import to_points
+from ..catalog import Method, method_options
+from ..errors import AnisodiffError
+from ..linalg.matrices import Floats, Mask, unit_sum_rows
+from ..neighbors import Metric, kernel_values, nearest
+from ..options import Count, Seed, check
+from ..running import running
+
+
+class GraphEstimator(BaseEstimator):
+    method: str
+    n_neighbors: int
+    metric: Metric
+    exponent: float
+    options: Mapping[str, Any] | None
+    random_state: Any
+    n_jobs: int | None
+    X_: Any
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "transduction_")
+
+    def _start_fit(self, X: Any, y: Any, methods: Mapping[str, Method]) -> Any:
+        """Check the parameters, draw the seed, and return the training points."""
+        check("n_neighbors", self.n_neighbors, Count)
+        seed = self.random_state
+        if seed is None or isinstance(seed, np.random.RandomState):
+            seed = check_random_state(seed).randint(2**31)
+        check("random_state", seed, Seed)
+        if not isinstance(self.options, Mapping | None):
+            raise AnisodiffError(f"options must map names to values, got {self.options!r}.")
+        method_options(self.method, self.options or {}, methods)
+        if y is None:
+            raise AnisodiffError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None."
+            )
+        self._seed = seed
+        return self._read_points(X, reset=True)
+
+    def _arguments(self, X: Any, method: Method, all_known: bool, features: bool) -> dict[str, Any]:
+        """For `propagate` or `regress` on the graph of `X`, with or without `X` as the features."""
+        search = {"output": "scipy", "n_jobs": self.n_jobs, **self._search}
+        G = knn_graph(X, self.n_neighbors, exponent=self.exponent, **search)
+        arguments = {"G": G, "seed": self._seed, "n_jobs": self.n_jobs}
+        if all_known and method.learns:  # Given answers are kept, so learning would be wasted.
+            return arguments | {"method": "laplace"}
+        if features and self.metric != "precomputed":
+            arguments["features"] = X
+        return arguments | {"method": self.method, **(self.options or {})}
+
+    def _neighbor_mean(self, X: Any, table: Floats, reached: Mask) -> tuple[Floats, Mask]:
+        """The weighted mean of `table` over each new point's reached neighbours, if it has any."""
+        queries = self._read_points(X, reset=False)
+        with running("predict", self.n_jobs):
+            indices, distances = nearest(self.X_, self.n_neighbors, queries=queries, **self._search)
+        # The kernel's width is the query's own reach, so the weights of a far point do not vanish.
+        weights = unit_sum_rows(kernel_values(distances, exponent=self.exponent) * reached[indices])
+        mean = np.zeros((len(indices), table.shape[1]))
+        for neighbor, weight in zip(indices.T, weights.T, strict=True):
+            mean += weight[:, np.newaxis] * table[neighbor]
+        return mean, np.asarray(weights.any(axis=1))
+
+    @property
+    def _search(self) -> dict[str, Any]:
+        return {"metric": self.metric, "seed": self._seed}
+
+    def _read_points(self, X: Any, reset: bool) -> Any:
+        # In `fit`, `knn_graph` checks distances more closely.
+        distances = self.metric == "precomputed" and not reset
+        try:
+            X = validate_data(
+                self, X, reset=reset, accept_sparse="csr", ensure_non_negative=distances
+            )
+        except ValueError as error:
+            # Tools match on scikit-learn's words, but only ours name the row at fault.
+            raise AnisodiffError(_fault_in(X) + str(error)) from None
+        return to_points(X)[0]
+
+
+def sample_weights(sample_weight: Any, n_rows: int) -> Floats:
+    weights = np.ones(n_rows) if sample_weight is None else np.asarray(sample_weight)
+    if weights.shape != (n_rows,):
+        raise AnisodiffError(f"sample_weight has shape {weights.shape}, but X has {n_rows} rows.")
+    return weights
+
+
+def _fault_in(X: Any) -> str:
+    try:
+        to_points(X)
+    except AnisodiffError as error:
+        return f"{error}\n"
+    return ""
