@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from .errors import AnisodiffError
+from .linalg.edge_work import EdgeWork
 from .linalg.edges import Edges
 from .linalg.engine import Engine
 from .linalg.matrices import Csr, Floats, Ints, Mask, divide, reduce_rows
@@ -123,6 +124,10 @@ class Graph:
     @cached_property
     def triangles(self) -> Triangles:
         return Triangles(self.engine, self.edges)
+
+    def edge_work(self, triangles: bool) -> EdgeWork:
+        """For formulas on the edges. A cluster must know beforehand if they read `triangles`."""
+        return EdgeWork(self)
 
     def impulse(self, row: int) -> Floats:
         """A column with a 1 at one node."""

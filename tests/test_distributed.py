@@ -12,12 +12,14 @@ import pandas as pd
 import psutil
 import pytest
 from distributed import Client, LocalCluster, get_task_stream
+from sklearn.datasets import make_moons
 
 import nx_anisodiff as ad
 from nx_anisodiff.distributed import edges as edge_reading
-from nx_anisodiff.distributed import propagate
+from nx_anisodiff.distributed import propagate, rank
 from nx_anisodiff.distributed.blocks import RowBlock
 from nx_anisodiff.distributed.driver import ClusterMatrix
+from nx_anisodiff.distributed.patches import Patch
 
 PATH = pd.DataFrame({"source": [10, 20, 30], "target": [20, 30, 40]})
 ENDS = {10: "a", 40: "b"}
@@ -66,11 +68,11 @@ def solve_locally(frame, labels, **options):
     return ad.propagate(G, labels, **options).to_pandas().sort_index()
 
 
-def assert_same(table, expected):
+def assert_same(table, expected, atol=1e-4):
     assert table.index.tolist() == expected.index.tolist()
     predictions = [None if pd.isna(name) else name for name in table["prediction"]]
     assert predictions == expected["prediction"].tolist()
-    np.testing.assert_allclose(table["confidence"], expected["confidence"], atol=1e-4)
+    np.testing.assert_allclose(table["confidence"], expected["confidence"], atol=atol)
 
 
 @contextmanager
@@ -124,6 +126,71 @@ def test_components_that_span_the_blocks(cluster, monkeypatch, method):
         assert_same(table, solve_locally(frame, labels, method=method))
 
 
+@pytest.mark.parametrize("method", ["iso", "al", "an", "ald", "and"])
+def test_diffusion_agrees_with_the_local_call_where_triangles_span_four_blocks(
+    cluster, monkeypatch, method
+):
+    monkeypatch.setattr(edge_reading, "_ENTRIES_PER_BLOCK", 4000)
+    X, truth = make_moons(1000, noise=0.2, random_state=0)
+    frame, labels = nx.to_pandas_edgelist(ad.knn_graph(X)), dict(enumerate(truth[:100].tolist()))
+    options = {"method": method, "n_steps": 6} | ({} if method == "iso" else {"refresh_every": 2})
+    blocks = []
+    with before_product(1, lambda matrix: blocks.append(len(matrix.blocks))):
+        table = solve(frame, labels, **options)
+    assert blocks == [4]
+    assert_same(table, solve_locally(frame, labels, **options), atol=1e-6)
+
+
+def test_and_with_blocks_that_have_no_edge_or_no_triangle(cluster, monkeypatch):
+    monkeypatch.setattr(edge_reading, "_ENTRIES_PER_BLOCK", 6)
+    rows = [(0, 0)] * 3 + [(1, 2), (2, 3), (3, 4), (4, 5), (5, 6), (4, 6), (6, 7), (2, 1)]
+    frame, labels = pd.DataFrame(rows, columns=["source", "target"]), {0: "a", 1: "a", 7: "b"}
+    options = {"method": "and", "n_steps": 10, "refresh_every": 5}
+    assert_same(solve(frame, labels, **options), solve_locally(frame, labels, **options), 1e-9)
+
+
+def test_a_worker_copies_only_the_foreign_edges_that_close_its_triangles(cluster):
+    def edges_held(dask_worker):
+        held = [value for value in dask_worker.data.values() if isinstance(value, Patch)]
+        return [(p.touched[: p.n_own].tolist(), len(p.edges)) for p in held if len(p) > 1000]
+
+    G, held = nx.gnm_random_graph(3000, 20_000, seed=0), {}
+    with before_product(2, lambda _: held.update(cluster.run(edges_held))):
+        solve(nx.to_pandas_edgelist(G), {0: 0, 1: 1}, method="and", n_steps=2, refresh_every=1)
+    [(first, n_first)], [(second, n_second)] = held.values()
+    for own, n_held in (set(first), n_first), (set(second), n_second):
+        assert n_held == sum(bool(own & ({u, v} | (set(G[u]) & set(G[v])))) for u, v in G.edges)
+
+
+def test_rank_is_the_pagerank_of_networkx_and_the_order_of_the_local_call(cluster):
+    frame, labels = planted()
+    frame = frame[frame.source != frame.target]
+    positives = {node: 1.0 + i for i, node in enumerate(labels)}
+    G = nx.from_pandas_edgelist(frame, edge_attr="weight", create_using=nx.MultiGraph)
+    lazy = dd.from_pandas(pd.Series(positives), 2)
+    table = rank(dd.from_pandas(frame, 3), lazy, alpha=0.5).compute()
+    expected = nx.pagerank(G, 0.5, positives, tol=1e-14)
+    np.testing.assert_allclose(table["score"], [expected[node] for node in table.index], atol=1e-9)
+    local = ad.rank(G, positives, method="pagerank", alpha=0.5).to_pandas().sort_index()
+    pd.testing.assert_frame_equal(table, local)
+
+
+def test_rank_leaves_out_the_positives_and_the_nodes_that_they_do_not_reach(cluster):
+    with pytest.warns(ad.UnreachedWarning, match="2 of the 4"):
+        table = rank(dd.from_pandas(PATH.drop(1), 2), [10], alpha=0.1).compute()
+    assert table["rank"].dropna().to_dict() == {20: 1}
+    assert table["score"].tolist()[2:] == [0, 0]
+
+
+@pytest.mark.parametrize(
+    ("positives", "options", "message"),
+    [([], {}, "no node"), ([25], {}, "node 25"), ([10], {"method": "auto"}, "'pagerank'")],
+)
+def test_bad_input_to_rank(cluster, positives, options, message):
+    with pytest.raises(ad.AnisodiffError, match=message):
+        rank(dd.from_pandas(PATH, 1), positives, **options)
+
+
 def test_each_worker_keeps_about_half_of_the_edges(cluster):
     def entries_held(dask_worker):
         held = [value for value in dask_worker.data.values() if isinstance(value, RowBlock)]
@@ -144,6 +211,7 @@ def test_each_worker_keeps_about_half_of_the_edges(cluster):
         ({"strength": [1e-300, 9e-300, 9e-300]}, {"weight": "strength"}, "abbb"),
         ({"weight": [1.7e308, 1.7e308, 1e307]}, {}, "aaab"),
         ({"weight": pd.array([None, None, 0.1], "Float64")}, {}, "aaab"),
+        ({"weight": pd.array([None, True, False], "bool[pyarrow]")}, {}, "aaab"),
         ({"source": pd.array([10, 20, 30], "uint8[pyarrow]")}, {}, "aabb"),
     ],
 )
@@ -185,7 +253,7 @@ def test_stopping_early_warns(cluster):
         (PATH, {}, {}, "no labels"),
         (PATH, {25: "a"}, {}, "node 25, which is not in the graph"),
         (PATH, {"10": "a"}, {}, "There is a node 10"),
-        (PATH, ENDS, {"method": "and"}, "'laplace', 'lgc', 'poisson'"),
+        (PATH, ENDS, {"method": "auto"}, "'laplace', 'lgc', 'poisson', 'iso'"),
         (PATH, ENDS, {"alpha": 2}, "alpha must be"),
         (PATH, ENDS, {"method": "laplace", "solver": "gradient_descent"}, "solver='cg'"),
     ],
@@ -228,7 +296,12 @@ def test_trials_spread_over_the_cluster(cluster, call):
     assert len({task["worker"] for task in stream.data}) == 2
 
 
-def test_a_run_survives_losing_a_worker(cluster):
+@pytest.mark.parametrize(
+    "options",
+    [{"method": "laplace"}, {"method": "and", "n_steps": 8, "refresh_every": 3}],
+    ids=lambda options: options["method"],
+)
+def test_a_run_survives_losing_a_worker(cluster, options):
     def kill_a_holder(matrix):
         # A block may have been copied to the other worker, so take one that only one holds.
         holders = cluster.who_has(matrix.blocks).values()
@@ -240,6 +313,6 @@ def test_a_run_survives_losing_a_worker(cluster):
     frame, labels = planted()
     killed = []
     with before_product(4, kill_a_holder):
-        table = solve(frame, labels, method="laplace")
+        table = solve(frame, labels, **options)
     assert killed[0] not in cluster.nthreads()
-    assert_same(table, solve_locally(frame, labels, method="laplace"))
+    assert_same(table, solve_locally(frame, labels, **options))

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from ..errors import AnisodiffError
 from ..linalg.matrices import Floats
-from ..targets import Tags, check_size, in_order
+from ..targets import Tags, Targets, check_size, in_order
 from .base import Adapter, is_frame, is_missing, plain
 from .features import names_in
 from .labels import known_by_row
@@ -93,6 +93,14 @@ def to_weights(adapter: Adapter, nodes: Any, what: str) -> Floats:
             "A weight must be one number, 0 or more."
         )
     return weights
+
+
+def to_positives(weights: Floats) -> Targets:
+    """The nodes that have a weight."""
+    if not len(rows := np.flatnonzero(weights)):
+        raise AnisodiffError("positives holds no node: give at least one, with a weight above 0.")
+    relative = (weights[rows] / weights.max()).clip(1e-300)
+    return Targets(len(weights), rows, np.ones((len(rows), 1)), [True], weights=relative)
 
 
 def _tags_from_table(adapter: Adapter, table: Floats, names: list[Hashable] | None) -> Tags:

@@ -8,14 +8,14 @@ import numpy as np
 
 from ..adapters.graphs import Symmetrize
 from ..adapters.nodes import to_mask
-from ..adapters.values import to_weights
+from ..adapters.values import to_positives, to_weights
 from ..catalog import RANK_METHODS, Classifier, method_options, rank_by
 from ..errors import AnisodiffError
 from ..learning.run import Run
 from ..prepared import read
 from ..results.ranking import Ranking
 from ..running import running
-from ..targets import Classes, Targets
+from ..targets import Classes
 from .call import Destination, settings_used, warn_of_gaps
 
 
@@ -98,8 +98,7 @@ def rank(
     positive = to_weights(adapter, positives, "positives")
     adapter, negatives, negative_column = reading.known(negatives)
     negative = to_weights(adapter, negatives, "negatives")
-    if not positive.any():
-        raise AnisodiffError("positives holds no node: give at least one, with a weight above 0.")
+    targets = to_positives(positive)
     if len(both := np.flatnonzero((positive > 0) & (negative > 0))):
         raise AnisodiffError(
             f"Node {adapter.nodes[both[0]]!r} is among both the positives and the negatives. "
@@ -111,12 +110,9 @@ def rank(
     if negative.any() and RANK_METHODS[method].learns:
         weights = sum(w / w.max() / (w[w > 0] / w.max()).mean() for w in (positive, negative))[given]
         rows, codes = np.flatnonzero(given), (positive[given] > 0).astype(int)
-        targets: Targets = Classes(len(given), rows, codes, [False, True], weights=weights.clip(1e-9))
+        targets = Classes(len(given), rows, codes, [False, True], weights=weights.clip(1e-9))
         predict = Classifier.of(method, options)
     else:
-        rows = np.flatnonzero(positive)
-        weights = (positive[rows] / positive.max()).clip(1e-300)
-        targets = Targets(len(given), rows, np.ones((len(rows), 1)), [True], weights=weights)
         predict = partial(rank_by, method, options, bool(reading.settings["directed"]))
     with running(method, n_jobs, progress):
         graph = reading.graph(seed, positive_column | negative_column)

@@ -1,9 +1,9 @@
-"""`propagate` for graphs whose edges are spread over a Dask cluster. Needs the ``dask`` extra.
+"""`propagate` and `rank` for edges that are spread over a Dask cluster. Needs the ``dask`` extra.
 
 The calling process, the *driver*, runs the ordinary methods and holds what they keep per node.
-Only their products with the weights go to the workers, each of which holds a block of rows.
+Only their work on the edges goes to the workers, each of which holds a block of rows.
 """
 
-from .api import propagate
+from .api import propagate, rank
 
-__all__ = ["propagate"]
+__all__ = ["propagate", "rank"]

@@ -46,7 +46,10 @@ class RowBlock:
 
     def outline(self) -> tuple[Ints, Floats]:
         """The nodes that the block touches, and the degrees of its own."""
-        return self.touched, reduce_rows(np.add, self.weights)
+        return self.touched, self.degree()
+
+    def degree(self) -> Floats:
+        return reduce_rows(np.add, self.weights)
 
     def components(self) -> Ints:
         """The connected component of each touched node, going by this block's edges alone."""
@@ -54,14 +57,14 @@ class RowBlock:
 
     def product(self, x: Floats) -> Floats:
         """The block's rows of W x, from the touched rows of x."""
-        with _worker_engine() as engine:
+        with worker_engine() as engine:
             out = engine.zeros(self.weights.shape[0], x.shape[1])
             engine.product(self.weights, engine.block(x), out)
         return np.ascontiguousarray(out[:, : x.shape[1]])
 
     def laplacian_product(self, x: Floats) -> Floats:
         """The block's rows of L x, from the touched rows of x."""
-        with _worker_engine() as engine:
+        with worker_engine() as engine:
             out, L = engine.zeros(*x.shape), Laplacian(self._square, ground=np.zeros(len(x)))
             engine.relax(L, engine.block(x), None, out, gain=np.full(len(x), -1.0), keep=0)
         return np.ascontiguousarray(out[: self.weights.shape[0], : x.shape[1]])
@@ -75,6 +78,7 @@ class RowBlock:
 
 
 @contextmanager
-def _worker_engine() -> Iterator[Engine]:
+def worker_engine() -> Iterator[Engine]:
+    """The fastest engine, on as many threads as the worker has."""
     with using_threads(import_extra("distributed", "dask").get_worker().state.nthreads):
         yield fastest_engine()

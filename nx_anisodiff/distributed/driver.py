@@ -11,8 +11,10 @@ from scipy.sparse.csgraph import connected_components
 
 from ..graph import Graph
 from ..linalg.engine import Engine, Laplacian
-from ..linalg.matrices import Csr, Floats, Ints
+from ..linalg.matrices import Csr, Floats, Ints, divide
+from ..operators import Operator
 from .blocks import RowBlock
+from .edge_work import ClusterEdgeWork
 from .edges import EdgeTable
 
 
@@ -24,6 +26,8 @@ class ClusterMatrix:
     #: A future `RowBlock` for each range of rows. Dask rebuilds any that it loses.
     blocks: list[Any]
     touched: tuple[Ints, ...]
+    #: The number of rows in each block.
+    sizes: list[int]
     row_scale: Any = 1.0
     column_scale: Any = 1.0
 
@@ -76,9 +80,16 @@ class ClusterGraph(Graph):
     def __init__(self, table: EdgeTable) -> None:
         client, blocks = table.client, table.row_blocks()
         touched, degrees = zip(*client.gather(client.map(RowBlock.outline, blocks)), strict=True)
-        matrix: Any = ClusterMatrix(client, blocks, touched)
+        matrix: Any = ClusterMatrix(client, blocks, touched, [len(own) for own in degrees])
         super().__init__(table.nodes, matrix, ClusterEngine(), table.unit)
         self.degree = np.concatenate(degrees)
+
+    def averaging(self, weights: Any) -> Operator:
+        degrees = weights.client.gather(weights.client.map(RowBlock.degree, weights.blocks))
+        return Operator(self.engine, np.float64, weights, divide(1, np.concatenate(degrees)))
+
+    def edge_work(self, triangles: bool) -> Any:
+        return ClusterEdgeWork(self.weights, triangles)
 
     @cached_property
     def component(self) -> Ints:

@@ -5,6 +5,7 @@ third node, but does not define M. Taking it to be Q with a unit diagonal is our
 """
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -18,67 +19,90 @@ _NO_CONTRAST = 1e-12
 
 
 class Diffusivity:
-    """q on each of the graph's edges, starting at 1."""
+    """q on each of the graph's edges, starting at 1.
+
+    What concerns single edges is left to the formulas below, which may run on a cluster.
+    """
 
     def __init__(self, graph: Graph, targets: Targets, bandwidth: float, n_smoothings: int) -> None:
-        self.graph, self.edges, self.targets = graph, graph.edges, targets
+        self.graph, self.work, self.targets = graph, graph.edge_work(n_smoothings > 0), targets
         self.bandwidth, self.n_smoothings = bandwidth, n_smoothings
-        self.q: Floats | None = None
+        self.q: Any = None
 
     def refresh(self, f: Floats) -> Csr:
         """Recompute q from `f`, and return the weights W∘Q."""
-        q = self._estimate(f)
-        self._assign_labels(q)
+        q = self._assign_labels(self._estimate(f))
         for _ in range(self.n_smoothings):
-            self._assign_labels(q)
-            q = self._smooth(q)
+            q = self._smooth(self._assign_labels(q))
         self.q = q
-        return self.edges.matrix(self.edges.weights * q)
+        return self.work.weights(q)
 
     def relative(self) -> Csr:
         """q, divided by what the same smoothing makes of q = 1, which falls with the degree."""
-        q: Floats = np.ones(len(self.edges))
+        q: Floats = np.ones(len(self.graph.edges))
         if self.q is not None:
             for _ in range(self.n_smoothings):
                 q = self._smooth(q)
             q = self.q / q
-        return self.edges.matrix(q).copy()
+        return self.graph.edges.matrix(q).copy()
 
-    def _estimate(self, f: Floats) -> Floats:
+    def _estimate(self, f: Floats) -> Any:
         """q_ij = exp(−‖g_i − g_j‖² / h'), where g is what f says of each node."""
-        graph, edges, targets = self.graph, self.edges, self.targets
-        gaps, reached = graph.squared_gaps(targets.estimates(f)), graph.reached_from(targets.rows)
-        # The front of the diffusion is no class boundary, and must not hold itself back.
-        if (waiting := reached & (targets.mass(f) == 0)).any():
-            gaps[waiting[edges.tails] | waiting[edges.heads]] = 0
-
-        reached_weight = graph.degree[reached].sum() / 2
-        mean = divide(np.einsum("i,i", edges.weights, gaps), reached_weight)
+        graph, work, targets = self.graph, self.work, self.targets
+        reached = graph.reached_from(targets.rows)
+        gaps = work.apply(_gaps, per_node=[targets.estimates(f), reached & (targets.mass(f) == 0)])
+        mean = float(divide(work.total(gaps), graph.degree[reached].sum() / 2))
         if mean < _NO_CONTRAST:
-            return np.ones_like(gaps)
-        gaps *= -1 / max(self.bandwidth * float(mean), 1e-300)
-        return np.exp(np.maximum(gaps, np.log(FLOOR), out=gaps), out=gaps)
+            return work.apply(_kernel, gaps, np.inf)
+        return work.apply(_kernel, gaps, max(self.bandwidth * mean, 1e-300))
 
-    def _assign_labels(self, q: Floats) -> None:
-        """Open the edges between labelled nodes of one class, and shut those between two."""
-        between, agree = self._labelled_edges
-        if len(between):
-            q[between] = np.where(agree, q.max(), FLOOR)
+    def _assign_labels(self, q: Any) -> Any:
+        return self.work.apply(_with_labels, q, self._labelled_edges, self.work.largest(q))
 
-    def _smooth(self, q: Floats) -> Floats:
-        """Q ← ½ Q + ½ P (Q + I) on the edges only, made symmetric again."""
-        edges = self.edges
-        flow = edges.weights * q
-        inverse_degree = divide(1, edges.totals(flow))
-        along, against = (flow * inverse_degree.take(ends) for ends in (edges.tails, edges.heads))
-        return q / 2 + (self.graph.triangles.sums(q, along, against) + along + against) / 4
+    def _smooth(self, q: Any) -> Any:
+        work = self.work
+        return work.shared(work.apply(_smoothed, q, per_node=[divide(1, work.degree(q))]))
 
     @cached_property
-    def _labelled_edges(self) -> tuple[Ints, Mask]:
-        """The edges that join two labelled nodes, and whether their classes agree."""
+    def _labelled_edges(self) -> Any:
         code = np.full(len(self.graph), -1, np.int16)
         if isinstance(self.targets, Classes):  # two numbers agree by degrees, as their gap says
             code[self.targets.rows] = self.targets.given
-        tail, head = code[self.edges.tails], code[self.edges.heads]
-        between = np.flatnonzero((tail >= 0) & (head >= 0))
-        return between, tail[between] == head[between]
+        return self.work.apply(_between_labels, per_node=[code])
+
+
+def _gaps(graph: Graph, estimates: Floats, waiting: Mask) -> Floats:
+    gaps = graph.squared_gaps(estimates)
+    # The front of the diffusion is no class boundary, and must not hold itself back.
+    if waiting.any():
+        gaps[waiting[graph.edges.tails] | waiting[graph.edges.heads]] = 0
+    return gaps
+
+
+def _kernel(graph: Graph, gaps: Floats, width: float) -> Floats:
+    q = gaps * (-1 / width)
+    return np.exp(np.maximum(q, np.log(FLOOR), out=q), out=q)
+
+
+def _between_labels(graph: Graph, code: Ints) -> tuple[Ints, Mask]:
+    """The edges that join two labelled nodes, and whether their classes agree."""
+    tail, head = code[graph.edges.tails], code[graph.edges.heads]
+    between = np.flatnonzero((tail >= 0) & (head >= 0))
+    return between, tail[between] == head[between]
+
+
+def _with_labels(graph: Graph, q: Floats, labelled: tuple[Ints, Mask], largest: float) -> Floats:
+    """Open the edges between labelled nodes of one class, and shut those between two."""
+    between, agree = labelled
+    if len(between):
+        q = q.copy()
+        q[between] = np.where(agree, largest, FLOOR)
+    return q
+
+
+def _smoothed(graph: Graph, q: Floats, inverse_degree: Floats) -> Floats:
+    """Q ← ½ Q + ½ P (Q + I) on the edges only, made symmetric again."""
+    edges = graph.edges
+    flow = edges.weights * q
+    along, against = (flow * inverse_degree.take(ends) for ends in (edges.tails, edges.heads))
+    return q / 2 + (graph.triangles.sums(q, along, against) + along + against) / 4

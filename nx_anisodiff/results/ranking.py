@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..errors import import_extra
 from ..learning import constants as k
 from ..learning.crossfit import HeldOut, cross_fit, folds
 from ..learning.run import Run
@@ -137,12 +138,8 @@ class Ranking(BaseResult):
         -------
         pandas.DataFrame
         """
-        import pandas as pd
-
         check("details", details, Flag)
-        ranks = np.full(len(self.scores), np.nan)
-        ranks[self._order] = 1 + np.arange(len(self._order))
-        columns = {"score": self.scores, "rank": pd.array(ranks, "Int64")}
+        columns = rank_columns(self.scores, self._order)
         if details:
             columns |= {"given": self.labelled, "held_out": self._held_out_ranks}
         return self._table(columns)
@@ -154,8 +151,7 @@ class Ranking(BaseResult):
 
     @cached_property
     def _order(self) -> Ints:
-        rows = np.flatnonzero(self._candidates & self._reached)
-        return rows[np.argsort(-self.scores[rows], kind="stable")]
+        return best_first(self.scores, self._candidates & self._reached)
 
     @cached_property
     def _held_out_ranks(self) -> Floats:
@@ -180,3 +176,15 @@ class Ranking(BaseResult):
             found = held_out.scores[:, 0]
         ranks[run.targets.rows[held_out.answered]] = found[held_out.answered]
         return np.where(self._positive, ranks, np.nan)
+
+
+def best_first(scores: Floats, among: Mask) -> Ints:
+    rows = np.flatnonzero(among)
+    return rows[np.argsort(-scores[rows], kind="stable")]
+
+
+def rank_columns(scores: Floats, order: Ints) -> dict[str, Any]:
+    """Each node's score, and its place in `order` if it has one."""
+    ranks = np.full(len(scores), np.nan)
+    ranks[order] = 1 + np.arange(len(order))
+    return {"score": scores, "rank": import_extra("pandas", "pandas").array(ranks, "Int64")}

@@ -1,0 +1,50 @@
+"""The operations that the methods use on a quantity with a value on every edge."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .matrices import Csr, Floats
+
+if TYPE_CHECKING:
+    from ..graph import Graph
+
+
+@dataclass(frozen=True, eq=False)
+class EdgeWork:
+    """In one process, a quantity is an array in the order of the graph's `edges`.
+
+    On a cluster it stays on the workers, in pieces, so only these operations may look inside it.
+    """
+
+    graph: "Graph"
+
+    def apply(
+        self, formula: Callable[..., Any], *arguments: Any, per_node: Sequence[Any] = ()
+    ) -> Any:
+        """``formula(graph, *arguments, *per_node)``, which must leave its arguments unchanged.
+
+        On a cluster, `graph` is a part of the whole, and `per_node` has the rows of its nodes.
+        """
+        return formula(self.graph, *arguments, *per_node)
+
+    def shared(self, q: Any) -> Any:
+        """`q` made fit for further use, after a formula that has read the triangles."""
+        return q
+
+    def degree(self, q: Any) -> Floats:
+        """Σ_j w_ij q_ij at each node."""
+        return self.graph.edges.totals(self.graph.edges.weights * q)
+
+    def total(self, q: Any) -> float:
+        """Σ w_ij q_ij over the edges."""
+        return float(np.einsum("i,i", self.graph.edges.weights, q))
+
+    def largest(self, q: Any) -> float:
+        return q.max(initial=0)
+
+    def weights(self, q: Any) -> Csr:
+        """W∘Q."""
+        return self.graph.edges.matrix(self.graph.edges.weights * q)
