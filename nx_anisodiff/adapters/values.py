@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Hashable, Iterable, Mapping
+from contextlib import suppress
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -17,9 +18,12 @@ from .features import names_in
 from .labels import known_by_row
 from .nodes import to_mask
 
+#: It leaves room for errors and intervals, which may be larger than any value.
+MAX_VALUE = 1e300
+
 
 def to_numbers(adapter: Adapter, values: Any, what: str) -> tuple[Floats, list[Hashable] | None]:
-    """A row per node, with NaN where nothing is known; and the columns' names, if it has columns."""
+    """A row per node, with NaN where nothing is known; and the names of any columns."""
     columns: dict[Hashable, Any] | None = None
     if is_frame(values):
         if values.columns.has_duplicates:
@@ -29,9 +33,14 @@ def to_numbers(adapter: Adapter, values: Any, what: str) -> tuple[Floats, list[H
         columns = {name: name for name in values}
     if columns is not None:
         check_size(len(adapter.nodes), len(columns), "columns")
-        parts = [_placed(adapter, known_by_row(adapter, c, what), what) for c in columns.values()]
+        parts = [
+            _placed(adapter, known_by_row(adapter, c, what, _is_gap), what)
+            for c in columns.values()
+        ]
         if not parts or any(part.ndim > 1 for part in parts):
-            raise AnisodiffError(f"{what} must have one or more columns, with a number in each cell.")
+            raise AnisodiffError(
+                f"{what} must have one or more columns, with a number in each cell."
+            )
         return np.column_stack(parts), list(columns)
     table = _placed(adapter, known_by_row(adapter, values, what, _is_gap), what)
     return (table, list(range(table.shape[1]))) if table.ndim > 1 else (table[:, np.newaxis], None)
@@ -41,26 +50,22 @@ def to_tags(adapter: Adapter, tags: Any) -> Tags:
     """Read a collection of tags per node, or a table with a 0 or a 1 for each node and tag."""
     n = len(adapter.nodes)
     if sparse.issparse(tags):
-        check_size(*tags.shape, "tags")
+        if tags.ndim != 2:
+            raise AnisodiffError(
+                "A matrix of tags needs a row for each node, and a column for each tag."
+            )
+        check_size(tags.shape[0], tags.shape[1], "tags")
         tags = tags.toarray()
     named = isinstance(tags, list | tuple) and names_in(tags) and adapter.attribute(tags[0])
     if is_frame(tags) or named or getattr(tags, "ndim", 1) == 2:
         return _tags_from_table(adapter, *to_numbers(adapter, tags, "tags"))
 
     known = known_by_row(adapter, tags, "tags", _is_gap)
-    rows, collections = sorted(known), []
-    for row in rows:
-        cell = known[row]
-        several = isinstance(cell, Iterable) and not isinstance(cell, str | bytes)
-        own = [plain(name) for name in cell] if several else [plain(cell)]
-        if isinstance(cell, Mapping) or not all(isinstance(name, Hashable) for name in own):
-            raise AnisodiffError(
-                f"Node {adapter.nodes[row]!r} has the tags {cell!r}. Give a set or a list of "
-                "hashable tags, such as strings."
-            )
-        own = [name for name in own if not is_missing(name)]
-        # A set's own order differs from process to process.
-        collections.append(sorted(own, key=repr) if isinstance(cell, set | frozenset) else own)
+    if _are_rows_of_flags(list(known.values())):
+        table = _placed(adapter, known, "tags")
+        return _tags_from_table(adapter, table, list(range(table.shape[1])))
+    rows = sorted(known)
+    collections = [_own_tags(adapter.nodes[row], known[row]) for row in rows]
     names = in_order([name for own in collections for name in own])
     if not names:
         raise AnisodiffError("tags holds no tag: give at least one node one.")
@@ -73,25 +78,19 @@ def to_tags(adapter: Adapter, tags: Any) -> Tags:
 
 def to_weights(adapter: Adapter, nodes: Any, what: str) -> Floats:
     """A weight for each node, 0 unless it is one of `nodes` or they give it one."""
-    keyed = isinstance(nodes, str | Mapping)
-    if hasattr(nodes, "iloc") and nodes.ndim == 1 and nodes.dtype.kind in "iuf":
-        if nodes.dtype.kind != "f" and not nodes.dropna().isin([0, 1]).all():
-            raise AnisodiffError(
-                f"{what} is a Series of whole numbers, which may be nodes or weights. "
-                "For nodes pass its tolist(), and for a weight by node its to_dict()."
-            )
-        keyed = True
-    elif hasattr(nodes, "iloc") and nodes.ndim == 1:
-        keyed = all(isinstance(cell, bool | np.bool_) for cell in nodes.dropna())
-    if not keyed:
+    if isinstance(nodes, str) and adapter.find(nodes) is not None and not adapter.attribute(nodes):
+        raise AnisodiffError(f"{what} must be a collection. For this one node, pass {[nodes]!r}.")
+    if not _gives_weights(nodes, len(adapter.nodes), what):
         return to_mask(adapter, () if nodes is None else nodes, what).astype(float)
-    weights = np.nan_to_num(_placed(adapter, known_by_row(adapter, nodes, what), what))
-    if weights.ndim > 1 or (weights < 0).any():
-        row = int(np.argmin(weights.reshape(len(weights), -1)[:, 0]))
-        raise AnisodiffError(
-            f"{what} gives node {adapter.nodes[row]!r} the weight {weights[row]}. "
-            "A weight must be one number, 0 or more."
-        )
+    known = known_by_row(adapter, nodes, what, _is_gap)
+    weights = np.zeros(len(adapter.nodes))
+    for row, cell in known.items():
+        weights[row] = -1 if _is_row(cell) else _number(adapter, row, cell, what)
+        if weights[row] < 0:
+            raise AnisodiffError(
+                f"{what} gives node {adapter.nodes[row]!r} the weight {plain(cell)!r}. "
+                "A weight must be one number, 0 or more."
+            )
     return weights
 
 
@@ -101,6 +100,37 @@ def to_positives(weights: Floats) -> Targets:
         raise AnisodiffError("positives holds no node: give at least one, with a weight above 0.")
     relative = (weights[rows] / weights.max()).clip(1e-300)
     return Targets(len(weights), rows, np.ones((len(rows), 1)), [True], weights=relative)
+
+
+def _gives_weights(nodes: Any, n_nodes: int, what: str) -> bool:
+    """Whether `nodes` holds a number or a flag for each node, and not the nodes themselves."""
+    if is_frame(nodes):
+        raise AnisodiffError(f"{what} is a whole DataFrame. Pass its index, or one of its columns.")
+    if hasattr(nodes, "iloc"):
+        if nodes.dtype.kind in "iu" and not nodes.dropna().isin([0, 1]).all():
+            raise AnisodiffError(
+                f"{what} is a Series of whole numbers, which may be nodes or weights. "
+                "For nodes pass its tolist(), and for a weight by node its to_dict()."
+            )
+        return nodes.dtype.kind in "iuf" or _are_booleans(nodes.dropna())
+    if _is_row(nodes):
+        # A list of nodes has no reason to name the nodes 0 and 1 over and over.
+        return _are_booleans(nodes) or (len(nodes) == n_nodes > 2 and _are_flags(nodes))
+    return isinstance(nodes, str | Mapping)
+
+
+def _own_tags(node: Hashable, cell: Any) -> list[Hashable]:
+    several = isinstance(cell, Iterable) and not isinstance(cell, str | bytes)
+    with suppress(TypeError):
+        own = list(dict.fromkeys(map(plain, cell if several else [cell])))
+        if not isinstance(cell, Mapping):
+            own = [name for name in own if not is_missing(name)]
+            # A set's own order differs from process to process.
+            return sorted(own, key=repr) if isinstance(cell, set | frozenset) else own
+    raise AnisodiffError(
+        f"Node {node!r} has the tags {cell!r}. Give a set or a list of hashable tags, "
+        "such as strings."
+    )
 
 
 def _tags_from_table(adapter: Adapter, table: Floats, names: list[Hashable] | None) -> Tags:
@@ -114,37 +144,61 @@ def _tags_from_table(adapter: Adapter, table: Floats, names: list[Hashable] | No
         )
     if not table[rows].any():
         raise AnisodiffError("tags holds no tag: give at least one node one.")
-    check_size(*table.shape, "tags")
+    check_size(len(table), table.shape[1], "tags")
     return Tags(len(table), rows, table[rows] > 0, names or [0])
 
 
 def _is_gap(cell: Any) -> bool:
+    if isinstance(cell, np.ndarray):
+        return cell is np.ma.masked
     return (isinstance(cell, str) or not hasattr(cell, "__len__")) and is_missing(cell)
+
+
+def _is_row(cell: Any) -> bool:
+    return (
+        isinstance(cell, list | tuple | np.ndarray)
+        and getattr(cell, "ndim", 1) > 0
+        and len(cell) > 0
+    )
+
+
+def _are_booleans(cells: Iterable[Any]) -> bool:
+    return all(isinstance(cell, bool | np.bool_) for cell in cells)
+
+
+def _are_flags(cells: Iterable[Any]) -> bool:
+    return all(isinstance(cell, Real | np.bool_) and cell in (0, 1) for cell in cells)
+
+
+def _are_rows_of_flags(cells: list[Any]) -> bool:
+    """Whether these are a table's rows. As collections, they would repeat the tag 0 or 1."""
+    return bool(cells) and all(_is_row(c) and len(c) > 2 and _are_flags(c) for c in cells)
+
+
+def _number(adapter: Adapter, row: int, cell: Any, what: str) -> float:
+    if _is_gap(cell):
+        return math.nan
+    # NumPy counts a length of time among the whole numbers.
+    if isinstance(cell, Real | Decimal | np.bool_) and not isinstance(cell, np.timedelta64):
+        with suppress(OverflowError):
+            if abs(float(cell)) <= MAX_VALUE:
+                return float(cell)
+    advice = " For classes, use propagate." if isinstance(cell, str) and what == "values" else ""
+    raise AnisodiffError(
+        f"{what} gives node {adapter.nodes[row]!r} the value {plain(cell)!r}. Give a finite "
+        f"number of at most {MAX_VALUE:g} in size, or None if it is unknown.{advice}"
+    )
 
 
 def _placed(adapter: Adapter, known: dict[int, Any], what: str) -> Floats:
     """A number, or a row of as many numbers, for each node."""
-
-    def number(row: int, cell: Any) -> float:
-        if _is_gap(cell):
-            return math.nan
-        if isinstance(cell, Real | Decimal | np.bool_) and abs(float(min(cell, 1e309))) < math.inf:
-            return float(cell)
-        raise AnisodiffError(
-            f"{what} gives node {adapter.nodes[row]!r} the value {plain(cell)!r}. Give a finite "
-            "number, or None if it is unknown." + " For classes, use propagate." * isinstance(cell, str)
-        )
-
-    def is_row(cell: Any) -> bool:
-        return isinstance(cell, list | tuple | np.ndarray)
-
-    first = next(iter(known.values()), None)
-    table = np.full((len(adapter.nodes), *([len(first)] if is_row(first) else [])), np.nan)
+    first: Any = next(iter(known.values()), None)
+    table = np.full((len(adapter.nodes), *([len(first)] if _is_row(first) else [])), np.nan)
     for row, cell in known.items():
         if table.ndim == 1:
-            table[row] = number(row, cell)
-        elif is_row(cell) and len(cell) == table.shape[1] > 0:
-            table[row] = [number(row, part) for part in cell]
+            table[row] = _number(adapter, row, cell, what)
+        elif _is_row(cell) and len(cell) == table.shape[1]:
+            table[row] = [_number(adapter, row, part, what) for part in cell]
         else:
             raise AnisodiffError(
                 f"{what} gives node {adapter.nodes[row]!r} {cell!r}, but another node "

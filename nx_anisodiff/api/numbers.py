@@ -61,7 +61,7 @@ def regress(
     Raises
     ------
     AnisodiffError
-        If a value is not a finite number, or another input or an option cannot be used.
+        If a value is not a number of at most 1e300 in size, or another input cannot be used.
 
     Warns
     -----
@@ -101,7 +101,9 @@ def regress(
         for group in groups.values():
             targets = Numbers.standardized(table, group)
             runs.append(Run(graph, targets, estimator, estimator(graph, targets), n_jobs))
-    result = Estimates(runs, table, columns, method, estimator.options | settings_used(reading, seed))
+    result = Estimates(
+        runs, table, columns, method, estimator.options | settings_used(reading, seed)
+    )
 
     warn_of_gaps(result._overall, method, "known value")
     if destination.attribute:

@@ -12,6 +12,7 @@ from ..adapters.values import to_positives, to_weights
 from ..catalog import RANK_METHODS, Classifier, method_options, rank_by
 from ..errors import AnisodiffError
 from ..learning.run import Run
+from ..linalg.matrices import Floats
 from ..prepared import read
 from ..results.ranking import Ranking
 from ..running import running
@@ -46,10 +47,11 @@ def rank(
     positives : collection of nodes, mapping, Series or str
         The known examples. A mapping, a Series, or the name of a node attribute or of a column of
         `features` gives each a weight; True counts as 1, and False, 0 and None leave a node out.
+        So does a mask: a True or False, or a 1 or 0, for each node in node order.
     negatives : the same, optional
         Nodes that are known not to be examples. With them, ``"auto"`` learns as `propagate` does.
     among : collection of nodes, optional
-        The nodes to rank, such as one side of a bipartite graph. By default, all that are not given.
+        The nodes to rank, such as one side of a bipartite graph. By default, all the others.
     method : {"auto", "pagerank"}, default="auto"
         ``"pagerank"`` is the random walk that restarts at the positives. It ignores the features,
         and only leaves the negatives out of the order. It equals ``networkx.pagerank`` on a graph
@@ -108,19 +110,30 @@ def rank(
 
     predict: Any
     if negative.any() and RANK_METHODS[method].learns:
-        weights = sum(w / w.max() / (w[w > 0] / w.max()).mean() for w in (positive, negative))[given]
-        rows, codes = np.flatnonzero(given), (positive[given] > 0).astype(int)
-        targets = Classes(len(given), rows, codes, [False, True], weights=weights.clip(1e-9))
+        targets = _two_classes(positive, negative)
         predict = Classifier.of(method, options)
     else:
         predict = partial(rank_by, method, options, bool(reading.settings["directed"]))
     with running(method, n_jobs, progress):
         graph = reading.graph(seed, positive_column | negative_column)
         prediction = predict(graph, targets)
-    run, used = Run(graph, targets, predict, prediction, n_jobs), options | settings_used(reading, seed)
+    run, used = (
+        Run(graph, targets, predict, prediction, n_jobs),
+        options | settings_used(reading, seed),
+    )
     result = Ranking(run, positive > 0, given, candidates, method, used)
 
     warn_of_gaps(prediction, method, "given node")
     if destination.attribute:
         destination.write({"": result.scores.tolist()}, prediction.reached)
     return result
+
+
+def _two_classes(positive: Floats, negative: Floats) -> Classes:
+    """Weights count within each class, where they are scaled to a mean of 1."""
+    rows, weights = np.flatnonzero((positive > 0) | (negative > 0)), np.zeros(len(positive))
+    for own in positive, negative:
+        relative = own[own > 0] / own.max()
+        weights[own > 0] = relative / relative.mean()
+    codes = (positive[rows] > 0).astype(int)
+    return Classes(len(positive), rows, codes, [False, True], weights=weights[rows].clip(1e-9))

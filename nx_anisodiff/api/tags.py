@@ -42,7 +42,7 @@ def tag(
         attribute or of a column of `features`. An empty collection means "known to have none", and
         None means unknown. A string is one tag. Or a 0/1 table with a column per tag: a DataFrame
         indexed by the known nodes, a list of column names, or an array with rows of NaN for the
-        unknown nodes.
+        unknown nodes. Rows by node that each hold three or more zeros and ones are a table too.
     method : {"auto", "laplace"}, default="auto"
         ``"auto"`` learns one model for all the tags. ``"laplace"`` gives each node the weighted
         mean of its neighbours, as ``"auto"`` does when fewer than 20 nodes are known.

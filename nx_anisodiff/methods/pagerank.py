@@ -1,7 +1,7 @@
 """Personalised PageRank (Page, Brin, Motwani and Winograd 1999): a random walk with restart.
 
 The walk follows an edge with chance α, and otherwise starts again from one of the known nodes. So
-does a walk that has no edge to follow. A node's score is the share of its time that it spends there.
+does a walk that has no edge to follow. A node's score is the share of the time spent there.
 """
 
 import math
@@ -35,7 +35,11 @@ def pagerank_along_arcs(graph: Graph, targets: Targets, **options: float) -> Sol
     arcs = reduce(add, graph.arcs.values())
     leaving = divide(1, reduce_rows(np.add, arcs))
     backwards = plain_arrays(arcs.T.tocsr())
-    return _walk(Operator(graph.engine, np.float64, backwards, np.ones(len(graph)), leaving), targets, **options)
+    return _walk(
+        Operator(graph.engine, np.float64, backwards, np.ones(len(graph)), leaving),
+        targets,
+        **options,
+    )
 
 
 def _walk(P_T: Operator, targets: Targets, alpha: float, tol: float, max_iter: float) -> Solution:

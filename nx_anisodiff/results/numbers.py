@@ -46,7 +46,7 @@ class NumbersReport(Display):
     notes: list[str]
 
     def _facts(self) -> dict[str, str]:
-        scores = ", ".join(f"{row.r2:.3f}" if row.r2 == row.r2 else "unknown" for row in self.per_column)
+        scores = _listed_r2(self.per_column, digits=3)
         facts = {"Held-out R²": f"{scores} (always giving the mean has 0)"}
         return facts | describe_sources(self.carried_by)
 
@@ -117,7 +117,9 @@ class Estimates(BaseResult):
         check("coverage", coverage, Fraction)
         reach = np.zeros(self._values.shape)
         for column, _, errors, unit in self._errors():
-            bound = conformal_bound(abs(errors), np.ones(len(errors)), coverage, "the bounds are infinite")
+            bound = conformal_bound(
+                abs(errors), np.ones(len(errors)), coverage, "the bounds are infinite"
+            )
             reach[~self._given[:, column], column] = bound * unit if bound < np.inf else bound
         return self._shaped(self._values - reach), self._shaped(self._values + reach)
 
@@ -134,9 +136,13 @@ class Estimates(BaseResult):
             name, n = "value" if self.columns is None else self.columns[column], len(errors)
             square, absolute = (np.mean(x) if n else np.nan for x in (errors**2, abs(errors)))
             r2 = 1 - square / truth.var() if n and truth.var() > 0 else np.nan
-            rows[column] = ColumnRow(name, float(r2), float(square**0.5 * unit), float(absolute * unit), n)
+            rows[column] = ColumnRow(
+                name, float(r2), float(square**0.5 * unit), float(absolute * unit), n
+            )
             if n < k.LABELS_TO_LEARN:
-                notes.append(f"The known values of {name!r} are too few to tell: {n} could be held out.")
+                notes.append(
+                    f"The known values of {name!r} are too few to tell: {n} could be held out."
+                )
             elif r2 < 4 / n:
                 notes.append(f"For {name!r}, the result is no better than always giving the mean.")
         first = self._runs[0]
@@ -177,7 +183,7 @@ class Estimates(BaseResult):
         if self.columns is not None:
             lines = [f"columns: {', '.join(map(str, self.columns))}"]
         if all(run.prediction.held_out for run in self._runs):
-            scores = ", ".join(f"{row.r2:.2f}" for row in self.report().per_column)
+            scores = _listed_r2(self.report().per_column, digits=2)
             lines.append(f"estimated R²: {scores} on held-out values")
         return self._summary(f"{self._given.any(axis=1).sum():,} of them known", *lines)
 
@@ -192,3 +198,8 @@ class Estimates(BaseResult):
 
     def _shaped(self, table: Any) -> Any:
         return table[:, 0] if self.columns is None else table
+
+
+def _listed_r2(rows: list[ColumnRow], digits: int) -> str:
+    """A constant column has none."""
+    return ", ".join("unknown" if np.isnan(row.r2) else f"{row.r2:.{digits}f}" for row in rows)

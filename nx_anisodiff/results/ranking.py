@@ -79,7 +79,13 @@ class Ranking(BaseResult):
     """
 
     def __init__(
-        self, run: Run[Any], positive: Mask, given: Mask, among: Mask, method: str, options: dict[str, Any]
+        self,
+        run: Run[Any],
+        positive: Mask,
+        given: Mask,
+        among: Mask,
+        method: str,
+        options: dict[str, Any],
     ) -> None:
         super().__init__(run.graph.nodes, run.prediction, given, method, options)
         self._run, self._positive, self._candidates = run, positive, among & ~given
@@ -111,7 +117,10 @@ class Ranking(BaseResult):
         RankingReport
             Prints as text, shows as HTML in a notebook, and has ``to_pandas()``.
         """
-        ranks, n = self._held_out_ranks[~np.isnan(self._held_out_ranks)], int(self._candidates.sum())
+        ranks, n = (
+            self._held_out_ranks[~np.isnan(self._held_out_ranks)],
+            int(self._candidates.sum()),
+        )
         sizes = [size for power in range(7) for size in (10**power, 3 * 10**power) if size <= n]
         sizes = (sizes[2:] or sizes) if len(ranks) else []
         rows = [RecallRow(size, float(np.mean(ranks <= size)), size / (n + 1)) for size in sizes]
@@ -146,7 +155,10 @@ class Ranking(BaseResult):
 
     def __repr__(self) -> str:
         n_negative = int((self.labelled & ~self._positive).sum())
-        given = f"{self._positive.sum():,} of them positive" + f" and {n_negative:,} negative" * bool(n_negative)
+        given = (
+            f"{self._positive.sum():,} of them positive"
+            + f" and {n_negative:,} negative" * bool(n_negative)
+        )
         return self._summary(given, f"top: {', '.join(map(repr, self.top(5)))}")
 
     @cached_property

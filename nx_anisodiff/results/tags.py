@@ -110,14 +110,20 @@ class Tagging(BaseResult):
         said = scores >= self.thresholds
         if len(truth) >= k.LABELS_TO_LEARN:  # each half is judged by the other's thresholds
             for half in 0, 1:
-                said[half::2] = scores[half::2] >= _thresholds(scores[1 - half :: 2], truth[1 - half :: 2])
+                said[half::2] = scores[half::2] >= _thresholds(
+                    scores[1 - half :: 2], truth[1 - half :: 2]
+                )
         hits, n_said, support = (said & truth).sum(axis=0), said.sum(axis=0), truth.sum(axis=0)
         f1 = divide(2 * hits, n_said + support)
         columns = divide(hits, n_said), divide(hits, support), f1, support
-        rows = [TagRow(*row) for row in zip(self.classes, *(c.tolist() for c in columns), strict=True)]
+        rows = [
+            TagRow(*row) for row in zip(self.classes, *(c.tolist() for c in columns), strict=True)
+        ]
         micro = float(divide(2 * hits.sum(), n_said.sum() + support.sum()))
         commonest = np.sort(support)[::-1].cumsum()
-        baseline = float(divide(2 * commonest, len(truth) * np.arange(1, len(f1) + 1) + support.sum()).max())
+        baseline = float(
+            divide(2 * commonest, len(truth) * np.arange(1, len(f1) + 1) + support.sum()).max()
+        )
 
         notes = clustered(self._run.distant_share)
         if len(truth) < k.LABELS_TO_LEARN:
@@ -143,9 +149,11 @@ class Tagging(BaseResult):
         columns: dict[str, Any] = {"prediction": self._sets(self._has, self._reached)}
         columns |= zip(column_names("score_", self.classes), self.scores.T, strict=True)
         if details:
-            (scores, answered, _), placed = self._run.held_out, self._run.targets.placed
-            held_out = self._sets(placed(scores >= self.thresholds), placed(answered[:, None])[:, 0])
-            columns |= {"given": self.labelled, "held_out": held_out}
+            scores, _ = self._tested()
+            rows = self._run.targets.rows[self._run.held_out.answered]
+            has, tested = np.zeros(self.scores.shape, bool), np.zeros(len(self.scores), bool)
+            has[rows], tested[rows] = scores >= self.thresholds, True
+            columns |= {"given": self.labelled, "held_out": self._sets(has, tested)}
         return self._table(columns)
 
     def __repr__(self) -> str:
