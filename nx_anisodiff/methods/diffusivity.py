@@ -24,9 +24,13 @@ class Diffusivity:
     What concerns single edges is left to the formulas below, which may run on a cluster.
     """
 
-    def __init__(self, graph: Graph, targets: Targets, bandwidth: float, n_smoothings: int) -> None:
+    def __init__(
+        self, graph: Graph, targets: Targets, bandwidth: float, n_smoothings: int, patient: bool
+    ) -> None:
         self.graph, self.work, self.targets = graph, graph.edge_work(n_smoothings > 0), targets
         self.bandwidth, self.n_smoothings = bandwidth, n_smoothings
+        #: Whether a gap counts for less where little of the labels' mass has arrived yet.
+        self.patient = patient
         self.q: Any = None
 
     def refresh(self, f: Floats) -> Csr:
@@ -49,11 +53,14 @@ class Diffusivity:
     def _estimate(self, f: Floats) -> Any:
         """q_ij = exp(−‖g_i − g_j‖² / h'), where g is what f says of each node."""
         graph, work, targets = self.graph, self.work, self.targets
-        reached = graph.reached_from(targets.rows)
-        gaps = work.apply(_gaps, per_node=[targets.estimates(f), reached & (targets.mass(f) == 0)])
+        reached, mass = graph.reached_from(targets.rows), targets.mass(f)
+        gaps = work.apply(_gaps, per_node=[targets.estimates(f), reached & (mass == 0)])
         mean = float(divide(work.total(gaps), graph.degree[reached].sum() / 2))
         if mean < _NO_CONTRAST:
             return work.apply(_kernel, gaps, np.inf)
+        if self.patient:
+            arrived = np.minimum(mass / np.median(mass[mass > 0]), 1)
+            gaps = work.apply(_discounted, gaps, per_node=[arrived])
         return work.apply(_kernel, gaps, max(self.bandwidth * mean, 1e-300))
 
     def _assign_labels(self, q: Any) -> Any:
@@ -77,6 +84,10 @@ def _gaps(graph: Graph, estimates: Floats, waiting: Mask) -> Floats:
     if waiting.any():
         gaps[waiting[graph.edges.tails] | waiting[graph.edges.heads]] = 0
     return gaps
+
+
+def _discounted(graph: Graph, gaps: Floats, arrived: Floats) -> Floats:
+    return gaps * np.minimum(arrived.take(graph.edges.tails), arrived.take(graph.edges.heads))
 
 
 def _kernel(graph: Graph, gaps: Floats, width: float) -> Floats:
