@@ -141,11 +141,11 @@ def test_diffusion_agrees_with_the_local_call_where_triangles_span_four_blocks(
     assert_same(table, solve_locally(frame, labels, **options), atol=1e-6)
 
 
-def test_and_with_blocks_that_have_no_edge_or_no_triangle(cluster, monkeypatch):
+def test_paced_and_on_blocks_that_have_no_edge_or_no_triangle(cluster, monkeypatch):
     monkeypatch.setattr(edge_reading, "_ENTRIES_PER_BLOCK", 6)
     rows = [(0, 0)] * 3 + [(1, 2), (2, 3), (3, 4), (4, 5), (5, 6), (4, 6), (6, 7), (2, 1)]
     frame, labels = pd.DataFrame(rows, columns=["source", "target"]), {0: "a", 1: "a", 7: "b"}
-    options = {"method": "and", "n_steps": 10, "refresh_every": 5}
+    options = {"method": "and", "n_steps": 20, "refresh_every": 5, "settle": 0.01}
     assert_same(solve(frame, labels, **options), solve_locally(frame, labels, **options), 1e-9)
 
 
