@@ -8,14 +8,15 @@ import numpy as np
 
 from ..adapters.graphs import Symmetrize
 from ..adapters.nodes import to_mask
-from ..adapters.values import to_weights
+from ..adapters.values import to_positives, to_weights
 from ..catalog import RANK_METHODS, Classifier, method_options, rank_by
 from ..errors import AnisodiffError
 from ..learning.run import Run
+from ..linalg.matrices import Floats
 from ..prepared import read
 from ..results.ranking import Ranking
 from ..running import running
-from ..targets import Classes, Targets
+from ..targets import Classes
 from .call import Destination, settings_used, warn_of_gaps
 
 
@@ -46,10 +47,11 @@ def rank(
     positives : collection of nodes, mapping, Series or str
         The known examples. A mapping, a Series, or the name of a node attribute or of a column of
         `features` gives each a weight; True counts as 1, and False, 0 and None leave a node out.
+        So does a mask: a True or False, or a 1 or 0, for each node in node order.
     negatives : the same, optional
         Nodes that are known not to be examples. With them, ``"auto"`` learns as `propagate` does.
     among : collection of nodes, optional
-        The nodes to rank, such as one side of a bipartite graph. By default, all that are not given.
+        The nodes to rank, such as one side of a bipartite graph. By default, all the others.
     method : {"auto", "pagerank"}, default="auto"
         ``"pagerank"`` is the random walk that restarts at the positives. It ignores the features,
         and only leaves the negatives out of the order. It equals ``networkx.pagerank`` on a graph
@@ -98,8 +100,7 @@ def rank(
     positive = to_weights(adapter, positives, "positives")
     adapter, negatives, negative_column = reading.known(negatives)
     negative = to_weights(adapter, negatives, "negatives")
-    if not positive.any():
-        raise AnisodiffError("positives holds no node: give at least one, with a weight above 0.")
+    targets = to_positives(positive)
     if len(both := np.flatnonzero((positive > 0) & (negative > 0))):
         raise AnisodiffError(
             f"Node {adapter.nodes[both[0]]!r} is among both the positives and the negatives. "
@@ -109,22 +110,30 @@ def rank(
 
     predict: Any
     if negative.any() and RANK_METHODS[method].learns:
-        weights = sum(w / w.max() / (w[w > 0] / w.max()).mean() for w in (positive, negative))[given]
-        rows, codes = np.flatnonzero(given), (positive[given] > 0).astype(int)
-        targets: Targets = Classes(len(given), rows, codes, [False, True], weights=weights.clip(1e-9))
+        targets = _two_classes(positive, negative)
         predict = Classifier.of(method, options)
     else:
-        rows = np.flatnonzero(positive)
-        weights = (positive[rows] / positive.max()).clip(1e-300)
-        targets = Targets(len(given), rows, np.ones((len(rows), 1)), [True], weights=weights)
         predict = partial(rank_by, method, options, bool(reading.settings["directed"]))
     with running(method, n_jobs, progress):
         graph = reading.graph(seed, positive_column | negative_column)
         prediction = predict(graph, targets)
-    run, used = Run(graph, targets, predict, prediction, n_jobs), options | settings_used(reading, seed)
+    run, used = (
+        Run(graph, targets, predict, prediction, n_jobs),
+        options | settings_used(reading, seed),
+    )
     result = Ranking(run, positive > 0, given, candidates, method, used)
 
     warn_of_gaps(prediction, method, "given node")
     if destination.attribute:
         destination.write({"": result.scores.tolist()}, prediction.reached)
     return result
+
+
+def _two_classes(positive: Floats, negative: Floats) -> Classes:
+    """Weights count within each class, where they are scaled to a mean of 1."""
+    rows, weights = np.flatnonzero((positive > 0) | (negative > 0)), np.zeros(len(positive))
+    for own in positive, negative:
+        relative = own[own > 0] / own.max()
+        weights[own > 0] = relative / relative.mean()
+    codes = (positive[rows] > 0).astype(int)
+    return Classes(len(positive), rows, codes, [False, True], weights=weights[rows].clip(1e-9))

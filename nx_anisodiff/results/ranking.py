@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..errors import import_extra
 from ..learning import constants as k
 from ..learning.crossfit import HeldOut, cross_fit, folds
 from ..learning.run import Run
@@ -78,7 +79,13 @@ class Ranking(BaseResult):
     """
 
     def __init__(
-        self, run: Run[Any], positive: Mask, given: Mask, among: Mask, method: str, options: dict[str, Any]
+        self,
+        run: Run[Any],
+        positive: Mask,
+        given: Mask,
+        among: Mask,
+        method: str,
+        options: dict[str, Any],
     ) -> None:
         super().__init__(run.graph.nodes, run.prediction, given, method, options)
         self._run, self._positive, self._candidates = run, positive, among & ~given
@@ -110,7 +117,10 @@ class Ranking(BaseResult):
         RankingReport
             Prints as text, shows as HTML in a notebook, and has ``to_pandas()``.
         """
-        ranks, n = self._held_out_ranks[~np.isnan(self._held_out_ranks)], int(self._candidates.sum())
+        ranks, n = (
+            self._held_out_ranks[~np.isnan(self._held_out_ranks)],
+            int(self._candidates.sum()),
+        )
         sizes = [size for power in range(7) for size in (10**power, 3 * 10**power) if size <= n]
         sizes = (sizes[2:] or sizes) if len(ranks) else []
         rows = [RecallRow(size, float(np.mean(ranks <= size)), size / (n + 1)) for size in sizes]
@@ -137,25 +147,23 @@ class Ranking(BaseResult):
         -------
         pandas.DataFrame
         """
-        import pandas as pd
-
         check("details", details, Flag)
-        ranks = np.full(len(self.scores), np.nan)
-        ranks[self._order] = 1 + np.arange(len(self._order))
-        columns = {"score": self.scores, "rank": pd.array(ranks, "Int64")}
+        columns = rank_columns(self.scores, self._order)
         if details:
             columns |= {"given": self.labelled, "held_out": self._held_out_ranks}
         return self._table(columns)
 
     def __repr__(self) -> str:
         n_negative = int((self.labelled & ~self._positive).sum())
-        given = f"{self._positive.sum():,} of them positive" + f" and {n_negative:,} negative" * bool(n_negative)
+        given = (
+            f"{self._positive.sum():,} of them positive"
+            + f" and {n_negative:,} negative" * bool(n_negative)
+        )
         return self._summary(given, f"top: {', '.join(map(repr, self.top(5)))}")
 
     @cached_property
     def _order(self) -> Ints:
-        rows = np.flatnonzero(self._candidates & self._reached)
-        return rows[np.argsort(-self.scores[rows], kind="stable")]
+        return best_first(self.scores, self._candidates & self._reached)
 
     @cached_property
     def _held_out_ranks(self) -> Floats:
@@ -180,3 +188,15 @@ class Ranking(BaseResult):
             found = held_out.scores[:, 0]
         ranks[run.targets.rows[held_out.answered]] = found[held_out.answered]
         return np.where(self._positive, ranks, np.nan)
+
+
+def best_first(scores: Floats, among: Mask) -> Ints:
+    rows = np.flatnonzero(among)
+    return rows[np.argsort(-scores[rows], kind="stable")]
+
+
+def rank_columns(scores: Floats, order: Ints) -> dict[str, Any]:
+    """Each node's score, and its place in `order` if it has one."""
+    ranks = np.full(len(scores), np.nan)
+    ranks[order] = 1 + np.arange(len(order))
+    return {"score": scores, "rank": import_extra("pandas", "pandas").array(ranks, "Int64")}
