@@ -1,10 +1,9 @@
 """Read graphs, labels and features from files, and write graphs and predictions."""
 
 from .citations import read_citations
-from .graphs import read_graph, write_graph
-from .label_tables import read_labels
-from .number_tables import read_features, read_points
+from .graphs import write_graph
 from .predictions import write_predictions
+from .readers import read_features, read_graph, read_labels, read_points
 
 __all__ = [
     "read_citations",

@@ -8,6 +8,7 @@ import networkx as nx
 import numpy as np
 
 from ..errors import AnisodiffError
+from .files import encode
 
 
 def portable_copy(
@@ -38,7 +39,7 @@ def portable_copy(
 
 
 def node_texts(nodes: Iterable[Hashable]) -> list[str]:
-    """Each node as text, which must tell it from the others."""
+    """Each node as text, which must be fit to encode and tell it from the others."""
     by_text: dict[str, Hashable] = {}
     for node in nodes:
         if by_text.setdefault(str(node), node) is not node:
@@ -46,6 +47,7 @@ def node_texts(nodes: Iterable[Hashable]) -> list[str]:
                 f"A file cannot tell the nodes {by_text[str(node)]!r} and {node!r} apart. "
                 "Rename one."
             )
+    encode("".join(by_text))
     return list(by_text)
 
 
@@ -75,6 +77,7 @@ def _portable(
         taken.add(key)
         for i, value in values.items():
             copies[i][key] = kind(value)
+        encode(key + "".join(map(str, values.values()) if kind is str else ()))
     return copies
 
 

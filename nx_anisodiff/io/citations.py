@@ -1,19 +1,17 @@
 """The ``.cites`` and ``.content`` pair of the citation benchmarks: Cora, CiteSeer and WebKB."""
 
-from collections.abc import Hashable
+from typing import Any
 
 import networkx as nx
 
-from .edge_lists import read_edge_list
+from .feature_tables import by_node, read_descriptions
 from .files import FilePath, as_path
-from .label_tables import labels_of
-from .number_tables import Vectors, features_of
-from .tables import read_table
+from .graphs import read_edges
+from .label_tables import classes_of, read_known
+from .sources import Source
 
 
-def read_citations(
-    cites: FilePath, content: FilePath
-) -> tuple[nx.DiGraph, dict[Hashable, str], Vectors]:
+def read_citations(cites: FilePath, content: FilePath) -> tuple[nx.DiGraph, dict[str, str], Any]:
     """Read a citation network with its classes and features.
 
     Parameters
@@ -43,8 +41,8 @@ def read_citations(
     >>> list(G.edges), labels, features["40"].tolist()
     ([('40', '35')], {'35': 'Theory', '40': 'Robots'}, [0.0, 1.0])
     """
-    G = read_edge_list(as_path(cites), "weight", target_first=True)
-    table = read_table(as_path(content))
-    features = features_of(table, G, content=True)
-    G.add_nodes_from(features)
-    return G, labels_of(table, G, content=True), features
+    G = read_edges(Source(as_path(cites), citations=True), "weight").to_networkx()
+    papers = Source(as_path(content), citations=True)
+    ids, rows, _ = read_descriptions(papers, G.nodes)
+    G.add_nodes_from(ids)
+    return G, classes_of(papers, read_known(papers, G.nodes)[0]), by_node(ids, rows)

@@ -8,13 +8,14 @@ import unicodedata
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import BytesIO
 from pathlib import Path
 
 from ..errors import AnisodiffError
 
 FilePath = str | os.PathLike[str]
 
-MAX_BYTES = 512 * 2**20
+MAX_BYTES = 2**30
 
 
 def as_path(path: FilePath) -> Path:
@@ -30,34 +31,54 @@ def format_suffix(path: Path) -> str:
 
 def read_bytes(path: Path) -> bytes:
     """The content of a file, unpacked if its name ends in ``.gz``."""
+    content = BytesIO()
     try:
-        too_large = path.stat().st_size > MAX_BYTES
+        check_size(path, path.stat().st_size)
         with gzip.open(path) if _is_packed(path) else path.open("rb") as file:
-            content = b"" if too_large else file.read(MAX_BYTES + 1)
+            # In pieces: a pipe or a packed file does not say how much it holds.
+            while content.write(file.read(2**20)):
+                check_size(path, content.tell())
+    except AnisodiffError:
+        raise
     except (OSError, EOFError, ValueError, zlib.error) as error:
         raise AnisodiffError(f"Cannot read {path}: {_reason(error)}.") from error
-    if too_large or len(content) > MAX_BYTES:
+    if not content.tell() or content.getvalue().isspace():
+        raise AnisodiffError(f"{path} is empty.")
+    return content.getvalue()
+
+
+def check_size(path: Path, n_bytes: int) -> None:
+    if n_bytes > MAX_BYTES:
         raise AnisodiffError(
-            f"{path} holds more than the limit of {MAX_BYTES // 2**20} MiB. Load it into a "
+            f"{path} holds more than the limit of {MAX_BYTES // 2**20:,} MiB. Load it into a "
             "SciPy sparse array or an igraph graph yourself, and pass that to propagate."
         )
-    if not content or content.isspace():
-        raise AnisodiffError(f"{path} is empty.")
-    return content
 
 
-def read_text(path: Path) -> str:
-    """The text of a UTF-8 file, with plain line ends."""
-    content = read_bytes(path)
+def decode(path: Path, content: bytes, encoding: str) -> str:
+    """The text of a file, with plain line ends."""
+    advice = "Save the file as UTF-8, or name its encoding, as in encoding='cp1252' (--encoding)."
     try:
-        text = content.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise line_error(path, line, "this is not UTF-8 text. Save the file as UTF-8.") from error
+        text = content.decode(encoding).removeprefix("\ufeff")
+    except UnicodeError as error:
+        line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        raise line_error(path, line, f"this is not {encoding.upper()} text. {advice}") from error
+    except LookupError as error:
+        raise AnisodiffError(f"There is no text encoding called {encoding!r}.") from error
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
-        raise line_error(path, line, "there is a NUL character. Save the file as UTF-8 text.")
+        raise line_error(path, line, f"there is a NUL character. {advice}")
     return one_spelling(text).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def encode(text: str) -> bytes:
+    try:
+        return text.encode()
+    except UnicodeEncodeError as error:
+        near = text[max(error.start - 20, 0) : error.end + 20]
+        raise AnisodiffError(
+            f"A file cannot hold the lone surrogate in {near!r}. Remove it from the name."
+        ) from error
 
 
 def one_spelling(text: str) -> str:

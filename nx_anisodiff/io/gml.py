@@ -6,18 +6,23 @@ from pathlib import Path
 import networkx as nx
 
 from .attributes import portable_copy
-from .files import parsing, read_text
+from .files import parsing
+from .sources import Source
 
 _TOKENS = re.compile(
     r'"[^"]*"|(?P<comment>#.*)|(?P<graph>\bgraph\s*\[)|(?P<digits>(?<![\w.])\d+(?=[eE][-+]?\d))'
+    r"|(?P<special>(?<=\w[ \t])[-+]?(?i:nan|inf)(?=[ \t]*(?:\n|\]|[A-Za-z]\w*[ \t])))"
 )
 
 
-def read_gml(path: Path) -> nx.Graph:
+def read_gml(source: Source) -> nx.Graph:
     """Nodes are keyed by their id, and keep it as an attribute."""
-    text = _TOKENS.sub(_suit_networkx, read_text(path))
-    with parsing(path, "GML"):
+    text = _TOKENS.sub(_suit_networkx, source.text())
+    with parsing(source.path, "GML"):
         G = nx.parse_gml(text.split("\n"), label=None)
+    for *_, data in *G.nodes(data=True), *G.edges(data=True):
+        # NetworkX takes the texts "[]" and "()" for empty lists.
+        data.update({name: str(value) for name, value in data.items() if value in ([], ())})
     nx.set_node_attributes(G, {node: node for node in G}, "id")
     return G
 
@@ -28,6 +33,8 @@ def _suit_networkx(token: re.Match[str]) -> str:
             return ""
         case "graph":  # Without this, a repeated edge is an error.
             return f"{token[0]} multigraph 1 "
+        case "special":  # NetworkX knows NaN and infinity only in capitals.
+            return token[0].upper().replace("-NAN", "NAN")
         case "digits":  # Without a point, 1e-05 is read as 1 and an attribute called e.
             return f"{token[0]}.0"
     return token[0].replace("\n", " ")
@@ -35,7 +42,9 @@ def _suit_networkx(token: re.Match[str]) -> str:
 
 def format_gml(G: nx.Graph, path: Path) -> bytes:
     copy = portable_copy(G, ("id", "label"), ("source", "target", "key"), spell=_as_key)
-    return "".join(f"{line}\n" for line in nx.generate_gml(copy)).encode()
+    text = "".join(f"{line}\n" for line in nx.generate_gml(copy))
+    # igraph wants a digit after the point of 1.E-07.
+    return re.sub(r"(?m)^( *\w+ -?\d+\.)(?=E)", r"\g<1>0", text).encode()
 
 
 def _as_key(name: str) -> str:

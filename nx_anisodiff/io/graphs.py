@@ -7,19 +7,28 @@ from pathlib import Path
 import networkx as nx
 
 from ..errors import AnisodiffError
-from .edge_lists import format_edge_list, read_edge_list
+from .arrays import ARRAY_KINDS
+from .edge_lists import edges_of
+from .edges import Edges
 from .files import FilePath, as_path, format_suffix, write_bytes
 from .gml import format_gml, read_gml
+from .matrices import read_matrix
+from .neighbour_lists import read_neighbours
+from .node_link import read_node_link
 from .pajek import read_pajek
-from .tables import SEPARATORS
+from .sources import Source
+from .table_files import read_table
+from .table_writing import SEPARATORS, format_edge_list
+from .tables import Column
 from .xml_graphs import format_gexf, format_graphml, read_gexf, read_graphml
 
-_READERS = {
-    ".graphml": read_graphml,
-    ".gexf": read_gexf,
-    ".gml": read_gml,
-    ".net": read_pajek,
-    ".paj": read_pajek,
+# The formats whose nodes have attributes. The others hold only edges.
+DOCUMENTS = {
+    "graphml": ("GraphML", read_graphml),
+    "gexf": ("GEXF", read_gexf),
+    "gml": ("GML", read_gml),
+    "pajek": ("Pajek", read_pajek),
+    "json": ("node-link JSON", read_node_link),
 }
 FORMATTERS: dict[str, Callable[[nx.Graph, Path], bytes]] = {
     **dict.fromkeys(SEPARATORS, format_edge_list),
@@ -29,65 +38,45 @@ FORMATTERS: dict[str, Callable[[nx.Graph, Path], bytes]] = {
 }
 
 
-def read_graph(
-    path: FilePath, *, weight: str | None = "weight", node_key: str | None = None
-) -> nx.Graph:
-    """Read a graph from an edge list, or from a GraphML, GEXF, GML or Pajek file.
-
-    Parameters
-    ----------
-    path : str or path
-        The suffix gives the format: ``.graphml``, ``.gexf``, ``.gml``, ``.net`` or ``.paj``.
-        Any other file is an edge list. A further ``.gz`` is unpacked.
-    weight : str or None, default="weight"
-        The column or edge attribute, in any letter case, to check and store as the weight.
-        Give `propagate` the same name. None checks nothing.
-    node_key : str, optional
-        A node attribute to name the nodes by. The default is their id; in GML and Pajek it is
-        their label, if each has its own.
-
-    Returns
-    -------
-    networkx.Graph
-        Nodes are text. The graph is directed if the file says so or is an edge list, and a
-        multigraph if an edge is repeated.
-
-    Raises
-    ------
-    AnisodiffError
-        If the file is missing, malformed or ambiguous. The message names the file.
-
-    Examples
-    --------
-    >>> import pathlib, tempfile
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     path = pathlib.Path(folder, "edges.csv")
-    ...     _ = path.write_text("Source;Target;Weight\\n007;7;0,5\\n")
-    ...     list(read_graph(path).edges(data=True))
-    [('007', '7', {'weight': 0.5})]
-    """
-    path = as_path(path)
-    for name, value in ("weight", weight), ("node_key", node_key):
-        if not isinstance(value, str | None):
-            raise AnisodiffError(f"{name} must be an attribute name or None, got {value!r}.")
-    suffix = format_suffix(path)
-    if suffix in _READERS:
-        G = _READERS[suffix](path)
-        if not G:
-            raise AnisodiffError(f"{path} has no nodes.")
-        G = _simplest_kind(G)
-        _drop_blank_values(G)
-        if weight is not None:
-            _read_weights(path, G, weight)
+def read_edges(
+    file: Source, weight: str | None, source: Column | None = None, target: Column | None = None
+) -> Edges:
+    """Read a format that is not among `DOCUMENTS`."""
+    if file.kind in ARRAY_KINDS:
+        edges = read_matrix(file, weight)
+    elif file.kind in ("adjlist", "sif"):
+        edges = read_neighbours(file)
     else:
-        G = read_edge_list(path, weight, target_first=suffix == ".cites")
+        edges = edges_of(read_table(file), weight, source, target)
+    _check_weight_name(file.path, weight, {*edges.frame.iloc[:, 2:].dropna(axis=1, how="all")})
+    return edges
 
-    if weight not in ("weight", None) and not any(weight in d for _, _, d in G.edges(data=True)):
-        known = sorted({name for _, _, data in G.edges(data=True) for name in data})
-        raise AnisodiffError(f"No edge in {path} has a weight called {weight!r}; found {known}.")
-    if node_key is None and _READERS.get(suffix) in (read_gml, read_pajek):
-        node_key = "id" if _naming_problem(G, "label") else "label"
-    return G if node_key is None else _named_by(path, G, node_key)
+
+def read_document(file: Source, weight: str | None) -> nx.Graph:
+    """Read one of `DOCUMENTS`. `name_nodes` has yet to give the nodes their names."""
+    G = DOCUMENTS[file.kind][1](file)
+    if not G:
+        raise AnisodiffError(f"{file.path} has no nodes.")
+    G = _simplest_kind(G)
+    _drop_blank_values(G)
+    if weight is not None:
+        _read_weights(file.path, G, weight)
+    _check_weight_name(file.path, weight, {name for *_, d in G.edges(data=True) for name in d})
+    return G
+
+
+def name_nodes(file: Source, G: nx.Graph, key: str | None) -> tuple[nx.Graph, str]:
+    """The graph with its nodes named by the attribute `key` or as its format has it, and by what."""
+    if key is None and file.kind in ("gml", "pajek"):
+        key = "id" if _naming_problem(G, "label") else "label"
+    if key is None:
+        return G, "id"
+    if problem := _naming_problem(G, key):
+        raise AnisodiffError(f"The nodes of {file.path} cannot be named by {key!r}: {problem}.")
+    named = nx.relabel_nodes(G, {node: str(value) for node, value in G.nodes(data=key)})
+    for _, data in named.nodes(data=True):
+        del data[key]
+    return named, key
 
 
 def write_graph(G: nx.Graph, path: FilePath) -> None:
@@ -135,12 +124,20 @@ def _drop_blank_values(G: nx.Graph) -> None:
                     del data[name]
 
 
+def _check_weight_name(path: Path, weight: str | None, known: set[str]) -> None:
+    if weight not in ("weight", None, *known):
+        found = sorted(map(str, known))[:20]
+        raise AnisodiffError(f"No edge in {path} has a weight called {weight!r}; found {found}.")
+
+
 def _read_weights(path: Path, G: nx.Graph, weight: str) -> None:
     for u, v, data in G.edges(data=True):
         spellings = [name for name in data if str(name).casefold() == weight.casefold()]
         if not spellings:
             continue
         value = data.pop(weight if weight in data else spellings[0])
+        if isinstance(value, float) and math.isnan(value):  # igraph's mark for no weight.
+            continue
         try:
             data[weight] = float(value)  # Some programs declare every attribute as text.
         except (TypeError, ValueError, OverflowError):
@@ -160,9 +157,3 @@ def _naming_problem(G: nx.Graph, key: str) -> str | None:
         if (owner := owners.setdefault(str(data[key]), node)) != node:
             return f"nodes {owner!r} and {node!r} both have {data[key]!r}"
     return None
-
-
-def _named_by(path: Path, G: nx.Graph, key: str) -> nx.Graph:
-    if problem := _naming_problem(G, key):
-        raise AnisodiffError(f"The nodes of {path} cannot be named by {key!r}: {problem}.")
-    return nx.relabel_nodes(G, {node: str(data.pop(key)) for node, data in G.nodes(data=True)})

@@ -1,100 +1,171 @@
-"""Telling a table's header, and any titles above it, from its data."""
+"""The one rule that tells a table's header from its data: the cells of a row vote."""
 
 import re
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Collection, Sequence
 
-from ..errors import AnisodiffError
-from .tables import Row, Table, is_number
+import numpy as np
+import pyarrow.compute as pc
+
+from ..errors import warn
+from .columns import CLASS_WORDS, is_usual_name, named_ends, names_nodes
+from .tables import MISSING, Table, is_number
 
 MAX_TITLE_ROWS = 10
 _SAMPLE_ROWS = 200
+_SURE = 1_000_000
 
-SOURCE_WORDS = ("source", "src", "from", "origin", "sender", "citing")
-TARGET_WORDS = ("target", "dst", "dest", "to", "destination", "receiver", "recipient", "cited")
-NODE_WORDS = ("node", "id", "vertex", "name", "index")
-CLASS_WORDS = ("class", "label", "target", "category", "group", "community", "prediction")
-_HEADING_WORDS = {
-    *SOURCE_WORDS,
-    *TARGET_WORDS,
-    *NODE_WORDS,
-    *CLASS_WORDS,
-    *["user", "person", "friend", "follower", "followee", "author", "paper", "item", "actor"],
-    *["gene", "protein", "character", "parent", "child", "head", "tail", "start", "end"],
-}
-
-HeaderTest = Callable[[Row, Sequence[Row]], bool]
+Row = list[str]
 
 
-def words(name: str) -> list[str]:
-    """The words of a column name: ``FromNodeId`` and ``from_node_id2`` have the same three."""
-    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
+def split_header(
+    table: Table,
+    id_columns: Callable[[Row], Sequence[int]],
+    *,
+    asked: Collection[object] = (),
+    nodes: Collection[str] = (),
+    needs_names: bool = True,
+) -> bool:
+    """Move the header to `table.names`, drop the titles, and say whether the rule could decide.
 
-
-def is_heading(row: Row, column: int, below: Sequence[Row]) -> bool:
-    """Whether a cell is set apart from those below it: text above numbers, or a usual name."""
-    name = row.cell(column)
-    values = [cell for other in below if other.cells != row.cells and (cell := other.cell(column))]
-    if not name or is_number(name) or name in values:
-        return False
-    traits = (_is_usual_name, _is_text, _lacks_digits) if values else (_is_usual_name,)
-    return any(trait(name) and sum(map(trait, values)) <= len(values) / 10 for trait in traits)
-
-
-def recurs(table: Table, row: Row, cells: Sequence[str]) -> bool:
-    """Whether any of `cells` is also in a row that differs from `row`."""
-    wanted = set(cells) - {""}
-    return any(not wanted.isdisjoint(o.cells) and o.cells != row.cells for o in table.rows)
-
-
-def split_header(table: Table, is_header: HeaderTest, nodes: Container[str] = ()) -> None:
-    """Move the header, if there is one, from the rows to `table.names`, and drop the titles."""
-    found = None
-    for i, row in enumerate(table.rows[: MAX_TITLE_ROWS + 1]):
-        if row.cell(0) in nodes and not _is_usual_name(row.cell(0)):
-            break
-        below = table.rows[i + 1 : i + 1 + _SAMPLE_ROWS]
-        if (below or i == 0) and is_header(row, below):
-            found = i
-        elif _is_data(table, row):
-            break
-    if found is not None:
-        table.names = table.rows[found].cells
-        # Files that were joined end to end repeat their header.
-        table.rows = [row for row in table.rows[found:] if row.cells != table.names]
-    _check_rows(table)
-
-
-def _is_data(table: Table, row: Row) -> bool:
-    if all(map(is_number, row.cells[:2])):
+    `id_columns` says where nodes would be under a given header, and `asked` holds the column names
+    that the user gave. A table that `needs_names` may take them from the comment above it.
+    """
+    if table.names:
         return True
-    return sum(map(bool, row.cells)) > 1 and recurs(table, row, row.cells)
+    rows = table.head(MAX_TITLE_ROWS + _SAMPLE_ROWS)
+    wanted = {name.casefold() for name in asked if isinstance(name, str) and not name.isdecimal()}
+    wide = len(table.columns) > 1
+    first = next((i for i, row in enumerate(rows) if sum(map(bool, row)) > wide or row[-1]), 0)
+    found, best = None, 0
+    votes: list[int] = []
+    for i in range(first, min(len(rows), MAX_TITLE_ROWS + 1)):
+        below = [row for row in rows[i + 1 :] if row != rows[i]]
+        cast = _votes(table, rows[i], below, id_columns(rows[i]), wanted, nodes)
+        votes = votes or cast
+        # Passing over a row that may be data takes more than one vote.
+        if sum(cast) >= max(best, 1 + (i > first)) and (below or i == first):
+            found, best = i, sum(cast)
+        elif -_SURE in cast or (found is not None and sum(cast) < 0):
+            break
+    if table.source.header is not None:
+        found = (first if found is None else found) if table.source.header else None
+
+    if found is not None:
+        _take_header(table, rows[found], found)
+    elif first and table.lines[first] > table.lines[first - 1] + 1 and not is_number(rows[0][0]):
+        table.skip(np.arange(len(table)) < first)  # An empty row sets these titles apart.
+    elif table.comments and table.source.header is None:
+        names = re.split(r"\s*[,;\t]\s*", table.comments[-1].lstrip("#% "))
+        names = names if len(names) > 1 else names[0].split()
+        if len(names) == len(table.columns) and (needs_names or wanted & {*map(str.lower, names)}):
+            chosen = sum(_votes(table, names, rows, id_columns(names), wanted, nodes)) > 0
+            table.names = names if chosen else []
+    last = table[0].iloc[-1]
+    if last.lower() in ("total", "grand total") and not _recurs(table, last, (0, 1)):
+        problem = "this looks like a row of totals. Delete it, or move it up if it is data."
+        table.refuse(table.lines == table.lines[-1], problem)
+    return bool(table.names or any(votes) or len(rows) == 1 or table.source.header is not None)
 
 
-def _check_rows(table: Table) -> None:
-    if not table.rows:
-        raise AnisodiffError(f"{table.path} has a header but no rows.")
-    for row in table.rows if table.names else []:
-        if len(row.cells) > len(table.names):
-            raise table.error(
-                row,
-                f"the row has {len(row.cells)} fields, but the header has {len(table.names)}. "
-                "Name every column, and put double quotes around a field that holds the separator.",
-            )
-    last = table.rows[-1]
-    if last.cell(0).lower() in ("total", "grand total") and not recurs(table, last, last.cells[:1]):
-        raise table.error(
-            last, "this looks like a row of totals. Delete it, or move it up if it is data."
+def header_question(table: Table) -> Exception:
+    yes, no = (table.source.option("header", value) for value in (True, False))
+    problem = f"the first row may be a header or data. Say which with {yes} or {no}."
+    return table.question(f", line {table.lines[0]}: {problem}")
+
+
+def _votes(
+    table: Table,
+    row: Row,
+    below: list[Row],
+    ids: Sequence[int],
+    wanted: set[str],
+    nodes: Collection[str],
+) -> list[int]:
+    """For each cell, more than 0 if it looks like a name, and less if it looks like data."""
+    lower = [cell.casefold() for cell in row]
+    if len(row) > 1 and row == [str(i) for i in range(len(row))] and not ids:
+        return [_counting_vote(table, row, below)]
+    unnamed_index = not row[0] and all(row[1:]) and all(other[0] for other in below)
+    if unnamed_index or {"source", "target"} <= {*lower}:
+        return [_SURE + len(row)]
+    stranger = bool(nodes and below) and row[0] not in nodes and below[0][0] in nodes
+    votes = []
+    for column, cell in enumerate(row):
+        values = [other[column] for other in below if other[column].lower() not in MISSING]
+        if lower[column] in wanted and cell not in values:
+            votes.append(_SURE + 2 * len(row))
+        elif column in ids:
+            votes.append(_id_vote(table, cell, values, ids, nodes))
+        elif lower[column] in MISSING:
+            votes.append(0)
+        elif is_number(cell) or cell in values:
+            votes.append(-1)
+        else:
+            rare = stranger and 0 < len({*values}) <= len(values) / 3
+            usual = lower[column] in ("weight", *CLASS_WORDS) or bool(named_ends(row))
+            votes.append(int(rare or usual or _set_apart(cell, values, is_number)))
+    return votes
+
+
+def _id_vote(
+    table: Table, cell: str, values: Row, ids: Sequence[int], nodes: Collection[str]
+) -> int:
+    usual = is_usual_name(cell) and sum(map(is_usual_name, values)) <= len(values) / 10
+    if is_number(cell) or (cell in nodes and not usual) or _recurs(table, cell, ids):
+        return -_SURE
+    if usual:
+        return _SURE // 2 if names_nodes(cell) and cell not in nodes and len(ids) == 1 else 1
+    return int(any(_set_apart(cell, values, trait) for trait in (is_number, _has_digits)))
+
+
+def _counting_vote(table: Table, row: Row, below: list[Row]) -> int:
+    """pandas heads the columns of an array 0, 1, 2 and so on, which could also be a point."""
+    fractions = all("." in other[0] for other in below[:10] or [row])
+    if 3 < len(row) <= 10 and table.source.header is None:
+        if not fractions:
+            raise header_question(table)
+        option = table.source.option("header", False)
+        warn(
+            f"{table.source.path}: the row {row} is taken as a header. If it is data, say {option}."
         )
+    return 1 if fractions or len(row) > 3 else -_SURE
 
 
-def _is_usual_name(cell: str) -> bool:
-    named = [word for word in words(cell) if len(word) > 1]
-    return bool(named) and (named[-1] == "id" or _HEADING_WORDS.issuperset(named))
+def _set_apart(cell: str, values: Row, trait: Callable[[str], bool]) -> bool:
+    """Whether nearly all the values have a trait that the cell above them lacks."""
+    return (
+        bool(cell and values) and not trait(cell) and sum(map(trait, values)) >= 0.9 * len(values)
+    )
 
 
-def _is_text(cell: str) -> bool:
-    return not is_number(cell)
+def _has_digits(cell: str) -> bool:
+    return any(map(str.isdigit, cell))
 
 
-def _lacks_digits(cell: str) -> bool:
-    return not any(map(str.isdigit, cell))
+def _recurs(table: Table, cell: str, columns: Sequence[int]) -> bool:
+    """Whether `cell` is in these columns of rows that differ. Joined files repeat their header."""
+    cells = [column for i, column in enumerate(table.columns) if i in columns]
+    rows = np.any([pc.equal(column, cell).to_numpy() for column in cells], axis=0)
+    kept = np.flatnonzero(rows)[:1000]
+    return bool(cell) and any(len(column.take(kept).unique()) > 1 for column in table.columns[:3])
+
+
+def _take_header(table: Table, row: Row, place: int) -> None:
+    names = row[: max(i + 1 for i, name in enumerate(row) if name)]
+    repeats = np.all(
+        [(table[i] == name).to_numpy(bool) for i, name in enumerate(names[:3])], axis=0
+    )
+    if not names[0] or any(map(is_number, names)):  # Data may well look like such a header.
+        repeats[:] = False
+    table.names, table.n_skipped = names, table.n_skipped - 1
+    table.first_line = table.lines[place] + 1
+    table.skip(repeats | (np.arange(len(table)) <= place))
+    # R's write.table gives its row numbers no field in the header.
+    counted = table[0].iloc[:1000].tolist() == [str(i + 1) for i in range(min(len(table), 1000))]
+    if counted and len(table) > 2 and (table.n_fields == len(names) + 1).all():
+        table.names = [""] * (len(table.columns) - len(names)) + names
+    table.refuse_wider(
+        len(table.names),
+        f"but the header has {len(names)}. Name every column, and put double quotes around a "
+        "field that holds the separator.",
+    )

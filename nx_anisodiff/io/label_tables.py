@@ -1,132 +1,109 @@
-"""Tables that give nodes their classes."""
+"""Files that give nodes their classes, or other known values."""
 
-from collections.abc import Collection, Hashable, Iterable, Sequence
-from functools import partial
+from collections.abc import Collection, Sequence
 
-from ..errors import AnisodiffError
-from .files import FilePath, as_path
-from .headers import CLASS_WORDS, is_heading, split_header
-from .node_tables import id_in, is_content, names_classes, node_column, nodes_by_text
-from .tables import Row, Table, is_number, read_table, warn_of_twins
+import numpy as np
+import pandas as pd
+
+from ..errors import AnisodiffError, warn
+from .arrays import ARRAY_KINDS, read_array
+from .columns import class_column
+from .node_tables import NodeTable, is_content, numbered, read_node_table
+from .sources import Source
+from .tables import Column, Table
+from .twins import warn_of_twins
 
 
-def read_labels(
-    path: FilePath, nodes: Iterable[Hashable] | None = None, *, column: str | None = None
-) -> dict[Hashable, str]:
-    """Read a table of nodes and their classes.
+def read_known(
+    source: Source,
+    nodes: Collection[str],
+    columns: Sequence[Column] = (),
+    key: Column | None = None,
+    *,
+    strict: bool = True,
+) -> tuple[pd.DataFrame, str]:
+    """Some columns as text, a row for each node that has a value, and how the file was read.
 
-    Parameters
-    ----------
-    path : str or path
-        Delimited text, with or without a header; or the ``.content`` file of a citation network.
-    nodes : NetworkX graph or iterable, optional
-        The nodes that the table is about. Its ids are matched to them by their text, so that
-        ``3`` finds an integer node, and any other id is an error.
-    column : str, optional
-        The column of classes, where the header leaves a doubt.
-
-    Returns
-    -------
-    dict
-        Node to class, as text. Rows with an empty class are left out.
-
-    Examples
-    --------
-    >>> import pathlib, tempfile
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     path = pathlib.Path(folder, "labels.csv")
-    ...     _ = path.write_text("id;class\\n0;red\\n1;\\n2;blue\\n")
-    ...     read_labels(path, range(3))
-    {0: 'red', 2: 'blue'}
+    Without `columns`, it is the column of classes. If `strict`, other ids than `nodes` are errors.
     """
-    table = read_table(as_path(path))
-    return labels_of(table, nodes, column, content=is_content(table))
-
-
-def labels_of(
-    table: Table, nodes: Iterable[Hashable] | None, column: str | None = None, *, content: bool
-) -> dict[Hashable, str]:
-    """The labels in a table. `content` means no header, and the classes in the last column."""
-    by_text = nodes_by_text(nodes)
-    if content:
-        key, value = 0, len(table.rows[0].cells) - 1
-    else:
-        split_header(table, partial(_is_label_header, by_text), by_text)
-        key = _labelled_node_column(table)
-        value = table.column(column) if column is not None else _class_column(table, key)
-
-    first_rows: dict[str, Row] = {}
-    for row in table.rows:
-        node = id_in(table, row, key)
-        if not row.cell(value):
-            continue
-        if nodes is not None and node not in by_text:
-            raise table.error(row, _unknown_node(node, by_text, row is table.rows[0]))
-        first = first_rows.setdefault(node, row)
-        if first.cells[value] != row.cells[value]:
-            raise table.error(
-                row,
-                f"node {node!r} has the class {row.cells[value]!r}, but on line {first.line} it "
-                f"has {first.cells[value]!r}. Keep one of them.",
-            )
-    if not first_rows:
-        raise AnisodiffError(f"{table.path} has no labels. Each row needs a node and a class.")
-    labels = {by_text.get(node, node): row.cells[value] for node, row in first_rows.items()}
-    warn_of_twins(table.path, "classes", labels.values(), any_case=True)
-    return labels
-
-
-def _is_label_header(nodes: Collection[str], row: Row, below: Sequence[Row]) -> bool:
-    if len(row.cells) < 2 or is_number(row.cells[0]):
-        return False
-    node, label = row.cells[:2]
-    classes = [other.cell(1) for other in below if other.cells != row.cells]
-    if not node:  # pandas leaves its index unnamed.
-        return all(other.cell(0) for other in below)
-    if any(name.lower() in CLASS_WORDS for name in row.cells) and is_heading(row, 1, below):
-        return True
-    if label in classes or is_number(label):
-        return node.lower() in ("node", "id")
-    # Names of the user's own: no such node, and no such class where the others are common.
-    stranger = bool(below) and node not in nodes and below[0].cell(0) in nodes
-    return is_heading(row, 0, below) or (stranger and len(set(classes)) <= len(classes) / 3)
-
-
-def _labelled_node_column(table: Table) -> int:
-    """The first column, unless the names rule it out: "employee,office_id" is node, class."""
-    key = node_column(table) or 0
-    if not table.names:
-        return 0
-    if names_classes(table.names[0]):
-        return key or 1
-    plain = table.names[key].lower() in ("node", "id")
-    return key if plain or not table.names[0] or any(map(names_classes, table.names)) else 0
-
-
-def _class_column(table: Table, key: int) -> int:
-    if not table.names:
-        for row in table.rows:
-            if len(row.cells) > 2:
-                raise table.error(
-                    row,
-                    f"the row has {len(row.cells)} fields where a node and a class are expected. "
-                    "Add a header, or double quotes around a field that holds the separator.",
-                )
-        return 1
-    others = [i for i, name in enumerate(table.names) if name and i != key]
-    likely = [i for i in others if names_classes(table.names[i])]
-    if len(likely or others) != 1:
-        raise AnisodiffError(
-            f"{table.path}: which of the columns {table.names[:20]} holds the classes? "
-            "Name it with column= (--label-column)."
-        )
-    return (likely or others)[0]
-
-
-def _unknown_node(node: str, by_text: Collection[str], first_row: bool) -> str:
-    return (
-        f"the graph has no node {node!r}; its nodes look like {list(by_text)[:3]}. "
-        + ("If this row is a header, call its columns node and class. " if first_row else "")
-        + "To name the nodes by an attribute, use node_key= (--node-key). "
-        "To keep nodes that have no edge, add them to the graph (--add-nodes)."
+    if source.kind in ARRAY_KINDS:
+        return _from_array(source, nodes)
+    found = read_node_table(source, nodes, key, columns, use="labels")
+    table = found.table
+    chosen = [table.column(name) for name in columns] or [_class_column(found)]
+    frame = pd.DataFrame(
+        {table.name(i): table[i].to_numpy(object) for i in chosen}, found.ids, dtype=object
     )
+    given = (frame != "").any(axis=1).to_numpy()
+    if not given.any():
+        raise AnisodiffError(f"{source.path} has no labels. Each row needs a node and a class.")
+    if strict:
+        _check_nodes(found, given & ~frame.index.isin([*nodes]), nodes)
+    _check_repeats(table, frame[given], table.lines[given])
+    _warn_of_predictions(table, chosen, given)
+    frame = frame[given][~frame.index[given].duplicated()]
+    return frame.where(frame != "", None), found.account({"labels": ", ".join(frame)})
+
+
+def classes_of(source: Source, known: pd.DataFrame) -> dict[str, str]:
+    classes = known.iloc[:, 0].dropna()
+    warn_of_twins(source.path, "classes", classes.unique())
+    return dict(zip(classes.index.tolist(), classes.tolist(), strict=True))
+
+
+def _from_array(source: Source, nodes: Collection[str]) -> tuple[pd.DataFrame, str]:
+    array = read_array(source)
+    if not isinstance(array, np.ndarray) or array.size != len(array):
+        raise AnisodiffError(f"{source.path} must hold one class per node, not {array.shape}.")
+    ids = numbered(source, np.arange(len(array)), nodes)
+    values = pd.Series(array.ravel(), ids).dropna().convert_dtypes().astype(str).astype(object)
+    return values[values != ""].to_frame("class"), f"{ARRAY_KINDS[source.kind]}; rows from {ids[0]}"
+
+
+def _class_column(found: NodeTable) -> int:
+    table = found.table
+    if is_content(table.source) or (found.key is None and len(table.columns) == 1):
+        return len(table.columns) - 1
+    if table.names:
+        return class_column(table, found.key)
+    table.refuse_wider(
+        2,
+        "where a node and a class are expected. Name the column of classes with column= "
+        "(--label-column), or put double quotes around a field that holds the separator.",
+    )
+    return int(found.key == 0)
+
+
+def _check_nodes(found: NodeTable, unknown: np.ndarray, nodes: Collection[str]) -> None:
+    table, option = found.table, found.table.source.option
+    if unknown.any():
+        header = f"If this row is a header, say {option('header', True)}. "
+        table.refuse(
+            unknown,
+            f"the graph has no node {found.ids[unknown.argmax()]!r}; its nodes look like "
+            f"{[*nodes][:3]}. {header * bool(unknown[0] and not table.names)}"
+            f"If another column holds the nodes, say {option('node_column')}. To name the graph's "
+            "nodes by an attribute, use node_key= (--node-key). To keep nodes that have no edge, "
+            "add them to the graph (--add-nodes).",
+        )
+
+
+def _check_repeats(table: Table, frame: pd.DataFrame, lines: np.ndarray) -> None:
+    first: dict[str, tuple[int, list[str]]] = {}
+    twice = frame.index.duplicated(keep=False)
+    for line, (node, *values) in zip(lines[twice], frame[twice].itertuples(), strict=True):
+        earlier, others = first.setdefault(node, (line, values))
+        if others != values:
+            problem = f"node {node!r} has {values}, but on line {earlier} it has {others}."
+            table.refuse(table.lines == line, f"{problem} Keep one of them.")
+
+
+def _warn_of_predictions(table: Table, chosen: list[int], used: np.ndarray) -> None:
+    given = table.find("given")
+    if table.find("prediction") in chosen and {"confidence", "given"} & {*table.names}:
+        true = given is not None and table[given].str.lower().isin(["true", "1", "yes"])
+        if guesses := int((used & ~np.asarray(true, bool)).sum()):
+            warn(
+                f"{table.source.path} is a table of predictions, and up to {guesses:,} of its rows "
+                "are guesses, which now count as truth. Give only the labels that are known."
+            )

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import networkx as nx
 
 from ..errors import AnisodiffError
-from .files import line_error, parsing, read_text
+from .files import line_error, parsing
+from .sources import Source
 
 MAX_VERTICES = 5_000_000
 
@@ -24,9 +25,10 @@ class _Section(NamedTuple):
     rows: dict[int, str]
 
 
-def read_pajek(path: Path) -> nx.Graph:
+def read_pajek(source: Source) -> nx.Graph:
     """Nodes are keyed by their number. Partitions and vectors become node attributes."""
-    sections = [section for section in _sections(path) if section.keyword != "*network"]
+    path = source.path
+    sections = [section for section in _sections(source.text()) if section.keyword != "*network"]
     if not sections or sections[0].keyword != "*vertices":
         raise AnisodiffError(f"{path} is not a Pajek network: it must begin with *Vertices.")
     n_network = next(
@@ -47,22 +49,18 @@ def read_pajek(path: Path) -> nx.Graph:
     return G
 
 
-def _sections(path: Path) -> list[_Section]:
+def _sections(text: str) -> list[_Section]:
     sections: list[_Section] = []
-    for number, line in enumerate(map(str.strip, read_text(path).split("\n")), 1):
+    for number, line in enumerate(map(str.strip, text.split("\n")), 1):
         if line.startswith("*"):
             keyword, *title = line.split(maxsplit=1)
             sections.append(_Section(number, keyword.lower(), "".join(title), {}))
-        elif line and not line.startswith("%"):
-            if not sections:
-                raise line_error(path, number, "a Pajek network must begin with *Vertices.")
+        elif sections and line and not line.startswith("%"):  # A title may come first.
             sections[-1].rows[number] = line
     return sections
 
 
 def _network(path: Path, sections: list[_Section]) -> nx.Graph:
-    import igraph  # Late, because igraph imports Matplotlib where it finds it.
-
     vertices, *links = sections
     count = (vertices.title.split() or [""])[0]
     if not (count.isdecimal() and float(count) <= MAX_VERTICES):
@@ -70,6 +68,26 @@ def _network(path: Path, sections: list[_Section]) -> nx.Graph:
         raise line_error(path, vertices.line, problem)
     if not links:
         raise AnisodiffError(f"{path} is cut off: it has no *Edges or *Arcs line.")
+
+    directed = any(s.rows and not s.keyword.startswith("*edges") for s in links)
+    undirected = [section for section in links if section.keyword.startswith("*edges")]
+    arcs = [section for section in links if section not in undirected]
+    graph = _parse(path, vertices, arcs if directed else links)
+    G = nx.MultiDiGraph() if directed else nx.MultiGraph()
+    for vertex in graph.vs:
+        data = _given(vertex.attributes())
+        name = data.pop("name", None) or data.get("id")  # igraph before 1.0 calls it id.
+        G.add_nodes_from([(vertex.index + 1, data | {"id": vertex.index + 1, "label": name})])
+    G.add_edges_from((e.source + 1, e.target + 1, _given(e.attributes())) for e in graph.es)
+    for edge in _parse(path, vertices, undirected).es if directed and undirected else ():
+        # Among arcs, an edge becomes an arc each way.
+        for u, v in dict.fromkeys([edge.tuple, edge.tuple[::-1]]):
+            G.add_edges_from([(u + 1, v + 1, _given(edge.attributes()))])
+    return G
+
+
+def _parse(path: Path, vertices: _Section, links: list[_Section]) -> Any:
+    import igraph  # Late, because igraph imports Matplotlib where it finds it.
 
     lines = {vertices.line: f"*vertices {vertices.title}", **vertices.rows}
     for section in links:
@@ -83,15 +101,7 @@ def _network(path: Path, sections: list[_Section]) -> nx.Graph:
             graph = igraph.Graph.Read_Pajek(str(network))
     if any("ignoring rest of file" in str(doubt.message) for doubt in doubts):
         raise AnisodiffError(f"{path} is not valid Pajek: a row does not start with a number.")
-
-    directed = any(s.rows and not s.keyword.startswith("*edges") for s in links)
-    G = nx.MultiDiGraph() if directed else nx.MultiGraph()
-    for vertex in graph.vs:
-        data = _given(vertex.attributes())
-        name = data.pop("name", None) or data.get("id")  # igraph before 1.0 calls it id.
-        G.add_nodes_from([(vertex.index + 1, data | {"id": vertex.index + 1, "label": name})])
-    G.add_edges_from((e.source + 1, e.target + 1, _given(e.attributes())) for e in graph.es)
-    return G
+    return graph
 
 
 def _given(attributes: dict[str, Any]) -> dict[str, Any]:

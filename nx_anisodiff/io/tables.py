@@ -1,88 +1,130 @@
-"""Delimited text as rows of cells, each row with its line number."""
+"""A table of text cells, each row with its line number, whatever file it came from."""
 
-import csv
 import math
 import re
-import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
-from io import StringIO
-from itertools import islice
-from pathlib import Path
-from typing import NamedTuple
 
-from ..errors import AnisodiffError, warn
-from .files import format_suffix, line_error, read_text
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t"}
+from ..errors import AnisodiffError
+from .files import line_error
+from .sources import Source
 
-_COMMENT = ("#", "%", "```", "sep=")
-_OTHER_SUFFIXES = {".adjlist", ".json", ".npy", ".npz", ".ods", ".parquet", ".xls", ".xlsx", ".zip"}
-_OTHER_CONTENT = re.compile(
-    r"""\s*(<\?xml|<!doctype|<html|<graphml|<gexf|%%MatrixMarket|\*vertices|\*network
-    |creator\ "|graph\s*\[|(di)?graph\b.{0,80}\{|[\[{]\s*["{\[])""",
-    re.IGNORECASE | re.VERBOSE,
-)
-# Commas that separate nothing: "a b 0,5", and NetworkX's "a b {'weight': 2, 'kind': 1}".
-_SPACED = re.compile(r"[^\s,;]+ +[^\s,;]+ +(\{.*\}|[-+\d,.][-+\d,. ]*)")
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
-_ONLY_NUMBERS = re.compile(r"[-\d. ]+")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
-_REFORMATTED = re.compile(r"\d+\.0+|\d(\.\d+)?[eE]\+\d\d|[1-9]\d{0,2}(,\d{3})+")
-_SHEET_ERROR = re.compile(r"#(N/A|(DIV/0|NULL|NUM|REF|VALUE)!|NAME\?)")
-_FORMULA = re.compile(r"'*\s*[-=+@]")
+MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "unknown", "?", "-")
 
-
-class Row(NamedTuple):
-    line: int
-    cells: list[str]
-
-    def cell(self, column: int) -> str:
-        return self.cells[column] if column < len(self.cells) else ""
+Column = str | int
 
 
 @dataclass
 class Table:
-    """The rows of a file. `names` stays empty unless a header is split off."""
+    """`names` stays empty unless there is a header. `n_fields` is each row's length as written."""
 
-    path: Path
-    rows: list[Row]
+    source: Source
+    kind: str
+    columns: list[pa.ChunkedArray]
+    lines: NDArray[np.int64]
+    n_fields: NDArray[np.int32]
     names: list[str] = field(default_factory=list)
+    comments: list[str] = field(default_factory=list)
+    n_skipped: int = 0
+    first_line: int = 1  # Below the header or the opening comments.
 
-    def error(self, row: Row, problem: str) -> AnisodiffError:
-        return line_error(self.path, row.line, problem)
+    def __len__(self) -> int:
+        return len(self.lines)
 
-    def find_column(self, name: str) -> int | None:
+    def __getitem__(self, column: int) -> pd.Series:
+        cells = self.columns[column] if column < len(self.columns) else pa.repeat("", len(self))
+        return pd.Series(pd.arrays.ArrowExtensionArray(cells), self.lines)
+
+    def head(self, n: int) -> list[list[str]]:
+        return [[*row] for row in zip(*(c[:n].to_pylist() for c in self.columns), strict=True)]
+
+    def skip(self, unwanted: NDArray[np.bool_]) -> None:
+        """Leave out some rows, and then the unnamed columns at the end that are empty."""
+        if unwanted.all():
+            raise AnisodiffError(f"{self.source.path} has no rows of data.")
+        if count := int(unwanted.sum()):
+            kept = pa.array(~unwanted) if unwanted[count:].any() else None
+            self.columns = [c[count:] if kept is None else c.filter(kept) for c in self.columns]
+            self.lines, self.n_fields = self.lines[~unwanted], self.n_fields[~unwanted]
+            self.n_skipped += count
+        while len(self.columns) > len(self.names) and not filled(self.columns[-1]).any():
+            self.columns.pop()
+
+    def refuse(self, rows: NDArray[np.bool_] | pd.Series, problem: str, column: int = 0) -> None:
+        """Stop at the first of `rows`. In `problem`, ``<cell>`` stands for its cell in `column`."""
+        if rows.any():
+            row = int(np.argmax(rows))
+            problem = problem.replace("<cell>", repr(self[column].iloc[row][:60]))
+            raise line_error(self.source.path, self.lines[row], problem)
+
+    def refuse_wider(self, width: int, expected: str) -> None:
+        if len(self.columns) > width:
+            wider = np.any([filled(column) for column in self.columns[width:]], axis=0)
+            self.refuse(wider, f"the row has {self.n_fields[wider.argmax()]} fields, {expected}")
+
+    def question(self, problem: str) -> AnisodiffError:
+        """An error that shows how the first rows were understood."""
+        rows = [self.names] * bool(self.names) + self.head(3)
+        shown = " / ".join(str([cell[:30] for cell in row[:12]]) for row in rows)
+        return AnisodiffError(f"{self.source.path}{problem} The table begins {shown}.")
+
+    def find(self, name: Column | None) -> int | None:
         """The column called `name`, in any letter case."""
-        found = [i for i, other in enumerate(self.names) if other.casefold() == name.casefold()]
+        found = [i for i, n in enumerate(self.names) if n.casefold() == str(name).casefold()]
         if len(found) > 1:
-            raise AnisodiffError(f"{self.path} has two columns called {name!r}. Rename one.")
-        return found[0] if found else None
+            raise AnisodiffError(f"{self.source.path} has two columns called {name!r}. Rename one.")
+        return found[0] if found and name is not None else None
 
-    def column(self, name: str) -> int:
-        found = self.find_column(str(name))
-        if found is None:
-            known = f"Its columns are {self.names[:20]}." if self.names else "It has no header."
-            raise AnisodiffError(f"{self.path} has no column {name!r}. {known}")
-        return found
+    def column(self, name: Column) -> int:
+        """The column of this name, or else of this number, counted from 1."""
+        if (found := self.find(name)) is not None:
+            return found
+        if re.fullmatch(r"[1-9]\d{0,8}", str(name)) and int(name) <= len(self.columns):
+            return int(name) - 1
+        raise self.question(f" has no column {name!r}{'' if self.names else ', and no header'}.")
 
-    def number(self, text: str) -> float:
-        """The number that `text` spells, or NaN."""
+    def name(self, column: int) -> str:
+        return "".join(self.names[column : column + 1]) or f"column {column + 1}"
+
+    def numbers(self, column: int) -> NDArray[np.float64]:
+        """The number that each cell spells, or NaN."""
+        with suppress(pa.ArrowInvalid):
+            self.columns[column][:100].cast(pa.float64())  # A long cast is slow to fail.
+            return self.columns[column].cast(pa.float64()).to_numpy()
+        codes, texts = self[column].factorize()
+        return np.array([self._number(text) for text in texts.to_numpy()])[codes]
+
+    def _number(self, text: str) -> float:
         with suppress(ValueError):
-            return float(text)
-        if is_number(text) and self._has_decimal_commas:
-            return float(text.replace(",", "."))
-        return math.nan
+            return float(text.replace("\N{MINUS SIGN}", "-"))
+        return float(text.replace(",", ".")) if is_number(text) and self._commas else math.nan
 
     @cached_property
-    def _has_decimal_commas(self) -> bool:
+    def _commas(self) -> bool:
         """True when 1,200 can only mean 1.2: no number has a point, and one is like 0,25."""
-        numbers = {cell for row in self.rows for cell in row.cells if is_number(cell)}
-        return not any("." in number for number in numbers) and any(
-            "," in number and not _THOUSANDS.fullmatch(number) for number in numbers
-        )
+        marked = (c.filter(pc.match_substring_regex(c, "[.,]")).unique() for c in self.columns)
+        numbers = [text for texts in marked for text in texts.to_pylist() if is_number(text)]
+        return not any("." in n for n in numbers) and not all(map(_THOUSANDS.fullmatch, numbers))
+
+    def account(self, roles: dict[str, str]) -> str:
+        """How the file was read, as a sentence."""
+        facts = [self.kind, "with a header" if self.names else "no header", f"{len(self):,} rows"]
+        facts += [f"{self.n_skipped:,} skipped"] * bool(self.n_skipped)
+        parts = [", ".join(facts), *(f"{role}: {name}" for role, name in roles.items() if name)]
+        return "; ".join(parts)
+
+
+def filled(cells: pa.ChunkedArray) -> NDArray[np.bool_]:
+    return pc.binary_length(cells).to_numpy() > 0
 
 
 def is_number(text: str) -> bool:
@@ -90,130 +132,6 @@ def is_number(text: str) -> bool:
 
 
 def number_hint(text: str) -> str:
-    if re.fullmatch(r"[-+]?\d[\d.]*[,\s'][\d.,\s']+", text):
-        return " Write numbers with a decimal point and no thousands separator, like 1234.5."
+    if re.fullmatch(r"[-+]?\d{1,3}([,.\s']\d{3})+([.,]\d+)?|[-+]?\d+,\d+", text):
+        return "Write numbers with a decimal point and no thousands separator, like 1234.5."
     return ""
-
-
-def warn_of_twins(path: Path, what: str, names: Iterable[str], *, any_case: bool = False) -> None:
-    """Warn of names that differ only as a spreadsheet or a typist makes them: 12 and 12.0."""
-    spellings: dict[str, str] = {}
-    for name in names:
-        plain = unicodedata.normalize("NFKC", name)
-        if _REFORMATTED.fullmatch(plain):
-            plain = f"{float(plain.replace(',', '')):.17g}"
-        if any_case:
-            plain = plain.casefold().rstrip(".")
-        if (twin := spellings.setdefault(plain, name)) != name:
-            warn(
-                f"{path} has both {twin!r} and {name!r}, which are read as two {what}. "
-                "If they are one, spell them alike."
-            )
-            return
-
-
-def read_table(path: Path) -> Table:
-    """Split a file into rows, leaving out comments, empty rows and empty cells at a row's end."""
-    if format_suffix(path) in _OTHER_SUFFIXES:
-        raise AnisodiffError(f"{path}: {format_suffix(path)} files cannot be read. Save it as CSV.")
-    text = read_text(path)
-    if _OTHER_CONTENT.match(text):
-        raise AnisodiffError(
-            f"{path} is not a table: it starts with {text.lstrip()[:20]!r}. A graph in another "
-            "format needs its suffix: .graphml, .gexf, .gml or .net."
-        )
-    lines = text.split("\n")
-    rows = list(_split(path, lines, _choose_separator(lines)))
-    table = Table(path, rows[_count_titles(rows, lines) :])
-    if not table.rows:
-        raise AnisodiffError(f"{path} is empty, apart from comments and separators.")
-    if "#" in text:
-        _check_hashes(table, lines)
-    return table
-
-
-def _choose_separator(lines: list[str]) -> str:
-    """The mark that splits most lines; tabs and semicolons win ties, being rarer within a cell."""
-    content = (line for line in map(str.strip, lines) if line and not line.startswith(_COMMENT))
-    sample = [re.sub(r'"[^"]*"', "_", line) for line in islice(content, 200)]
-    splits = {mark: [line for line in sample if mark in line] for mark in "\t;,"}
-    best = max(splits, key=lambda mark: len(splits[mark]))
-    only_spaces = sum(" " in line and best not in line for line in sample)
-    if all(map(_SPACED.fullmatch, splits[best])) or only_spaces > len(splits[best]):
-        return " "
-    return best
-
-
-def _split(path: Path, lines: list[str], separator: str) -> Iterator[Row]:
-    start = 0  # The line on which the row being read began; a quoted cell may span several.
-
-    def uncommented() -> Iterator[str]:
-        nonlocal start
-        for number, line in enumerate(lines, 1):
-            if start or not line.lstrip().startswith(_COMMENT):
-                start = start or number
-                if separator == " ":
-                    line = line.replace("\t", " ")
-                elif separator == "\t" and _ONLY_NUMBERS.fullmatch(line):  # SNAP mixes the two.
-                    line = "\t".join(line.split())
-                yield line.rstrip(" ") + "\n"
-
-    reader = csv.reader(uncommented(), delimiter=separator, skipinitialspace=True, strict=True)
-    try:
-        for raw in reader:
-            cells = [_unguard(cell) if "'" in cell else cell for cell in map(str.strip, raw)]
-            while cells and not cells[-1]:
-                cells.pop()
-            if cells:
-                yield Row(start, cells)
-            start = 0
-    except csv.Error as error:
-        problem = f"a quotation mark is out of place or never closed, or a cell is huge ({error})."
-        raise line_error(path, start, problem) from error
-
-
-def _count_titles(rows: list[Row], lines: list[str]) -> int:
-    """Lone cells of text at the top are titles if an empty row parts them from a wider table."""
-    for i, row in enumerate(rows):
-        if len(row.cells) > 1:
-            return i if i and not lines[rows[i - 1].line].strip(' \t,;"') else 0
-        if is_number(row.cells[0]):
-            break
-    return 0
-
-
-def _check_hashes(table: Table, lines: list[str]) -> None:
-    """Not every # starts a comment: hashtags and a spreadsheet's errors begin with one too."""
-    hashed = {cell: row for row in table.rows for cell in row.cells[:2] if cell.startswith("#")}
-    starts = {n: tag[0] for n, line in enumerate(lines, 1) if (tag := re.match(r"#[^\s,;]+", line))}
-    for number, cell in [*starts.items(), *((row.line, cell) for cell, row in hashed.items())]:
-        if _SHEET_ERROR.fullmatch(cell):
-            problem = f"{cell} is a spreadsheet's error. Mend the cell, or delete the row."
-            raise line_error(table.path, number, problem)
-        if number in starts and cell in hashed:
-            problem = (
-                f"this looks like a comment, but {cell!r} is a name elsewhere in the file. "
-                "Put the name in double quotes, or delete the line."
-            )
-            raise line_error(table.path, number, problem)
-
-
-def format_table(rows: Iterable[Sequence[object]], separator: str) -> str:
-    """Delimited text in which a spreadsheet finds no formula, and `read_table` no comment."""
-    text = StringIO()
-    plain = csv.writer(text, delimiter=separator, lineterminator="\n")
-    quoted = csv.writer(text, delimiter=separator, lineterminator="\n", quoting=csv.QUOTE_ALL)
-    for row in rows:
-        cells = ["" if value is None else _guard(str(value)) for value in row]
-        # A spreadsheet may also split at these marks, and find a formula behind one.
-        risky = cells[0].lstrip().startswith(_COMMENT) or re.search("[;\t\r]", "".join(cells))
-        (quoted if risky else plain).writerow(cells)
-    return text.getvalue()
-
-
-def _guard(cell: str) -> str:
-    return f"'{cell}" if _FORMULA.match(cell) and not is_number(cell) else cell
-
-
-def _unguard(cell: str) -> str:
-    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell

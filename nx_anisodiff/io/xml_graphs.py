@@ -1,49 +1,66 @@
-"""GraphML and GEXF, through NetworkX. Python's XML parser follows no link to another file."""
+"""GraphML and GEXF, through NetworkX. Python's XML parser follows no link to another file.
+
+NetworkX reads only a part of each format, so a document is first rewritten into that part.
+"""
 
 import re
 import warnings
-from collections import Counter
 from collections.abc import Callable
+from copy import copy
 from io import BytesIO
 from pathlib import Path
 from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
 
 import networkx as nx
 
 from ..errors import AnisodiffError
 from .attributes import portable_copy
 from .files import parsing, read_bytes
+from .sources import Source
 
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 # NetworkX's writer takes attributes of these names for parts of the format.
 _GEXF_NODE_NAMES = ("id", "pid", "start", "end", "parents", "slices", "spells")
 _GEXF_EDGE_NAMES = ("id", "type", "key", "start", "end", "slices", "spells")
+# Values of any other type, such as lists and dates, stay text.
+_TYPES = {
+    **dict.fromkeys(["int", "integer", "long", "short", "byte", "biginteger"], "long"),
+    **dict.fromkeys(["float", "double", "bigdecimal"], "double"),
+    "boolean": "boolean",
+}
 
 
-def read_graphml(path: Path) -> nx.Graph:
-    return _read(path, read_bytes(path), "GraphML", nx.read_graphml)
+def read_graphml(source: Source) -> nx.Graph:
+    return _read(source.path, "GraphML", _suit_graphml, nx.read_graphml)
 
 
-def read_gexf(path: Path) -> nx.Graph:
-    # Gephi's releases spell the namespace in more ways than NetworkX knows.
-    namespace = rb"""(xmlns(?::viz)?=["'])https?://(?:www\.)?gexf\.net/1\.[23](?:draft)?"""
-    content = re.sub(namespace, rb"\1http://www.gexf.net/1.2draft", read_bytes(path))
-    return _read(path, content, "GEXF", nx.read_gexf)
+def read_gexf(source: Source) -> nx.Graph:
+    return _read(source.path, "GEXF", _suit_gexf, nx.read_gexf)
 
 
-def _read(path: Path, content: bytes, name: str, reader: Callable[[BytesIO], nx.Graph]) -> nx.Graph:
+def _read(
+    path: Path, name: str, suit: Callable[[Element], None], reader: Callable[[BytesIO], nx.Graph]
+) -> nx.Graph:
     with parsing(path, name), warnings.catch_warnings(action="ignore", category=UserWarning):
-        tags: Counter[str] = Counter()
-        for _, element in ElementTree.iterparse(BytesIO(content)):
-            tags[element.tag.rpartition("}")[2]] += 1
-            element.clear()
+        root = ElementTree.fromstring(read_bytes(path))
+        namespace = root.tag[: root.tag.find("}") + 1]
+        for element in root.iter():
+            element.tag = element.tag.removeprefix(namespace)
+        if len(root.findall("graph")) != 1 or root.find(".//hyperedge") is not None:
+            raise AnisodiffError(f"{path} must hold a single graph in {name}, without hyperedges.")
+        root.set("xmlns", namespace.strip("{}"))
+        suit(root)
+        n_nodes, n_edges = (sum(1 for _ in root.iter(tag)) for tag in ("node", "edge"))
+        content = ElementTree.tostring(root)
+        del root
         G = reader(BytesIO(content))
     # NetworkX skips or merges what it cannot place, and makes up nodes, without a word.
-    if len(G) != tags["node"] or G.number_of_edges() < tags["edge"]:
+    if len(G) != n_nodes or G.number_of_edges() < n_edges:
         raise AnisodiffError(
-            f"{path} lists {tags['node']} nodes and {tags['edge']} edges, but its graph has "
-            f"{len(G)} and {G.number_of_edges()}. It must hold a single graph, not nested ones, "
-            "with distinct ids and a <node> for both ends of every edge."
+            f"{path} lists {n_nodes} nodes and {n_edges} edges, but its graph has {len(G)} and "
+            f"{G.number_of_edges()}. It needs distinct ids, and a <node> for both ends of every "
+            "edge."
         )
     for kind, items in ("node", G.nodes(data=True)), ("edge", G.edges(data=True)):
         defaults = G.graph.pop(f"{kind}_default", {})
@@ -54,13 +71,107 @@ def _read(path: Path, content: bytes, name: str, reader: Callable[[BytesIO], nx.
     return G
 
 
+def _suit_graphml(root: Element) -> None:
+    root.set("xmlns", "http://graphml.graphdrawing.org/xmlns")
+    types = {}
+    for key in root.findall("key"):
+        types[key.get("id")] = _TYPES.get(key.get("attr.type", "").lower(), "string")
+        key.set("attr.type", types[key.get("id")])
+        key.attrib.setdefault("attr.name", key.get("id", ""))
+        _tidy_default(key, key.attrib["attr.type"])
+        if key.get("for", "all") == "all":  # NetworkX applies the default of only one kind.
+            key.set("for", "node")
+            twin = ElementTree.SubElement(root, "key", key.attrib | {"for": "edge"})
+            twin.set("id", f"{key.get('id')} of edges")
+            twin.extend(key)
+    for data in root.iter("data"):
+        _tidy_value(data, types.get(data.get("key"), "string"))
+
+    graphs = [*root.iter("graph")]
+    edges = {}
+    for graph in graphs:
+        default = "true" if graph.get("edgedefault") == "directed" else "false"
+        for edge in graph.findall("edge"):
+            edges[edge] = edge.attrib.pop("directed", default) in ("true", "1")
+    nodes = [*root.iter("node")]
+    for element in *nodes, *edges:  # The nodes of nested graphs join the outer one.
+        element[:] = element.findall("data")
+        element.attrib.pop("yfiles.foldertype", None)
+    graphs[0][:] = [*graphs[0].findall("data"), *nodes, *edges]
+    _one_kind_of_edge(graphs[0], "edgedefault", graphs[0], edges)
+
+
+def _suit_gexf(root: Element) -> None:
+    # Gephi's releases spell the namespace in more ways than NetworkX knows.
+    if root.get("xmlns") != "http://www.gexf.net/1.1draft":
+        root.set("xmlns", "http://www.gexf.net/1.2draft")
+        for element in root.iter():
+            element.tag = re.sub(r"^\{.*/viz\}", "{http://www.gexf.net/1.2draft/viz}", element.tag)
+    [graph] = root.findall("graph")
+    numeric = graph.get("timeformat", "double") in _TYPES
+    if graph.get("timeformat") not in ("date", "string"):
+        graph.set("timeformat", "double" if numeric else "string")
+    for element in *root.iter("attvalue"), *root.iter("spell"):
+        element.attrib.setdefault("start", element.get("timestamp", "-inf"))
+        element.attrib.setdefault("end", element.get("timestamp", "inf"))
+
+    for kind in "node", "edge":
+        types = {}
+        for attribute in graph.iterfind(f"attributes[@class='{kind}']/attribute"):
+            types[attribute.get("id")] = _TYPES.get(attribute.get("type", "").lower(), "string")
+            attribute.set("type", types[attribute.get("id")])
+            attribute.attrib.setdefault("title", attribute.get("id", ""))
+            _tidy_default(attribute, attribute.attrib["type"])
+        for values in graph.iterfind(f".//{kind}/attvalues"):
+            for value in values:
+                value.attrib.setdefault("for", value.get("id", ""))
+                if types.get(value.get("for")) == "boolean":
+                    value.set("value", value.get("value", "").strip().lower())
+            values[:] = [value for value in values if value.get("value", "").strip()]
+
+    default = graph.get("defaultedgetype", "undirected")
+    for edges in graph.findall("edges")[:1]:
+        kinds = {edge: edge.attrib.pop("type", default) == "directed" for edge in edges}
+        _one_kind_of_edge(graph, "defaultedgetype", edges, kinds)
+
+
+def _tidy_default(declaration: Element, kind: str) -> None:
+    for default in declaration.findall("default"):
+        _tidy_value(default, kind)
+        if not (default.text or "").strip():
+            declaration.remove(default)
+
+
+def _tidy_value(value: Element, kind: str) -> None:
+    if kind != "string":
+        value.text = (value.text or "").strip().lower() or None
+
+
+def _one_kind_of_edge(
+    graph: Element, setting: str, parent: Element, directed: dict[Element, bool]
+) -> None:
+    """Among arcs, an undirected edge becomes an arc each way."""
+    if any(directed.values()):
+        graph.set(setting, "directed")
+        for edge, is_arc in directed.items():
+            source, target = edge.get("source", ""), edge.get("target", "")
+            if not is_arc and source != target:
+                parent.append(back := copy(edge))
+                back.attrib = edge.attrib | {"source": target, "target": source}
+    elif directed:
+        graph.set(setting, "undirected")
+
+
 def format_graphml(G: nx.Graph, path: Path) -> bytes:
     return _format(portable_copy(G), path, nx.write_graphml_xml)
 
 
 def format_gexf(G: nx.Graph, path: Path) -> bytes:
-    copy = portable_copy(G, _GEXF_NODE_NAMES, _GEXF_EDGE_NAMES, nested="viz")
-    return _format(copy, path, nx.write_gexf)
+    plain = portable_copy(G, _GEXF_NODE_NAMES, _GEXF_EDGE_NAMES, nested="viz")
+    if nx.get_node_attributes(plain, "label"):  # NetworkX would label the other nodes by their id.
+        for _, data in plain.nodes(data=True):
+            data.setdefault("label", "")
+    return _format(plain, path, nx.write_gexf)
 
 
 def _format(G: nx.Graph, path: Path, writer: Callable[[nx.Graph, BytesIO], None]) -> bytes:

@@ -1,0 +1,66 @@
+"""Arrays in files: Matrix Market, and NumPy's and SciPy's own formats. None may hold a pickle."""
+
+import re
+from io import BytesIO
+from typing import Any
+from zipfile import ZipFile
+
+import numpy as np
+import scipy.io
+from scipy import sparse
+
+from ..errors import AnisodiffError
+from .files import check_size, parsing, read_bytes
+from .sources import Source
+
+MAX_ROWS = 50_000_000
+ARRAY_KINDS = {"mtx": "Matrix Market", "npy": "NumPy array", "npz": "NumPy or SciPy .npz"}
+
+
+def read_array(source: Source) -> Any:
+    """A dense array of one or two dimensions, or a sparse one of two."""
+    path, content = source.path, read_bytes(source.path)
+    with parsing(path, ARRAY_KINDS[source.kind]):
+        if source.kind == "mtx":
+            # Some archives begin with one % where the format has two.
+            content = re.sub(rb"\A(\xef\xbb\xbf)?\s*%+", b"%%", content).rstrip() + b"\n"
+            if b"\0" in content:  # SciPy's reader would crash.
+                raise ValueError("there is a NUL character.")
+            *shape, n_entries = scipy.io.mminfo(BytesIO(content))[:3]
+            _check_shape(source, shape)
+            if n_entries > len(content):
+                raise ValueError(f"it announces {n_entries:,} entries.")
+            array = scipy.io.mmread(BytesIO(content))
+        elif content.startswith(b"\x93NUMPY"):
+            array = np.load(BytesIO(content), allow_pickle=False)
+        else:
+            array = _from_archive(source, BytesIO(content))
+        _check_shape(source, array.shape)
+        if hasattr(array, "check_format"):
+            array.check_format(full_check=True)
+    if array.dtype.kind not in ("biufU" if array.ndim == 1 else "biuf"):
+        raise AnisodiffError(f"{path} must hold real numbers, not {array.dtype}.")
+    return sparse.csr_array(array) if sparse.issparse(array) else array
+
+
+def _from_archive(source: Source, file: BytesIO) -> Any:
+    check_size(source.path, sum(part.file_size for part in ZipFile(file).infolist()))
+    file.seek(0)
+    arrays = np.load(file, allow_pickle=False)
+    if "format" in arrays:
+        file.seek(0)
+        return sparse.load_npz(file)
+    if len(arrays) != 1:
+        raise AnisodiffError(
+            f"{source.path} holds the arrays {arrays.files[:20]}. Save the one to read by itself, "
+            "with numpy.save or scipy.sparse.save_npz."
+        )
+    return arrays[arrays.files[0]]
+
+
+def _check_shape(source: Source, shape: Any) -> None:
+    if not (0 < len(shape) <= 2 and 0 < min(shape) <= max(shape) <= MAX_ROWS):
+        raise AnisodiffError(
+            f"{source.path} has the shape {tuple(shape)}. The limit is two dimensions, of 1 to "
+            f"{MAX_ROWS:,} entries each."
+        )

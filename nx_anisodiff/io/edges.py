@@ -1,0 +1,48 @@
+"""A graph as columns, which takes a small part of the time and memory of a NetworkX graph."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+
+@dataclass(frozen=True)
+class Edges:
+    """`frame` has ``source`` and ``target``, whose categories are the nodes, then attributes."""
+
+    frame: pd.DataFrame
+    directed: bool
+    account: str
+
+    @property
+    def nodes(self) -> list[str]:
+        return self.frame["source"].cat.categories.tolist()
+
+    def to_networkx(self) -> nx.Graph:
+        nodes = np.array(self.nodes, object)
+        u, v = (self.frame[end].cat.codes.to_numpy(np.int64) for end in ("source", "target"))
+        pairs = (u, v) if self.directed else (np.minimum(u, v), np.maximum(u, v))
+        repeats = not pd.Index(pairs[0] * len(nodes) + pairs[1]).is_unique
+        G = ((nx.Graph, nx.DiGraph), (nx.MultiGraph, nx.MultiDiGraph))[repeats][self.directed]()
+        G.add_nodes_from(nodes.tolist())
+        records: list[dict[str, Any]] = [{} for _ in range(len(u))]
+        for name in self.frame.columns[2:]:
+            given = self.frame[name].dropna()
+            for row, value in zip(given.index, given.tolist(), strict=True):
+                records[row][name] = value
+        G.add_edges_from(zip(nodes[u].tolist(), nodes[v].tolist(), records, strict=True))
+        return G
+
+
+def edge_frame(
+    nodes: Sequence[str], sources: Any, targets: Any, attributes: Mapping[str, Any]
+) -> pd.DataFrame:
+    """`sources` and `targets` are positions in `nodes`."""
+    kind = pd.CategoricalDtype(pd.Index(nodes, dtype=object))
+    ends = {"source": sources, "target": targets}
+    columns = {name: pd.Categorical.from_codes(codes, dtype=kind) for name, codes in ends.items()}
+    others = {name + "_" * (name in ends): values for name, values in attributes.items()}
+    return pd.DataFrame(columns | others, copy=False)
