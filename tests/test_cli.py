@@ -45,6 +45,10 @@ def test_predictions_on_stdout_and_summary_on_stderr(run):
     assert out.startswith("node,prediction,confidence,score_a,score_b\n0,a,1,1,0\n")
     assert predictions(out) == "aaaabbbb"
     assert err.splitlines() == [
+        "graph file:  edges.csv: text split at commas, with a header, 13 rows; source: source; "
+        "target: target; weight: weight",
+        "label file:  labels.csv: text split at commas, with a header, 2 rows; nodes: node; "
+        "labels: class",
         "graph:       8 nodes, 13 edges, weighted",
         "labels:      2 used, in 2 classes",
         "not reached: 0 nodes",
@@ -119,7 +123,7 @@ def test_features_reach_a_node_without_edges(run, folder):
         ("knn labels.csv -k 0", "no columns of numbers"),
     ],
 )
-def test_f8_an_error_is_one_line_and_spares_the_output(run, folder, line, message):
+def test_an_error_is_one_line_and_spares_the_output(run, folder, line, message):
     (folder / "out.csv").write_text("old")
     out, err = run(f"{line} -o out.csv", 1)
     assert (out, err.count("\n")) == ("", 1)
@@ -181,7 +185,7 @@ def test_closed_pipe():
 def test_without_extras_and_in_an_ascii_locale(folder):
     (folder / "labels.csv").write_bytes("0,é\n7,東\n".encode())
     script = (
-        "import sys; sys.modules.update(pandas=None, matplotlib=None)\n"
+        "import sys; sys.modules.update(openpyxl=None, matplotlib=None)\n"
         "from nx_anisodiff.cli import main\n"
         f"main({PAIR.split()}); main({PAIR.split()} + ['--plot', 'out.png'])"
     )
@@ -210,5 +214,6 @@ def test_public_files_as_they_come(data_folder, folder, graph, truth, least_accu
     with (folder / "some.csv").open("w", newline="") as file:
         csv.writer(file).writerows(list(known.items())[::10])
     assert main(["propagate", str(graph), "--labels", "some.csv", "-o", "out.csv"]) == 0
-    predicted = ad.io.read_labels("out.csv")
+    with pytest.warns(ad.AnisodiffWarning, match="predictions"):
+        predicted = ad.io.read_labels("out.csv")
     assert len(predicted.items() & known.items()) > least_accuracy * len(predicted)

@@ -33,7 +33,7 @@ def read(tmp_path):
 
 @pytest.mark.parametrize("suffix", RICH)
 @pytest.mark.parametrize("share", [0, 0.3, 0.95])
-def test_f8_cut_off_file(tmp_path, suffix, share):
+def test_cut_off_file(tmp_path, suffix, share):
     path = tmp_path / f"cut{suffix}"
     io.write_graph(nx.karate_club_graph(), path)
     path.write_bytes(path.read_bytes()[: int(share * path.stat().st_size)])
@@ -41,7 +41,7 @@ def test_f8_cut_off_file(tmp_path, suffix, share):
         io.read_graph(path)
 
 
-def test_f8_a_failed_write_leaves_the_old_file(tmp_path, monkeypatch):
+def test_a_failed_write_leaves_the_old_file(tmp_path, monkeypatch):
     def fill_the_disk(path, content):
         with path.open("wb") as file:
             file.write(content[:10])
@@ -56,7 +56,7 @@ def test_f8_a_failed_write_leaves_the_old_file(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("suffix", RICH)
-def test_f10_missing_weights_and_classes(tmp_path, suffix):
+def test_missing_weights_and_classes(tmp_path, suffix):
     G = nx.Graph([("a", "b", {"weight": 3.0}), ("b", "c"), ("d", "e")])
     nx.set_node_attributes(G, {"a": "x", "b": "", "c": "y"}, "club")
     path = tmp_path / f"g{suffix}"
@@ -134,10 +134,10 @@ def test_graphml_defaults_and_weights_as_text(read):
 
 @pytest.mark.parametrize(
     "body",
-    ['<node id="a"><graph><node id="b"/></graph></node>', '<node id="a"/><edge source="a"/>'],
+    ['<node id="a"/><node id="a"/>', '<node id="a"/><edge source="a"/>'],
 )
 def test_graphml_that_networkx_would_misread(read, body):
-    with pytest.raises(ad.AnisodiffError, match="single graph"):
+    with pytest.raises(ad.AnisodiffError, match="distinct ids"):
         read("g.graphml", graphml(body))
 
 
@@ -192,7 +192,8 @@ PAJEK = """*Network demo
 
 def test_pajek_project(read):
     G = read("g.paj", PAJEK)
-    assert list(G.edges(data="weight")) == [("Ann Lee", "Zoë", 0.5), ("Zoë", "c", None)]
+    arcs = [("Ann Lee", "Zoë", 0.5), ("Zoë", "c", None), ("c", "Zoë", None)]
+    assert list(G.edges(data="weight")) == arcs
     assert list(nx.get_node_attributes(G, "club").values()) == [1, 2, 2]
     assert list(read("g.net", "*Vertices 3\n*Edgeslist\n1 2 3").edges) == [("1", "2"), ("1", "3")]
 

@@ -17,6 +17,13 @@ SAMPLES = {
     "labels.csv": "id;class\n1;x\n2;y\n",
     "features.csv": ",0,1\n1,0.5,2\n2,3,4\n",
     "a.content": "1\t0\t1\tx\n2\t1\t0\ty\n",
+    "mixed.csv": 'id,town,ok,v\n1,Rome,True,"[1, 2]"\n2,,false,"[3, 4]"\n',
+    "matrix.csv": ",a,b,c\na,0,1,2\nb,1,0,0\nc,2,0,0\n",
+    "classes.txt": "0\n1\n\n1\n",
+    "v.emb": "2 2\n1 0.5 1\n2 1 0.5\n",
+    "g.sif": "a\tpp\tb\tc\nd\n",
+    "g.mtx": "%%MatrixMarket matrix coordinate real general\n2 2 2\n1 2 0.5\n2 1 1\n",
+    "g.json": '{"nodes": [{"id": 1}, {"id": "b"}], "links": [{"source": 1, "target": "b"}]}',
     "g.net": '*Vertices 2\n1 "a"\n2 "b"\n*Edges\n1 2 3\n*Partition p\n*Vertices 2\n1\n2\n',
     "g.gml": 'graph [ node [ id 1 label "a" ] node [ id 2 ] edge [ source 1 target 2 weight 1 ] ]',
     "g.graphml": '<graphml><graph><node id="a"/><edge source="a" target="a"/></graph></graphml>',
@@ -49,7 +56,12 @@ def test_mangled_text(tmp_path, name, edits):
         with suppress(ad.AnisodiffError):
             assert all(node and label for node, label in io.read_labels(path, nodes).items())
         with suppress(ad.AnisodiffError):
-            assert np.isfinite(list(io.read_features(path, nodes).values())).all()
+            features = io.read_features(path, nodes)
+            if isinstance(features, dict):
+                assert np.isfinite(list(features.values())).all()
+            else:
+                assert features.index.is_unique
+                assert not np.isinf(features.select_dtypes(float)).any(axis=None)
     with suppress(ad.AnisodiffError):
         ids, X = io.read_points(path)
         assert len(set(ids)) == len(X) > 0

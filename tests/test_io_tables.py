@@ -34,7 +34,7 @@ def written_rows(G, labels, path):
         return list(csv.reader(file))
 
 
-def test_f1_ids_and_classes_stay_text(save, tmp_path):
+def test_ids_and_classes_stay_text(save, tmp_path):
     G = io.read_graph(save("007,7\nNA,1e3\n1e3,1000\n"))
     assert list(G) == ["007", "7", "NA", "1e3", "1000"]
     labels = io.read_labels(save("007,NA\nNA,007\n1000,1e3\n1e3,7\n"), G)
@@ -44,7 +44,7 @@ def test_f1_ids_and_classes_stay_text(save, tmp_path):
 
 @pytest.mark.parametrize("separator", [",", ";", "\t", " ", "   ", ", ", " ; "])
 @pytest.mark.parametrize(("start", "end"), [("", "\n"), ("\ufeff", "\r\n"), ("", "\r")])
-def test_f2_marks_line_ends_and_separators(save, separator, start, end):
+def test_marks_line_ends_and_separators(save, separator, start, end):
     def respell(text):
         return start + text.replace(",", separator).replace("\n", end)
 
@@ -65,12 +65,12 @@ def test_f2_marks_line_ends_and_separators(save, separator, start, end):
     ],
 )
 @pytest.mark.parametrize("separator", ",;\t")
-def test_f3_comments_titles_and_empty_rows(save, top, separator):
+def test_comments_titles_and_empty_rows(save, top, separator):
     text = top + "a,b,2\n\n,,\n  \n# b,z,1\nb,c,0.5\nc,a,1\n,,\n"
     assert edges(save(text.replace(",", separator))) == TRIANGLE
 
 
-def test_f3_titles_above_labels_and_spaced_edges(save):
+def test_titles_above_labels_and_spaced_edges(save):
     assert io.read_labels(save("Known members\nid;club\n1;x\n;;\n2;y\n")) == {"1": "x", "2": "y"}
     assert list(io.read_graph(save("My network\nsource target\n1 2\n")).edges) == [("1", "2")]
 
@@ -79,7 +79,7 @@ def test_f3_titles_above_labels_and_spaced_edges(save):
     "header",
     ["", "Source,TARGET,Weight\n", "from,to,WEIGHT\n", "node_1,node_2,weight\n", "p,q,weight\n"],
 )
-def test_f4_a_header_is_no_edge_and_an_edge_is_no_header(save, header):
+def test_a_header_is_no_edge_and_an_edge_is_no_header(save, header):
     assert edges(save(header + PLAIN)) == TRIANGLE
 
 
@@ -100,11 +100,11 @@ def test_f4_a_header_is_no_edge_and_an_edge_is_no_header(save, header):
         ("hub,centre\ncentre,1\n1,2\n", "hub>centre centre>1 1>2"),
     ],
 )
-def test_f4_header_or_edge(save, text, expected):
+def test_header_or_edge(save, text, expected):
     assert [f"{u}>{v}" for u, v in io.read_graph(save(text)).edges] == expected.split()
 
 
-def test_f5_quoted_separators_and_non_ascii(save, tmp_path):
+def test_quoted_separators_and_non_ascii(save, tmp_path):
     G = io.read_graph(save('source,target\n"Lee, Ann",Zoë\nZoë,"東京 ""x""; y"\nZoë,"a\n#b"\n'))
     assert list(G) == ["Lee, Ann", "Zoë", '東京 "x"; y', "a\n#b"]
     rows = written_rows(G, {"Zoë": "é,ü"}, tmp_path / "out.csv")
@@ -113,18 +113,18 @@ def test_f5_quoted_separators_and_non_ascii(save, tmp_path):
 
 @pytest.mark.parametrize("row", ["c", "c,,1", "c,d,heavy", "c,d,-1", "c,d,nan", "c,d,inf"])
 @pytest.mark.parametrize("header", ["source,target,weight", "# none"])
-def test_f6_bad_row_names_file_and_line(save, header, row):
+def test_bad_row_names_file_and_line(save, header, row):
     with pytest.raises(ad.AnisodiffError, match=r"table\.csv, line 6:"):
         io.read_graph(save(f'{header}\n\na,"b\nb",1\n# note\n{row}\nd,a,1\n'))
 
 
 @pytest.mark.parametrize("text", ["a\nb,c\n", "a,b,heavy\nc,d,1\n"])
-def test_f6_bad_first_row(save, text):
+def test_bad_first_row(save, text):
     with pytest.raises(ad.AnisodiffError, match="line 1:"):
         io.read_graph(save(text))
 
 
-def test_f7_node_labelled_twice(save):
+def test_node_labelled_twice(save):
     assert io.read_labels(save("a,x\nb,y\na,x\na,\n")) == {"a": "x", "b": "y"}
     with pytest.raises(ad.AnisodiffError, match=r"line 4: node 'a' .* line 1 "):
         io.read_labels(save("a,x\nb,y\n\na,y\n"))
@@ -132,18 +132,19 @@ def test_f7_node_labelled_twice(save):
 
 @pytest.mark.parametrize("read", [io.read_graph, io.read_labels, io.read_features, io.read_points])
 @pytest.mark.parametrize("text", [None, "", "\ufeff\n", "# only this\n;;\n", "id,target\n"])
-def test_f8_missing_or_empty_table(save, tmp_path, read, text):
+def test_missing_or_empty_table(save, tmp_path, read, text):
     with pytest.raises(ad.AnisodiffError, match=r"table\.csv"):
         read(tmp_path / "table.csv" if text is None else save(text))
 
 
-def test_f9_formulas_stay_text(tmp_path):
+def test_formulas_stay_text(tmp_path):
     G = nx.Graph([("=A1", "b"), ("c", "@d"), ("#e", "'=f")])
     labels = {"=A1": "=1+1", "c": -1, "#e": "-x"}
     rows = written_rows(G, labels, tmp_path / "out.csv")
     assert [row[0] for row in rows] == ["node", "'=A1", "b", "c", "'@d", "#e", "''=f"]
     assert [row[1] for row in rows[1::2]] == ["'=1+1", "-1", "'-x"]
-    back = io.read_labels(tmp_path / "out.csv", G)
+    with pytest.warns(ad.AnisodiffWarning, match="guesses"):
+        back = io.read_labels(tmp_path / "out.csv", G)
     assert list(back) == list(G)
     assert list(back.values()) == ["=1+1", "=1+1", "-1", "-1", "-x", "-x"]
 
@@ -206,7 +207,7 @@ def test_names_that_were_probably_meant_as_one_are_warned_of(save):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("wolf,prey\na,b\nb,c\nc,d\nd,a\n", "line 1: .* header or an edge"),
+        ("wolf,prey\na,b\nb,c\nc,d\nd,a\n", "line 1: .* header or data.*--header yes.*begins .*wolf"),
         ("a;b;1,200\nb;c;3\n", "line 1: .* thousands"),
         ("a;b;1,5\nb;c;1.200\n", "line 1: .* thousands"),
         ("source,target,weight\na,b,0,5\n", "line 2: .* 4 fields"),
@@ -275,8 +276,8 @@ def test_features(save, text):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("id,u,v\n1,1,2\n2,nan,3\n", "line 3: 'nan' in column 'u'"),
-        ("id,u,v\n1,1,red\n", "line 2: 'red' in column 'v'.*--ignore"),
+        ("id,u,v\n1,1,2\n2,inf,3\n", "line 3: 'inf' in column 'u'.*--ignore"),
+        ('id,u\n1,"1,200"\n2,3.5\n', "line 2: '1,200' in column 'u'.*thousands"),
         ("1,1,2\n2,3\n", "line 2: the row has 2 fields"),
         ("1,1,2\n1,3,4\n", "line 2: '1' already has a row, on line 1"),
         ("0.3,1\n0.4,2\n", "no row for any node"),

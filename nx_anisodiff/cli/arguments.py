@@ -1,7 +1,7 @@
 """The commands, their flags and their help."""
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -46,6 +46,7 @@ def build_parser() -> argparse.ArgumentParser:
         )
         add_arguments(command)
         _add_running(command)
+        _add_reading(command, edges=name != "knn")
     return parser
 
 
@@ -73,7 +74,7 @@ def _add_propagate(parser: argparse.ArgumentParser) -> None:
         "-o",
         "--output",
         metavar="FILE",
-        help="a table (.csv, .tsv, .txt), or the graph with its predictions "
+        help="a table (.csv, .tsv, .txt, .parquet), or the graph with its predictions "
         "(.graphml, .gexf, .gml); default: CSV on stdout",
     )
     add(
@@ -115,7 +116,7 @@ def _add_knn(parser: argparse.ArgumentParser) -> None:
 def _add_inputs(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("input")
     add = group.add_argument
-    add("graph", metavar="GRAPH", help="an edge list, or .graphml, .gexf, .gml, .net or .paj")
+    add("graph", metavar="GRAPH", help="a table of edges, an adjacency matrix or a graph file")
     add(
         "--labels",
         required=True,
@@ -123,7 +124,7 @@ def _add_inputs(parser: argparse.ArgumentParser) -> None:
         help="a table of nodes and classes, or a node attribute of GRAPH",
     )
     add("--label-column", metavar="COLUMN", help="the column of classes in that table")
-    add("--features", metavar="FILE", help="a table with an id and numbers for each node")
+    add("--features", metavar="FILE", help="a table that describes each node in a row")
     add("--ignore", action="append", default=[], metavar="COLUMN", help="leave out a feature")
     add("--node-key", metavar="ATTRIBUTE", help="name the nodes of GRAPH by this attribute")
     add("--add-nodes", action="store_true", help="add labelled nodes that GRAPH lacks")
@@ -136,6 +137,49 @@ def _add_inputs(parser: argparse.ArgumentParser) -> None:
         choices=["sum", "max"],
         help="how opposite arcs combine (default: sum)",
     )
+
+
+def _add_reading(parser: argparse.ArgumentParser, *, edges: bool) -> None:
+    scope = (
+        "--format, --header, --sep and --sheet are about GRAPH, and --encoding and\n"
+        "--node-column about every file. To mean one file, put graph=, labels= or\n"
+        "features= before the value: --header labels=no"
+    )
+    add = parser.add_argument_group("reading files", scope if edges else None).add_argument
+    if edges:
+        add("--undirected", action="store_true", help="ignore the direction of the edges")
+        add("--edge-type", metavar="NAME", help="the column or attribute of the edges' kinds")
+        add("--source", metavar="COLUMN", help="the column of first nodes, by name or from 1")
+        add("--target", metavar="COLUMN", help="the column of second nodes")
+    add("--node-column", **_by_file("COLUMN", "the column of ids, or none", _node_column))
+    add("--format", **_by_file("NAME", "in place of the suffix: csv, matrix, sif, gml, ..."))
+    add("--header", **_by_file("yes|no", "whether a table has column names", _yes_or_no))
+    add("--sep", **_by_file("MARK", "what separates the fields: a mark, tab or space", _separator))
+    add("--encoding", **_by_file("NAME", "the encoding of text (default: utf-8)"))
+    add("--sheet", **_by_file("NAME", "the sheet of an Excel workbook"))
+
+
+def _by_file(form: str, purpose: str, convert: Callable[[str], Any] = str) -> dict[str, Any]:
+    def split(text: str) -> tuple[str, Any]:
+        role, _, value = text.partition("=")
+        named = role in ("graph", "labels", "features") and value
+        return (role, convert(value)) if named else ("", convert(text))
+
+    return {"action": "append", "default": [], "type": split, "metavar": form, "help": purpose}
+
+
+def _yes_or_no(text: str) -> bool:
+    if text.lower() not in ("yes", "no", "true", "false"):
+        raise argparse.ArgumentTypeError(f"expected yes or no, got {text!r}")
+    return text.lower() in ("yes", "true")
+
+
+def _separator(text: str) -> str:
+    return {"tab": "\t", "\\t": "\t", "space": " "}.get(text, text)
+
+
+def _node_column(text: str) -> str | bool:
+    return text != "none" and text
 
 
 def _add_running(parser: argparse.ArgumentParser) -> None:

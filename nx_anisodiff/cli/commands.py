@@ -13,24 +13,25 @@ import nx_anisodiff as ad
 
 from ..catalog import method_options
 from ..errors import AnisodiffError, import_extra
-from ..io.files import format_suffix, write_bytes
+from ..io.feature_tables import read_descriptions
+from ..io.files import encode, format_suffix, write_bytes
 from ..io.graphs import FORMATTERS
-from ..io.predictions import format_predictions
-from ..io.tables import SEPARATORS, format_table
-from .inputs import Inputs, load
+from ..io.predictions import TABLE_SUFFIXES, format_predictions
+from ..io.table_writing import SEPARATORS, format_table
+from .inputs import Inputs, describe, load, setting, source_for
 
 _IMAGE_SUFFIXES = (".png", ".svg", ".pdf")
 
 
 def propagate(args: Namespace) -> None:
-    _check_outputs(args, FORMATTERS)
+    _check_outputs(args, [*dict.fromkeys([*TABLE_SUFFIXES, *FORMATTERS])])
     options = dict(args.option)
     method_options(args.method, options)  # A slip should not wait for a large file to load.
-    inputs = load(args)
-    writes_graph = args.output and format_suffix(Path(args.output)) not in SEPARATORS
+    writes_graph = bool(args.output) and format_suffix(Path(args.output)) not in TABLE_SUFFIXES
+    inputs = load(args, networkx=writes_graph)
     result = ad.propagate(
         inputs.G,
-        inputs.labels,
+        inputs.classes(),
         method=args.method,
         attribute=args.attribute if writes_graph else None,
         priors=_priors(args, inputs),
@@ -48,7 +49,8 @@ def propagate(args: Namespace) -> None:
         _draw(args.plot, ad.plot.classes, inputs.G, result, weight=inputs.weight)
     _summarise(
         args,
-        **_describe_inputs(inputs),
+        **inputs.accounts,
+        **inputs.facts,
         labels=f"{result.labelled.sum():,} used, in {len(result.classes):,} classes",
         not_reached=f"{sum(label is None for label in result.labels.values()):,} nodes",
         method=result.method + (f" ({result.chosen})" if result.chosen != result.method else ""),
@@ -65,26 +67,30 @@ def evaluate(args: Namespace) -> None:
     if args.labels_per_class:
         trials["labels_per_class"] = args.labels_per_class
     inputs = load(args)
-    table = ad.evaluate(inputs.G, inputs.labels, **trials, **_shared_options(args, inputs))
+    table = ad.evaluate(inputs.G, inputs.classes(), **trials, **_shared_options(args, inputs))
     if args.output:
         path = Path(args.output)
         rows = [table.rows[0]._fields, *table.rows]
-        write_bytes(path, format_table(rows, SEPARATORS[format_suffix(path)]).encode())
+        write_bytes(path, encode(format_table(rows, SEPARATORS[format_suffix(path)])))
     else:
         _print(f"{table}\n".encode())
     if args.plot:
         _draw(args.plot, ad.plot.accuracy, table)
-    _summarise(args, **_describe_inputs(inputs))
+    _summarise(args, **inputs.accounts, **inputs.facts)
 
 
 def knn(args: Namespace) -> None:
     _check_outputs(args, FORMATTERS)
-    ids, X = ad.io.read_points(args.points, ignore=args.ignore)
+    file, key = source_for(args, "points"), setting(args, "node_column", "points")
+    ids, X, account = read_descriptions(file, (), key, args.ignore, use="points")
     G = ad.knn_graph(X, args.k, metric=args.metric, seed=args.seed, n_jobs=args.jobs)
     G = nx.relabel_nodes(G, dict(enumerate(ids)))
     ad.io.write_graph(G, args.output)
     _summarise(
-        args, points=f"{len(X):,} in {X.shape[1]:,} dimensions", graph=_describe(G, "weight")
+        args,
+        point_file=f"{args.points}: {account}",
+        points=f"{len(ids):,} in {X.shape[1]:,} dimensions",
+        graph=describe(G, "weight"),
     )
 
 
@@ -96,6 +102,8 @@ def _shared_options(args: Namespace, inputs: Inputs) -> dict[str, Any]:
         "features": inputs.features,
         "weight": inputs.weight,
         "symmetrize": args.symmetrize,
+        "directed": False if args.undirected else None,
+        "edge_type": args.edge_type,
         "seed": args.seed,
         "n_jobs": args.jobs,
         "progress": sys.stderr.isatty() and not args.quiet,
@@ -104,9 +112,7 @@ def _shared_options(args: Namespace, inputs: Inputs) -> dict[str, Any]:
 
 def _priors(args: Namespace, inputs: Inputs) -> dict[Hashable, Any] | None:
     """Classes are typed as text, but a graph file may hold them as numbers."""
-    labels = inputs.labels
-    known = nx.get_node_attributes(inputs.G, labels) if isinstance(labels, str) else labels
-    classes = {str(label): label for label in known.values()}
+    classes = {str(label): label for label in inputs.known.iloc[:, 0]}
     return {classes.get(name, name): share for name, share in args.prior} or None
 
 
@@ -143,29 +149,6 @@ def _draw(name: str, picture: Any, *arguments: Any, **options: Any) -> None:
     write_bytes(Path(name), image.getvalue())
 
 
-def _describe_inputs(inputs: Inputs) -> dict[str, str]:
-    facts = {"graph": _describe(inputs.G, inputs.weight)}
-    if inputs.features:
-        width = len(next(iter(inputs.features.values())))
-        facts["features"] = f"{width:,} for each of {len(inputs.features):,} nodes"
-    return facts
-
-
-def _describe(G: nx.Graph, weight: str | None) -> str:
-    size = f"{len(G):,} nodes, {G.number_of_edges():,} edges"
-    numeric = {
-        name
-        for _, _, data in G.edges(data=True)
-        for name, value in data.items()
-        if isinstance(value, int | float)
-    }
-    if weight in numeric:
-        return f"{size}, weighted"
-    if weight and numeric:
-        return f"{size}, unweighted (--weight could use: {', '.join(sorted(numeric)[:5])})"
-    return f"{size}, unweighted"
-
-
 def _summarise(args: Namespace, **facts: str) -> None:
     for name, fact in {} if args.quiet else facts.items():
-        print(f"{name.replace('_', ' ') + ':':<13}{fact}", file=sys.stderr)
+        print(f"{name.replace('_', ' ') + ':':<12} {fact}", file=sys.stderr)

@@ -45,4 +45,4 @@ def read_citations(cites: FilePath, content: FilePath) -> tuple[nx.DiGraph, dict
     papers = Source(as_path(content), citations=True)
     ids, rows, _ = read_descriptions(papers, G.nodes)
     G.add_nodes_from(ids)
-    return G, classes_of(papers, read_known(papers, G.nodes)[0]), by_node(ids, rows)
+    return G, classes_of(papers, read_known(papers, G.nodes).values), by_node(ids, rows)

@@ -29,10 +29,7 @@ def split_text(source: Source, text: str) -> Table:
     top = re.split(rf"\A((?:{COMMENT}\n|[ \t]*\n)*+)", text, maxsplit=1)[1]
     sep = source.sep or _choose_separator(text)
     body = "\n" * top.count("\n") + _tidy(text[len(top) :], sep) + "\n\n"
-    cells, n_fields = _parse(source, body, sep)
-    # Rows are lines, unless a quoted cell spans several or is never closed.
-    spanning = len(cells) != body.count("\n")
-    lines = _first_lines(source, body, sep) if spanning else np.arange(1, len(cells) + 1)
+    cells, lines, n_fields = _parse(source, body, sep)
     columns = [pc.utf8_trim_whitespace(column) for column in cells.columns]
     if "'" in body:  # Take off the mark that kept a spreadsheet from running the cell.
         columns = [pc.replace_substring_regex(c, f"^'({FORMULA})", r"\1") for c in columns]
@@ -75,7 +72,7 @@ def _tidy(text: str, sep: str) -> str:
     )
 
 
-def _parse(source: Source, text: str, sep: str) -> tuple[pa.Table, np.ndarray]:
+def _parse(source: Source, text: str, sep: str) -> tuple[pa.Table, np.ndarray, np.ndarray]:
     """Arrow wants rows of one length, so the others are set aside, padded and put back."""
     odd: list[pa.csv.InvalidRow] = []
 
@@ -96,8 +93,11 @@ def _parse(source: Source, text: str, sep: str) -> tuple[pa.Table, np.ndarray]:
     counts = [line[0].count(sep) for line in islice(re.finditer(".+", text), 50)] or [0]
     cells = read(text, max(counts, key=counts.count) + 1)
     n_fields = np.full(len(cells) + len(odd), cells.num_columns, np.int32)
+    # Rows are lines, unless a quoted cell spans several or is never closed.
+    spanning = len(n_fields) != text.count("\n")
+    lines = _first_lines(source, text, sep) if spanning else np.arange(1, len(n_fields) + 1)
     if not odd:
-        return cells, n_fields
+        return cells, lines, n_fields
     places = np.array([row.number - 1 for row in odd])
     n_fields[places] = [row.actual_columns for row in odd]
     if len(n_fields) * (width := int(n_fields.max())) > MAX_CELLS:
@@ -105,7 +105,8 @@ def _parse(source: Source, text: str, sep: str) -> tuple[pa.Table, np.ndarray]:
     padded = read("".join(f"{r.text}{sep * (width - r.actual_columns)}\n" for r in odd), width)
     both = pa.concat_tables([cells, padded], promote_options="default")
     order = np.argsort(np.r_[np.delete(np.arange(len(n_fields)), places), places])
-    return pa.table([c.take(order).fill_null("") for c in both.columns], both.schema), n_fields
+    columns = [column.take(order).fill_null("") for column in both.columns]
+    return pa.table(columns, both.column_names), lines, n_fields
 
 
 def _first_lines(source: Source, text: str, sep: str) -> np.ndarray:

@@ -1,7 +1,7 @@
 """A graph as columns, which takes a small part of the time and memory of a NetworkX graph."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import networkx as nx
@@ -20,6 +20,10 @@ class Edges:
     @property
     def nodes(self) -> list[str]:
         return self.frame["source"].cat.categories.tolist()
+
+    def with_nodes(self, more: Sequence[str]) -> "Edges":
+        ends = {end: self.frame[end].cat.add_categories(more) for end in ("source", "target")}
+        return replace(self, frame=self.frame.assign(**ends)) if more else self
 
     def to_networkx(self) -> nx.Graph:
         nodes = np.array(self.nodes, object)

@@ -8,10 +8,10 @@ import pandas as pd
 
 from ..errors import AnisodiffError, warn
 from .arrays import ARRAY_KINDS, read_array
-from .columns import CLASS_WORDS
+from .columns import CLASS_WORDS, PLAIN_IDS
 from .node_tables import NodeTable, is_content, numbered, read_node_table
 from .sources import Source
-from .tables import MISSING, Column, Table, number_hint
+from .tables import MISSING, Column, Table, is_number, number_hint
 from .twins import warn_of_twins
 
 _VECTOR = r"[\[(]?\s*(?:[-+.\deE]+(?:\s*[, ]\s*|[\])]?$)){2,}"
@@ -24,12 +24,12 @@ def read_descriptions(
     ignore: Collection[Column] = (),
     *,
     use: str = "features",
-    secret: Collection[str] = (),
+    answers: pd.DataFrame | None = None,
 ) -> tuple[list[str], Any, str]:
     """The ids, a row for each, and how the file was read.
 
-    The rows are a matrix if all cells are numbers, and otherwise a DataFrame. Columns called by a
-    name in `secret` are left out if there are any: they would hand every node its answer.
+    The rows are a matrix if all cells are numbers, and otherwise a DataFrame. A column that has
+    the name and the values of one in `answers` is left out: it would hand every node its answer.
     """
     if source.kind in ARRAY_KINDS:
         array = read_array(source)
@@ -42,15 +42,23 @@ def read_descriptions(
     ignore = [ignore] if isinstance(ignore, str | int) else ignore
     found = read_node_table(source, nodes, key, ignore, use=use)
     table, width = found.table, len(found.table.columns)
-    hidden = {name.casefold() for name in (*CLASS_WORDS[:3], *secret)}
+    hidden = (*CLASS_WORDS[:3], *PLAIN_IDS, "unnamed: 0")
     unused = {*map(table.column, ignore), *[width - 1] * is_content(source)}
     unused |= {i for i in range(width) if table.name(i).casefold() in hidden} - {found.key}
+    for name, values in () if answers is None else answers.items():
+        if (i := table.find(name)) is not None and not is_number(name):
+            cells = table[i].set_axis(found.ids)[~pd.Index(found.ids).duplicated()]
+            given = values.dropna().astype(str)
+            unused |= (
+                {i} if (cells.astype(object).reindex(given.index) == given).mean() > 0.5 else set()
+            )
     unnamed = {i for i, name in enumerate(table.names) if not name}
     used = sorted({*range(width)} - unused - unnamed - {found.key})
     if not used:
         raise table.question(f" has no columns of {'numbers' if use == 'points' else use}.")
-    problem = f"the row has fewer fields than the {width} of the table. Start a note with #."
-    table.refuse(table.n_fields <= used[-1], problem)
+    short = table.n_fields.min()
+    problem = f"the row has {short} fields, but the table has {width}. Start a note with #."
+    table.refuse((table.n_fields == short) & (short <= used[-1]), problem)
     _check_ids(found, nodes)
 
     columns: dict[str, Any] = {}

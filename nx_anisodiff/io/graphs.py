@@ -66,7 +66,7 @@ def read_document(file: Source, weight: str | None) -> nx.Graph:
 
 
 def name_nodes(file: Source, G: nx.Graph, key: str | None) -> tuple[nx.Graph, str]:
-    """The graph with its nodes named by the attribute `key` or as its format has it, and by what."""
+    """The graph with its nodes named by `key` or as its format has it, and that attribute."""
     if key is None and file.kind in ("gml", "pajek"):
         key = "id" if _naming_problem(G, "label") else "label"
     if key is None:
@@ -96,7 +96,7 @@ def write_graph(G: nx.Graph, path: FilePath) -> None:
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     path = pathlib.Path(folder, "path.graphml")
     ...     write_graph(nx.path_graph(3), path)
-    ...     list(read_graph(path).edges)
+    ...     list(nx.read_graphml(path).edges)
     [('0', '1'), ('1', '2')]
     """
     path = as_path(path)

@@ -103,7 +103,9 @@ def _votes(
         else:
             rare = stranger and 0 < len({*values}) <= len(values) / 3
             usual = lower[column] in ("weight", *CLASS_WORDS) or bool(named_ends(row))
-            votes.append(int(rare or usual or _set_apart(cell, values, is_number)))
+            letters = len(ids) == 2 and len(row[0]) == len(row[1]) == 1  # As likely to be nodes.
+            apart = _set_apart(cell, values, is_number) and not letters
+            votes.append(int(rare or usual or apart))
     return votes
 
 

@@ -1,6 +1,7 @@
 """Files that give nodes their classes, or other known values."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -14,18 +15,38 @@ from .tables import Column, Table
 from .twins import warn_of_twins
 
 
+@dataclass(frozen=True)
+class Known:
+    """`values` has a row of text for each node that has any, and None for an empty cell."""
+
+    values: pd.DataFrame
+    account: str
+    found: NodeTable | None = None
+    columns: Sequence[int] = ()
+
+    def require_nodes(self, nodes: Collection[str]) -> None:
+        stranger = next((node for node in self.values.index.tolist() if node not in nodes), None)
+        if stranger is None or self.found is None:
+            return
+        table, row = self.found.table, self.found.ids.index(stranger)
+        header = f"If this row is a header, say {table.source.option('header', True)}. "
+        table.refuse(
+            np.arange(len(table)) == row,
+            f"the graph has no node {stranger!r}; its nodes look like {[*nodes][:3]}. "
+            f"{header * (row == 0 and not table.names)}If another column holds the nodes, say "
+            f"{table.source.option('node_column')}. To name the graph's nodes by an attribute, "
+            "use node_key= (--node-key). To keep nodes that have no edge, add them to the graph "
+            "(--add-nodes).",
+        )
+
+
 def read_known(
     source: Source,
     nodes: Collection[str],
     columns: Sequence[Column] = (),
     key: Column | None = None,
-    *,
-    strict: bool = True,
-) -> tuple[pd.DataFrame, str]:
-    """Some columns as text, a row for each node that has a value, and how the file was read.
-
-    Without `columns`, it is the column of classes. If `strict`, other ids than `nodes` are errors.
-    """
+) -> Known:
+    """Read `columns`, or else the column of classes. `nodes` help to tell which column is which."""
     if source.kind in ARRAY_KINDS:
         return _from_array(source, nodes)
     found = read_node_table(source, nodes, key, columns, use="labels")
@@ -37,12 +58,11 @@ def read_known(
     given = (frame != "").any(axis=1).to_numpy()
     if not given.any():
         raise AnisodiffError(f"{source.path} has no labels. Each row needs a node and a class.")
-    if strict:
-        _check_nodes(found, given & ~frame.index.isin([*nodes]), nodes)
     _check_repeats(table, frame[given], table.lines[given])
     _warn_of_predictions(table, chosen, given)
     frame = frame[given][~frame.index[given].duplicated()]
-    return frame.where(frame != "", None), found.account({"labels": ", ".join(frame)})
+    account = found.account({"labels": ", ".join(frame)})
+    return Known(frame.where(frame != "", None), account, found, chosen)
 
 
 def classes_of(source: Source, known: pd.DataFrame) -> dict[str, str]:
@@ -51,13 +71,14 @@ def classes_of(source: Source, known: pd.DataFrame) -> dict[str, str]:
     return dict(zip(classes.index.tolist(), classes.tolist(), strict=True))
 
 
-def _from_array(source: Source, nodes: Collection[str]) -> tuple[pd.DataFrame, str]:
+def _from_array(source: Source, nodes: Collection[str]) -> Known:
     array = read_array(source)
     if not isinstance(array, np.ndarray) or array.size != len(array):
         raise AnisodiffError(f"{source.path} must hold one class per node, not {array.shape}.")
     ids = numbered(source, np.arange(len(array)), nodes)
     values = pd.Series(array.ravel(), ids).dropna().convert_dtypes().astype(str).astype(object)
-    return values[values != ""].to_frame("class"), f"{ARRAY_KINDS[source.kind]}; rows from {ids[0]}"
+    account = f"{ARRAY_KINDS[source.kind]}; nodes: rows from {ids[0]}"
+    return Known(values[values != ""].to_frame("class"), account)
 
 
 def _class_column(found: NodeTable) -> int:
@@ -72,20 +93,6 @@ def _class_column(found: NodeTable) -> int:
         "(--label-column), or put double quotes around a field that holds the separator.",
     )
     return int(found.key == 0)
-
-
-def _check_nodes(found: NodeTable, unknown: np.ndarray, nodes: Collection[str]) -> None:
-    table, option = found.table, found.table.source.option
-    if unknown.any():
-        header = f"If this row is a header, say {option('header', True)}. "
-        table.refuse(
-            unknown,
-            f"the graph has no node {found.ids[unknown.argmax()]!r}; its nodes look like "
-            f"{[*nodes][:3]}. {header * bool(unknown[0] and not table.names)}"
-            f"If another column holds the nodes, say {option('node_column')}. To name the graph's "
-            "nodes by an attribute, use node_key= (--node-key). To keep nodes that have no edge, "
-            "add them to the graph (--add-nodes).",
-        )
 
 
 def _check_repeats(table: Table, frame: pd.DataFrame, lines: np.ndarray) -> None:

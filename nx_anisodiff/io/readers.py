@@ -132,8 +132,11 @@ def read_labels(
     """
     file = Source(as_path(path), format, header, sep, encoding, sheet)
     by_text, columns = nodes_by_text(nodes), [] if column is None else [column]
-    known, _ = read_known(file, by_text, columns, node_column, strict=nodes is not None)
-    return {by_text.get(text, text): label for text, label in classes_of(file, known).items()}
+    known = read_known(file, by_text, columns, node_column)
+    if nodes is not None:
+        known.require_nodes(by_text)
+    classes = classes_of(file, known.values)
+    return {by_text.get(text, text): label for text, label in classes.items()}
 
 
 def read_features(

@@ -93,7 +93,12 @@ class Table:
         raise self.question(f" has no column {name!r}{'' if self.names else ', and no header'}.")
 
     def name(self, column: int) -> str:
-        return "".join(self.names[column : column + 1]) or f"column {column + 1}"
+        name = self.reference(column)
+        return name if isinstance(name, str) else f"column {name}"
+
+    def reference(self, column: int) -> Column:
+        """What `column` finds this column by."""
+        return "".join(self.names[column : column + 1]) or column + 1
 
     def numbers(self, column: int) -> NDArray[np.float64]:
         """The number that each cell spells, or NaN."""
