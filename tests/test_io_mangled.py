@@ -58,11 +58,11 @@ def test_mangled_text(tmp_path, name, edits):
         with suppress(ad.AnisodiffError):
             features = io.read_features(path, nodes)
             if isinstance(features, dict):
-                assert np.isfinite(list(features.values())).all()
+                assert all(np.isfinite(vector.sum()) for vector in features.values())
             else:
                 assert features.index.is_unique
                 assert not np.isinf(features.select_dtypes(float)).any(axis=None)
     with suppress(ad.AnisodiffError):
         ids, X = io.read_points(path)
-        assert len(set(ids)) == len(X) > 0
-        assert np.isfinite(X).all()
+        assert len(set(ids)) == X.shape[0] > 0
+        assert np.isfinite(X.sum())

@@ -16,6 +16,8 @@ _PIPE_CLOSED = 141
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command line, and return its exit status."""
+    # Arrow's own allocator would reserve a gigabyte of address space, whatever the input.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     try:
         # Imported here so that Ctrl-C during the slow imports is handled too.
         from .arguments import parse

@@ -17,7 +17,7 @@ from ..io.edges import Edges
 from ..io.feature_tables import by_node, read_descriptions
 from ..io.graphs import DOCUMENTS, name_nodes, read_document, read_edges
 from ..io.label_tables import Known, classes_of, read_known
-from ..io.node_tables import nodes_by_text
+from ..io.node_tables import Nodes, nodes_by_text
 from ..io.sources import Source
 
 
@@ -64,7 +64,8 @@ def load(args: Namespace, columns: Sequence[str] = (), *, networkx: bool = False
     columns = columns or [args.label_column] * (args.label_column is not None)
     graph, account = _read_graph(args, weight, columns)
     accounts = {"graph file": f"{args.graph}: {account}"}
-    nodes = nodes_by_text(graph.nodes)
+    plain = isinstance(graph, Edges)  # Its nodes are already spelt as a table would have them.
+    nodes: Nodes = {node: node for node in graph.nodes} if plain else nodes_by_text(graph.nodes)
 
     labels_from: str | Source = args.labels
     known = None
@@ -96,8 +97,8 @@ def load(args: Namespace, columns: Sequence[str] = (), *, networkx: bool = False
     more = [*more, *frame.index] if known and args.add_nodes else more
     more = [text for text in dict.fromkeys(more) if text not in nodes]
     if known:
-        known.require_nodes(nodes | dict.fromkeys(more))
-        frame = frame.rename(index=lambda text: nodes.get(text, text))
+        known.require_nodes(nodes | dict.fromkeys(more) if more else nodes)
+        frame = frame if plain else frame.rename(index=lambda text: nodes.get(text, text))
 
     if isinstance(graph, Edges):
         graph = graph.with_nodes(more)

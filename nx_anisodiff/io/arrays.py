@@ -13,7 +13,7 @@ from ..errors import AnisodiffError
 from .files import check_size, parsing, read_bytes
 from .sources import Source
 
-MAX_ROWS = 50_000_000
+MAX_ROWS = 20_000_000
 ARRAY_KINDS = {"mtx": "Matrix Market", "npy": "NumPy array", "npz": "NumPy or SciPy .npz"}
 
 

@@ -22,8 +22,10 @@ class Edges:
         return self.frame["source"].cat.categories.tolist()
 
     def with_nodes(self, more: Sequence[str]) -> "Edges":
+        if not more:
+            return self
         ends = {end: self.frame[end].cat.add_categories(more) for end in ("source", "target")}
-        return replace(self, frame=self.frame.assign(**ends)) if more else self
+        return replace(self, frame=self.frame.assign(**ends))
 
     def to_networkx(self) -> nx.Graph:
         nodes = np.array(self.nodes, object)

@@ -5,18 +5,22 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from ..errors import AnisodiffError, warn
 from .arrays import ARRAY_KINDS, read_array
 from .columns import CLASS_WORDS, PLAIN_IDS
+from .files import frugal_arrow
 from .node_tables import NodeTable, is_content, numbered, read_node_table
 from .sources import Source
 from .tables import MISSING, Column, Table, is_number, number_hint
 from .twins import warn_of_twins
 
+_AMOUNT = r"(?:-?[$€£¥] ?-?[\d.,]+|-?[\d.,]+ ?[$€£¥%])$"
 _VECTOR = r"[\[(]?\s*(?:[-+.\deE]+(?:\s*[, ]\s*|[\])]?$)){2,}"
 
 
+@frugal_arrow()
 def read_descriptions(
     source: Source,
     nodes: Collection[str],
@@ -34,10 +38,11 @@ def read_descriptions(
     if source.kind in ARRAY_KINDS:
         array = read_array(source)
         ids = numbered(source, np.arange(array.shape[0]), nodes)
-        if array.dtype.kind == "U":
-            raise AnisodiffError(f"{source.path} must hold numbers, not text.")
+        stored = array.data if sparse.issparse(array) else array
+        if array.dtype.kind == "U" or not np.isfinite(stored).all():
+            raise AnisodiffError(f"{source.path} must hold finite numbers. Fill in any gaps.")
         rows = array.astype(np.float64).reshape(len(ids), -1)
-        return ids, rows, f"{ARRAY_KINDS[source.kind]}; rows from {ids[0]}"
+        return ids, rows, f"{ARRAY_KINDS[source.kind]}; nodes: rows from {ids[0]}"
 
     ignore = [ignore] if isinstance(ignore, str | int) else ignore
     found = read_node_table(source, nodes, key, ignore, use=use)
@@ -120,8 +125,10 @@ def _values(table: Table, column: int, *, numeric: bool) -> dict[str, Any]:
     advice = hint or "Mend it, or leave the column out with ignore= (--ignore)."
     if numeric or np.isinf(numbers[odd]).all() or all(map(number_hint, cells[odd].iloc[:100])):
         table.refuse(odd, f"{problem}. {advice}", column)
-    if odd.sum() <= np.isfinite(numbers).sum():
+    if odd.sum() <= np.isfinite(numbers).sum() or cells[odd].str.match(_AMOUNT).all():
         problem = problem.replace("<cell>", repr(cells[odd].iloc[0][:60]))
         place = f"{table.source.path}, line {table.lines[odd.argmax()]}"
         warn(f"{place}: {problem}, so the whole column is read as text. {advice}")
+    elif len(categories := cells.unique()) <= 1000:
+        warn_of_twins(table.source.path, f"values of {name!r}", categories)
     return {name: np.where(cells == "", None, cells.to_numpy(object))}

@@ -11,8 +11,10 @@ from .columns import CLASS_WORDS, is_usual_name, named_ends, names_nodes
 from .tables import MISSING, Table, is_number
 
 MAX_TITLE_ROWS = 10
+TOTALS = ("total", "grand total")
 _SAMPLE_ROWS = 200
 _SURE = 1_000_000
+_UNIT = r"|-|[(\[]\D{1,12}[)\]]"
 
 Row = list[str]
 
@@ -51,7 +53,9 @@ def split_header(
         found = (first if found is None else found) if table.source.header else None
 
     if found is not None:
-        _take_header(table, rows[found], found)
+        under = [*rows, ["0"]][found + 1]
+        units = under[0][:1] in ("", "-", "(", "[") and all(re.fullmatch(_UNIT, c) for c in under)
+        _take_header(table, rows[found], found + units)
     elif first and table.lines[first] > table.lines[first - 1] + 1 and not is_number(rows[0][0]):
         table.skip(np.arange(len(table)) < first)  # An empty row sets these titles apart.
     elif table.comments and table.source.header is None:
@@ -61,7 +65,7 @@ def split_header(
             chosen = sum(_votes(table, names, rows, id_columns(names), wanted, nodes)) > 0
             table.names = names if chosen else []
     last = table[0].iloc[-1]
-    if last.lower() in ("total", "grand total") and not _recurs(table, last, (0, 1)):
+    if last.lower() in TOTALS and not _recurs(table, last, (0, 1)):
         problem = "this looks like a row of totals. Delete it, or move it up if it is data."
         table.refuse(table.lines == table.lines[-1], problem)
     return bool(table.names or any(votes) or len(rows) == 1 or table.source.header is not None)

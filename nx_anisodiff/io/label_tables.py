@@ -9,6 +9,7 @@ import pandas as pd
 from ..errors import AnisodiffError, warn
 from .arrays import ARRAY_KINDS, read_array
 from .columns import class_column
+from .files import frugal_arrow
 from .node_tables import NodeTable, is_content, numbered, read_node_table
 from .sources import Source
 from .tables import Column, Table
@@ -40,6 +41,7 @@ class Known:
         )
 
 
+@frugal_arrow()
 def read_known(
     source: Source,
     nodes: Collection[str],

@@ -1,6 +1,7 @@
 """Graphs as adjacency matrices, square or two-mode, in an array or in a table."""
 
 import re
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,10 @@ from ..errors import AnisodiffError
 from .arrays import ARRAY_KINDS, read_array
 from .columns import named_ends
 from .edges import Edges, edge_frame
+from .headers import MAX_TITLE_ROWS, TOTALS
 from .sources import Source
 from .tables import Table, filled, is_number
+from .twins import warn_of_twins
 
 SECOND_MODE = "right_"
 
@@ -35,22 +38,29 @@ def read_matrix(source: Source, weight: str | None) -> Edges:
 
 def as_matrix(table: Table, weight: str | None) -> Edges | None:
     """The graph, if the user says that the table is a matrix or it cannot be an edge list."""
+    if table.source.format == "edgelist" or len(table.columns) < 3 - bool(table.source.format):
+        return None
+    table, mirrored = _below_titles(table)
     source, (top, *below) = table.source, table.head(20)
-    asked = source.format == "matrix"
+    asked = source.format == "matrix" or mirrored
     numeric = all(is_number(cell) or not cell for row in below for cell in row[1:50])
     names = [name.lower() for name in table.names or top]
-    listed = source.format == "edgelist" or named_ends(names) or str(weight).lower() in names
-    if not asked and (listed or not numeric or len(top) < 3 or len(below) < 2):
+    listed = named_ends(names) or str(weight).lower() in names
+    if not asked and (listed or not numeric or len(below) < 2):
         return None
 
     words = not top[0] or not all(is_number(cell) or not cell for cell in top[1:])
     headed = not table.names and (source.header or (source.header is None and words))
-    headed = headed or (not table.names and not is_number(top[0]) and top[1:] == _ids(table, 1))
+    headed = headed or (
+        not table.names and not is_number(top[0]) and top[1:] == _ids(table, 1, len(table.columns))
+    )
     columns = table.names or (top if headed else [])
     n_rows, start = len(table) - headed, int(headed)
     named = not all(is_number(row[0]) for row in below) or (bool(columns) and not columns[0])
     named = named or (bool(columns) and n_rows == len(top) - 1)
     if not asked and not (bool(columns) if named else n_rows == len(top)):
+        return None
+    if not asked and named and len({row[0] for row in below}) < len(below):
         return None
     values = np.column_stack([table.numbers(i)[start:] for i in range(named, len(top))] or [[]])
     blank = ~np.column_stack([filled(c)[start:] for c in table.columns[named:]] or [[]])
@@ -65,13 +75,28 @@ def as_matrix(table: Table, weight: str | None) -> Edges | None:
     if not asked and not _is_matrix(table, values, rows, columns, named):
         return None
     for side in rows, columns:
+        if side and side[-1].lower() in TOTALS:
+            raise table.question(f": the matrix seems to end in totals, {side[-1]!r}. Delete them.")
         if not values.size or "" in side or len({*side}) < len(side):
             raise table.question(": a matrix needs a different name for each row and column.")
+    warn_of_twins(source.path, "nodes", [*rows, *columns])
     return _edges(source, values, rows, columns, weight, table.kind)
 
 
-def _ids(table: Table, start: int) -> list[str]:
-    return table.columns[0][start : start + 50_000].to_pylist()
+def _below_titles(table: Table) -> tuple[Table, bool]:
+    """The table from its first full row on, and whether that row names the rows below it."""
+    rows, table = table.head(MAX_TITLE_ROWS + 2), replace(table, columns=[*table.columns])
+    start = next((i for i, row in enumerate(rows[:-1]) if all(row[1:])), 0)
+    if table.names or any(is_number(cell) for row in rows[:start] for cell in row[1:3]):
+        return table, False
+    table.skip(np.arange(len(table)) < start)
+    names = {name.casefold() for name in rows[start][1:] if not is_number(name)}
+    shared = len(names & {name.casefold() for name in _ids(table, 1, len(table.columns))})
+    return table, shared > max(1, len(table.columns) / 2) and is_number(rows[start + 1][1] or "0")
+
+
+def _ids(table: Table, start: int, limit: int | None = None) -> list[str]:
+    return table.columns[0][start:][:limit].to_pylist()
 
 
 def _is_matrix(table: Table, values: Any, rows: list[str], columns: list[str], named: bool) -> bool:

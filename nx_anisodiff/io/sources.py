@@ -19,7 +19,7 @@ SUFFIXES = {
     "adjlist": ".adjlist",
     "sif": ".sif",
     "json": ".json",
-    "graphml": ".graphml",
+    "graphml": ".graphml .xml",
     "gexf": ".gexf",
     "gml": ".gml",
     "pajek": ".net .paj",
