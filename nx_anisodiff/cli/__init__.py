@@ -25,8 +25,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         args = parse(argv)
         from .commands import COMMANDS
 
+        args.warnings = []  # The page of --report repeats them.
         with warnings.catch_warnings(action="default", category=AnisodiffWarning):
-            warnings.showwarning = lambda message, *_, **__: _tell(f"warning: {message}")
+            warnings.showwarning = lambda message, *_, **__: _warn(args.warnings, str(message))
             COMMANDS[args.command](args)
     except KeyboardInterrupt:
         _tell("interrupted")
@@ -42,6 +43,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         _tell("error: there is not enough memory for this input.")
         return 1
     return 0
+
+
+def _warn(shown: list[str], message: str) -> None:
+    if message not in shown:
+        shown.append(message)
+        _tell(f"warning: {message}")
 
 
 def _tell(message: str) -> None:

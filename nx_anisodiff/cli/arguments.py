@@ -1,23 +1,41 @@
 """The commands, their flags and their help."""
 
 import argparse
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
 from .. import __version__
-from ..catalog import METHODS
+from ..catalog import METHODS, NUMBER_METHODS, RANK_METHODS, TAG_METHODS
+from ..trust.metrics import METRICS
 
 _EXAMPLES = {
     "propagate": """\
-  nx-anisodiff propagate edges.csv --labels known.csv -o predictions.csv
+  nx-anisodiff propagate edges.csv --labels known.csv -o predictions.csv --report report.html
   nx-anisodiff propagate blogs.gml --labels party -o blogs.graphml --plot blogs.png
   nx-anisodiff propagate edges.txt.gz --labels known.csv --method lgc --option alpha=0.9""",
+    "regress": """\
+  nx-anisodiff regress edges.csv --values incomes.csv -o estimates.csv
+  nx-anisodiff regress edges.csv --values towns.csv --label-column rent --features towns.csv""",
+    "tag": """\
+  nx-anisodiff tag edges.csv --tags interests.csv -o tags.csv
+  nx-anisodiff tag proteins.graphml --tags functions --tag-sep ';' -o tagged.graphml""",
+    "rank": """\
+  nx-anisodiff rank payments.csv --positives frauds.txt -o ranking.csv
+  nx-anisodiff rank payments.csv --positives frauds.txt --negatives clean.txt --among firms.txt""",
+    "suggest": """\
+  nx-anisodiff suggest edges.csv --labels known.csv -n 20 --among customers.txt""",
     "evaluate": """\
   nx-anisodiff evaluate edges.csv --labels all.csv --method laplace and --labels-per-class 1 5
+  nx-anisodiff evaluate edges.csv --labels all.csv --share 0.1 0.5 --metric macro_f1
   nx-anisodiff evaluate cora.cites --labels cora.content --features cora.content""",
     "knn": """\
   nx-anisodiff knn points.csv -k 10 -o graph.graphml""",
+}
+# What may come before the value of a flag such as --sep, and the file that it then speaks of.
+_ROLES = {
+    **{role: role for role in ("graph", "labels", "features", "negatives", "among")},
+    **dict.fromkeys(["values", "tags", "positives"], "labels"),
 }
 
 
@@ -28,13 +46,17 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
 def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="nx-anisodiff",
-        description="Classify the nodes of a graph from a few known labels.",
+        description="Predict classes, numbers, tags or a ranking for the nodes of a graph.",
         **_help_with(*(examples.splitlines()[0] for examples in _EXAMPLES.values())),
     )
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     for name, purpose, add_arguments in (
         ("propagate", "predict a class for every node", _add_propagate),
+        ("regress", "estimate a number for every node", _add_regress),
+        ("tag", "predict any number of tags for every node", _add_tag),
+        ("rank", "order the nodes by how much they are like some examples", _add_rank),
+        ("suggest", "choose the nodes that are most worth labelling next", _add_suggest),
         ("evaluate", "measure the methods' accuracy by hiding known labels", _add_evaluate),
         ("knn", "join each point of a table to its nearest neighbours", _add_knn),
     ):
@@ -59,16 +81,71 @@ def _help_with(*examples: str) -> dict[str, Any]:
 
 
 def _add_propagate(parser: argparse.ArgumentParser) -> None:
-    _add_inputs(parser)
-    add = parser.add_argument_group("method").add_argument
-    add("--method", default="auto", metavar="NAME", help=f"{', '.join(METHODS)} (default: auto)")
-    add("--option", **_settings("NAME=VALUE", "an option of the method, such as tol=1e-8"))
+    _add_inputs(parser, "a table of nodes and classes")
+    add = _add_method(parser, METHODS)
     add("--prior", **_settings("CLASS=SHARE", "the expected share of a class"))
     add(
         "--balance",
         action=argparse.BooleanOptionalAction,
         help="match class totals to the priors (default: the method's habit)",
     )
+    _add_outputs(parser)
+
+
+def _add_regress(parser: argparse.ArgumentParser) -> None:
+    _add_inputs(parser, "a table of nodes and numbers", "--values", several=True)
+    _add_method(parser, NUMBER_METHODS)
+    _add_outputs(parser)
+
+
+def _add_tag(parser: argparse.ArgumentParser) -> None:
+    add = _add_inputs(parser, "a table of nodes and their tags", "--tags", several=True)
+    add("--tag-sep", type=_separator, metavar="MARK", help="what separates tags (default: |)")
+    _add_method(parser, TAG_METHODS)
+    _add_outputs(parser)
+
+
+def _add_rank(parser: argparse.ArgumentParser) -> None:
+    add = _add_inputs(parser, "a list of nodes, or a table of nodes and weights", "--positives")
+    add("--negatives", metavar="FILE_OR_ATTRIBUTE", help="nodes that are known not to be examples")
+    add("--among", metavar="FILE_OR_ATTRIBUTE", help="the nodes to rank (default: all)")
+    _add_method(parser, RANK_METHODS)
+    _add_outputs(parser)
+
+
+def _add_suggest(parser: argparse.ArgumentParser) -> None:
+    add = _add_inputs(parser, "a table of nodes and classes")
+    add("--among", metavar="FILE_OR_ATTRIBUTE", help="the nodes that can be labelled")
+    _add_method(parser, METHODS)
+    add = parser.add_argument_group("output").add_argument
+    add("-n", type=int, default=10, help="how many nodes to suggest (default: 10)")
+    add("-o", "--output", metavar="FILE", help=".csv, .tsv or .txt; default: CSV on stdout")
+
+
+def _add_evaluate(parser: argparse.ArgumentParser) -> None:
+    _add_inputs(parser, "a table of nodes and classes")
+    group = parser.add_argument_group("trials")
+    add = group.add_argument
+    add("--method", nargs="+", action="extend", metavar="NAME", help=", ".join(METHODS))
+    add("--option", **_settings("NAME=VALUE", "an option for each of those methods"))
+    either = group.add_mutually_exclusive_group().add_argument
+    either("--labels-per-class", nargs="+", type=int, metavar="N", help="labels kept in a trial")
+    either("--share", nargs="+", type=float, help="the share of the labels kept, such as 0.1")
+    add("--metric", default="accuracy", choices=METRICS, help="the score (default: accuracy)")
+    add("--trials", type=int, default=10, metavar="N", help="draws of labels (default: 10)")
+    add = parser.add_argument_group("output").add_argument
+    add("-o", "--output", metavar="FILE", help=".csv, .tsv or .txt; default: a table on stdout")
+    add("--plot", metavar="IMAGE", help="draw the score against label count (.png, .svg, .pdf)")
+
+
+def _add_method(parser: argparse.ArgumentParser, methods: Iterable[str]) -> Callable[..., Any]:
+    add = parser.add_argument_group("method").add_argument
+    add("--method", default="auto", metavar="NAME", help=f"{', '.join(methods)} (default: auto)")
+    add("--option", **_settings("NAME=VALUE", "an option of the method, such as tol=1e-8"))
+    return add
+
+
+def _add_outputs(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("output").add_argument
     add(
         "-o",
@@ -83,19 +160,9 @@ def _add_propagate(parser: argparse.ArgumentParser) -> None:
         metavar="NAME",
         help="the node attribute for predictions in a graph file (default: prediction)",
     )
-    add("--plot", metavar="IMAGE", help="draw the classes (.png, .svg, .pdf)")
-
-
-def _add_evaluate(parser: argparse.ArgumentParser) -> None:
-    _add_inputs(parser)
-    add = parser.add_argument_group("trials").add_argument
-    add("--method", nargs="+", action="extend", metavar="NAME", help=", ".join(METHODS))
-    add("--option", **_settings("NAME=VALUE", "an option for each of those methods"))
-    add("--labels-per-class", nargs="+", type=int, metavar="N", help="labels kept in a trial")
-    add("--trials", type=int, default=10, metavar="N", help="draws of labels (default: 10)")
-    add = parser.add_argument_group("output").add_argument
-    add("-o", "--output", metavar="FILE", help=".csv, .tsv or .txt; default: a table on stdout")
-    add("--plot", metavar="IMAGE", help="draw accuracy against label count (.png, .svg, .pdf)")
+    add("--details", action="store_true", help="add columns that tell given from predicted")
+    add("--plot", metavar="IMAGE", help="draw the result (.png, .svg, .pdf)")
+    add("--report", metavar="FILE.html", help="write a page on how far to trust the result")
 
 
 def _add_knn(parser: argparse.ArgumentParser) -> None:
@@ -113,17 +180,27 @@ def _add_knn(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _add_inputs(parser: argparse.ArgumentParser) -> None:
+def _add_inputs(
+    parser: argparse.ArgumentParser, table: str, *flags: str, several: bool = False
+) -> Callable[..., Any]:
+    """`flags` are a command's own names for ``--labels``."""
     group = parser.add_argument_group("input")
     add = group.add_argument
     add("graph", metavar="GRAPH", help="a table of edges, an adjacency matrix or a graph file")
     add(
+        *flags,
         "--labels",
+        dest="labels",
         required=True,
         metavar="FILE_OR_ATTRIBUTE",
-        help="a table of nodes and classes, or a node attribute of GRAPH",
+        help=f"{table}, or a node attribute of GRAPH",
     )
-    add("--label-column", metavar="COLUMN", help="the column of classes in that table")
+    add(
+        "--label-column",
+        action="append" if several else "store",
+        metavar="COLUMN",
+        help="the column to use in that table" + "; may be repeated" * several,
+    )
     add("--features", metavar="FILE", help="a table that describes each node in a row")
     add("--ignore", action="append", default=[], metavar="COLUMN", help="leave out a feature")
     add("--node-key", metavar="ATTRIBUTE", help="name the nodes of GRAPH by this attribute")
@@ -137,13 +214,14 @@ def _add_inputs(parser: argparse.ArgumentParser) -> None:
         choices=["sum", "max"],
         help="how opposite arcs combine (default: sum)",
     )
+    return group.add_argument
 
 
 def _add_reading(parser: argparse.ArgumentParser, *, edges: bool) -> None:
     scope = (
         "--format, --header, --sep and --sheet are about GRAPH, and --encoding and\n"
-        "--node-column about every file. To mean one file, put graph=, labels= or\n"
-        "features= before the value: --header labels=no"
+        "--node-column about every file. To mean one file, put its flag's name and =\n"
+        "before the value, as in --header labels=no or --sep features=tab."
     )
     add = parser.add_argument_group("reading files", scope if edges else None).add_argument
     if edges:
@@ -162,8 +240,7 @@ def _add_reading(parser: argparse.ArgumentParser, *, edges: bool) -> None:
 def _by_file(form: str, purpose: str, convert: Callable[[str], Any] = str) -> dict[str, Any]:
     def split(text: str) -> tuple[str, Any]:
         role, _, value = text.partition("=")
-        named = role in ("graph", "labels", "features") and value
-        return (role, convert(value)) if named else ("", convert(text))
+        return (_ROLES[role], convert(value)) if role in _ROLES and value else ("", convert(text))
 
     return {"action": "append", "default": [], "type": split, "metavar": form, "help": purpose}
 

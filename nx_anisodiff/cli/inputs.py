@@ -1,130 +1,184 @@
 """From the input flags to a graph, its known values and its features."""
 
 import os
+import sys
 from argparse import Namespace
-from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 from typing import Any
 
 import networkx as nx
 import pandas as pd
 
 from ..adapters.edge_table import EdgeTableAdapter
-from ..errors import AnisodiffError
+from ..adapters.writing import TAG_SEPARATOR, check_destination
+from ..errors import AnisodiffError, warn
+from ..io.arrays import ARRAY_KINDS, read_rows
 from ..io.edges import Edges
-from ..io.feature_tables import by_node, read_descriptions
+from ..io.feature_tables import Descriptions, by_node, descriptions_in
 from ..io.graphs import DOCUMENTS, name_nodes, read_document, read_edges
-from ..io.label_tables import Known, classes_of, read_known
-from ..io.node_tables import Nodes, nodes_by_text
+from ..io.label_tables import Known, read_known
+from ..io.node_tables import NodeTable, read_node_table
+from ..io.nodes import Nodes, nodes_by_text
 from ..io.sources import Source
+from ..io.tables import is_number
+from .known import read_examples
+from .reading import same_table, source_for
+
+Reader = Callable[[Source, Collection[str], Sequence[str]], Known]
 
 
-@dataclass(frozen=True)
 class Inputs:
-    """What the files hold.
+    """What the files hold. `read` reads the file of ``--labels``.
 
     Attributes
     ----------
     G : networkx.Graph or EdgeTableAdapter
-    known : pandas.DataFrame
-        The known values by node, with None for an empty cell. A table's values are its text.
-    labels_from : str or Source
-        The node attribute or the file that they came from.
+        A graph whose file holds only edges stays a table, unless `writes_graph` is set.
+    known : dict
+        What ``--labels``, ``--negatives`` and ``--among`` name, by the nodes' text.
     features : dict, pandas.DataFrame or None
-    accounts : dict
-        For each file, in the order of the flags, a sentence on how it was read.
     facts : dict
-        The sizes of the graph and of the features, as sentences.
+        How each file was read, and the sizes of the graph and of the features, as sentences.
     """
 
-    G: Any
-    known: pd.DataFrame
-    labels_from: str | Source
-    features: Any
-    weight: str | None
-    accounts: dict[str, str]
-    facts: dict[str, str]
+    def __init__(
+        self, args: Namespace, read: Reader = read_known, *, writes_graph: bool = False
+    ) -> None:
+        self._args, self._writes_graph = args, writes_graph
+        self.weight = None if args.unweighted else args.weight or "weight"
+        self.facts: dict[str, str] = {}
+        asked = [args.label_column] if isinstance(args.label_column, str) else args.label_column
+        graph = self._read_graph(lambda source: read(source, (), asked or []))
+        self._attributes = _attributes(graph)
+        self._nodes: Nodes = (  # A table's nodes are already spelt as another table has them.
+            {n: n for n in graph.nodes} if isinstance(graph, Edges) else nodes_by_text(graph.nodes)
+        )
+        self.known = {"labels": self._read_known(graph, "labels", read, asked or [])}
+        for role in "negatives", "among":
+            if getattr(args, role, None):
+                self.known[role] = self._read_known(graph, role, read_examples, [])
+
+        self.features, described = None, []
+        if args.features:
+            described, rows, account = self._read_features()
+            self.features = by_node([self._nodes.get(text, text) for text in described], rows)
+            self.facts["feature file"] = f"{args.features}: {account}"
+        # An edge list cannot hold the nodes that have no edge.
+        listed = [n for k in self.known.values() for n in k.values.index] if args.add_nodes else []
+        more = {text: text for text in [*described, *listed] if text not in self._nodes}
+        self._nodes |= more
+        for known in self.known.values():
+            known.require_nodes(self._nodes)
+
+        if isinstance(graph, Edges):
+            graph = graph.with_nodes([*more])
+            self.n_edges = len(graph.frame)
+            table = EdgeTableAdapter(graph.frame, directed=graph.directed)
+            self.G: Any = graph.to_networkx() if writes_graph else table
+        else:
+            graph.add_nodes_from(more)
+            self.G, self.n_edges = graph, graph.number_of_edges()
+        self.facts["graph"] = describe(graph, self.weight) + ", undirected" * args.undirected
+        if args.features:
+            self.facts["features"] = f"{rows.shape[1]:,} for each of {len(described):,} nodes"
 
     def classes(self) -> Any:
-        """The known values as `propagate` takes its labels."""
-        if isinstance(self.labels_from, str):
-            return self.labels_from
-        return classes_of(self.labels_from, self.known)
+        """The labels as `propagate` takes them. An attribute's classes keep their type."""
+        if self._args.labels in self._attributes:
+            return self._args.labels
+        return self.by_node(self.known["labels"].classes())
 
+    def by_node(self, values: Any) -> Any:
+        """A dict or a DataFrame, with the graph's own nodes in place of their text."""
+        if isinstance(values, dict):
+            return {self._nodes[text]: value for text, value in values.items()}
+        return values.rename(index=self._nodes)
 
-def load(args: Namespace, columns: Sequence[str] = (), *, networkx: bool = False) -> Inputs:
-    """Read the files that the flags name.
-
-    `columns` are those that hold the known values, in place of ``--label-column``. Unless
-    `networkx` is set, a graph whose file holds only edges stays a table.
-    """
-    weight = None if args.unweighted else args.weight or "weight"
-    columns = columns or [args.label_column] * (args.label_column is not None)
-    graph, account = _read_graph(args, weight, columns)
-    accounts = {"graph file": f"{args.graph}: {account}"}
-    plain = isinstance(graph, Edges)  # Its nodes are already spelt as a table would have them.
-    nodes: Nodes = {node: node for node in graph.nodes} if plain else nodes_by_text(graph.nodes)
-
-    labels_from: str | Source = args.labels
-    known = None
-    if args.labels in _attributes(graph):
-        names = [args.labels] if args.label_column is not None or not columns else columns
-        values = {
-            name: pd.Series(nx.get_node_attributes(graph, name), dtype=object) for name in names
+    def options(self) -> dict[str, Any]:
+        """The arguments that every call takes."""
+        args = self._args
+        return {
+            "features": self.features,
+            "weight": self.weight,
+            "symmetrize": args.symmetrize,
+            "directed": False if args.undirected else None,
+            "edge_type": args.edge_type,
+            "seed": args.seed,
+            "n_jobs": args.jobs,
         }
-        frame = pd.DataFrame(values).astype(object)
-        frame = frame.where(frame.notna(), None)
-    elif os.path.exists(args.labels):
-        labels_from = source_for(args, "labels")
-        known = read_known(labels_from, nodes, columns, setting(args, "node_column", "labels"))
-        frame = known.values
-        accounts["label file"] = f"{args.labels}: {known.account}"
-    else:
-        raise AnisodiffError(
-            f"--labels {args.labels} is neither a file nor a node attribute of {args.graph}."
-            + (f" Its attributes are {found[:20]}." if (found := _attributes(graph)) else "")
-        )
 
-    features, facts, more = None, {}, []
-    if args.features:
-        more, rows, account = _read_features(args, nodes, frame, known)
-        features = by_node([nodes.get(text, text) for text in more], rows)
-        accounts["feature file"] = f"{args.features}: {account}"
-        facts["features"] = f"{rows.shape[1]:,} for each of {len(more):,} nodes"
-    # An edge list cannot hold the nodes that have no edge.
-    more = [*more, *frame.index] if known and args.add_nodes else more
-    more = [text for text in dict.fromkeys(more) if text not in nodes]
-    if known:
-        known.require_nodes(nodes | dict.fromkeys(more) if more else nodes)
-        frame = frame if plain else frame.rename(index=lambda text: nodes.get(text, text))
+    @property
+    def progress(self) -> bool:
+        return sys.stderr.isatty() and not self._args.quiet
 
-    if isinstance(graph, Edges):
-        graph = graph.with_nodes(more)
-    else:
-        graph.add_nodes_from(more)
-    facts = {"graph": describe(graph, weight)} | facts
-    if isinstance(graph, Edges):
-        table = EdgeTableAdapter(graph.frame, directed=graph.directed)
-        graph = graph.to_networkx() if networkx else table
-    return Inputs(graph, frame, labels_from, features, weight, accounts, facts)
+    def _read_graph(self, read_labels: Callable[[Source], Known]) -> nx.Graph | Edges:
+        args, file = self._args, source_for(self._args, "graph")
+        if file.kind not in DOCUMENTS:
+            if args.node_key:
+                raise AnisodiffError(f"The nodes of {file.path} have no attributes for --node-key.")
+            edges = read_edges(file, self.weight, args.source, args.target)
+            self.facts["graph file"] = f"{args.graph}: {edges.account}"
+            # To take the larger of two opposite arcs, they must stay apart.
+            merged = args.undirected and args.symmetrize == "sum"
+            return replace(edges, directed=False) if merged else edges
+        document = read_document(file, self.weight)
+        G, key = name_nodes(file, document, args.node_key)
+        # A graph file may give a node both a number and a name, and a table may use either.
+        # A pipe is no file, and can be read only once.
+        if not args.node_key and args.labels not in _attributes(G) and os.path.isfile(args.labels):
+            ids = {*read_labels(source_for(args, "labels")).values.dropna(how="all").index}
+            if ids.isdisjoint(G) and (other := _key_with(G, ids)):
+                G, key = name_nodes(file, document, other)
+        form = f"{DOCUMENTS[file.kind][0]}, {'directed' if G.is_directed() else 'undirected'}"
+        self.facts["graph file"] = f"{args.graph}: {form}; nodes: {key}"
+        return G
 
+    def _read_known(self, graph: Any, role: str, read: Reader, asked: Sequence[str]) -> Known:
+        args, name = self._args, getattr(self._args, role)
+        if name in self._attributes:
+            return self._from_attribute(graph, name)
+        if not os.path.exists(name):
+            raise AnisodiffError(
+                f"{name} is neither a file nor a node attribute of {args.graph}."
+                + f" Its attributes are {self._attributes[:20]}." * bool(self._attributes)
+            )
+        known = read(source_for(args, role), self._nodes, asked)
+        self.facts[f"{role.removesuffix('s')} file"] = f"{name}: {known.account}"
+        return known
 
-def setting(args: Namespace, name: str, role: str) -> Any:
-    """The value of a flag such as ``--sep`` for one file. A file in two roles is read alike."""
-    values = dict(getattr(args, name))
-    roles = [role, *(r for r in ("labels", "features") if _is_same_table(args, role, r))]
-    if role in ("graph", "points") or name in ("encoding", "node_column"):
-        roles.append("")
-    return next((values[role] for role in roles if role in values), None)
+    def _from_attribute(self, G: nx.Graph, name: str) -> Known:
+        if self._writes_graph:
+            check_destination(self._args.attribute, None, [name])
+        if any(
+            other == f"{name}_confidence" or other.startswith(f"{name}_score_")
+            for other in self._attributes
+        ):
+            warn(
+                f"The attribute {name!r} holds predictions, and its guesses now count as truth. "
+                "Give only the labels that are known."
+            )
+        cells = {text: G.nodes[node].get(name) for text, node in self._nodes.items()}
+        texts = {
+            text: TAG_SEPARATOR.join(map(str, cell)) if isinstance(cell, list) else str(cell)
+            for text, cell in cells.items()
+            if cell is not None and cell == cell
+        }
+        values = pd.Series(texts, dtype=object).to_frame(name)
+        return Known(source_for(self._args, "graph"), values, "")
 
-
-def source_for(args: Namespace, role: str) -> Source:
-    names = "format", "header", "sep", "encoding", "sheet"
-    given = {name: value for name in names if (value := setting(args, name, role)) is not None}
-    prefix = role if role in ("labels", "features") else ""
-    return Source(Path(getattr(args, role)), **given, role=prefix)
+    def _read_features(self) -> Descriptions:
+        args, file = self._args, source_for(self._args, "features")
+        if file.kind in ARRAY_KINDS:
+            return read_rows(file, self._nodes)
+        answers = {role: known for role, known in self.known.items() if role != "among"}
+        shared = [k for role, k in answers.items() if same_table(args, role, "features")]
+        found = shared[0].found if shared else None
+        found = found or read_node_table(file, self._nodes, args.ignore, "features")
+        unused = {*map(found.table.column, args.ignore)}
+        unused |= {column for known in shared for column in known.columns}
+        unused |= {column for known in answers.values() for column in _copies(known, found)}
+        return descriptions_in(found, self._nodes, unused, "features")
 
 
 def describe(graph: nx.Graph | Edges, weight: str | None) -> str:
@@ -143,46 +197,13 @@ def describe(graph: nx.Graph | Edges, weight: str | None) -> str:
     return f"{size}, unweighted"
 
 
-def _is_same_table(args: Namespace, role: str, other: str) -> bool:
-    if role not in ("labels", "features"):
-        return False
-    with suppress(OSError, TypeError):
-        return os.path.samefile(getattr(args, role), getattr(args, other))
-    return False
-
-
 def _attributes(graph: nx.Graph | Edges) -> list[str]:
     if isinstance(graph, Edges):
         return []
     return sorted({name for _, data in graph.nodes(data=True) for name in data})
 
 
-def _read_graph(
-    args: Namespace, weight: str | None, columns: Sequence[str]
-) -> tuple[nx.Graph | Edges, str]:
-    file = source_for(args, "graph")
-    if file.kind not in DOCUMENTS:
-        if args.node_key:
-            raise AnisodiffError(f"The nodes of {file.path} have no attributes for --node-key.")
-        edges = read_edges(file, weight, args.source, args.target)
-        return edges, edges.account
-    document = read_document(file, weight)
-    G, key = name_nodes(file, document, args.node_key)
-    by_table = not args.node_key and args.labels not in _attributes(G)
-    if by_table and (other := _key_used_by_labels(G, args, columns)):
-        G, key = name_nodes(file, document, other)
-    kind = "directed" if G.is_directed() else "undirected"
-    return G, f"{DOCUMENTS[file.kind][0]}, {kind}; nodes: {key}"
-
-
-def _key_used_by_labels(G: nx.Graph, args: Namespace, columns: Sequence[str]) -> str | None:
-    """A graph file may give a node both a number and a name, and a table may use either."""
-    if not os.path.isfile(args.labels):  # A pipe can be read only once.
-        return None
-    node_column = setting(args, "node_column", "labels")
-    ids = {*read_known(source_for(args, "labels"), (), columns, node_column).values.index}
-    if not ids.isdisjoint(G):
-        return None
+def _key_with(G: nx.Graph, ids: set[str]) -> str | None:
     for key in "id", "label", "name":
         names = {str(name) for name in nx.get_node_attributes(G, key).values()}
         if len(names) == len(G) and not ids.isdisjoint(names):
@@ -190,14 +211,12 @@ def _key_used_by_labels(G: nx.Graph, args: Namespace, columns: Sequence[str]) ->
     return None
 
 
-def _read_features(
-    args: Namespace, nodes: dict[str, Any], answers: pd.DataFrame, known: Known | None
-) -> tuple[list[str], Any, str]:
-    file, key = source_for(args, "features"), setting(args, "node_column", "features")
-    ignore: list[Any] = [*args.ignore]
-    if known and known.found and _is_same_table(args, "labels", "features"):
-        table, place = known.found.table, known.found.key
-        if table.source.sheet == file.sheet:
-            key = False if place is None else table.reference(place)
-            ignore += map(table.reference, known.columns)
-    return read_descriptions(file, nodes, key, ignore, answers=answers)
+def _copies(known: Known, found: NodeTable) -> list[int]:
+    """The columns of features that have the name and, mostly, the values of a known one."""
+    copies = []
+    for name, values in known.values.items():
+        if (column := found.table.find(name)) is not None and not is_number(name):
+            cells = dict(zip(found.ids, found.table[column].tolist(), strict=True))
+            same = [cells.get(node) == value for node, value in values.dropna().items()]
+            copies += [column] * (2 * sum(same) > len(same))
+    return copies

@@ -5,12 +5,13 @@ from typing import Any
 import networkx as nx
 
 from .feature_tables import by_node, read_descriptions
-from .files import FilePath, as_path
+from .files import FilePath, as_path, frugal_arrow
 from .graphs import read_edges
-from .label_tables import classes_of, read_known
+from .label_tables import read_known
 from .sources import Source
 
 
+@frugal_arrow()
 def read_citations(cites: FilePath, content: FilePath) -> tuple[nx.DiGraph, dict[str, str], Any]:
     """Read a citation network with its classes and features.
 
@@ -41,8 +42,8 @@ def read_citations(cites: FilePath, content: FilePath) -> tuple[nx.DiGraph, dict
     >>> list(G.edges), labels, features["40"].tolist()
     ([('40', '35')], {'35': 'Theory', '40': 'Robots'}, [0.0, 1.0])
     """
-    G = read_edges(Source(as_path(cites), citations=True), "weight").to_networkx()
-    papers = Source(as_path(content), citations=True)
-    ids, rows, _ = read_descriptions(papers, G.nodes)
+    G = read_edges(Source(as_path(cites), suffix=".cites"), "weight").to_networkx()
+    papers = Source(as_path(content), suffix=".content")
+    ids, rows, _ = read_descriptions(papers, G.nodes, (), "features")
     G.add_nodes_from(ids)
-    return G, classes_of(papers, read_known(papers, G.nodes).values), by_node(ids, rows)
+    return G, read_known(papers, G.nodes).classes(), by_node(ids, rows)

@@ -4,11 +4,12 @@ import csv
 import re
 from io import StringIO
 from itertools import islice
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
+import pyarrow.csv as arrow
 
 from ..errors import AnisodiffError
 from .files import encode, line_error
@@ -18,11 +19,9 @@ from .tables import Table
 MAX_CELLS = 500_000_000
 COMMENT = r"[ \t]*(?:[#%]|```|sep=).*"
 FORMULA = r"'*\s*[-=+@]"
-
 _MARKS = {",": "commas", ";": "semicolons", "\t": "tabs", " ": "spaces"}
 # Commas that separate nothing: "a b 0,5", and NetworkX's "a b {'weight': 2, 'kind': 1}".
 _SPACED = re.compile(r"[^\s,;]+ +[^\s,;]+ +(\{.*\}|[-+\d,.][-+\d,. ]*)")
-_SHEET_ERROR = re.compile(r"#(N/A|(DIV/0|NULL|NUM|REF|VALUE)!|NAME\?)")
 
 
 def split_text(source: Source, text: str) -> Table:
@@ -30,28 +29,28 @@ def split_text(source: Source, text: str) -> Table:
     sep = source.sep or _choose_separator(text)
     body = "\n" * top.count("\n") + _tidy(text[len(top) :], sep) + "\n\n"
     cells, lines, n_fields = _parse(source, body, sep)
-    columns = [pc.utf8_trim_whitespace(column) for column in cells.columns]
+    columns = [pc.utf8_trim_whitespace(column) for column in cells]
     if "'" in body:  # Take off the mark that kept a spreadsheet from running the cell.
         columns = [pc.replace_substring_regex(c, f"^'({FORMULA})", r"\1") for c in columns]
-    table = Table(source, f"text split at {_MARKS.get(sep, sep)}", columns, lines, n_fields)
-    table.comments = [line.strip() for line in top.split("\n") if line.strip()]
-    table.first_line = len(top.rstrip().splitlines()) + 1
-    table.n_skipped = -1 - text.endswith("\n")  # The empty lines added above are not the file's.
-    _check_hashes(table, text)
-    return table
+    # Not every # starts a comment: hashtags and a spreadsheet's errors begin with one too.
+    names = {name for c in columns[:2] for name in c.filter(pc.starts_with(c, "#")).to_pylist()}
+    for tag in re.finditer(r"#(?<![^\n]#)[^\s,;]+", text):
+        if tag[0] in names or re.fullmatch(r"#(N/A|(DIV/0|NULL|NUM|REF|VALUE)!|NAME\?)", tag[0]):
+            problem = f"{tag[0]!r} is no comment but a name, which needs double quotes, or a "
+            line = text.count("\n", 0, tag.start()) + 1
+            raise line_error(source.path, line, problem + "spreadsheet's error to mend.")
+    kind, comments = f"text split at {_MARKS.get(sep, sep)}", top.rstrip().splitlines()
+    return Table(source, kind, columns, lines, n_fields, [], comments, len(comments) + 1)
 
 
 def _choose_separator(text: str) -> str:
     """The mark that splits most lines; tabs and semicolons win ties, being rarer within a cell."""
     lines = (line[0].strip() for line in re.finditer(rf"(?m)^(?!{COMMENT}).+", text))
     sample = [re.sub(r'"[^"]*"', "_", line) for line in islice(lines, 200)]
-    splits = {mark: [line for line in sample if mark in line] for mark in "\t;,"}
-    best = max(splits, key=lambda mark: len(splits[mark]))
-    if not splits[best] and sample and all("|" in line and " " not in line for line in sample):
-        return "|"
+    best = max("\t;,", key=lambda mark: sum(mark in line for line in sample))
+    split = [line for line in sample if best in line]
     only_spaces = sum(" " in line and best not in line for line in sample)
-    spaced = all(map(_SPACED.fullmatch, splits[best])) or only_spaces > len(splits[best])
-    return " " if spaced else best
+    return " " if all(map(_SPACED.fullmatch, split)) or only_spaces > len(split) else best
 
 
 def _tidy(text: str, sep: str) -> str:
@@ -72,23 +71,17 @@ def _tidy(text: str, sep: str) -> str:
     )
 
 
-def _parse(source: Source, text: str, sep: str) -> tuple[pa.Table, np.ndarray, np.ndarray]:
+def _parse(source: Source, text: str, sep: str) -> tuple[list[Any], np.ndarray, np.ndarray]:
     """Arrow wants rows of one length, so the others are set aside, padded and put back."""
-    odd: list[pa.csv.InvalidRow] = []
+    odd: list[Any] = []
+    parsing = arrow.ParseOptions(delimiter=sep, newlines_in_values=True, ignore_empty_lines=False)
+    parsing.invalid_row_handler = lambda row: odd.append(row) or "skip"  # type: ignore[func-returns-value]
 
     def read(text: str, width: int) -> pa.Table:
-        names = [str(i) for i in range(width)]
-        return pa.csv.read_csv(
-            pa.BufferReader(encode(text)),
-            pa.csv.ReadOptions(column_names=names, use_threads=False, block_size=2**24),
-            pa.csv.ParseOptions(
-                delimiter=sep,
-                newlines_in_values=True,
-                ignore_empty_lines=False,
-                invalid_row_handler=lambda row: odd.append(row) or "skip",  # type: ignore[func-returns-value]
-            ),
-            pa.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
-        )
+        types = dict.fromkeys(map(str, range(width)), pa.string())
+        reading = arrow.ReadOptions(column_names=[*types], use_threads=False, block_size=2**24)
+        as_text = arrow.ConvertOptions(column_types=types)
+        return arrow.read_csv(pa.BufferReader(encode(text)), reading, parsing, as_text)
 
     counts = [line[0].count(sep) for line in islice(re.finditer(".+", text), 50)] or [0]
     cells = read(text, max(counts, key=counts.count) + 1)
@@ -97,16 +90,15 @@ def _parse(source: Source, text: str, sep: str) -> tuple[pa.Table, np.ndarray, n
     spanning = len(n_fields) != text.count("\n")
     lines = _first_lines(source, text, sep) if spanning else np.arange(1, len(n_fields) + 1)
     if not odd:
-        return cells, lines, n_fields
+        return cells.columns, lines, n_fields
     places = np.array([row.number - 1 for row in odd])
     n_fields[places] = [row.actual_columns for row in odd]
     if len(n_fields) * (width := int(n_fields.max())) > MAX_CELLS:
         raise AnisodiffError(f"{source.path} has more than the limit of {MAX_CELLS:,} cells.")
     padded = read("".join(f"{r.text}{sep * (width - r.actual_columns)}\n" for r in odd), width)
     both = pa.concat_tables([cells, padded], promote_options="default")
-    order = np.argsort(np.r_[np.delete(np.arange(len(n_fields)), places), places])
-    columns = [column.take(order).fill_null("") for column in both.columns]
-    return pa.table(columns, both.column_names), lines, n_fields
+    order = np.argsort(np.r_[np.delete(np.arange(len(n_fields)), places), places], kind="stable")
+    return [column.take(order).fill_null("") for column in both.columns], lines, n_fields
 
 
 def _first_lines(source: Source, text: str, sep: str) -> np.ndarray:
@@ -117,16 +109,3 @@ def _first_lines(source: Source, text: str, sep: str) -> np.ndarray:
         problem = f"a quotation mark is out of place or never closed, or a cell is huge ({error})."
         raise line_error(source.path, lines[-1], problem) from error
     return np.array(lines[:-1])
-
-
-def _check_hashes(table: Table, text: str) -> None:
-    """Not every # starts a comment: hashtags and a spreadsheet's errors begin with one too."""
-    hashed = (c.filter(pc.starts_with(c, "#")) for c in table.columns[:2])
-    names = {name for cells in hashed for name in cells.to_pylist()}
-    for tag in re.finditer(r"#(?<![^\n]#)[^\s,;]+", text):
-        if tag[0] in names or _SHEET_ERROR.fullmatch(tag[0]):
-            problem = (
-                f"this looks like a comment, but {tag[0]!r} is a name or a spreadsheet's error. "
-                "Put a name in double quotes; otherwise mend or delete the line."
-            )
-            raise line_error(table.source.path, text.count("\n", 0, tag.start()) + 1, problem)

@@ -8,6 +8,9 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
+# Where both sides of a two-mode network are numbered, this marks the nodes of the second.
+SECOND_MODE = "right_"
+
 
 @dataclass(frozen=True)
 class Edges:

@@ -1,80 +1,66 @@
-"""Files that describe each node or point: numbers, and for nodes anything else too."""
+"""Tables that describe each node or point: numbers, and for nodes anything else too."""
 
 from collections.abc import Collection, Hashable, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
-from ..errors import AnisodiffError, warn
-from .arrays import ARRAY_KINDS, read_array
+from ..errors import warn
+from .arrays import ARRAY_KINDS, read_rows
 from .columns import CLASS_WORDS, PLAIN_IDS
-from .files import frugal_arrow
-from .node_tables import NodeTable, is_content, numbered, read_node_table
+from .node_tables import NodeTable, read_node_table
 from .sources import Source
-from .tables import MISSING, Column, Table, is_number, number_hint
+from .tables import MISSING, Column, Table, is_grouped
 from .twins import warn_of_twins
 
-_AMOUNT = r"(?:-?[$€£¥] ?-?[\d.,]+|-?[\d.,]+ ?[$€£¥%])$"
-_VECTOR = r"[\[(]?\s*(?:[-+.\deE]+(?:\s*[, ]\s*|[\])]?$)){2,}"
+# The ids; their rows, as a matrix if all cells are numbers, else a DataFrame; how they were read.
+Descriptions = tuple[list[str], Any, str]
 
 
-@frugal_arrow()
 def read_descriptions(
-    source: Source,
-    nodes: Collection[str],
-    key: Column | None = None,
-    ignore: Collection[Column] = (),
-    *,
-    use: str = "features",
-    answers: pd.DataFrame | None = None,
-) -> tuple[list[str], Any, str]:
-    """The ids, a row for each, and how the file was read.
-
-    The rows are a matrix if all cells are numbers, and otherwise a DataFrame. A column that has
-    the name and the values of one in `answers` is left out: it would hand every node its answer.
-    """
+    source: Source, nodes: Collection[str], ignore: Collection[Column], use: str
+) -> Descriptions:
     if source.kind in ARRAY_KINDS:
-        array = read_array(source)
-        ids = numbered(source, np.arange(array.shape[0]), nodes)
-        stored = array.data if sparse.issparse(array) else array
-        if array.dtype.kind == "U" or not np.isfinite(stored).all():
-            raise AnisodiffError(f"{source.path} must hold finite numbers. Fill in any gaps.")
-        rows = array.astype(np.float64).reshape(len(ids), -1)
-        return ids, rows, f"{ARRAY_KINDS[source.kind]}; nodes: rows from {ids[0]}"
-
+        return read_rows(source, nodes)
     ignore = [ignore] if isinstance(ignore, str | int) else ignore
-    found = read_node_table(source, nodes, key, ignore, use=use)
-    table, width = found.table, len(found.table.columns)
-    hidden = (*CLASS_WORDS[:3], *PLAIN_IDS, "unnamed: 0")
-    unused = {*map(table.column, ignore), *[width - 1] * is_content(source)}
-    unused |= {i for i in range(width) if table.name(i).casefold() in hidden} - {found.key}
-    for name, values in () if answers is None else answers.items():
-        if (i := table.find(name)) is not None and not is_number(name):
-            cells = table[i].set_axis(found.ids)[~pd.Index(found.ids).duplicated()]
-            given = values.dropna().astype(str)
-            unused |= (
-                {i} if (cells.astype(object).reindex(given.index) == given).mean() > 0.5 else set()
-            )
-    unnamed = {i for i, name in enumerate(table.names) if not name}
-    used = sorted({*range(width)} - unused - unnamed - {found.key})
-    if not used:
-        raise table.question(f" has no columns of {'numbers' if use == 'points' else use}.")
-    short = table.n_fields.min()
-    problem = f"the row has {short} fields, but the table has {width}. Start a note with #."
-    table.refuse((table.n_fields == short) & (short <= used[-1]), problem)
-    _check_ids(found, nodes)
+    found = read_node_table(source, nodes, ignore, use)
+    return descriptions_in(found, nodes, {*map(found.table.column, ignore)}, use)
 
-    columns: dict[str, Any] = {}
-    for i in used:
-        for name, values in _values(table, i, numeric=use == "points").items():
-            columns[f"{name} ({i + 1})" if name in columns else name] = values
-    plain = all(v.dtype == float and not np.isnan(v).any() for v in columns.values())
-    rows = np.column_stack([*columns.values()]) if plain else pd.DataFrame(columns)
+
+def descriptions_in(
+    found: NodeTable, nodes: Collection[str], unused: set[int], use: str
+) -> Descriptions:
+    (table, key, ids), width = found, len(found.table.columns)
+    hidden = ("", *CLASS_WORDS[:3], *PLAIN_IDS, "unnamed: 0")  # Classes would give the answer away.
+    unused = unused | {i for i, name in enumerate(table.names) if name.lower() in hidden}
+    unused |= {width - 1} if table.source.has_suffix(".content") else set()
+    if not (used := [i for i in range(width) if i not in unused and i != key]):
+        raise table.question(f" has no columns of {'numbers' if use == 'points' else use}.")
+    problem = f"the row has {(short := table.n_fields.min())} fields, but the table has {width}."
+    table.refuse((table.n_fields == short) & (short <= used[-1]), f"{problem} Start a note with #.")
+
+    option = f"If another column holds the nodes, say {table.source.option('node_column')}."
+    strangers = [node for node in ids if node not in nodes] if nodes else []
+    if len(strangers) == len(ids):
+        raise table.question(f" has no row for any node; they look like {[*nodes][:3]}. {option}")
+    if key is not None and (again := table[key].duplicated().to_numpy()).any():
+        line = table.lines[ids.index(ids[again.argmax()])]
+        table.refuse(again, f"<cell> already has a row, on line {line}. Keep one. {option}", key)
+    if strangers:
+        warn_of_twins(table.source.path, "nodes", [*sorted({*nodes} - {*ids}), *strangers])
+
+    parts = [_values(table, i, numeric=use == "points") for i in used]
+    if all(part.dtype == float and not np.isnan(part).any() for part in parts):
+        rows = np.column_stack(parts)
+    else:
+        frames = [pd.DataFrame(part) for part in parts]
+        rows = pd.concat(frames, axis=1, keys=[*map(table.name, used)])
+        taken = rows.columns.droplevel(1).duplicated(keep=False)
+        rows.columns = [f"{n} {i + 1}" if taken[i] else n for i, (n, _) in enumerate(rows)]
     names = ", ".join(map(table.name, used[:8])) + f" and {len(used) - 8:,} more" * (len(used) > 8)
-    left_out = ", ".join(map(table.name, sorted(unused)))
-    return found.ids, rows, found.account({use: names, "left out": left_out})
+    left_out = ", ".join(table.name(i) for i in sorted(unused) if i != key)
+    return ids, rows, found.account({use: names, "left out": left_out})
 
 
 def by_node(nodes: Sequence[Hashable], rows: Any) -> Any:
@@ -84,51 +70,34 @@ def by_node(nodes: Sequence[Hashable], rows: Any) -> Any:
     return dict(zip(nodes, rows, strict=True))
 
 
-def _check_ids(found: NodeTable, nodes: Collection[str]) -> None:
-    table, ids = found.table, pd.Index(found.ids, dtype=object)
-    option = f"If another column holds the nodes, say {table.source.option('node_column')}."
-    strangers = ids[~ids.isin([*nodes])] if nodes else ids[:0]
-    if len(strangers) == len(ids):
-        raise table.question(f" has no row for any node; they look like {[*nodes][:3]}. {option}")
-    if found.key is not None and not ids.is_unique:
-        line = table.lines[found.ids.index(ids[ids.duplicated()][0])]
-        problem = f"<cell> already has a row, on line {line}. Keep one. {option}"
-        table.refuse(ids.duplicated(), problem, found.key)
-    if len(strangers):
-        warn_of_twins(table.source.path, "nodes", [*{*nodes}.difference(found.ids), *strangers])
-
-
-def _values(table: Table, column: int, *, numeric: bool) -> dict[str, Any]:
-    """A column as numbers, as several if each cell is a vector, or else as text."""
-    name, numbers = table.name(column), table.numbers(column)
-    if np.isfinite(numbers).all():
-        return {name: numbers}
-    cells = table[column]
-    lower = cells.str.lower()
-    missing = lower.isin(MISSING).to_numpy(bool)
-    odd = ~np.isfinite(numbers) & ~(missing & (not numeric))
-    if not odd.any():
-        return {name: numbers}
-    if lower[odd].isin(["true", "false"]).all() and not np.isfinite(numbers).any():
-        return {name: np.where(missing, np.nan, (lower == "true").to_numpy(float))}
-    hint = number_hint(cells[odd].iloc[0])
-    if not hint and cells[~missing].str.match(_VECTOR).all() and not (numeric and missing.any()):
+def _values(table: Table, column: int, *, numeric: bool) -> np.ndarray:
+    """A column as numbers, as a matrix if each cell is a vector, or else as text."""
+    if np.isfinite(numbers := table.numbers(column)).all():
+        return numbers
+    cells, lower = table[column], table[column].str.lower()
+    missing = lower.isin(() if numeric else MISSING).to_numpy(bool)
+    if not (odd := ~np.isfinite(numbers) & ~missing).any():
+        return numbers
+    if lower[~missing].isin(["true", "false"]).all():
+        return np.where(missing, np.nan, (lower == "true").to_numpy(float))
+    grouped = all(map(is_grouped, cells[odd].iloc[:100]))
+    if (
+        not grouped
+        and cells[odd].str.match(r"[\[(]?\s*([-+.\deE]+(\s*[, ]\s*|[\])]?$)){2,}$").all()
+    ):
         parts = cells[~missing].astype(object).str.findall(r"[-+.\deE]+")
-        if parts.str.len().nunique() == 1:
-            vectors = pd.DataFrame(parts.tolist(), parts.index).apply(
-                pd.to_numeric, errors="coerce"
-            )
-            if np.isfinite(vectors).all(axis=None):
-                vectors = vectors.reindex(table.lines).astype(float)
-                return {f"{name} {i + 1}": part.to_numpy() for i, part in vectors.items()}
-    problem = f"<cell> in column {name!r} is not a finite number"
-    advice = hint or "Mend it, or leave the column out with ignore= (--ignore)."
-    if numeric or np.isinf(numbers[odd]).all() or all(map(number_hint, cells[odd].iloc[:100])):
-        table.refuse(odd, f"{problem}. {advice}", column)
-    if odd.sum() <= np.isfinite(numbers).sum() or cells[odd].str.match(_AMOUNT).all():
-        problem = problem.replace("<cell>", repr(cells[odd].iloc[0][:60]))
-        place = f"{table.source.path}, line {table.lines[odd.argmax()]}"
-        warn(f"{place}: {problem}, so the whole column is read as text. {advice}")
-    elif len(categories := cells.unique()) <= 1000:
-        warn_of_twins(table.source.path, f"values of {name!r}", categories)
-    return {name: np.where(cells == "", None, cells.to_numpy(object))}
+        vectors = pd.DataFrame(parts.tolist(), parts.index).apply(pd.to_numeric, errors="coerce")
+        if np.isfinite(vectors).all(axis=None):
+            return vectors.reindex(table.lines).to_numpy(float)
+    problem = f"in column {table.name(column)!r} is not a finite number"
+    advice = "Mend it, or leave the column out with ignore= (--ignore)."
+    table.refuse(
+        odd & (numeric or grouped or np.isinf(numbers)), f"<cell> {problem}. {advice}", column
+    )
+    if (
+        odd.sum() <= np.isfinite(numbers).sum()
+        or cells[odd].str.match(r"-?[$€£¥]|.*\d ?[€%]$").all()
+    ):
+        place = f"{table.source.path}, line {table.lines[odd][0]}: {cells[odd].iloc[0][:60]!r}"
+        warn(f"{place} {problem}, so the whole column is read as text. {advice}")
+    return np.where(cells == "", None, cells.to_numpy(object))

@@ -12,7 +12,7 @@ from .edge_lists import edges_of
 from .edges import Edges
 from .files import FilePath, as_path, format_suffix, frugal_arrow, write_bytes
 from .gml import format_gml, read_gml
-from .matrices import read_matrix
+from .matrices import as_matrix, read_matrix
 from .neighbour_lists import read_neighbours
 from .node_link import read_node_link
 from .pajek import read_pajek
@@ -48,7 +48,9 @@ def read_edges(
     elif file.kind in ("adjlist", "sif"):
         edges = read_neighbours(file)
     else:
-        edges = edges_of(read_table(file), weight, source, target)
+        table = read_table(file)
+        matrix = as_matrix(table, weight) if source is None and target is None else None
+        edges = matrix or edges_of(table, weight, source, target)
     _check_weight_name(file.path, weight, {*edges.frame.iloc[:, 2:].dropna(axis=1, how="all")})
     return edges
 

@@ -1,118 +1,79 @@
-"""Files that give nodes their classes, or other known values."""
+"""Tables that give nodes their classes, or other known values."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from ..errors import AnisodiffError, warn
-from .arrays import ARRAY_KINDS, read_array
+from ..errors import AnisodiffError
+from .arrays import ARRAY_KINDS, read_classes
 from .columns import class_column
-from .files import frugal_arrow
-from .node_tables import NodeTable, is_content, numbered, read_node_table
+from .node_tables import NodeTable, read_node_table
+from .predictions import warn_of_guesses
 from .sources import Source
-from .tables import Column, Table
+from .tables import Column
 from .twins import warn_of_twins
 
 
-@dataclass(frozen=True)
-class Known:
-    """`values` has a row of text for each node that has any, and None for an empty cell."""
-
-    values: pd.DataFrame
+class Known(NamedTuple):
+    source: Source
+    values: pd.DataFrame  # Text by node, in the file's rows, with NaN for an empty cell.
     account: str
     found: NodeTable | None = None
     columns: Sequence[int] = ()
 
+    def refuse(self, rows: np.ndarray, problem: str, column: int = 0) -> None:
+        if self.found:
+            self.found.table.refuse(rows, problem, column)
+        elif rows.any():
+            cell = repr(self.values.iloc[rows.argmax(), 0])
+            raise AnisodiffError(f"{self.source.path}: {problem.replace('<cell>', cell)}")
+
     def require_nodes(self, nodes: Collection[str]) -> None:
-        stranger = next((node for node in self.values.index.tolist() if node not in nodes), None)
-        if stranger is None or self.found is None:
-            return
-        table, row = self.found.table, self.found.ids.index(stranger)
-        header = f"If this row is a header, say {table.source.option('header', True)}. "
-        table.refuse(
-            np.arange(len(table)) == row,
-            f"the graph has no node {stranger!r}; its nodes look like {[*nodes][:3]}. "
-            f"{header * (row == 0 and not table.names)}If another column holds the nodes, say "
-            f"{table.source.option('node_column')}. To name the graph's nodes by an attribute, "
-            "use node_key= (--node-key). To keep nodes that have no edge, add them to the graph "
-            "(--add-nodes).",
-        )
-
-
-@frugal_arrow()
-def read_known(
-    source: Source,
-    nodes: Collection[str],
-    columns: Sequence[Column] = (),
-    key: Column | None = None,
-) -> Known:
-    """Read `columns`, or else the column of classes. `nodes` help to tell which column is which."""
-    if source.kind in ARRAY_KINDS:
-        return _from_array(source, nodes)
-    found = read_node_table(source, nodes, key, columns, use="labels")
-    table = found.table
-    chosen = [table.column(name) for name in columns] or [_class_column(found)]
-    frame = pd.DataFrame(
-        {table.name(i): table[i].to_numpy(object) for i in chosen}, found.ids, dtype=object
-    )
-    given = (frame != "").any(axis=1).to_numpy()
-    if not given.any():
-        raise AnisodiffError(f"{source.path} has no labels. Each row needs a node and a class.")
-    _check_repeats(table, frame[given], table.lines[given])
-    _warn_of_predictions(table, chosen, given)
-    frame = frame[given][~frame.index[given].duplicated()]
-    account = found.account({"labels": ", ".join(frame)})
-    return Known(frame.where(frame != "", None), account, found, chosen)
-
-
-def classes_of(source: Source, known: pd.DataFrame) -> dict[str, str]:
-    classes = known.iloc[:, 0].dropna()
-    warn_of_twins(source.path, "classes", classes.unique())
-    return dict(zip(classes.index.tolist(), classes.tolist(), strict=True))
-
-
-def _from_array(source: Source, nodes: Collection[str]) -> Known:
-    array = read_array(source)
-    if not isinstance(array, np.ndarray) or array.size != len(array):
-        raise AnisodiffError(f"{source.path} must hold one class per node, not {array.shape}.")
-    ids = numbered(source, np.arange(len(array)), nodes)
-    values = pd.Series(array.ravel(), ids).dropna().convert_dtypes().astype(str).astype(object)
-    account = f"{ARRAY_KINDS[source.kind]}; nodes: rows from {ids[0]}"
-    return Known(values[values != ""].to_frame("class"), account)
-
-
-def _class_column(found: NodeTable) -> int:
-    table = found.table
-    if is_content(table.source) or (found.key is None and len(table.columns) == 1):
-        return len(table.columns) - 1
-    if table.names:
-        return class_column(table, found.key)
-    table.refuse_wider(
-        2,
-        "where a node and a class are expected. Name the column of classes with column= "
-        "(--label-column), or put double quotes around a field that holds the separator.",
-    )
-    return int(found.key == 0)
-
-
-def _check_repeats(table: Table, frame: pd.DataFrame, lines: np.ndarray) -> None:
-    first: dict[str, tuple[int, list[str]]] = {}
-    twice = frame.index.duplicated(keep=False)
-    for line, (node, *values) in zip(lines[twice], frame[twice].itertuples(), strict=True):
-        earlier, others = first.setdefault(node, (line, values))
-        if others != values:
-            problem = f"node {node!r} has {values}, but on line {earlier} it has {others}."
-            table.refuse(table.lines == line, f"{problem} Keep one of them.")
-
-
-def _warn_of_predictions(table: Table, chosen: list[int], used: np.ndarray) -> None:
-    given = table.find("given")
-    if table.find("prediction") in chosen and {"confidence", "given"} & {*table.names}:
-        true = given is not None and table[given].str.lower().isin(["true", "1", "yes"])
-        if guesses := int((used & ~np.asarray(true, bool)).sum()):
-            warn(
-                f"{table.source.path} is a table of predictions, and up to {guesses:,} of its rows "
-                "are guesses, which now count as truth. Give only the labels that are known."
+        strange = np.array([node not in nodes for node in self.values.index.tolist()])
+        if (strange := strange & self.values.notna().any(axis=1).to_numpy()).any():
+            option = self.source.option
+            header = f"If this is a header, say {option('header', True)}. " * int(strange[0])
+            self.refuse(
+                strange,
+                f"the graph has no node {self.values.index[strange][0]!r}; its nodes look like "
+                f"{[*nodes][:3]}. {header}Name the column of nodes with {option('node_column')}, "
+                "or the graph's attribute with node_key= (--node-key). To keep nodes that have "
+                "no edge, add them to the graph (--add-nodes).",
             )
+
+    def by_node(self) -> pd.DataFrame:
+        """A row for each node that has a value. Rows for one node must agree."""
+        given = self.values.reset_index(names="").dropna(how="all", subset=[*self.values])
+        given = given.drop_duplicates()
+        if self.found and len(again := given[given[""].duplicated()]):
+            node, lines = again.iloc[0, 0], self.found.table.lines
+            line = lines[given.index[given[""] == node][0]]
+            problem = f"node {node!r} has one value here, and on line {line} another. Keep one."
+            self.refuse(lines == lines[again.index[0]], problem)
+        return given.set_index("")
+
+    def classes(self) -> dict[str, str]:
+        classes = self.by_node().iloc[:, 0].dropna()
+        warn_of_twins(self.source.path, "classes", classes.unique())
+        return dict(zip(classes.index.tolist(), classes.tolist(), strict=True))
+
+
+def read_known(source: Source, nodes: Collection[str], asked: Sequence[Column] = ()) -> Known:
+    """Read the columns `asked` for, or else that of the classes."""
+    if source.kind in ARRAY_KINDS:
+        return Known(source, *read_classes(source, nodes))
+    found = read_node_table(source, nodes, asked, "labels")
+    return known_in(found, [*map(found.table.column, asked)] or [class_column(*found[:2])])
+
+
+def known_in(found: NodeTable, columns: Sequence[int]) -> Known:
+    table = found.table
+    cells = {table.name(i): table[i].to_numpy(object) for i in columns}
+    values = pd.DataFrame(cells, pd.Index(found.ids, object), dtype=object)
+    if (values == "").all(axis=None):
+        raise AnisodiffError(f"{table.source.path} has no labels. A row needs a node and a label.")
+    warn_of_guesses(table, columns)
+    account = found.account({"labels": ", ".join([*cells][:8]) + ", ..." * (len(cells) > 8)})
+    return Known(table.source, values.mask(values == ""), account, found, columns)

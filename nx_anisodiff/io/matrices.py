@@ -10,13 +10,11 @@ from scipy import sparse
 from ..errors import AnisodiffError
 from .arrays import ARRAY_KINDS, read_array
 from .columns import named_ends
-from .edges import Edges, edge_frame
+from .edges import SECOND_MODE, Edges, edge_frame
 from .headers import MAX_TITLE_ROWS, TOTALS
 from .sources import Source
-from .tables import Table, filled, is_number
+from .tables import Table, is_number
 from .twins import warn_of_twins
-
-SECOND_MODE = "right_"
 
 
 def read_matrix(source: Source, weight: str | None) -> Edges:
@@ -63,7 +61,9 @@ def as_matrix(table: Table, weight: str | None) -> Edges | None:
     if not asked and named and len({row[0] for row in below}) < len(below):
         return None
     values = np.column_stack([table.numbers(i)[start:] for i in range(named, len(top))] or [[]])
-    blank = ~np.column_stack([filled(c)[start:] for c in table.columns[named:]] or [[]])
+    blank = ~np.column_stack(
+        [table.filled(i, i + 1)[start:] for i in range(named, len(top))] or [[]]
+    )
     values[blank] = 0
     numbers = [str(i) for i in range(max(values.shape))]
     columns = columns[named:] or numbers[: values.shape[1]]
@@ -89,7 +89,8 @@ def _below_titles(table: Table) -> tuple[Table, bool]:
     start = next((i for i, row in enumerate(rows[:-1]) if all(row[1:])), 0)
     if table.names or any(is_number(cell) for row in rows[:start] for cell in row[1:3]):
         return table, False
-    table.skip(np.arange(len(table)) < start)
+    if start:
+        table.keep(np.arange(len(table)) >= start)
     names = {name.casefold() for name in rows[start][1:] if not is_number(name)}
     shared = len(names & {name.casefold() for name in _ids(table, 1, len(table.columns))})
     return table, shared > max(1, len(table.columns) / 2) and is_number(rows[start + 1][1] or "0")

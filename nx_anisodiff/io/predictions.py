@@ -1,36 +1,47 @@
 """The table of predictions."""
 
-import re
+from collections.abc import Sequence
 from io import BytesIO
+from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 from pyarrow import parquet
 
-from ..errors import AnisodiffError
-from ..results.classes import Result
+from ..adapters.writing import TAG_SEPARATOR
+from ..errors import AnisodiffError, warn
+from ..options import Flag, check
+from ..results.base import BaseResult
 from .attributes import node_texts
-from .files import FilePath, as_path, encode, format_suffix, write_bytes
+from .files import FilePath, as_path, encode, format_suffix, frugal_arrow, write_bytes
 from .table_writing import SEPARATORS, format_table
+from .tables import Table
 
 TABLE_SUFFIXES = (*SEPARATORS, ".parquet")
 
-_HARMLESS = re.compile(r"(\w[-\w .:/@]*|-\d+)?")
+_HARMLESS = r"(\w[-\w .:/@|]*|-\d+)?"
+_ROWS_AT_A_TIME = 50_000
 
 
-def write_predictions(result: Result, path: FilePath) -> None:
-    """Write a row per node: ``node,prediction,confidence``, then ``score_<class>`` for each class.
+def write_predictions(result: Any, path: FilePath, *, details: bool = False) -> None:
+    """Write a row per node, with the columns of ``result.to_pandas()``.
 
-    A node that no label reaches has an empty prediction. Text that a spreadsheet would run as a
-    formula gets a leading ``'``. The file is replaced only once the new one is complete.
+    For classes, those are ``node,prediction,confidence``, then ``score_<class>`` for each class.
+    A node that no label reaches has an empty prediction. Tags are joined by ``|``, and a ranking
+    has its best node first. Text that a spreadsheet would run as a formula gets a leading ``'``.
+    The file is replaced only once the new one is complete.
 
     Parameters
     ----------
-    result : Result
-        What `propagate` returned.
+    result : Result, Estimates, Tagging or Ranking
+        What `propagate`, `regress`, `tag` or `rank` returned.
     path : str or path
         Ending in ``.csv``, in ``.tsv`` or ``.txt`` for tabs, or in ``.parquet``. A further ``.gz``
         packs it.
+    details : bool, default=False
+        Add the columns that tell what was given from what was predicted.
 
     Examples
     --------
@@ -46,36 +57,77 @@ def write_predictions(result: Result, path: FilePath) -> None:
     1,red,1,1
     """
     path = as_path(path)
-    if not isinstance(result, Result):
-        raise AnisodiffError(f"result must come from propagate, got a {type(result).__name__}.")
+    check("details", details, Flag)
+    if not isinstance(result, BaseResult):
+        raise AnisodiffError(
+            f"result must come from propagate, regress, tag or rank, got a {type(result).__name__}."
+        )
     if format_suffix(path) not in TABLE_SUFFIXES:
         raise AnisodiffError(f"Cannot write {path}: its suffix must be one of {[*TABLE_SUFFIXES]}.")
-    separator = SEPARATORS.get(format_suffix(path))
-    write_bytes(path, format_predictions(result, separator) if separator else _parquet(result))
+    write_bytes(path, predictions_for(path, result, details))
 
 
-def format_predictions(result: Result, separator: str = ",") -> bytes:
-    header = ["node", "prediction", "confidence", *(f"score_{name}" for name in result.classes)]
-    lines = [format_table([header], separator)]
-    numbers = separator.join(["%.6g"] * (len(header) - 2))
-    labels = ["" if label is None else str(label) for label in result.labels.values()]
-    scores = np.column_stack([result.confidence, result.scores])
-    for node, label, row in zip(node_texts(result.nodes), labels, scores, strict=True):
-        cells = numbers % tuple(row.tolist())
-        if _HARMLESS.fullmatch(node) and _HARMLESS.fullmatch(label):  # Many times as fast.
-            lines.append(f"{node}{separator}{label}{separator}{cells}\n")
-        else:
-            lines.append(format_table([[node, label, *cells.split(separator)]], separator))
+def predictions_for(path: Path, result: Any, details: bool) -> bytes:
+    if separator := SEPARATORS.get(format_suffix(path)):
+        return format_predictions(result, separator, details)
+    file = BytesIO()
+    with frugal_arrow():
+        parquet.write_table(
+            pa.Table.from_pandas(_frame(result, details), preserve_index=False), file
+        )
+    return file.getvalue()
+
+
+def format_predictions(result: Any, separator: str = ",", details: bool = False) -> bytes:
+    frame = _frame(result, details)
+    lines = [format_table([frame.columns], separator)]
+    # Scores need six digits. The user's own numbers keep theirs.
+    scores = [name == "confidence" or name.startswith("score") for name in frame]
+    for start in range(0, len(frame), _ROWS_AT_A_TIME):
+        part = frame.iloc[start : start + _ROWS_AT_A_TIME]
+        columns = [_texts(part.iloc[:, i], score) for i, score in enumerate(scores)]
+        words = part.select_dtypes("string").fillna("")
+        plain = np.all([cells.str.fullmatch(_HARMLESS) for _, cells in words.items()], axis=0)
+        lines += [  # Joining is many times as fast, where no cell needs quotes or a guard.
+            separator.join(row) + "\n" if is_plain else format_table([row], separator)
+            for row, is_plain in zip(zip(*columns, strict=True), plain.tolist(), strict=True)
+        ]
     return encode("".join(lines))
 
 
-def _parquet(result: Result) -> bytes:
-    """Nodes and classes are text, as in the other tables. The numbers keep all their digits."""
-    labels = [label if label is None else str(label) for label in result.labels.values()]
-    names = [f"score_{name}" for name in result.classes]
-    encode("".join(names))
-    texts = [pa.array(cells, pa.string()) for cells in (node_texts(result.nodes), labels)]
-    columns = [*texts, result.confidence, *result.scores.T]
-    file = BytesIO()
-    parquet.write_table(pa.table(columns, ["node", "prediction", "confidence", *names]), file)
-    return file.getvalue()
+def warn_of_guesses(table: Table, columns: Sequence[int]) -> None:
+    """Warn if known values are taken from a table of ours that holds more than the given ones."""
+    names = [name.lower() for name in table.names]
+    ours = any(n in ("confidence", "given", "rank") or n.startswith("score_") for n in names)
+    chosen = {table.name(i).lower() for i in columns}
+    if ours and (chosen & {"prediction"} or (chosen & {"score"} and "rank" in names)):
+        guessed = table.filled(columns[0], columns[0] + 1)
+        if "given" in names:
+            guessed &= (table[names.index("given")].str.lower() != "true").to_numpy(bool)
+        if guessed.any():
+            warn(
+                f"{table.source.path} is a table of predictions, and up to {guessed.sum():,} "
+                "rows are guesses, which now count as truth. Give only the labels that are known."
+            )
+
+
+def _frame(result: Any, details: bool) -> pd.DataFrame:
+    """The result's table, with text for nodes, classes and tags."""
+    frame = result.to_pandas(details=details).reset_index(drop=True)
+    for name in {"prediction", "held_out"} & {*frame} if hasattr(result, "classes") else ():
+        cells = frame[name].astype(object).where(frame[name].notna(), None)
+        frame[name] = pd.array([cell if cell is None else _text(cell) for cell in cells], "string")
+    frame.insert(0, "node", pd.array(node_texts(result.nodes), "string"))
+    return frame.sort_values("rank", kind="stable") if "rank" in frame else frame
+
+
+def _text(label: object) -> str:
+    text = TAG_SEPARATOR.join(sorted(map(str, label))) if isinstance(label, set) else str(label)
+    return encode(text).decode()
+
+
+def _texts(cells: pd.Series, is_score: bool) -> list[str]:
+    if cells.dtype.kind != "f":
+        return cells.astype("string").fillna("").tolist()
+    form = "%.6g" if is_score else "%.15g"
+    return [form % number if number == number else "" for number in cells.tolist()]

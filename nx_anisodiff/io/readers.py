@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from ..errors import AnisodiffError
 from .feature_tables import by_node, read_descriptions
-from .files import FilePath, as_path
+from .files import FilePath, as_path, frugal_arrow
 from .graphs import DOCUMENTS, name_nodes, read_document, read_edges
-from .label_tables import classes_of, read_known
-from .node_tables import nodes_by_text
+from .label_tables import read_known
+from .nodes import nodes_by_text
 from .sources import Source
 
 
@@ -88,6 +88,7 @@ def read_graph(
     return name_nodes(file, G, node_key)[0]
 
 
+@frugal_arrow()
 def read_labels(
     path: FilePath,
     nodes: Iterable[Hashable] | None = None,
@@ -130,15 +131,15 @@ def read_labels(
     ...     read_labels(path, range(3))
     {0: 'red', 2: 'blue'}
     """
-    file = Source(as_path(path), format, header, sep, encoding, sheet)
+    file = Source(as_path(path), format, header, sep, encoding, sheet, node_column)
     by_text, columns = nodes_by_text(nodes), [] if column is None else [column]
-    known = read_known(file, by_text, columns, node_column)
+    known = read_known(file, by_text, columns)
     if nodes is not None:
         known.require_nodes(by_text)
-    classes = classes_of(file, known.values)
-    return {by_text.get(text, text): label for text, label in classes.items()}
+    return {by_text.get(text, text): label for text, label in known.classes().items()}
 
 
+@frugal_arrow()
 def read_features(
     path: FilePath,
     nodes: Iterable[Hashable] | None = None,
@@ -183,12 +184,13 @@ def read_features(
     ...     read_features(path)["ann"].tolist()
     [31.0, 1.7]
     """
-    file = Source(as_path(path), format, header, sep, encoding, sheet)
+    file = Source(as_path(path), format, header, sep, encoding, sheet, node_column)
     by_text = nodes_by_text(nodes)
-    ids, rows, _ = read_descriptions(file, by_text, node_column, ignore)
+    ids, rows, _ = read_descriptions(file, by_text, ignore, "features")
     return by_node([by_text.get(text, text) for text in ids], rows)
 
 
+@frugal_arrow()
 def read_points(
     path: FilePath,
     *,
@@ -231,5 +233,5 @@ def read_points(
     >>> ids, X.tolist()
     (['0', '1'], [[0.0, 1.5], [2.0, 3.0]])
     """
-    file = Source(as_path(path), format, header, sep, encoding, sheet)
-    return read_descriptions(file, (), node_column, ignore, use="points")[:2]
+    file = Source(as_path(path), format, header, sep, encoding, sheet, node_column)
+    return read_descriptions(file, (), ignore, "points")[:2]

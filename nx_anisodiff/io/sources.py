@@ -54,7 +54,7 @@ _FOREIGN = (
 class Source:
     """`role` is what the command line calls this file in flags such as ``--sep labels=;``.
 
-    `citations` marks a ``.cites`` or ``.content`` file, whatever its suffix.
+    `suffix` marks a ``.cites`` or ``.content`` file that has another name.
     """
 
     path: Path
@@ -63,8 +63,9 @@ class Source:
     sep: str | None = None
     encoding: str = "utf-8"
     sheet: str | None = None
+    node_column: str | int | None = None
     role: str = ""
-    citations: bool = False
+    suffix: str | None = None
 
     def __post_init__(self) -> None:
         sep = "," if self.sep is None else self.sep
@@ -90,6 +91,9 @@ class Source:
         suffix = format_suffix(self.path)
         kind = next((name for name, known in SUFFIXES.items() if suffix in known.split()), "csv")
         return "csv" if self.format and kind not in ("parquet", "excel", "npy", "npz") else kind
+
+    def has_suffix(self, suffix: str) -> bool:
+        return suffix == (self.suffix or format_suffix(self.path))
 
     def text(self) -> str:
         return decode(self.path, read_bytes(self.path), self.encoding)

@@ -12,22 +12,20 @@ from ..errors import AnisodiffError, import_extra
 from .delimited import split_text
 from .files import check_size, parsing, read_bytes
 from .sources import Source
-from .tables import Table, filled
-
-TABLE_KINDS = ("csv", "parquet", "excel")
+from .tables import Table
 
 
 def read_table(source: Source) -> Table:
     """The rows that hold anything, from the first column that does."""
-    if source.kind not in TABLE_KINDS:
+    if source.kind not in ("csv", "parquet", "excel"):
         raise AnisodiffError(f"{source.path} is not a table but {source.kind}. Save it as CSV.")
     with parsing(source.path, source.kind):
         if source.kind == "csv":
             table = split_text(source, source.table_text())
         else:
             table = _from_frame(source, *(_sheet if source.kind == "excel" else _parquet)(source))
-    table.skip(~np.any([np.zeros(len(table), bool), *map(filled, table.columns)], axis=0))
-    while not table.names and not filled(table.columns[0]).any():
+    table.keep(table.filled())
+    while not table.names and not table.filled(0, 1).any():
         table.columns, table.n_fields = table.columns[1:], table.n_fields - 1
     return table
 

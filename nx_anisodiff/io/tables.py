@@ -1,6 +1,5 @@
 """A table of text cells, each row with its line number, whatever file it came from."""
 
-import math
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -10,32 +9,27 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from ..errors import AnisodiffError
 from .files import line_error
 from .sources import Source
 
-_NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
-_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "unknown", "?", "-")
-
+is_number = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?").fullmatch
+is_grouped = re.compile(r"[-+]?\d{1,3}([,.\s']\d{3})+([.,]\d+)?|[-+]?\d+,\d+").fullmatch
 Column = str | int
 
 
 @dataclass
 class Table:
-    """`names` stays empty unless there is a header. `n_fields` is each row's length as written."""
-
     source: Source
     kind: str
     columns: list[pa.ChunkedArray]
-    lines: NDArray[np.int64]
-    n_fields: NDArray[np.int32]
-    names: list[str] = field(default_factory=list)
-    comments: list[str] = field(default_factory=list)
-    n_skipped: int = 0
-    first_line: int = 1  # Below the header or the opening comments.
+    lines: np.ndarray
+    n_fields: np.ndarray  # Each row's length as it was written.
+    names: list[str] = field(default_factory=list)  # Empty unless there is a header.
+    comments: list[str] = field(default_factory=list)  # Those above the first row.
+    first_line: int = 1  # Below the header or the comments.
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -47,96 +41,79 @@ class Table:
     def head(self, n: int) -> list[list[str]]:
         return [[*row] for row in zip(*(c[:n].to_pylist() for c in self.columns), strict=True)]
 
-    def skip(self, unwanted: NDArray[np.bool_]) -> None:
-        """Leave out some rows, and then the unnamed columns at the end that are empty."""
-        if unwanted.all():
+    def filled(self, start: int = 0, stop: int | None = None) -> np.ndarray:
+        """Which rows hold anything in these columns."""
+        sizes = (pc.binary_length(cells).to_numpy() for cells in self.columns[start:stop])
+        return sum(sizes, np.zeros(len(self), np.int32)) > 0
+
+    def keep(self, rows: np.ndarray) -> None:
+        """Leave out the other rows, and then the unnamed columns at the end that are empty."""
+        if not rows.any():
             raise AnisodiffError(f"{self.source.path} has no rows of data.")
-        if count := int(unwanted.sum()):
-            kept = pa.array(~unwanted) if unwanted[count:].any() else None
-            self.columns = [c[count:] if kept is None else c.filter(kept) for c in self.columns]
-            self.lines, self.n_fields = self.lines[~unwanted], self.n_fields[~unwanted]
-            self.n_skipped += count
-        while len(self.columns) > len(self.names) and not filled(self.columns[-1]).any():
+        self.columns = [cells.filter(rows) for cells in self.columns]
+        self.lines, self.n_fields = self.lines[rows], self.n_fields[rows]
+        while len(self.columns) > len(self.names) and not self.filled(-1).any():
             self.columns.pop()
 
-    def refuse(self, rows: NDArray[np.bool_] | pd.Series, problem: str, column: int = 0) -> None:
+    def refuse(self, rows: np.ndarray | pd.Series, problem: str, column: int = 0) -> None:
         """Stop at the first of `rows`. In `problem`, ``<cell>`` stands for its cell in `column`."""
         if rows.any():
-            row = int(np.argmax(rows))
-            problem = problem.replace("<cell>", repr(self[column].iloc[row][:60]))
-            raise line_error(self.source.path, self.lines[row], problem)
+            cell = self[column].iloc[row := int(np.argmax(rows))][:60]
+            if is_grouped(cell) and "<cell>" in problem:
+                problem += " Numbers need a decimal point and no thousands separator: 1234.5."
+            raise line_error(
+                self.source.path, self.lines[row], problem.replace("<cell>", repr(cell))
+            )
 
     def refuse_wider(self, width: int, expected: str) -> None:
-        if len(self.columns) > width:
-            wider = np.any([filled(column) for column in self.columns[width:]], axis=0)
-            self.refuse(wider, f"the row has {self.n_fields[wider.argmax()]} fields, {expected}")
+        count = self.n_fields[(wider := self.filled(width)).argmax()]
+        quotes = "A field that holds the separator needs double quotes."
+        self.refuse(wider, f"the row has {count} fields, {expected} {quotes}")
 
     def question(self, problem: str) -> AnisodiffError:
-        """An error that shows how the first rows were understood."""
         rows = [self.names] * bool(self.names) + self.head(3)
         shown = " / ".join(str([cell[:30] for cell in row[:12]]) for row in rows)
         return AnisodiffError(f"{self.source.path}{problem} The table begins {shown}.")
 
     def find(self, name: Column | None) -> int | None:
-        """The column called `name`, in any letter case."""
         found = [i for i, n in enumerate(self.names) if n.casefold() == str(name).casefold()]
         if len(found) > 1:
             raise AnisodiffError(f"{self.source.path} has two columns called {name!r}. Rename one.")
         return found[0] if found and name is not None else None
 
     def column(self, name: Column) -> int:
-        """The column of this name, or else of this number, counted from 1."""
-        if (found := self.find(name)) is not None:
-            return found
-        if re.fullmatch(r"[1-9]\d{0,8}", str(name)) and int(name) <= len(self.columns):
-            return int(name) - 1
-        raise self.question(f" has no column {name!r}{'' if self.names else ', and no header'}.")
+        """The column of this name in any letter case, or else of this number, counted from 1."""
+        numbered = {str(i + 1): i for i in range(len(self.columns))}.get(str(name))
+        if (found := numbered if self.find(name) is None else self.find(name)) is None:
+            raise self.question(f" has no column {name!r}{'' if self.names else ', nor a header'}.")
+        return found
 
     def name(self, column: int) -> str:
-        name = self.reference(column)
-        return name if isinstance(name, str) else f"column {name}"
+        return "".join(self.names[column : column + 1]) or f"column {column + 1}"
 
-    def reference(self, column: int) -> Column:
-        """What `column` finds this column by."""
-        return "".join(self.names[column : column + 1]) or column + 1
-
-    def numbers(self, column: int) -> NDArray[np.float64]:
+    def numbers(self, column: int) -> np.ndarray:
         """The number that each cell spells, or NaN."""
         with suppress(pa.ArrowInvalid):
             self.columns[column][:100].cast(pa.float64())  # A long cast is slow to fail.
             return self.columns[column].cast(pa.float64()).to_numpy()
-        codes, texts = self[column].factorize()
-        return np.array([self._number(text) for text in texts.to_numpy()])[codes]
-
-    def _number(self, text: str) -> float:
-        with suppress(ValueError):
-            return float(text.replace("\N{MINUS SIGN}", "-"))
-        return float(text.replace(",", ".")) if is_number(text) and self._commas else math.nan
+        cells = self[column].str.replace("\N{MINUS SIGN}", "-")
+        if cells.str.contains(",").any() and self._has_decimal_commas:
+            cells = cells.str.replace(",", ".")
+        fit = cells.str.fullmatch(r"(?i)[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)")
+        return pa.array(cells.where(fit, "nan")).cast(pa.float64()).to_numpy()
 
     @cached_property
-    def _commas(self) -> bool:
+    def _has_decimal_commas(self) -> bool:
         """True when 1,200 can only mean 1.2: no number has a point, and one is like 0,25."""
         marked = (c.filter(pc.match_substring_regex(c, "[.,]")).unique() for c in self.columns)
         numbers = [text for texts in marked for text in texts.to_pylist() if is_number(text)]
-        return not any("." in n for n in numbers) and not all(map(_THOUSANDS.fullmatch, numbers))
+        thousands = all(re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", text) for text in numbers)
+        return not thousands and not any("." in text for text in numbers)
 
     def account(self, roles: dict[str, str]) -> str:
-        """How the file was read, as a sentence."""
-        facts = [self.kind, "with a header" if self.names else "no header", f"{len(self):,} rows"]
-        facts += [f"{self.n_skipped:,} skipped"] * bool(self.n_skipped)
-        parts = [", ".join(facts), *(f"{role}: {name}" for role, name in roles.items() if name)]
-        return "; ".join(parts)
-
-
-def filled(cells: pa.ChunkedArray) -> NDArray[np.bool_]:
-    return pc.binary_length(cells).to_numpy() > 0
-
-
-def is_number(text: str) -> bool:
-    return _NUMBER.fullmatch(text) is not None
-
-
-def number_hint(text: str) -> str:
-    if re.fullmatch(r"[-+]?\d{1,3}([,.\s']\d{3})+([.,]\d+)?|[-+]?\d+,\d+", text):
-        return "Write numbers with a decimal point and no thousands separator, like 1234.5."
-    return ""
+        """How the file was read, for the user to check."""
+        header = "with a header" if self.names else "no header"
+        skipped = self.lines[-1] - len(self) - bool(self.names and self.kind != "Parquet")
+        size = f"{len(self):,} rows" + f", {skipped:,} lines skipped" * int(skipped > 0)
+        parts = (f"{role}: {name}" for role, name in roles.items() if name)
+        return "; ".join([f"{self.kind}, {header}, {size}", *parts])

@@ -1,0 +1,63 @@
+"""What a command leaves behind: files, standard output and the summary."""
+
+import sys
+from argparse import Namespace
+from collections.abc import Callable, Collection, Mapping
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+from ..errors import AnisodiffError, import_extra
+from ..io.files import format_suffix, write_bytes
+from .reading import FILE_ROLES
+
+_SUFFIXES = {"plot": (".png", ".svg", ".pdf"), "report": (".html", ".htm")}
+
+
+def check_outputs(args: Namespace, suffixes: Collection[str]) -> None:
+    """Refuse before the work what could only fail, or do harm, after it."""
+    flags = vars(args)
+    sources = [Path(flags[role]) for role in FILE_ROLES if flags.get(role)]
+    for flag, allowed in ({"output": suffixes} | _SUFFIXES).items():
+        if (name := flags.get(flag)) is None:
+            continue
+        path = Path(name)
+        if format_suffix(path) not in allowed:
+            raise AnisodiffError(f"Cannot write {name}: its suffix must be one of {[*allowed]}.")
+        if not path.parent.is_dir():
+            raise AnisodiffError(f"Cannot write {name}: there is no folder {path.parent}.")
+        if path.is_dir():
+            raise AnisodiffError(f"Cannot write {name}: it is a folder. Pick a new name.")
+        if path.exists() and any(s.exists() and path.samefile(s) for s in sources):
+            raise AnisodiffError(f"Cannot write {name}: it is one of the inputs. Pick a new name.")
+    if flags.get("plot"):
+        import_extra("matplotlib", "plot")
+
+
+def image(draw: Callable[..., Any], name: str) -> bytes:
+    """What `draw` puts on its `ax`, in the format of a file of this name."""
+    # A bare Figure needs no display, and pyplot would look for one.
+    figure = import_extra("matplotlib.figure", "plot").Figure((9, 7), layout="compressed")
+    draw(ax=figure.add_subplot())
+    file = BytesIO()
+    figure.savefig(file, format=format_suffix(Path(name))[1:], dpi=150, bbox_inches="tight")
+    return file.getvalue()
+
+
+def deliver(
+    args: Namespace, contents: Mapping[str | None, bytes], facts: Mapping[str, str]
+) -> None:
+    """Write only once all the contents are made, so that a failure spares the old files.
+
+    The content without a name goes to standard output.
+    """
+    for name, content in contents.items():
+        if name:
+            write_bytes(Path(name), content)
+    if None in contents:
+        # Bytes, so that the output is UTF-8 whatever the locale, like the files.
+        sys.stdout.buffer.write(contents[None])
+        sys.stdout.buffer.flush()
+    for name, fact in () if args.quiet else facts.items():
+        for line in fact.splitlines():
+            print(f"{name + ':':<12} {line}", file=sys.stderr)
