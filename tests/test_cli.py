@@ -44,7 +44,7 @@ def test_predictions_on_stdout_and_summary_on_stderr(run):
     out, err = run(f"{PAIR} --method laplace")
     assert out.startswith("node,prediction,confidence,score_a,score_b\n0,a,1,1,0\n")
     assert predictions(out) == "aaaabbbb"
-    assert err.splitlines() == [
+    assert err.splitlines()[:-1] == [
         "graph file:  edges.csv: text split at commas, with a header, 13 rows; source: source; "
         "target: target; weight: weight",
         "label file:  labels.csv: text split at commas, with a header, 2 rows; nodes: node; "
@@ -53,7 +53,10 @@ def test_predictions_on_stdout_and_summary_on_stderr(run):
         "labels:      2 used, in 2 classes",
         "not reached: 0 nodes",
         "method:      laplace",
+        "estimate:    none, as no label could be held out",
+        "baseline:    50.0% by always naming the largest class",
     ]
+    assert err.splitlines()[-1].startswith("note:        The labels are too few")
 
 
 def test_output_files(run, folder):

@@ -66,7 +66,7 @@ def end_columns(table: Table, source: Column | None, target: Column | None) -> l
 
 def _numbers_edges(table: Table, free: list[int], options: str) -> bool:
     name = table.names[free[0]]
-    counter = name.lower() in ("id", "index", "idx", "key", "n", "no", "nr", "number", "x")
+    counter = name == "X" or name.lower() in ("id", "index", "idx", "key", "no", "nr", "number")
     sure = bool(_ROW_NUMBERS.fullmatch(name))
     if not ((sure or counter or counts(table, free[0])) and _could_be_ids(table, free[0])):
         return False
@@ -74,7 +74,8 @@ def _numbers_edges(table: Table, free: list[int], options: str) -> bool:
     early, late = (_shared(table, free[1], table.columns[i].unique()) for i in free[:3:2])
     if sure or a != b == c or (late and not early and np.isnan(table.numbers(free[1])).any()):
         return True
-    if counter and (late or not early):
+    plain = (table.numbers(free[2]) % 1 > 0).any() or is_usual_name(b) > is_usual_name(c)
+    if counter and (late or not early) and not plain:
         raise table.question(f": {name!r} may hold nodes or edge ids. Say {options}.")
     return False
 

@@ -64,7 +64,7 @@ def _votes(
         return 2 * _SURE
     if not row[0] and all(row[1:]) and all(other[0] for other in below):  # An unnamed index.
         return _SURE
-    if not ids and row[1:] and row == [str(i) for i in range(len(row))]:
+    if len(ids) < 2 and row[1:] and row == [str(i) for i in range(len(row))]:
         return _counting_vote(table, row, all("." in other[0] for other in below[:10] or [row]))
     cells = [row[i] for i in ids]
     if any((c in nodes and not is_usual_name(c)) or _recurs(table, c, ids) for c in cells):
