@@ -4,10 +4,12 @@ import subprocess
 import sys
 
 import networkx as nx
+import pandas as pd
 import pytest
 
 import nx_anisodiff as ad
 from nx_anisodiff.cli import main
+from nx_anisodiff.cli.commands import COMMANDS
 
 COMMAND = [sys.executable, "-m", "nx_anisodiff"]
 PAIR = "propagate edges.csv --labels labels.csv"
@@ -156,7 +158,7 @@ def test_knn_then_propagate_with_one_table(run, folder):
     assert predictions(run("propagate g.csv --labels p.csv").out) == "aabb"
 
 
-@pytest.mark.parametrize("line", ["--version", "-h", "propagate -h", "evaluate -h", "knn -h"])
+@pytest.mark.parametrize("line", ["--version", "-h", *(f"{name} -h" for name in COMMANDS)])
 def test_help_and_version(capsys, line):
     with pytest.raises(SystemExit, match="0"):
         main(line.split())
@@ -216,7 +218,114 @@ def test_public_files_as_they_come(data_folder, folder, graph, truth, least_accu
         known = {node: str(value) for node, value in ad.io.read_graph(graph).nodes(data="value")}
     with (folder / "some.csv").open("w", newline="") as file:
         csv.writer(file).writerows(list(known.items())[::10])
-    assert main(["propagate", str(graph), "--labels", "some.csv", "-o", "out.csv"]) == 0
+    assert main(["propagate", str(graph), "--labels", "some.csv", "-o", "out.csv", "-q"]) == 0
     with pytest.warns(ad.AnisodiffWarning, match="predictions"):
         predicted = ad.io.read_labels("out.csv")
     assert len(predicted.items() & known.items()) > least_accuracy * len(predicted)
+
+
+def column(text, name):
+    return [row[name] for row in csv.DictReader(text.splitlines())]
+
+
+def test_a_table_in_and_out_builds_no_networkx_graph(run, monkeypatch):
+    monkeypatch.setattr(nx.Graph, "__new__", lambda *_, **__: pytest.fail("a graph was built"))
+    assert predictions(run(f"{PAIR} --method laplace").out) == "aaaabbbb"
+
+
+@pytest.mark.parametrize("features", ["nodes.csv", "copy.csv"])
+def test_the_column_of_labels_is_never_a_feature(run, folder, features):
+    rows = "".join(f"{node},{node % 3 == 0},{node % 2}\n" for node in range(8))
+    for name in "nodes.csv", "copy.csv":
+        (folder / name).write_text("id,paid,team\n" + rows)
+    line = f"propagate edges.csv --labels nodes.csv --label-column team --features {features}"
+    assert "features: paid; left out: team" in run(f"{line} --method laplace").err
+
+
+def test_flags_say_how_each_file_is_read(run, folder):
+    (folder / "e.dat").write_bytes("when:ä:b\n1:x:y\n2:y:z\n".encode("cp1252"))
+    (folder / "l.dat").write_text("red!x\nblue!z\n")
+    out, err = run(
+        "propagate e.dat --labels l.dat --method laplace --sep : --encoding cp1252 --header yes "
+        "--source ä --target 3 --sep labels=! --header labels=no --node-column 2"
+    )
+    assert column(out, "node") == ["x", "y", "z"]
+    assert column(out, "prediction")[::2] == ["red", "blue"]
+    assert "source: ä; target: b" in err
+
+
+def test_direction_and_edge_types_reach_the_call(run, folder, monkeypatch):
+    def spy(*inputs, **options):
+        seen.update(options)
+        return propagate(*inputs, **options)
+
+    seen, propagate = {}, ad.propagate
+    monkeypatch.setattr("nx_anisodiff.api.classes.propagate", spy)
+    (folder / "edges.csv").write_text("from,to,kind\n0,1,kin\n1,7,work\n")
+    run(f"{PAIR} --method laplace --undirected --edge-type kind -o out.graphml")
+    assert (seen["directed"], seen["edge_type"]) == (False, "kind")
+    assert not nx.read_graphml("out.graphml").is_directed()
+    assert "The edges have" in run(f"{PAIR} --edge-type sort", 1).err
+
+
+@pytest.mark.parametrize("gap", ["NA", "-1", "nan", "None"])
+def test_a_mark_for_unlabelled_is_warned_of(run, folder, gap):
+    rows = "".join(f"{node},{gap}\n" for node in range(1, 7))
+    (folder / "labels.csv").write_text(f"node,class\n0,a\n7,b\n{rows}")
+    assert f"warning: Every node is labelled, and 6 have the class '{gap}'" in run(PAIR).err
+
+
+@pytest.mark.parametrize(
+    ("output", "line"),
+    [
+        ("out.csv", "propagate edges.csv --labels out.csv"),
+        ("out.parquet", "evaluate edges.csv --labels out.parquet --trials 1"),
+        ("out.graphml", "propagate out.graphml --labels prediction"),
+    ],
+)
+def test_our_predictions_as_labels_are_warned_of(run, output, line):
+    run(f"{PAIR} --method laplace -o {output}")
+    assert "guesses" in run(f"{line} --method laplace -q").err
+
+
+def test_details_tell_given_from_predicted(run, folder):
+    out = run(f"{PAIR} --method laplace --details").out
+    assert column(out, "given") == ["True", *["False"] * 6, "True"]
+    (folder / "kept.csv").write_text("".join(r for r in out.splitlines(True) if "False" not in r))
+    assert run("propagate edges.csv --labels kept.csv --method laplace -q").err == ""
+    assert "--details" in run(f"{PAIR} --details -o out.gml", 1).err
+
+
+def test_the_estimate_of_a_named_method_waits_to_be_asked_on_a_large_graph(run, monkeypatch):
+    line = "propagate pair.gml --labels club --method laplace"
+    assert "estimate:    100.0% of the held-out labels right" in run(line).err
+    monkeypatch.setattr("nx_anisodiff.cli.commands.MAX_EDGES_TO_ESTIMATE_UNASKED", 5)
+    assert "estimate:    not made" in run(line).err
+    assert "estimate:    100.0%" in run(f"{line} --details").err
+
+
+def test_evaluate_by_share_and_metric(run):
+    line = "evaluate pair.gml --labels club --method laplace --share 0.5 --metric auc --trials 2"
+    out, err = run(f"{line} --plot curve.png")
+    assert "AUC" in out
+    assert out.splitlines()[1].split() == ["share", "0.5"]
+    assert "baseline:    50.0%" in err
+
+
+def test_suggest_among_some_nodes(run, folder):
+    (folder / "staff.txt").write_text("0\n2\n5\n")
+    out = run("suggest edges.csv --labels labels.csv --method laplace --among staff.txt").out
+    assert sorted(column(out, "node")) == ["2", "5"]
+
+
+def test_one_public_table_for_labels_and_features(run, data_folder):
+    files = data_folder / "files"
+    table = pd.read_csv(files / "twitch_ENGB_target.csv", dtype=str)
+    table.loc[::2, "mature"] = None
+    table.to_csv("half.csv", index=False)
+    out, err = run(
+        f"propagate {files / 'twitch_ENGB_edges.csv'} --labels half.csv --label-column mature "
+        "--features half.csv --method lgc"
+    )
+    assert "nodes: new_id; features: days, views, partner; left out: id, mature" in err
+    assert {*column(out, "prediction")} == {"True", "False"}

@@ -251,3 +251,132 @@ def test_public_labels(data_folder, name, network):
     labels = io.read_labels(data_folder / "files" / name)
     with np.load(data_folder / "networks" / f"{network}.npz") as arrays:
         assert Counter(labels.values()) == Counter(map(str, arrays["labels"]))
+
+
+def gexf(attributes="", values="", edges='<edge source="a" target="b"/>'):
+    return (
+        '<gexf xmlns="http://gexf.net/1.3" version="1.3"><graph defaultedgetype="directed">'
+        f'<attributes class="node">{attributes}</attributes><nodes><node id="a"><attvalues>{values}'
+        f'</attvalues></node><node id="b"/><node id="c"/></nodes><edges>{edges}</edges>'
+        "</graph></gexf>"
+    )
+
+
+@pytest.mark.parametrize(
+    ("kind", "text", "value"),
+    [
+        ("short", "7", 7),
+        ("byte", "7", 7),
+        ("char", "x", "x"),
+        ("bigdecimal", "0.5", 0.5),
+        ("listdouble", "[1, 2]", "[1, 2]"),
+        ("liststring", "[p, q]", "[p, q]"),
+    ],
+)
+def test_gexf_attribute_types(read, kind, text, value):
+    declared = f'<attribute id="0" title="size" type="{kind}"/>'
+    G = read("g.gexf", gexf(declared, f'<attvalue for="0" value="{text}"/>'))
+    assert G.nodes["a"]["size"] == value
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        (
+            "g.gexf",
+            gexf(
+                edges='<edge source="a" target="b"/><edge source="b" target="c" type="undirected"/>'
+            ),
+        ),
+        (
+            "g.graphml",
+            graphml(
+                '<node id="a"/><node id="b"/><node id="c"/>'
+                '<edge source="a" target="b" directed="true"/><edge source="b" target="c"/>'
+            ),
+        ),
+        ("g.net", 'My survey\n\n*Vertices 3\n1 "a"\n2 "b"\n3 "c"\n*Arcs\n1 2\n*Edges\n2 3\n'),
+    ],
+)
+def test_among_arcs_an_edge_is_an_arc_each_way(read, name, text):
+    assert sorted(read(name, text).edges) == [("a", "b"), ("b", "c"), ("c", "b")]
+
+
+@pytest.mark.parametrize("scope", ['for="all"', ""])
+def test_a_graphml_default_for_everything_reaches_the_edges(read, scope):
+    key = f'<key id="w" {scope} attr.name="weight" attr.type="int"><default>4</default></key>'
+    G = read("g.graphml", graphml('<node id="a"/><node id="b"/><edge source="a" target="b"/>', key))
+    assert G.edges["a", "b"]["weight"] == 4
+
+
+def test_graphml_with_bare_keys_padding_and_an_empty_default(read):
+    keys = (
+        '<key id="note" for="node"/><key id="p" for="node" attr.name="paid" attr.type="boolean"/>'
+        '<key id="c" for="node" attr.name="club" attr.type="string"><default/></key>'
+    )
+    node = '<node id="a"><data key="note">new</data><data key="p">\n false </data></node>'
+    assert read("g.graphml", graphml(node, keys)).nodes["a"] == {"note": "new", "paid": False}
+
+
+def test_gexf_gives_no_class_to_a_node_without_one(tmp_path):
+    G = nx.Graph([("a", "b")])
+    G.nodes["a"]["label"] = "red"
+    io.write_graph(G, tmp_path / "g.gexf")
+    assert nx.get_node_attributes(io.read_graph(tmp_path / "g.gexf"), "label") == {"a": "red"}
+
+
+def test_nan_in_gml_is_unlabelled(read):
+    nodes = "node [ id 1 side 5 ] node [ id 2 side NaN ]"
+    G = read("g.gml", f"graph [ {nodes} edge [ source 1 target 2 ] ]")
+    assert ad.propagate(G, "side", method="laplace").labelled.tolist() == [True, False]
+
+
+@pytest.mark.parametrize("suffix", RICH)
+def test_what_we_write_opens_in_networkx_and_igraph(tmp_path, suffix):
+    G = nx.Graph([("a", "b", {"weight": 3e-9})])
+    nx.set_node_attributes(G, {"a": "[]", "b": "x"}, "club")
+    io.write_graph(G, path := tmp_path / f"g{suffix}")
+    assert getattr(nx, f"read_{suffix[1:]}")(path).edges["a", "b"]["weight"] == 3e-9
+    assert io.read_graph(path).nodes["a"]["club"] == "[]"
+    if suffix != ".gexf":  # igraph has no reader for it.
+        graph = igraph.read(str(path))
+        assert (graph.es["weight"], graph.vs["club"]) == ([3e-9], ["[]", "x"])
+
+
+@pytest.mark.parametrize("suffix", [*RICH, ".csv"])
+def test_a_lone_surrogate_is_refused(tmp_path, suffix):
+    G = nx.Graph([("a\udc80", "b")])
+    with pytest.raises(ad.AnisodiffError, match="surrogate"):
+        io.write_graph(G, tmp_path / f"g{suffix}")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.parquet"])
+@pytest.mark.parametrize(("node", "label"), [("\udc80", "x"), ("a", "\udc80")])
+def test_a_lone_surrogate_in_predictions_is_refused(tmp_path, name, node, label):
+    result = ad.propagate(nx.Graph([(node, "b")]), {"b": label}, method="laplace")
+    with pytest.raises(ad.AnisodiffError, match="surrogate"):
+        io.write_predictions(result, tmp_path / name)
+
+
+RELEASED = Path(__file__).with_name("released")
+RELEASED_CLASSES = {"ann": "Mr. Hi", "bob": "Mr. Hi", "Zoë": "Mr. Hi", "007": "-1", "=sum": "-1"}
+
+
+def test_the_released_table_of_predictions_opens_whole():
+    with pytest.warns(ad.AnisodiffWarning, match="guesses"):
+        assert io.read_labels(RELEASED / "predictions.csv") == RELEASED_CLASSES
+    scores = io.read_features(RELEASED / "predictions.csv", ignore=["prediction"])
+    assert list(scores) == [*RELEASED_CLASSES, "alone"]
+    assert scores["007"].tolist() == [0.891892, 0.891892, 0.108108]
+
+
+@pytest.mark.parametrize("suffix", RICH)
+def test_a_released_graph_opens_whole(suffix):
+    G = io.read_graph(path := RELEASED / f"classified{suffix}")
+    assert list(G) == [*RELEASED_CLASSES, "alone"]
+    assert nx.get_node_attributes(G, "prediction") == RELEASED_CLASSES
+    theirs = getattr(nx, f"read_{suffix[1:]}")(path)
+    assert list(G.edges(data="weight")) == list(theirs.edges(data="weight"))
+    for node, data in theirs.nodes(data=True):
+        assert data.items() <= G.nodes[node].items()

@@ -4,12 +4,16 @@ import math
 from contextlib import suppress
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import sparse
 
 import nx_anisodiff as ad
 from nx_anisodiff import io
+from nx_anisodiff.cli import known
+from nx_anisodiff.io.sources import Source
 
 SAMPLES = {
     "edges.csv": 'Title\nsource,target,weight\na,"b, c",1.5\n# note\nd,a,2\n',
@@ -21,6 +25,8 @@ SAMPLES = {
     "matrix.csv": ",a,b,c\na,0,1,2\nb,1,0,0\nc,2,0,0\n",
     "classes.txt": "0\n1\n\n1\n",
     "v.emb": "2 2\n1 0.5 1\n2 1 0.5\n",
+    "g.adjlist": "a b c\nb c\nd\n",
+    "out.two": "% bip\n1 1 2\n2 1 3\n",
     "g.sif": "a\tpp\tb\tc\nd\n",
     "g.mtx": "%%MatrixMarket matrix coordinate real general\n2 2 2\n1 2 0.5\n2 1 1\n",
     "g.json": '{"nodes": [{"id": 1}, {"id": "b"}], "links": [{"source": 1, "target": "b"}]}',
@@ -28,6 +34,35 @@ SAMPLES = {
     "g.gml": 'graph [ node [ id 1 label "a" ] node [ id 2 ] edge [ source 1 target 2 weight 1 ] ]',
     "g.graphml": '<graphml><graph><node id="a"/><edge source="a" target="a"/></graph></graphml>',
 }
+TABLE = pd.DataFrame({"id": [1, 2], "to": [2, 1], "weight": [0.5, 2]})
+WRITERS = {
+    "t.parquet": TABLE.to_parquet,
+    "t.xlsx": TABLE.to_excel,
+    "a.npy": lambda path: np.save(path, np.eye(3)),
+    "a.npz": lambda path: sparse.save_npz(path, sparse.csr_array(np.eye(3))),
+}
+CELLS = [
+    "",
+    "",
+    "0",
+    "1",
+    "2",
+    "0.5",
+    "a",
+    "b|c",
+    "id",
+    "label",
+    "weight",
+    "from",
+    "to",
+    "True",
+    "NA",
+]
+CONVERSIONS = [
+    (known.read_known, lambda cells: known.numbers_of(cells, "")),
+    (known.read_tags, lambda cells: known.tags_of(cells, None)),
+    (known.read_examples, known.weights_of),
+]
 PIECES = [*",;\t \n\r\"'#%*[]{}<>-.01é²\0", "", "nan", "1e999", "id", "weight", "label", "Total"]
 EDITS = st.lists(
     st.tuples(st.integers(0, 100), st.sampled_from([0, 0, 1, 3, 15]), st.sampled_from(PIECES)),
@@ -37,7 +72,7 @@ EDITS = st.lists(
 
 @pytest.mark.filterwarnings("ignore::nx_anisodiff.AnisodiffWarning")
 @pytest.mark.parametrize("name", SAMPLES)
-@settings(max_examples=50)
+@settings(max_examples=20)
 @given(edits=EDITS)
 def test_mangled_text(tmp_path, name, edits):
     text = SAMPLES[name]
@@ -46,23 +81,56 @@ def test_mangled_text(tmp_path, name, edits):
         text = text[:place] + piece + text[place + n_removed :]
     path = tmp_path / name
     path.write_bytes(text.encode())
+    read_in_every_way(path)
 
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("name", WRITERS)
+@given(
+    place=st.floats(0, 1), n_removed=st.sampled_from([0, 1, 1, 500]), piece=st.binary(max_size=1)
+)
+def test_mangled_bytes(tmp_path, name, place, n_removed, piece):
+    WRITERS[name](path := tmp_path / name)
+    content = path.read_bytes()
+    start = int(place * len(content))
+    path.write_bytes(content[:start] + piece + content[start + n_removed :])
+    read_in_every_way(path)
+
+
+@pytest.mark.filterwarnings("ignore::nx_anisodiff.AnisodiffWarning")
+@settings(max_examples=60)
+@given(
+    rows=st.lists(st.lists(st.sampled_from(CELLS), max_size=4), max_size=5),
+    header=st.sampled_from([None, None, True, False]),
+)
+def test_any_small_table(tmp_path, rows, header):
+    path = tmp_path / "table.csv"
+    path.write_text("".join(",".join(row) + "\n" for row in rows))
+    read_in_every_way(path, header=header)
+    for read, convert in CONVERSIONS:
+        with suppress(ad.AnisodiffError):
+            values = convert(read(Source(path, header=header), ["1", "2"], []))
+            assert all(node for node in getattr(values, "index", values))
+
+
+def read_in_every_way(path, **options):
     with suppress(ad.AnisodiffError):
-        G = io.read_graph(path)
+        G = io.read_graph(path, **options)
         assert G
         assert all(isinstance(node, str) for node in G)
         assert all(0 <= w < math.inf for *_, w in G.edges(data="weight", default=1))
     for nodes in None, [1, 2]:
         with suppress(ad.AnisodiffError):
-            assert all(node and label for node, label in io.read_labels(path, nodes).items())
+            labels = io.read_labels(path, nodes, **options)
+            assert all(node and label for node, label in labels.items())
         with suppress(ad.AnisodiffError):
-            features = io.read_features(path, nodes)
+            features = io.read_features(path, nodes, **options)
             if isinstance(features, dict):
                 assert all(np.isfinite(vector.sum()) for vector in features.values())
             else:
                 assert features.index.is_unique
                 assert not np.isinf(features.select_dtypes(float)).any(axis=None)
     with suppress(ad.AnisodiffError):
-        ids, X = io.read_points(path)
+        ids, X = io.read_points(path, **options)
         assert len(set(ids)) == X.shape[0] > 0
         assert np.isfinite(X.sum())

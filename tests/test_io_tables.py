@@ -2,6 +2,10 @@
 
 import csv
 import gzip
+import itertools
+import subprocess
+import sys
+import tracemalloc
 
 import networkx as nx
 import numpy as np
@@ -9,6 +13,8 @@ import pytest
 
 import nx_anisodiff as ad
 from nx_anisodiff import io
+from nx_anisodiff.io.graphs import read_edges
+from nx_anisodiff.io.sources import Source
 
 PLAIN = "a,b,2\nb,c,0.5\nc,a,1\n"
 TRIANGLE = [("a", "b", 2), ("b", "c", 0.5), ("c", "a", 1)]
@@ -207,7 +213,10 @@ def test_names_that_were_probably_meant_as_one_are_warned_of(save):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("wolf,prey\na,b\nb,c\nc,d\nd,a\n", "line 1: .* header or data.*--header yes.*begins .*wolf"),
+        (
+            "wolf,prey\na,b\nb,c\nc,d\nd,a\n",
+            "line 1: .* header or data.*--header yes.*begins .*wolf",
+        ),
         ("a;b;1,200\nb;c;3\n", "line 1: .* thousands"),
         ("a;b;1,5\nb;c;1.200\n", "line 1: .* thousands"),
         ("source,target,weight\na,b,0,5\n", "line 2: .* 4 fields"),
@@ -312,3 +321,193 @@ def test_citations(save):
     assert list(G.edges) == list(io.read_graph(cites).edges) == [("40", "35"), ("gone", "35")]
     assert labels == io.read_labels(content) == {"35": "Theory", "40": "Robots", "41": "Theory"}
     assert features["40"].tolist() == io.read_features(content)["40"].tolist() == [0, 1]
+
+
+def arcs(path, **options):
+    return " ".join(f"{u}>{v}" for u, v in io.read_graph(path, **options).edges())
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,end1,end2\n1,7,8\n2,8,9\n3,9,7\n",
+        "edge_id,left,right\ne1,7,8\ne2,8,9\ne3,9,7\n",
+        '"","left","right"\n"1",7,8\n"2",8,9\n"3",9,7\n',
+        "Unnamed: 0,left,right\n0,7,8\n1,8,9\n2,9,7\n",
+        '"left" "right"\n"1" 7 8\n"2" 8 9\n"3" 9 7\n',
+        '"V1","V2"\n"7","8"\n"8","9"\n"9","7"\n',
+    ],
+)
+def test_row_numbers_and_edge_ids_are_never_nodes(save, text):
+    assert arcs(save(text)) == "7>8 8>9 9>7"
+
+
+def test_a_column_called_id_may_hold_nodes(save):
+    assert arcs(save("id,parent,kind\nb,a,x\nc,a,y\n")) == "b>a c>a"
+    path = save("id,shop,town\n1,north,Rome\n2,south,Oslo\n")
+    with pytest.raises(ad.AnisodiffError, match=r"nodes or edge ids.*--source.*begins \['id'"):
+        io.read_graph(path)
+    assert arcs(path, source="shop", target=3) == "north>Rome south>Oslo"
+
+
+def test_names_above_names_need_a_word_from_the_user(save):
+    path = save("lender,debtor\nivy,max\nkay,noa\n")
+    with pytest.raises(ad.AnisodiffError, match=r"header=True.*header=False"):
+        io.read_graph(path)
+    assert arcs(path, header=True) == arcs(path, source="lender") == "ivy>max kay>noa"
+    assert arcs(path, header=False) == "lender>debtor ivy>max kay>noa"
+    assert arcs(save("lender,debtor,sum\nivy,max,3\n")) == arcs(save("V1,V2\nivy,max\n"))
+
+
+def test_a_header_behind_a_hash_names_the_weight(save):
+    path = save("#gene_a\tgene_b\tcode\tfit\nx\ty\tp.1\t0.25\ny\tz\tp.2\t0.5\n", "links.tsv")
+    assert list(io.read_graph(path, weight="fit").edges(data="fit")) == [
+        ("x", "y", 0.25),
+        ("y", "z", 0.5),
+    ]
+
+
+def test_a_narrow_adjacency_list_is_doubted(save):
+    path = save("1 2 3\n2 3\n", "lists.txt")
+    with pytest.warns(ad.AnisodiffWarning, match="only some rows have a third field.*adjlist"):
+        io.read_graph(path)
+    assert arcs(path, format="adjlist") == "1>2 1>3 2>3"
+
+
+def test_separator_and_encoding_can_be_named(save):
+    path = save("Zoë:b\nb:c\n".encode("cp1252"))
+    with pytest.raises(ad.AnisodiffError, match=r"table\.csv, line 1: .*encoding="):
+        io.read_graph(path, sep=":")
+    assert arcs(path, sep=":", encoding="cp1252") == "Zoë>b b>c"
+
+
+@pytest.mark.parametrize(
+    "option", [{"sep": "::"}, {"header": "yes"}, {"format": "dot"}, {"encoding": "klingon"}]
+)
+def test_a_bad_reading_option_is_named(save, option):
+    with pytest.raises(ad.AnisodiffError, match=next(iter(option))):
+        io.read_graph(save(PLAIN), **option)
+
+
+@pytest.mark.parametrize("numbers", ["12", "35"])
+def test_row_numbers_are_not_the_labelled_nodes(save, numbers):
+    path = save('"","pupil","house"\n"{}",4,"oak"\n"{}",2,"elm"\n'.format(*numbers))
+    assert io.read_labels(path, range(6)) == {4: "oak", 2: "elm"}
+
+
+def test_the_column_that_holds_the_graphs_nodes_is_found(save):
+    path = save("id,paid,short_id\n9001,yes,1\n9002,no,0\n")
+    assert io.read_labels(path, range(2), column="paid") == {1: "yes", 0: "no"}
+    assert io.read_labels(path, column="paid", node_column="id") == {"9001": "yes", "9002": "no"}
+
+
+def test_gephis_display_names_are_not_classes(save):
+    assert io.read_labels(save("Id,Label,Side\n1,Ivy I,left\n2,Max M,\n")) == {"1": "left"}
+    with pytest.raises(ad.AnisodiffError, match="--label-column"):
+        io.read_labels(save("Id,Label,Side,Town\n1,Ivy I,left,Rome\n2,Max M,,Oslo\n"))
+
+
+def test_a_class_on_each_line(save):
+    assert io.read_labels(save("3\n1\n\n3\n"), range(4)) == {0: "3", 1: "1", 3: "3"}
+    with pytest.raises(ad.AnisodiffError, match="none is for node '2'"):
+        io.read_labels(save("3\n1\n"), range(3))
+
+
+def test_names_that_differ_in_case_are_warned_of(save):
+    with pytest.warns(ad.AnisodiffWarning, match="'ivy' and 'Ivy'"):
+        io.read_graph(save("from,to\nivy,max\nmax,Ivy\n"))
+    with pytest.warns(ad.AnisodiffWarning, match="'max' and 'MAX'"):
+        io.read_features(save("id,age\nivy,3\nMAX,4\n"), ["ivy", "max"])
+    with pytest.warns(ad.AnisodiffWarning, match="'Rome' and 'ROME'"):
+        io.read_features(save("id,town\nivy,Rome\nmax,ROME\n"))
+
+
+def test_features_of_every_kind(save):
+    text = 'id,town,paid,words,fee\n1,Rome,True,"[1, 2]",\n2,,false,"[3, 4]",2.5\n'
+    frame = io.read_features(save(text), [1, 2])
+    assert list(frame) == ["town", "paid", "words 1", "words 2", "fee"]
+    assert frame.fillna({"town": "-", "fee": -1}).to_numpy().tolist() == [
+        ["Rome", 1, 1, 2, -1],
+        ["-", 0, 3, 4, 2.5],
+    ]
+
+
+def test_a_stray_word_among_numbers_is_warned_of(save):
+    with pytest.warns(ad.AnisodiffWarning, match="line 3: 'about 4' .* read as text"):
+        io.read_features(save("id,age\n1,3\n2,about 4\n3,5\n"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "2 3\nivy 1 0 0.5\nmax 0 1 2\n",
+        "node_id\tfeature\tlabel\nivy\t1,0,0.5\t0\nmax\t0,1,2\t1\n",
+        "author,p,q,index\nivy,1,0,0.5\nmax,0,1,2\n",
+        "author,p,q,r\nivy,１,0,０．５\nmax,0,1,2\n",
+    ],
+)
+def test_vectors_as_other_programs_write_them(save, text):
+    features = io.read_features(save(text))
+    assert {node: x.tolist() for node, x in features.items()} == {
+        "ivy": [1, 0, 0.5],
+        "max": [0, 1, 2],
+    }
+
+
+def test_a_feature_called_index_is_not_the_key(save):
+    assert list(io.read_features(save("book,pages,index\nb1,90,7\nb2,80,8\n"))) == ["b1", "b2"]
+
+
+def test_cut_off_word_vectors(save):
+    with pytest.raises(ad.AnisodiffError, match="announces 3 vectors, but has 2"):
+        io.read_features(save("3 2\nivy 1 0\nmax 0 1\n"))
+
+
+def test_a_first_point_that_counts_is_not_lost(save):
+    path = save("0,1,2,3,4\n5,2,7,1,1\n")
+    with pytest.raises(ad.AnisodiffError, match="header or data"):
+        io.read_points(path)
+    assert io.read_points(path, header=False)[1][0].tolist() == [0, 1, 2, 3, 4]
+    with pytest.warns(ad.AnisodiffWarning, match="taken as a header"):
+        assert len(io.read_points(save("0,1,2,3\n0.5,2,7,1\n"))[0]) == 1
+
+
+def python_calls(function, path):
+    calls = itertools.count()
+    sys.setprofile(lambda *_: next(calls))
+    try:
+        function(path)
+    finally:
+        sys.setprofile(None)
+    return next(calls)
+
+
+@pytest.mark.parametrize("read", [io.read_points, lambda path: read_edges(Source(path), "weight")])
+def test_python_does_no_work_for_each_row(save, read):
+    def table(n):
+        return save("u,v,weight\n" + "".join(f"{i},{i // 2},{i % 7}.5\n" for i in range(n)))
+
+    read(table(1000))
+    assert python_calls(read, table(21_000)) - python_calls(read, table(1000)) < 1000
+
+
+def test_a_small_file_takes_little_memory(save):
+    path = save(PLAIN)
+    io.read_graph(path)
+    tracemalloc.start()
+    io.read_graph(path)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 4 * 2**20
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_a_small_file_is_read_under_a_tight_limit_on_address_space(save):
+    script = """
+import resource, sys
+from nx_anisodiff import io
+used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (used + 300 * 2**20,) * 2)
+print(len(io.read_graph(sys.argv[1])))
+"""
+    assert int(subprocess.check_output([sys.executable, "-c", script, save(PLAIN)])) == 3

@@ -79,7 +79,7 @@ class Inputs:
         else:
             graph.add_nodes_from(more)
             self.G, self.n_edges = graph, graph.number_of_edges()
-        self.facts["graph"] = describe(graph, self.weight) + ", undirected" * args.undirected
+        self.facts["graph"] = describe(graph, self.weight) + "; direction ignored" * args.undirected
         if args.features:
             self.facts["features"] = f"{rows.shape[1]:,} for each of {len(described):,} nodes"
 

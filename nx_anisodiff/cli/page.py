@@ -29,6 +29,7 @@ th, td { padding: .15rem .6rem; text-align: right; border-bottom: 1px solid #e4e
 th:first-child, td:first-child { text-align: left }
 .note { background: #fff6dd; border-left: 4px solid #d9a400; padding: .5rem .8rem }
 img { display: block; max-width: 100%; max-height: 40rem; margin: 1rem 0 }
+img + img { max-height: 28rem }
 footer { margin-top: 3rem; color: #666; font-size: .85rem }
 """
 
@@ -81,7 +82,7 @@ def _cell(value: Any) -> str:
         return escape(", ".join(sorted(map(str, value))) or "(none)")
     if isinstance(value, Real) and not isinstance(value, int):
         number = float(value)
-        return f"{number:,.0f}" if abs(number) >= 1000 else f"{number:.3g}"
+        return f"{number:.3f}" if 0.01 <= abs(number) <= 1 else f"{number:.6g}"
     return escape(str(value))
 
 

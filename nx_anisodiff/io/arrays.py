@@ -12,7 +12,7 @@ import scipy.io
 from scipy import sparse
 
 from ..errors import AnisodiffError
-from .files import check_size, parsing, read_bytes
+from .files import check_size, encode, parsing, read_bytes
 from .nodes import numbered
 from .sources import Source
 
@@ -22,13 +22,12 @@ ARRAY_KINDS = {"mtx": "Matrix Market", "npy": "NumPy array", "npz": "NumPy or Sc
 
 def read_array(source: Source) -> Any:
     """A dense array of one or two dimensions, or a sparse one of two."""
-    path, content = source.path, read_bytes(source.path)
+    path = source.path
+    content = encode(source.text()) if source.kind == "mtx" else read_bytes(path)
     with parsing(path, ARRAY_KINDS[source.kind]):
         if source.kind == "mtx":
             # Some archives begin with one % where the format has two.
-            content = re.sub(rb"\A(\xef\xbb\xbf)?\s*%+", b"%%", content).rstrip() + b"\n"
-            if b"\0" in content:  # SciPy's reader would crash.
-                raise ValueError("there is a NUL character.")
+            content = re.sub(rb"\A\s*%+", b"%%", content).rstrip() + b"\n"
             *shape, n_entries = scipy.io.mminfo(BytesIO(content))[:3]
             _check_shape(source, shape)
             if n_entries > len(content):

@@ -5,13 +5,12 @@ from typing import Any
 import networkx as nx
 
 from .feature_tables import by_node, read_descriptions
-from .files import FilePath, as_path, frugal_arrow
+from .files import FilePath, as_path
 from .graphs import read_edges
 from .label_tables import read_known
 from .sources import Source
 
 
-@frugal_arrow()
 def read_citations(cites: FilePath, content: FilePath) -> tuple[nx.DiGraph, dict[str, str], Any]:
     """Read a citation network with its classes and features.
 

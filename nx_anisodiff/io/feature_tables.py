@@ -1,6 +1,7 @@
 """Tables that describe each node or point: numbers, and for nodes anything else too."""
 
 from collections.abc import Collection, Hashable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -56,11 +57,12 @@ def descriptions_in(
     else:
         frames = [pd.DataFrame(part) for part in parts]
         rows = pd.concat(frames, axis=1, keys=[*map(table.name, used)])
-        taken = rows.columns.droplevel(1).duplicated(keep=False)
-        rows.columns = [f"{n} {i + 1}" if taken[i] else n for i, (n, _) in enumerate(rows)]
-    names = ", ".join(map(table.name, used[:8])) + f" and {len(used) - 8:,} more" * (len(used) > 8)
+        names = pd.Series(rows.columns.droplevel(1))
+        place = " " + (names.groupby(names).cumcount() + 1).astype(str)
+        rows.columns = names + place.where(names.duplicated(keep=False), "")
+    shown = ", ".join(map(table.name, used[:8])) + f" and {len(used) - 8:,} more" * (len(used) > 8)
     left_out = ", ".join(table.name(i) for i in sorted(unused) if i != key)
-    return ids, rows, found.account({use: names, "left out": left_out})
+    return ids, rows, found.account({use: shown, "left out": left_out})
 
 
 def by_node(nodes: Sequence[Hashable], rows: Any) -> Any:
@@ -86,9 +88,9 @@ def _values(table: Table, column: int, *, numeric: bool) -> np.ndarray:
         and cells[odd].str.match(r"[\[(]?\s*([-+.\deE]+(\s*[, ]\s*|[\])]?$)){2,}$").all()
     ):
         parts = cells[~missing].astype(object).str.findall(r"[-+.\deE]+")
-        vectors = pd.DataFrame(parts.tolist(), parts.index).apply(pd.to_numeric, errors="coerce")
-        if np.isfinite(vectors).all(axis=None):
-            return vectors.reindex(table.lines).to_numpy(float)
+        with suppress(ValueError):  # Of different lengths, or not numbers after all.
+            if np.isfinite(vectors := np.array(parts.tolist(), float)).all():
+                return pd.DataFrame(vectors, parts.index).reindex(table.lines).to_numpy()
     problem = f"in column {table.name(column)!r} is not a finite number"
     advice = "Mend it, or leave the column out with ignore= (--ignore)."
     table.refuse(
@@ -100,4 +102,6 @@ def _values(table: Table, column: int, *, numeric: bool) -> np.ndarray:
     ):
         place = f"{table.source.path}, line {table.lines[odd][0]}: {cells[odd].iloc[0][:60]!r}"
         warn(f"{place} {problem}, so the whole column is read as text. {advice}")
+    elif len(categories := cells.unique()) <= 1000:
+        warn_of_twins(table.source.path, f"values of {table.name(column)!r}", categories)
     return np.where(cells == "", None, cells.to_numpy(object))

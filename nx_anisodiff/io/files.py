@@ -11,8 +11,6 @@ from contextlib import contextmanager
 from io import BytesIO
 from pathlib import Path
 
-import pyarrow as pa
-
 from ..errors import AnisodiffError
 
 FilePath = str | os.PathLike[str]
@@ -124,17 +122,6 @@ def parsing(path: Path, format_name: str) -> Iterator[None]:
         raise AnisodiffError(
             f"{path} is cut off, or is not valid {format_name}: {str(error)[:300]}"
         ) from error
-
-
-@contextmanager
-def frugal_arrow() -> Iterator[None]:
-    """Arrow's own allocator reserves a gigabyte of address space for even the smallest table."""
-    usual = pa.default_memory_pool()
-    pa.set_memory_pool(pa.system_memory_pool())
-    try:
-        yield
-    finally:
-        pa.set_memory_pool(usual)
 
 
 def _is_packed(path: Path) -> bool:

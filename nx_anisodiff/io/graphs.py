@@ -10,7 +10,7 @@ from ..errors import AnisodiffError
 from .arrays import ARRAY_KINDS
 from .edge_lists import edges_of
 from .edges import Edges
-from .files import FilePath, as_path, format_suffix, frugal_arrow, write_bytes
+from .files import FilePath, as_path, format_suffix, write_bytes
 from .gml import format_gml, read_gml
 from .matrices import as_matrix, read_matrix
 from .neighbour_lists import read_neighbours
@@ -38,7 +38,6 @@ FORMATTERS: dict[str, Callable[[nx.Graph, Path], bytes]] = {
 }
 
 
-@frugal_arrow()
 def read_edges(
     file: Source, weight: str | None, source: Column | None = None, target: Column | None = None
 ) -> Edges:

@@ -69,7 +69,8 @@ def _votes(
     cells = [row[i] for i in ids]
     if any((c in nodes and not is_usual_name(c)) or _recurs(table, c, ids) for c in cells):
         return -_SURE
-    if len(ids) == 1 and names_nodes(cells[0]) and not any(names_nodes(r[ids[0]]) for r in below):
+    keyed = names_nodes(cells[0]) if len(ids) == 1 else row[0].lower() == "id"
+    if keyed and ids and not any(names_nodes(other[ids[0]]) for other in below):
         return _SURE
     if any(map(is_number, cells)):
         return -_SURE if all(map(is_number, row[:2])) else -1

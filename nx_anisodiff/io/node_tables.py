@@ -53,7 +53,9 @@ def read_node_table(
     taken = [table.column(name) for name in values]
     if use == "labels" and not values:  # Unless a name says otherwise, the labels come last.
         taken = [i for i, name in enumerate(table.names) if names_classes(name)][-1:]
-        narrow = 0 < len([*filter(None, table.names)]) < 3 and table.names[-1].lower() not in PLAIN_IDS
+        narrow = (
+            0 < len([*filter(None, table.names)]) < 3 and table.names[-1].lower() not in PLAIN_IDS
+        )
         taken = taken or [len(table.names) - 1] * narrow
     column = node_column(table, nodes, taken) if key is None else table.column(key)
     table.refuse(table[column] == "", "the row names no node. If it is a note, start it with #.")

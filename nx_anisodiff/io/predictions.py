@@ -15,7 +15,7 @@ from ..errors import AnisodiffError, warn
 from ..options import Flag, check
 from ..results.base import BaseResult
 from .attributes import node_texts
-from .files import FilePath, as_path, encode, format_suffix, frugal_arrow, write_bytes
+from .files import FilePath, as_path, encode, format_suffix, write_bytes
 from .table_writing import SEPARATORS, format_table
 from .tables import Table
 
@@ -71,10 +71,7 @@ def predictions_for(path: Path, result: Any, details: bool) -> bytes:
     if separator := SEPARATORS.get(format_suffix(path)):
         return format_predictions(result, separator, details)
     file = BytesIO()
-    with frugal_arrow():
-        parquet.write_table(
-            pa.Table.from_pandas(_frame(result, details), preserve_index=False), file
-        )
+    parquet.write_table(pa.Table.from_pandas(_frame(result, details), preserve_index=False), file)
     return file.getvalue()
 
 
@@ -113,17 +110,18 @@ def warn_of_guesses(table: Table, columns: Sequence[int]) -> None:
 
 def _frame(result: Any, details: bool) -> pd.DataFrame:
     """The result's table, with text for nodes, classes and tags."""
+    nodes = node_texts(result.nodes)
+    encode("".join(map(str, getattr(result, "classes", ()))))  # Arrow's error would name nothing.
     frame = result.to_pandas(details=details).reset_index(drop=True)
     for name in {"prediction", "held_out"} & {*frame} if hasattr(result, "classes") else ():
         cells = frame[name].astype(object).where(frame[name].notna(), None)
         frame[name] = pd.array([cell if cell is None else _text(cell) for cell in cells], "string")
-    frame.insert(0, "node", pd.array(node_texts(result.nodes), "string"))
+    frame.insert(0, "node", pd.array(nodes, "string"))
     return frame.sort_values("rank", kind="stable") if "rank" in frame else frame
 
 
 def _text(label: object) -> str:
-    text = TAG_SEPARATOR.join(sorted(map(str, label))) if isinstance(label, set) else str(label)
-    return encode(text).decode()
+    return TAG_SEPARATOR.join(sorted(map(str, label))) if isinstance(label, set) else str(label)
 
 
 def _texts(cells: pd.Series, is_score: bool) -> list[str]:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ..errors import AnisodiffError
 from .feature_tables import by_node, read_descriptions
-from .files import FilePath, as_path, frugal_arrow
+from .files import FilePath, as_path
 from .graphs import DOCUMENTS, name_nodes, read_document, read_edges
 from .label_tables import read_known
 from .nodes import nodes_by_text
@@ -88,7 +88,6 @@ def read_graph(
     return name_nodes(file, G, node_key)[0]
 
 
-@frugal_arrow()
 def read_labels(
     path: FilePath,
     nodes: Iterable[Hashable] | None = None,
@@ -139,7 +138,6 @@ def read_labels(
     return {by_text.get(text, text): label for text, label in known.classes().items()}
 
 
-@frugal_arrow()
 def read_features(
     path: FilePath,
     nodes: Iterable[Hashable] | None = None,
@@ -190,7 +188,6 @@ def read_features(
     return by_node([by_text.get(text, text) for text in ids], rows)
 
 
-@frugal_arrow()
 def read_points(
     path: FilePath,
     *,

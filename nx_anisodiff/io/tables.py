@@ -96,7 +96,7 @@ class Table:
         with suppress(pa.ArrowInvalid):
             self.columns[column][:100].cast(pa.float64())  # A long cast is slow to fail.
             return self.columns[column].cast(pa.float64()).to_numpy()
-        cells = self[column].str.replace("\N{MINUS SIGN}", "-")
+        cells = self[column].str.normalize("NFKC").str.replace("\N{MINUS SIGN}", "-")
         if cells.str.contains(",").any() and self._has_decimal_commas:
             cells = cells.str.replace(",", ".")
         fit = cells.str.fullmatch(r"(?i)[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)")
@@ -114,6 +114,6 @@ class Table:
         """How the file was read, for the user to check."""
         header = "with a header" if self.names else "no header"
         skipped = self.lines[-1] - len(self) - bool(self.names and self.kind != "Parquet")
-        size = f"{len(self):,} rows" + f", {skipped:,} lines skipped" * int(skipped > 0)
+        size = f"{len(self):,} rows" + f", {skipped:,} skipped" * int(skipped > 0)
         parts = (f"{role}: {name}" for role, name in roles.items() if name)
         return "; ".join([f"{self.kind}, {header}, {size}", *parts])
