@@ -3,8 +3,10 @@
 python benchmarks/files.py [N_EDGES ...]
 """
 
+import os
 import sys
 import tempfile
+from importlib import import_module
 from pathlib import Path
 
 from measuring import heading, in_new_process, megabytes, race, row, timed
@@ -37,71 +39,73 @@ def time_pandas(path):
 
 
 def time_command(folder):
-    """The seconds of the whole command with its imports, those of the solve, and the peak."""
-    import nx_anisodiff as ad
+    """The seconds of the command's imports, of its work and of the solve in that; and the peak."""
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # As the command does first.
+    imports = timed(lambda: import_module("nx_anisodiff.cli.commands"))[1]
+    from nx_anisodiff.api import classes
+    from nx_anisodiff.cli import main
 
-    solves = []
+    propagate, solves = classes.propagate, []
 
     def timed_propagate(*arguments, **options):
         result, seconds = timed(lambda: propagate(*arguments, **options))
         solves.append(seconds)
         return result
 
-    def run():
-        nonlocal propagate
-        from nx_anisodiff.cli import main
-
-        propagate, ad.propagate = ad.propagate, timed_propagate
-        files = [folder / "edges.csv", "--labels", folder / "known.csv", "-o", folder / "out.csv"]
-        assert main(["propagate", *map(str, files), "--method", "laplace", "-q"]) == 0
-
-    propagate = None
-    return timed(run)[1], solves[0], megabytes()
+    classes.propagate = timed_propagate
+    files = [folder / "edges.csv", "--labels", folder / "known.csv", "-o", folder / "out.csv"]
+    status, work = timed(lambda: main(["propagate", *map(str, files), "--method", "laplace", "-q"]))
+    assert status == 0
+    return imports, work, solves[0], megabytes()
 
 
-def time_readers(folder, n_rows):
+def write_points(folder, n_rows):
     import numpy as np
+    import pandas as pd
+
+    points = np.random.default_rng(0).normal(size=(n_rows, 8)).round(5)
+    pd.DataFrame(points, columns=[*"abcdefgh"]).to_csv(folder / "points.csv", index=False)
+
+
+def time_reader(name, path):
+    """The seconds of our reader, of pandas and of pandas reading text; and our reader's peak."""
     import pandas as pd
 
     from nx_anisodiff import io
 
-    points = np.random.default_rng(0).normal(size=(n_rows, 8)).round(5)
-    pd.DataFrame(points, columns=[*"abcdefgh"]).to_csv(folder / "points.csv", index=False)
-    return {
-        read.__name__: race(
-            lambda read=read, path=path: read(path),
-            lambda path=path: pd.read_csv(path),
-            lambda path=path: pd.read_csv(path, dtype=str),
-            repeats=2,
-        )
-        for read, path in [
-            (io.read_graph, folder / "edges.csv"),
-            (io.read_points, folder / "points.csv"),
-        ]
-    }
+    read = getattr(io, name)
+    read(path)
+    peak = megabytes()
+    calls = lambda: read(path), lambda: pd.read_csv(path), lambda: pd.read_csv(path, dtype=str)
+    return *race(*calls, repeats=2), peak
 
 
 def main(sizes):
     heading(
         "From a CSV of edges to a CSV of predictions, with `--method laplace`",
-        *["Edges", "pandas, as text (s)", "Command (s)", "Solve (s)"],
-        *["Rest ÷ pandas", "Peak (MB)"],
+        *["Edges", "pandas, as text (s)", "Imports (s)", "Solve (s)", "Rest (s)"],
+        *["Rest ÷ pandas", "Rest and imports ÷ pandas", "Peak (MB)"],
     )
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        in_new_process(write_network, folder, 100_000)
+        in_new_process(write_network, folder, min(sizes[0], 200_000))
         in_new_process(time_command, folder)  # Compiles the kernels.
         for n_edges in sizes:
             in_new_process(write_network, folder, n_edges)
             pandas = in_new_process(time_pandas, folder / "edges.csv")
-            whole, solve, peak = in_new_process(time_command, folder)
-            figures = pandas, whole, solve, (whole - solve) / pandas
+            imports, work, solve, peak = in_new_process(time_command, folder)
+            rest = work - solve
+            figures = pandas, imports, solve, rest, rest / pandas, (rest + imports) / pandas
             row(f"{n_edges:,}", *(f"{figure:.1f}" for figure in figures), f"{peak:,.0f}")
 
         in_new_process(write_network, folder, sizes[0])
-        heading(f"Reading {sizes[0]:,} rows", "Reader", "Seconds", "÷ pandas", "÷ pandas, as text")
-        for reader, (ours, *theirs) in in_new_process(time_readers, folder, sizes[0]).items():
-            row(f"`{reader}`", f"{ours:.1f}", *(f"{ours / seconds:.1f}" for seconds in theirs))
+        in_new_process(write_points, folder, sizes[0])
+        columns = "Reader", "Seconds", "÷ pandas", "÷ pandas, as text", "Peak (MB)"
+        heading(f"Reading {sizes[0]:,} rows", *columns)
+        for reader, file in ("read_graph", "edges.csv"), ("read_points", "points.csv"):
+            ours, *theirs, peak = in_new_process(time_reader, reader, folder / file)
+            figures = ours, *(ours / seconds for seconds in theirs)
+            row(f"`{reader}`", *(f"{figure:.1f}" for figure in figures), f"{peak:,.0f}")
 
 
 if __name__ == "__main__":

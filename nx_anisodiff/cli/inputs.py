@@ -59,13 +59,15 @@ class Inputs:
             if getattr(args, role, None):
                 self.known[role] = self._read_known(graph, role, read_examples, [])
 
-        self.features, described = None, []
+        self.features: Any = None
+        described: list[str] = []
         if args.features:
             described, rows, account = self._read_features()
             self.features = by_node([self._nodes.get(text, text) for text in described], rows)
             self.facts["feature file"] = f"{args.features}: {account}"
         # An edge list cannot hold the nodes that have no edge.
-        listed = [n for k in self.known.values() for n in k.values.index] if args.add_nodes else []
+        tables = self.known.values() if args.add_nodes else ()
+        listed = [node for known in tables for node in known.values.dropna(how="all").index]
         more = {text: text for text in [*described, *listed] if text not in self._nodes}
         self._nodes |= more
         for known in self.known.values():

@@ -73,7 +73,7 @@ def _third_field(table: Table, column: int, weight: str | None) -> int | None:
         ]
         return column if table.filled(column).any() else None
     # A further column throughout is usually a time; a ragged one is an adjacency list.
-    timed = len(table.columns) == column + 2 and table.filled(-1).all()
+    timed = len(table.columns) == column + 2 and bool(table.filled(-1).all())
     lists = f"If rows list a node's neighbours, say {table.source.option('format', 'adjlist')}."
     table.refuse_wider(column + 1 + timed, f"but no header names them. {lists}")
     if column < len(table.columns) and not table.filled(column, column + 1).all():

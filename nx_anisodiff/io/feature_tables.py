@@ -104,4 +104,4 @@ def _values(table: Table, column: int, *, numeric: bool) -> np.ndarray:
         warn(f"{place} {problem}, so the whole column is read as text. {advice}")
     elif len(categories := cells.unique()) <= 1000:
         warn_of_twins(table.source.path, f"values of {table.name(column)!r}", categories)
-    return np.where(cells == "", None, cells.to_numpy(object))
+    return cells.where(cells != "").to_numpy(object, na_value=None)

@@ -60,11 +60,8 @@ def as_matrix(table: Table, weight: str | None) -> Edges | None:
         return None
     if not asked and named and len({row[0] for row in below}) < len(below):
         return None
-    values = np.column_stack([table.numbers(i)[start:] for i in range(named, len(top))] or [[]])
-    blank = ~np.column_stack(
-        [table.filled(i, i + 1)[start:] for i in range(named, len(top))] or [[]]
-    )
-    values[blank] = 0
+    cells = [np.where(table[i] == "", 0, table.numbers(i)) for i in range(len(top))]
+    values = np.column_stack(cells)[start:, int(named) :]
     numbers = [str(i) for i in range(max(values.shape))]
     columns = columns[named:] or numbers[: values.shape[1]]
     rows = _ids(table, start) if named else columns if n_rows == len(columns) else numbers[:n_rows]
@@ -93,7 +90,8 @@ def _below_titles(table: Table) -> tuple[Table, bool]:
         table.keep(np.arange(len(table)) >= start)
     names = {name.casefold() for name in rows[start][1:] if not is_number(name)}
     shared = len(names & {name.casefold() for name in _ids(table, 1, len(table.columns))})
-    return table, shared > max(1, len(table.columns) / 2) and is_number(rows[start + 1][1] or "0")
+    mirrored = shared > max(1, len(table.columns) / 2) and is_number(rows[start + 1][1] or "0")
+    return table, bool(mirrored)
 
 
 def _ids(table: Table, start: int, limit: int | None = None) -> list[str]:
