@@ -38,7 +38,7 @@ def propagate(args: Namespace) -> None:
 def regress(args: Namespace) -> None:
     inputs = _load(args, NUMBER_METHODS)
     known = inputs.known["labels"]
-    if [name for name in known.values if name.startswith("prediction")]:
+    if any(name.startswith("prediction") for name in known.values):
         warn(
             f"{known.source.path} seems to hold predictions, and its guesses now count as truth. "
             "Give only the values that are known."

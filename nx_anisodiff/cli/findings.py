@@ -152,7 +152,8 @@ def _rank_estimate(report: Any) -> dict[str, str]:
 
 def _rank_listings(result: Any) -> list[Listing]:
     frame = result.to_pandas(details=True)
-    hidden = frame["held_out"].dropna().nlargest(N_LISTED).round().astype(int)
+    places = frame["held_out"].dropna()
+    hidden = places[places > places.median()].nlargest(N_LISTED).round().astype(int)
     return [
         Listing(
             "Top nodes",

@@ -4,7 +4,6 @@ import warnings
 from base64 import b64encode
 from collections.abc import Callable, Mapping, Sequence
 from html import escape
-from numbers import Real
 from typing import Any
 
 import nx_anisodiff as ad
@@ -80,9 +79,8 @@ def _listing(listing: Listing) -> str:
 def _cell(value: Any) -> str:
     if isinstance(value, set):
         return escape(", ".join(sorted(map(str, value))) or "(none)")
-    if isinstance(value, Real) and not isinstance(value, int):
-        number = float(value)
-        return f"{number:.3f}" if 0.01 <= abs(number) <= 1 else f"{number:.6g}"
+    if isinstance(value, float):
+        return f"{value:.3f}" if 0.01 <= abs(value) < 1 else f"{value:.6g}"
     return escape(str(value))
 
 
