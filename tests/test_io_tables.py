@@ -395,6 +395,11 @@ def test_row_numbers_are_not_the_labelled_nodes(save, numbers):
     assert io.read_labels(path, range(6)) == {4: "oak", 2: "elm"}
 
 
+def test_without_a_graph_a_pandas_index_stays_the_nodes_and_rs_row_numbers_do_not(save):
+    assert io.read_labels(save(",age,label\n0,31,x\n1,45,y\n")) == {"0": "x", "1": "y"}
+    assert io.read_labels(save(",pupil,label\n1,31,x\n2,45,y\n")) == {"31": "x", "45": "y"}
+
+
 def test_the_column_that_holds_the_graphs_nodes_is_found(save):
     path = save("id,paid,short_id\n9001,yes,1\n9002,no,0\n")
     assert io.read_labels(path, range(2), column="paid") == {1: "yes", 0: "no"}

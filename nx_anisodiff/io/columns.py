@@ -90,8 +90,11 @@ def node_column(table: Table, nodes: Collection[str], taken: Collection[int]) ->
     ranked = [i for i in named if table.names[i].lower() in PLAIN_IDS]
     others = [i for i in named if table.names[i].lower() != "index"]
     # Row numbers stand for the nodes only if the column after them cannot.
-    signs = counts(table, free[0]), bool(taken) and len(free) == 2, bool(nodes)
-    ahead = sum(signs) > 1 or (signs[0] and np.isnan(table.numbers(first)).all())
+    counted, alone = counts(table, free[0]), bool(taken) and len(free) == 2
+    if nodes or np.isnan(table.numbers(first)).all():
+        ahead = counted or (alone and bool(nodes))
+    else:  # R counts from 1. A pandas index from 0 may well be the nodes.
+        ahead = counted and alone and table[free[0]].iloc[0] == "1"
     others += [first] * int(ahead) + [free[0], first, *named]
     ranked += [i for i in dict.fromkeys(others) if _could_be_ids(table, i)] or [*named, free[0]]
     known = pa.array([*nodes] if len({*ranked}) > 1 else [], pa.string())
