@@ -16,6 +16,8 @@ _PIPE_CLOSED = 141
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command line, and return its exit status."""
+    # Arrow's own allocator would reserve a gigabyte of address space, whatever the input.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     try:
         # Imported here so that Ctrl-C during the slow imports is handled too.
         from .arguments import parse
@@ -23,8 +25,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         args = parse(argv)
         from .commands import COMMANDS
 
+        args.warnings = []  # The page of --report repeats them.
         with warnings.catch_warnings(action="default", category=AnisodiffWarning):
-            warnings.showwarning = lambda message, *_, **__: _tell(f"warning: {message}")
+            warnings.showwarning = lambda message, *_, **__: _warn(args.warnings, str(message))
             COMMANDS[args.command](args)
     except KeyboardInterrupt:
         _tell("interrupted")
@@ -40,6 +43,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         _tell("error: there is not enough memory for this input.")
         return 1
     return 0
+
+
+def _warn(shown: list[str], message: str) -> None:
+    if message not in shown:
+        shown.append(message)
+        _tell(f"warning: {message}")
 
 
 def _tell(message: str) -> None:

@@ -1,100 +1,122 @@
-"""Telling a table's header, and any titles above it, from its data."""
+"""The one rule that tells a header from data: the cells of a row vote."""
 
 import re
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Collection
 
-from ..errors import AnisodiffError
-from .tables import Row, Table, is_number
+import numpy as np
+
+from ..errors import warn
+from .columns import ROLE_WORDS, counts, is_usual_name, names_nodes
+from .tables import MISSING, Table, is_number
 
 MAX_TITLE_ROWS = 10
-_SAMPLE_ROWS = 200
-
-SOURCE_WORDS = ("source", "src", "from", "origin", "sender", "citing")
-TARGET_WORDS = ("target", "dst", "dest", "to", "destination", "receiver", "recipient", "cited")
-NODE_WORDS = ("node", "id", "vertex", "name", "index")
-CLASS_WORDS = ("class", "label", "target", "category", "group", "community", "prediction")
-_HEADING_WORDS = {
-    *SOURCE_WORDS,
-    *TARGET_WORDS,
-    *NODE_WORDS,
-    *CLASS_WORDS,
-    *["user", "person", "friend", "follower", "followee", "author", "paper", "item", "actor"],
-    *["gene", "protein", "character", "parent", "child", "head", "tail", "start", "end"],
-}
-
-HeaderTest = Callable[[Row, Sequence[Row]], bool]
+TOTALS = ("total", "grand total")
+_SURE = 1000
+Row = list[str]
 
 
-def words(name: str) -> list[str]:
-    """The words of a column name: ``FromNodeId`` and ``from_node_id2`` have the same three."""
-    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
+def split_header(
+    table: Table, ids: Callable[[Row], list[int]], asked: Collection[object], nodes: Collection[str]
+) -> bool:
+    """Move the header to `table.names`, drop the titles, and say whether the rule could decide.
 
-
-def is_heading(row: Row, column: int, below: Sequence[Row]) -> bool:
-    """Whether a cell is set apart from those below it: text above numbers, or a usual name."""
-    name = row.cell(column)
-    values = [cell for other in below if other.cells != row.cells and (cell := other.cell(column))]
-    if not name or is_number(name) or name in values:
-        return False
-    traits = (_is_usual_name, _is_text, _lacks_digits) if values else (_is_usual_name,)
-    return any(trait(name) and sum(map(trait, values)) <= len(values) / 10 for trait in traits)
-
-
-def recurs(table: Table, row: Row, cells: Sequence[str]) -> bool:
-    """Whether any of `cells` is also in a row that differs from `row`."""
-    wanted = set(cells) - {""}
-    return any(not wanted.isdisjoint(o.cells) and o.cells != row.cells for o in table.rows)
-
-
-def split_header(table: Table, is_header: HeaderTest, nodes: Container[str] = ()) -> None:
-    """Move the header, if there is one, from the rows to `table.names`, and drop the titles."""
-    found = None
-    for i, row in enumerate(table.rows[: MAX_TITLE_ROWS + 1]):
-        if row.cell(0) in nodes and not _is_usual_name(row.cell(0)):
+    `ids` says where nodes would be under a header, and `asked` holds the user's column names.
+    """
+    rows, width, said = table.head(200), len(table.columns), table.source.header
+    wanted = {name.casefold() for name in asked if isinstance(name, str) and not name.isdecimal()}
+    first = next((i for i, row in enumerate(rows) if sum(map(bool, row)) > 1 or row[-1]), 0)
+    votes: list[int] = []
+    for i in range(first, min(max(len(rows) - 1, first + 1), MAX_TITLE_ROWS + 1)):
+        if table.names or (votes and votes[-1] < 0 and (max(votes) > 0 or votes[-1] == -_SURE)):
             break
-        below = table.rows[i + 1 : i + 1 + _SAMPLE_ROWS]
-        if (below or i == 0) and is_header(row, below):
-            found = i
-        elif _is_data(table, row):
-            break
-    if found is not None:
-        table.names = table.rows[found].cells
-        # Files that were joined end to end repeat their header.
-        table.rows = [row for row in table.rows[found:] if row.cells != table.names]
-    _check_rows(table)
+        # Passing over a row that may be data takes more than one vote.
+        votes.append(_votes(table, rows[i:], ids(rows[i]), wanted, nodes) - (i > first))
+    best = int(np.argmax(np.clip(votes or [0], 0, None)))
+    if votes and (votes[best] > 0 if said is None else said):
+        _take_header(table, rows[first + best], first + best)
+    elif first and table.lines[first] > table.lines[first - 1] + 1 and not is_number(rows[0][0]):
+        table.keep(np.arange(len(table)) >= first)  # An empty row sets these titles apart.
+    elif table.comments and said is None:
+        # A comment names the columns only where their places cannot: STRING's "#node1 node2 ...".
+        comment = table.comments[-1].strip("#% \t")
+        names = re.split(r"\s*[,;\t]\s*" if re.search("[,;\t]", comment) else " +", comment)
+        plain = len(ids(names)) == 2 and width < 5 and all(map(is_number, rows[0][2:3]))
+        if len(names) == width and (wanted & {*map(str.casefold, names)} or not plain):
+            table.names = names * (_votes(table, [names, *rows], ids(names), wanted, nodes) > 0)
+    if (last := table[0].iloc[-1]).lower() in TOTALS and not _recurs(table, last, [0, 1]):
+        problem = "this looks like a row of totals. Delete it, or move it up if it is data."
+        table.refuse(table.lines == table.lines[-1], problem)
+    return bool(table.names or votes[:1] != [0] or len(rows) == 1 or said is not None)
 
 
-def _is_data(table: Table, row: Row) -> bool:
-    if all(map(is_number, row.cells[:2])):
-        return True
-    return sum(map(bool, row.cells)) > 1 and recurs(table, row, row.cells)
+def header_question(table: Table) -> Exception:
+    yes, no = (table.source.option("header", value) for value in (True, False))
+    return table.question(f", line {table.lines[0]}: is it a header or data? Say {yes} or {no}.")
 
 
-def _check_rows(table: Table) -> None:
-    if not table.rows:
-        raise AnisodiffError(f"{table.path} has a header but no rows.")
-    for row in table.rows if table.names else []:
-        if len(row.cells) > len(table.names):
-            raise table.error(
-                row,
-                f"the row has {len(row.cells)} fields, but the header has {len(table.names)}. "
-                "Name every column, and put double quotes around a field that holds the separator.",
-            )
-    last = table.rows[-1]
-    if last.cell(0).lower() in ("total", "grand total") and not recurs(table, last, last.cells[:1]):
-        raise table.error(
-            last, "this looks like a row of totals. Delete it, or move it up if it is data."
+def _votes(
+    table: Table, rows: list[Row], ids: list[int], wanted: set[str], nodes: Collection[str]
+) -> int:
+    """More than 0 if the first of `rows` looks like names, and less if it looks like data."""
+    row, below = rows[0], [other for other in rows if other != rows[0]]
+    lower = {cell.casefold() for i, cell in enumerate(row) if all(r[i] != cell for r in below)}
+    if wanted & lower or {"source", "target"} <= {*map(str.lower, row)}:
+        return 2 * _SURE
+    if not row[0] and all(row[1:]) and all(other[0] for other in below):  # An unnamed index.
+        return _SURE
+    if len(ids) < 2 and row[1:] and row == [str(i) for i in range(len(row))]:
+        return _counting_vote(table, row, all("." in other[0] for other in below[:10] or [row]))
+    cells = [row[i] for i in ids]
+    if any((c in nodes and not is_usual_name(c)) or _recurs(table, c, ids) for c in cells):
+        return -_SURE
+    keyed = names_nodes(cells[0]) if len(ids) == 1 else row[0].lower() == "id"
+    if keyed and ids and not any(names_nodes(other[ids[0]]) for other in below):
+        return _SURE
+    if any(map(is_number, cells)):
+        return -_SURE if all(map(is_number, row[:2])) else -1
+    # A first cell that is no node, where the next row's is one, may head a column of categories.
+    stranger = bool(below) and row[0] not in nodes and below[0][0] in nodes
+    letters = len(ids) == 2 and len("".join(cells)) == 2  # As likely to be nodes as names.
+    votes = []
+    for i, cell in enumerate(row[: max([50, *ids]) + 1]):
+        values = [other[i] for other in below if other[i].lower() not in MISSING]
+        traits: list[Callable[[str], object]] = []
+        traits += [lambda text: not is_usual_name(text)] * (i in ids or cell.lower() in ROLE_WORDS)
+        traits += [is_number] * bool(values and (i in ids or not letters))
+        traits += [re.compile(r"\d").search] * bool(values and i in ids)
+        apart = any(
+            not t(cell) and sum(map(bool, map(t, values))) >= 0.9 * len(values) for t in traits
         )
+        named = apart or (stranger and (len(row) == 1 or 0 < len({*values}) <= len(values) / 3))
+        votes.append(
+            0 if cell.lower() in MISSING else -1 if is_number(cell) or cell in values else named
+        )
+    together = min((votes[i] for i in ids), default=0) * len(ids)
+    return together + sum(vote for i, vote in enumerate(votes) if i not in ids)
 
 
-def _is_usual_name(cell: str) -> bool:
-    named = [word for word in words(cell) if len(word) > 1]
-    return bool(named) and (named[-1] == "id" or _HEADING_WORDS.issuperset(named))
+def _counting_vote(table: Table, row: Row, above_fractions: bool) -> int:
+    """pandas heads the columns of an array 0, 1, 2 and so on, which could also be a point."""
+    if 3 < len(row) <= 10 and table.source.header is None:
+        if not above_fractions:
+            raise header_question(table)
+        option = table.source.option("header", False)
+        warn(f"{table.source.path}: {row} is taken as a header. If it is data, say {option}.")
+    return 1 if above_fractions or len(row) > 3 else -_SURE
 
 
-def _is_text(cell: str) -> bool:
-    return not is_number(cell)
+def _recurs(table: Table, cell: str, columns: list[int]) -> bool:
+    """Whether `cell` is in these columns of rows that differ. Joined files repeat their header."""
+    rows = np.flatnonzero(np.any([(table[i] == cell).to_numpy(bool) for i in columns], axis=0))
+    return bool(cell) and any(len(c.take(rows[:1000]).unique()) > 1 for c in table.columns[:3])
 
 
-def _lacks_digits(cell: str) -> bool:
-    return not any(map(str.isdigit, cell))
+def _take_header(table: Table, row: Row, place: int) -> None:
+    names = row[: max(i + 1 for i, name in enumerate(row) if name)]
+    repeats = np.all([(table[i] == n).to_numpy(bool) for i, n in enumerate(names[:3])], axis=0)
+    table.names, table.first_line = names, table.lines[place] + 1
+    table.keep((np.arange(len(table)) > place) & ~(repeats & (not is_number(names[-1]))))
+    # R's write.table gives its row numbers no field in the header.
+    if len(table) > 2 and (table.n_fields == len(names) + 1).all() and counts(table, 0):
+        table.names = [""] * (len(table.columns) - len(names)) + names
+    table.refuse_wider(len(table.names), f"but the header has {len(names)}. Name every column.")

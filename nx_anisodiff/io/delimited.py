@@ -1,0 +1,111 @@
+"""Delimited text, split into cells by Arrow."""
+
+import csv
+import re
+from io import StringIO
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv as arrow
+
+from ..errors import AnisodiffError
+from .files import encode, line_error
+from .sources import Source
+from .tables import Table
+
+MAX_CELLS = 500_000_000
+COMMENT = r"[ \t]*(?:[#%]|```|sep=).*"
+FORMULA = r"'*\s*[-=+@]"
+_MARKS = {",": "commas", ";": "semicolons", "\t": "tabs", " ": "spaces"}
+# Commas that separate nothing: "a b 0,5", and NetworkX's "a b {'weight': 2, 'kind': 1}".
+_SPACED = re.compile(r"[^\s,;]+ +[^\s,;]+ +(\{.*\}|[-+\d,.][-+\d,. ]*)")
+
+
+def split_text(source: Source, text: str) -> Table:
+    top = re.split(rf"\A((?:{COMMENT}\n|[ \t]*\n)*+)", text, maxsplit=1)[1]
+    sep = source.sep or _choose_separator(text)
+    body = "\n" * top.count("\n") + _tidy(text[len(top) :], sep) + "\n\n"
+    cells, lines, n_fields = _parse(source, body, sep)
+    columns = [pc.utf8_trim_whitespace(column) for column in cells]
+    if "'" in body:  # Take off the mark that kept a spreadsheet from running the cell.
+        columns = [pc.replace_substring_regex(c, f"^'({FORMULA})", r"\1") for c in columns]
+    # Not every # starts a comment: hashtags and a spreadsheet's errors begin with one too.
+    names = {name for c in columns[:2] for name in c.filter(pc.starts_with(c, "#")).to_pylist()}
+    for tag in re.finditer(r"#(?<![^\n]#)[^\s,;]+", text):
+        if tag[0] in names or re.fullmatch(r"#(N/A|(DIV/0|NULL|NUM|REF|VALUE)!|NAME\?)", tag[0]):
+            problem = f"{tag[0]!r} is no comment but a name, which needs double quotes, or a "
+            line = text.count("\n", 0, tag.start()) + 1
+            raise line_error(source.path, line, problem + "spreadsheet's error to mend.")
+    kind, comments = f"text split at {_MARKS.get(sep, sep)}", top.rstrip().splitlines()
+    return Table(source, kind, columns, lines, n_fields, [], comments, len(comments) + 1)
+
+
+def _choose_separator(text: str) -> str:
+    """The mark that splits most lines; tabs and semicolons win ties, being rarer within a cell."""
+    lines = (line[0].strip() for line in re.finditer(rf"(?m)^(?!{COMMENT}).+", text))
+    sample = [re.sub(r'"[^"]*"', "_", line) for line in islice(lines, 200)]
+    best = max("\t;,", key=lambda mark: sum(mark in line for line in sample))
+    split = [line for line in sample if best in line]
+    only_spaces = sum(" " in line and best not in line for line in sample)
+    return " " if all(map(_SPACED.fullmatch, split)) or only_spaces > len(split) else best
+
+
+def _tidy(text: str, sep: str) -> str:
+    """Take out what Arrow does not expect: comments, and spaces that only pad."""
+    signs = {" ": ["  ", "\t", " \n", "\n "], "\t": [" "]}.get(sep, [' "'])
+    if text[:1] != " " and not any(sign in text for sign in ["#", "%", "```", *signs]):
+        return text
+    padding = {" ": r"|^[ \t]+|[ \t]+$|(?P<gap>[ \t]{2,}|\t)", "\t": r"|(?P<row>^[-\d. ]+$)"}
+    start = r"(?<![^\n \t])" if sep == " " else rf"(?<![^\n{re.escape(sep)}]) *"
+
+    def tidied(found: re.Match[str]) -> str:
+        if found.lastgroup == "row":  # SNAP's files mix spaces and tabs.
+            return "\t".join(found[0].split())
+        return " " if found.lastgroup == "gap" else found["cell"] or ""
+
+    return re.sub(
+        rf'(?m)^{COMMENT}|{start}(?P<cell>(?:"[^"]*")+){padding.get(sep, "")}', tidied, text
+    )
+
+
+def _parse(source: Source, text: str, sep: str) -> tuple[list[Any], np.ndarray, np.ndarray]:
+    """Arrow wants rows of one length, so the others are set aside, padded and put back."""
+    odd: list[Any] = []
+    parsing = arrow.ParseOptions(delimiter=sep, newlines_in_values=True, ignore_empty_lines=False)
+    parsing.invalid_row_handler = lambda row: odd.append(row) or "skip"  # type: ignore[func-returns-value]
+
+    def read(text: str, width: int) -> pa.Table:
+        types = dict.fromkeys(map(str, range(width)), pa.string())
+        reading = arrow.ReadOptions(column_names=[*types], use_threads=False, block_size=2**24)
+        as_text = arrow.ConvertOptions(column_types=types)
+        return arrow.read_csv(pa.BufferReader(encode(text)), reading, parsing, as_text)
+
+    counts = [line[0].count(sep) for line in islice(re.finditer(".+", text), 50)] or [0]
+    cells = read(text, max(counts, key=counts.count) + 1)
+    n_fields = np.full(len(cells) + len(odd), cells.num_columns, np.int32)
+    # Rows are lines, unless a quoted cell spans several or is never closed.
+    spanning = len(n_fields) != text.count("\n")
+    lines = _first_lines(source, text, sep) if spanning else np.arange(1, len(n_fields) + 1)
+    if not odd:
+        return cells.columns, lines, n_fields
+    places = np.array([row.number - 1 for row in odd])
+    n_fields[places] = [row.actual_columns for row in odd]
+    if len(n_fields) * (width := int(n_fields.max())) > MAX_CELLS:
+        raise AnisodiffError(f"{source.path} has more than the limit of {MAX_CELLS:,} cells.")
+    padded = read("".join(f"{r.text}{sep * (width - r.actual_columns)}\n" for r in odd), width)
+    both = pa.concat_tables([cells, padded], promote_options="default")
+    order = np.argsort(np.r_[np.delete(np.arange(len(n_fields)), places), places], kind="stable")
+    return [column.take(order).fill_null("") for column in both.columns], lines, n_fields
+
+
+def _first_lines(source: Source, text: str, sep: str) -> np.ndarray:
+    reader, lines = csv.reader(StringIO(text), delimiter=sep, strict=True), [1]
+    try:
+        lines.extend(reader.line_num + 1 for _ in reader)
+    except csv.Error as error:
+        problem = f"a quotation mark is out of place or never closed, or a cell is huge ({error})."
+        raise line_error(source.path, lines[-1], problem) from error
+    return np.array(lines[:-1])
