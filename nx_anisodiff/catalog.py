@@ -193,7 +193,9 @@ class Estimator:
     method: Method
 
     @classmethod
-    def of(cls, name: str, options: Mapping[str, Any], methods: Mapping[str, Method]) -> "Estimator":
+    def of(
+        cls, name: str, options: Mapping[str, Any], methods: Mapping[str, Method]
+    ) -> "Estimator":
         return cls(name, method_options(name, options, methods), methods[name])
 
     def __call__(self, graph: Graph, targets: Targets) -> Prediction:
@@ -203,10 +205,14 @@ class Estimator:
         solution = self.method.solve(graph, targets, **self.options)
         solution = replace(solution, values=solution.values.astype(np.float64, copy=False))
         scores, converged = to_estimates(graph, targets, solution)
-        return Prediction(scores, scores, graph.reached_from(targets.rows), converged, solution.n_iter)
+        return Prediction(
+            scores, scores, graph.reached_from(targets.rows), converged, solution.n_iter
+        )
 
 
-def rank_by(name: str, options: Setting, directed: bool, graph: Graph, positives: Targets) -> Prediction:
+def rank_by(
+    name: str, options: Setting, directed: bool, graph: Graph, positives: Targets
+) -> Prediction:
     """Score the nodes from positives alone."""
     method = RANK_METHODS[name]
     if method.learns:

@@ -43,7 +43,9 @@ Fraction = Annotated[
 ]
 FractionOrNone = Annotated[
     float | None,
-    Rule("a number above 0 and below 1, or None", lambda v: v is None or (_number(v) and 0 < v < 1)),
+    Rule(
+        "a number above 0 and below 1, or None", lambda v: v is None or (_number(v) and 0 < v < 1)
+    ),
 ]
 Step = Annotated[float, Rule("a number above 0 and at most 1", lambda v: _number(v) and 0 < v <= 1)]
 Flag = Annotated[bool, Rule("True or False", lambda v: isinstance(v, bool | np.bool_))]

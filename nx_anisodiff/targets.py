@@ -144,7 +144,9 @@ class Numbers(Targets):
         centre, spread = values.mean(axis=0), values.std(axis=0) * (np.ptp(values, axis=0) > 0)
         values = divide(values - centre, spread)
         # The first clear deviation is made positive, so that negated values give the same run.
-        sign = np.where(values[(abs(values) > 0.1234).argmax(axis=0), np.arange(len(columns))] < 0, -1, 1)
+        sign = np.where(
+            values[(abs(values) > 0.1234).argmax(axis=0), np.arange(len(columns))] < 0, -1, 1
+        )
         # So is the rounding of shifted values removed, which could tip a tree's split.
         values = (sign * values).round(9)
         return cls(len(table), rows, values, columns, size * centre, size * sign * spread)

@@ -86,14 +86,18 @@ def test_writing_through_views_clears_the_cache_of_their_graph():
     assert not G.__networkx_cache__
 
 
-@pytest.mark.parametrize(("kind", "gap"), [(as_igraph, np.nan), (as_igraph, pd.NA), (nx.Graph, pd.NA)])
+@pytest.mark.parametrize(
+    ("kind", "gap"), [(as_igraph, np.nan), (as_igraph, pd.NA), (nx.Graph, pd.NA)]
+)
 def test_a_library_s_own_missing_weight_is_1(kind, gap):
     G = pair()
     G.edges[0, 1]["weight"] = gap
     assert_array_equal(ad.propagate(kind(G), ENDS).scores, ad.propagate(pair(), ENDS).scores)
 
 
-@pytest.mark.parametrize("kind", [pa.array, lambda x: pa.chunked_array([x]), lambda x: pd.array(x, "string[pyarrow]")])
+@pytest.mark.parametrize(
+    "kind", [pa.array, lambda x: pa.chunked_array([x]), lambda x: pd.array(x, "string[pyarrow]")]
+)
 def test_an_arrow_null_is_no_class(kind):
     result = ad.propagate(pair(), kind(["a", *[None] * 6, "b"]))
     assert (result.classes, word(result)) == (["a", "b"], "aaaabbbb")
@@ -117,13 +121,17 @@ def test_predictions_with_unreached_points_suit_scikit_learn_s_metrics(name):
 
 @pytest.mark.parametrize("state", [None, np.random.RandomState(0)])
 def test_random_state_as_scikit_learn_has_it(state):
-    model = ad.DiffusionClassifier(n_neighbors=2, random_state=state).fit(POINTS, [0, -1, -1, 1, -1, -1])
+    model = ad.DiffusionClassifier(n_neighbors=2, random_state=state).fit(
+        POINTS, [0, -1, -1, 1, -1, -1]
+    )
     assert model.predict([[1.0], [4.0]]).tolist() == [0, 1]
     assert model.random_state is state
 
 
 def test_distances_are_declared_to_be_positive():
-    check_positive_only_tag_during_fit("DiffusionClassifier", ad.DiffusionClassifier(metric="precomputed"))
+    check_positive_only_tag_during_fit(
+        "DiffusionClassifier", ad.DiffusionClassifier(metric="precomputed")
+    )
 
 
 @pytest.mark.parametrize("kind", [nx.Graph, nx.MultiGraph])
@@ -150,6 +158,8 @@ def test_a_thread_that_fits_costs_another_no_warning():
 
 
 def test_the_thread_count_heeds_a_quota_and_a_joblib_worker(monkeypatch):
-    assert joblib.Parallel(2, prefer="threads")(joblib.delayed(thread_count)(None) for _ in "12") == [1, 1]
+    assert joblib.Parallel(2, prefer="threads")(
+        joblib.delayed(thread_count)(None) for _ in "12"
+    ) == [1, 1]
     monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
     assert [thread_count(n_jobs) for n_jobs in (None, -1, -2, 3)] == [1, 1, 1, 3]

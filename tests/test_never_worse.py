@@ -87,10 +87,14 @@ def test_the_better_reading_of_the_weights_is_found(telling):
     upper = sparse.triu(W, format="coo")
     same = truth[upper.row] == truth[upper.col]
     rng = np.random.default_rng(0)
-    orders = rng.uniform(0, 6, upper.nnz) if telling == "the edges" else rng.random(upper.nnz) + 2 * same
+    orders = (
+        rng.uniform(0, 6, upper.nnz) if telling == "the edges" else rng.random(upper.nnz) + 2 * same
+    )
     upper.data = np.round(10**orders)
     W, labels = upper + upper.T, sample(truth, 60)
-    readings = [accuracy(ad.propagate(W, labels, method="and", weight=w), truth) for w in ("weight", None)]
+    readings = [
+        accuracy(ad.propagate(W, labels, method="and", weight=w), truth) for w in ("weight", None)
+    ]
     assert np.ptp(readings) > 0.1
     assert accuracy(ad.propagate(W, labels), truth) > max(readings) - 0.03
 
@@ -98,7 +102,9 @@ def test_the_better_reading_of_the_weights_is_found(telling):
 def test_one_label_more_changes_little():
     W, words, _, truth = with_words(signal=2, p_in=0.025, p_out=0.006)
     prepared = ad.prepare(W, features=words)
-    answers = [ad.propagate(prepared, sample(truth, n)).scores.argmax(axis=1) for n in range(90, 95)]
+    answers = [
+        ad.propagate(prepared, sample(truth, n)).scores.argmax(axis=1) for n in range(90, 95)
+    ]
     assert np.mean(np.diff(answers, axis=0) != 0) < 0.03
 
 
@@ -123,11 +129,17 @@ def test_labels_drawn_evenly_from_unequal_classes_still_work():
     n_labels=st.sampled_from([80, 400, 700]),
 )
 def test_never_clearly_below_the_obvious(seed, sizes, contrast, telling, n_labels):
-    W, truth = blocks(sizes, 0.012 * np.where(np.eye(len(sizes)), contrast, 1) / contrast**0.5, seed)
+    W, truth = blocks(
+        sizes, 0.012 * np.where(np.eye(len(sizes)), contrast, 1) / contrast**0.5, seed
+    )
     labels, rng = sample(truth, n_labels, seed), np.random.default_rng(seed)
     Y = one_hot(labels, 800)
     obvious = [Y.sum(axis=0).argmax(), (W @ Y + 1e-6 * Y.sum(axis=0)).argmax(axis=1)]
-    X = None if telling is None else rng.standard_normal((800, 8)) + telling * np.outer(truth, np.eye(8)[0])
+    X = (
+        None
+        if telling is None
+        else rng.standard_normal((800, 8)) + telling * np.outer(truth, np.eye(8)[0])
+    )
     if X is not None:
         obvious.append(LogisticRegression().fit(X[list(labels)], list(labels.values())).predict(X))
     best = max(hidden_accuracy(guesses, truth, labels) for guesses in obvious)
@@ -137,13 +149,21 @@ def test_never_clearly_below_the_obvious(seed, sizes, contrast, telling, n_label
 
 @pytest.mark.parametrize(
     "options",
-    [{}, {"method": "stack"}, {"method": "stack", "learner": KNeighborsClassifier()}, {"method": "and"}],
+    [
+        {},
+        {"method": "stack"},
+        {"method": "stack", "learner": KNeighborsClassifier()},
+        {"method": "and"},
+    ],
     ids=["auto", "stack", "a learner", "a named method"],
 )
 @pytest.mark.parametrize("kind", ["bare", "features", "directed and typed"])
 def test_shuffled_labels_score_at_chance(kind, options):
     """No path lets a label into its own evidence, which would show as held-out accuracy."""
-    G, rng = nx.gnm_random_graph(700, 2800, seed=0, directed="directed" in kind), np.random.default_rng(0)
+    G, rng = (
+        nx.gnm_random_graph(700, 2800, seed=0, directed="directed" in kind),
+        np.random.default_rng(0),
+    )
     nx.set_edge_attributes(G, {edge: int(rng.integers(2)) for edge in G.edges}, "type")
     truth, given = rng.permutation(np.arange(700) % 2), {}
     if kind == "features":

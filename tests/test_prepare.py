@@ -26,7 +26,9 @@ def test_every_call_gives_exactly_what_the_graph_itself_gives(engine, method):
     ad.propagate(prepared, labels, method=method, seed=1)
     for seed in 1, 2:
         expected = ad.propagate(W, fewer, features=features, method=method, seed=seed)
-        assert_array_equal(ad.propagate(prepared, fewer, method=method, seed=seed).scores, expected.scores)
+        assert_array_equal(
+            ad.propagate(prepared, fewer, method=method, seed=seed).scores, expected.scores
+        )
 
 
 def test_every_function_takes_it():
@@ -39,7 +41,9 @@ def test_every_function_takes_it():
         lambda G: ad.regress(G, {0: 1, 33: 2}).values.tolist(),
         lambda G: ad.tag(G, few).labels,
         lambda G: ad.rank(G, [0]).top(),
-        lambda G: len(ad.plot.classes(G, ad.propagate(G, few), ax=Figure().add_subplot()).collections),
+        lambda G: len(
+            ad.plot.classes(G, ad.propagate(G, few), ax=Figure().add_subplot()).collections
+        ),
     ):
         assert call(prepared) == call(G)
     assert ad.prepare(prepared) is prepared
@@ -66,7 +70,9 @@ def test_the_label_free_work_is_done_once(monkeypatch, with_features):
     calls.clear()
     ad.propagate(prepared, dict(list(labels.items())[1:]))
     assert not calls
-    assert not with_features or first._run.graph.features.fused_graph.engine is first._run.graph.engine
+    assert (
+        not with_features or first._run.graph.features.fused_graph.engine is first._run.graph.engine
+    )
 
 
 def test_it_writes_to_the_graph_that_it_came_from_and_reads_labels_afresh(convert):
@@ -106,7 +112,9 @@ def test_it_refuses_to_write_once_the_nodes_have_changed(convert, change):
     assert word(ad.propagate(prepared, ENDS, attribute=None)) == "aaaabbbb"
 
 
-@pytest.mark.parametrize("kind", [nx.Graph, as_igraph, nx.to_scipy_sparse_array, nx.to_pandas_edgelist])
+@pytest.mark.parametrize(
+    "kind", [nx.Graph, as_igraph, nx.to_scipy_sparse_array, nx.to_pandas_edgelist]
+)
 def test_it_pickles_before_and_after_use_and_so_does_a_result(engine, kind):
     W, words, labels, _ = with_words()
     prepared = ad.prepare(kind(nx.from_scipy_sparse_array(W)), features=words)
@@ -121,11 +129,15 @@ def test_threads_may_share_it(engine):
     W, labels, _ = planted(400, p_in=0.05, p_out=0.01)
     prepared, names = ad.prepare(W), ["and", "poisson", "auto"] * 3
     with ThreadPoolExecutor(4) as pool:
-        found = list(pool.map(lambda name: ad.propagate(prepared, labels, method=name).scores, names))
+        found = list(
+            pool.map(lambda name: ad.propagate(prepared, labels, method=name).scores, names)
+        )
     assert_array_equal(found, [ad.propagate(W, labels, method=name).scores for name in names])
 
 
-@pytest.mark.parametrize("options", [{"features": np.eye(8)}, {"weight": None}, {"directed": False}])
+@pytest.mark.parametrize(
+    "options", [{"features": np.eye(8)}, {"weight": None}, {"directed": False}]
+)
 def test_what_was_settled_in_preparing_cannot_be_set_again(options):
     with pytest.raises(ad.AnisodiffError, match="Pass it to prepare"):
         ad.propagate(ad.prepare(pair()), ENDS, **options)

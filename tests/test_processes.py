@@ -173,7 +173,11 @@ def test_a_cache_that_cannot_be_written_costs_only_time(tmp_path):
 
 
 def test_a_change_to_the_intrinsics_alone_compiles_the_kernels_again(tmp_path):
-    package = shutil.copytree(Path(ad.__file__).parent, tmp_path / "nx_anisodiff", ignore=shutil.ignore_patterns("__pycache__"))
+    package = shutil.copytree(
+        Path(ad.__file__).parent,
+        tmp_path / "nx_anisodiff",
+        ignore=shutil.ignore_patterns("__pycache__"),
+    )
     prelude = f"import sys; sys.path.insert(0, {str(tmp_path)!r})" + PRELUDE
     assert [python(KERNEL, prelude)[-2] for _ in range(2)] == ["0", "1"]
     with open(package / "linalg" / "simd.py", "a") as file:

@@ -88,7 +88,9 @@ def test_named_methods_ignore_direction_and_types():
 )
 def test_any_classifier_can_be_the_learner(learner):
     edges, truth = circling()
-    first, again = (ad.propagate(edges, sample(truth, 90), method="stack", learner=learner) for _ in "12")
+    first, again = (
+        ad.propagate(edges, sample(truth, 90), method="stack", learner=learner) for _ in "12"
+    )
     assert_valid(first)
     assert accuracy(first, truth) > 0.95
     assert type(learner).__name__ in first.chosen
@@ -111,7 +113,9 @@ def test_with_too_few_labels_to_train_on_the_stack_is_the_pool():
 
 def test_the_thread_count_changes_no_bit_of_what_is_learned():
     edges, truth = circling()
-    alone, shared = (ad.propagate(edges, sample(truth, 200), method="stack", n_jobs=n) for n in (1, 3))
+    alone, shared = (
+        ad.propagate(edges, sample(truth, 200), method="stack", n_jobs=n) for n in (1, 3)
+    )
     assert "boosting" in alone.chosen
     assert_array_equal(alone.scores, shared.scores)
 

@@ -32,9 +32,12 @@ def columns():
         "dates": dates,
         "dates with a zone": dates.dt.tz_localize("UTC"),
         "dates as text": dates.dt.strftime("%Y-%m-%d"),
-        "weekdays": pd.Timestamp("2020-01-06") + pd.to_timedelta(7 * rng.permutation(N) + 3 * TRUTH, "D"),
+        "weekdays": pd.Timestamp("2020-01-06")
+        + pd.to_timedelta(7 * rng.permutation(N) + 3 * TRUTH, "D"),
         "durations": days,
-        "free text": [" ".join([["sold", "lost"][t], *words]) for t, words in zip(TRUTH, filler, strict=True)],
+        "free text": [
+            " ".join([["sold", "lost"][t], *words]) for t, words in zip(TRUTH, filler, strict=True)
+        ],
     }
 
 
@@ -47,12 +50,16 @@ def test_each_kind_of_column_is_understood(kind):
 
 @pytest.mark.parametrize("name", ["auto", "laplace"])
 def test_attributes_are_read_as_the_same_table_is(convert, name):
-    table = pd.DataFrame(columns())[["numbers with gaps", "categories", "booleans", "dates", "free text"]]
+    table = pd.DataFrame(columns())[
+        ["numbers with gaps", "categories", "booleans", "dates", "free text"]
+    ]
     G = nx.path_graph(N)
     nx.set_node_attributes(G, {node: row.dropna().to_dict() for node, row in table.iterrows()})
     labels = sample(TRUTH, 16)
     by_name = ad.propagate(convert(G), labels, features=list(table), method=name)
-    assert_allclose(by_name.scores, ad.propagate(G, labels, features=table, method=name).scores, atol=1e-4)
+    assert_allclose(
+        by_name.scores, ad.propagate(G, labels, features=table, method=name).scores, atol=1e-4
+    )
 
 
 @pytest.mark.parametrize(
@@ -61,8 +68,13 @@ def test_attributes_are_read_as_the_same_table_is(convert, name):
     ids=["by its name", "a counter", "text"],
 )
 def test_a_column_of_ids_carries_nothing(ids):
-    table, labels = pd.DataFrame({"x": columns()["numbers as text"].astype(float)}), sample(TRUTH, 30)
-    with_ids, without = (ad.propagate(NO_EDGES, labels, features=t) for t in (table.assign(**ids), table))
+    table, labels = (
+        pd.DataFrame({"x": columns()["numbers as text"].astype(float)}),
+        sample(TRUTH, 30),
+    )
+    with_ids, without = (
+        ad.propagate(NO_EDGES, labels, features=t) for t in (table.assign(**ids), table)
+    )
     assert_allclose(with_ids.scores, without.scores)
 
 
@@ -105,7 +117,9 @@ def test_a_table_of_edges_is_the_same_graph(method, names):
     edges = nx.to_pandas_edgelist(pair()).set_axis(names, axis=1)[::-1]
     edges.iloc[0, 2] = np.nan  # which is 1, as it was
     features = np.arange(8.0)[:, np.newaxis] if method == "lnp" else None
-    from_table, from_graph = (ad.propagate(G, ENDS, method=method, features=features) for G in (edges, pair()))
+    from_table, from_graph = (
+        ad.propagate(G, ENDS, method=method, features=features) for G in (edges, pair())
+    )
     assert from_table.nodes == list(range(8))
     assert_allclose(from_table.scores, from_graph.scores, atol=1e-6)
 
@@ -118,7 +132,9 @@ def test_categorical_ends_keep_the_order_of_their_categories():
 
 def test_a_series_is_one_column_of_features():
     towns = pd.Series([*"xxxxyyyy"], name="town")
-    assert_array_equal(*(ad.propagate(pair(), ENDS, features=f).scores for f in (towns, towns.to_frame())))
+    assert_array_equal(
+        *(ad.propagate(pair(), ENDS, features=f).scores for f in (towns, towns.to_frame()))
+    )
 
 
 @pytest.mark.parametrize(
@@ -130,8 +146,16 @@ def test_a_series_is_one_column_of_features():
         ({"source": [0], "target": [7], "weight": [-1]}, None, r"\(0, 7\) has weight -1"),
         ({"source": [], "target": []}, None, "empty"),
         ({"source": [0], "target": [7]}, pd.DataFrame({"x": [1, 2]}, ["0", "7"]), "set_index"),
-        ({"source": [0], "target": [7]}, pd.DataFrame({"x": [None, np.inf]}, [0, 7]), "Node 7 has inf"),
-        ({"source": [0], "target": [7]}, pd.DataFrame({"x": ["a", []]}, [0, 7]), r"Node 7 has \[\]"),
+        (
+            {"source": [0], "target": [7]},
+            pd.DataFrame({"x": [None, np.inf]}, [0, 7]),
+            "Node 7 has inf",
+        ),
+        (
+            {"source": [0], "target": [7]},
+            pd.DataFrame({"x": ["a", []]}, [0, 7]),
+            r"Node 7 has \[\]",
+        ),
         ({"source": [0], "target": [7]}, pd.DataFrame({"x": [None, None]}, [0, 7]), "only missing"),
     ],
 )

@@ -81,7 +81,10 @@ class Adapter(ABC):
 
     def position(self, key: Any, what: str) -> int:
         """Like `find`, but an unknown node in the argument called `what` is an error."""
-        found = self.find(key) if isinstance(key, Hashable) else None
+        try:
+            found = self.find(key)
+        except TypeError:  # it cannot be hashed
+            found = None
         if found is None:
             raise AnisodiffError(
                 f"{what} names node {key!r}, which is not in the graph. {self._advice(key)}"

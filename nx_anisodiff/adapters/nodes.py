@@ -19,12 +19,19 @@ def to_mask(adapter: Adapter, nodes: Any, what: str) -> Mask:
         raise AnisodiffError(
             f"{what} must be a collection of nodes, such as a list; got {nodes!r}."
         )
+    if isinstance(nodes, list) and nodes and all(isinstance(x, bool | np.bool_) for x in nodes):
+        nodes = np.array(nodes)
     if getattr(getattr(nodes, "dtype", None), "kind", "") == "b":
         flags: Any = nodes
         if hasattr(flags, "iloc"):
             nodes = flags.index[flags.to_numpy(bool, na_value=False)]
         elif flags.shape == mask.shape:
             return np.array(flags)
+        else:
+            raise AnisodiffError(
+                f"{what} holds {flags.size:,} truth values, and the graph has {len(mask):,} nodes. "
+                "Give one for each node, or list the nodes."
+            )
     for node in nodes:
         mask[adapter.position(plain(node), what)] = True
     return mask

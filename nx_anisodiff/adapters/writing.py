@@ -49,11 +49,12 @@ def write_columns(
     adapter: Adapter, attribute: str, columns: dict[str, list[Any]], reached: Mask
 ) -> None:
     """Replace whatever an earlier run wrote under `attribute`. A column is named by its suffix."""
+    # `propagate` has always left such names to the user, and every one of its results has this.
+    numbers = "_confidence" not in columns
     unreached = np.flatnonzero(~reached).tolist()
     for values in columns.values():
         for row in unreached:
             values[row] = None
-    numbers = any(suffix.startswith(_VALUE) for suffix in columns)
     earlier = {
         name
         for name in adapter.attribute_names()

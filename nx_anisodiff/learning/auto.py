@@ -85,7 +85,10 @@ def _classify(
     chosen = in_words(by_name)
     if _stack_may_help(labels, held, held_out, stack_alone or learner is not None):
         extra = [
-            (Columns(m.name, m.source, held.logits[:, i]), partial(guesses.logits, m))
+            (
+                Columns(m.name, m.source, held.logits[:, i], m.source != "edges"),
+                partial(guesses.logits, m),
+            )
             for i, m in enumerate(members)
         ]
         favourite = None if stack_alone else held_out
@@ -123,7 +126,9 @@ def _classify(
     scores[labels.rows] = labels.known
 
     if np.ptp(shares) > 0 and labels.priors is None:
-        chosen += "; with class sizes from the label counts" * bool(np.ptp(shares) > 0.5 * np.ptp(labels.shares))
+        chosen += "; with class sizes from the label counts" * bool(
+            np.ptp(shares) > 0.5 * np.ptp(labels.shares)
+        )
     converged, n_iter = guesses.convergence
     return Prediction(
         scores,

@@ -24,11 +24,14 @@ def follow_clusters(graph: Graph, labels: Classes, scores: Floats, shares: Float
     rounds = shortening(*k.SIZED_ROUNDS)
     with stage("following the clusters", sum(rounds) + sum(k.FREE_ROUNDS), "step"):
         u = threshold_rounds(graph, labels, scores, shares, rounds)
-        if labels.priors is None:
-            ratio = _normalised_cut(graph, u) / (_normalised_cut(graph, scores) + 1e-12)
-            if not (weight := weight * float(np.interp(ratio, k.CUT_RATIOS, [1, 0]))):
-                return 0
-            u = threshold_rounds(graph, labels, u, None, k.FREE_ROUNDS)
+        cut, guessed = _normalised_cut(graph, u), labels.priors is None
+        ratio = cut / (_normalised_cut(graph, scores) + 1e-12)
+        weight *= float(
+            np.interp(ratio, k.CUT_RATIOS if guessed else k.CUT_RATIOS_IF_GIVEN, [1, 0])
+        )
+        if weight and guessed:
+            freed = threshold_rounds(graph, labels, u, None, k.FREE_ROUNDS)
+            u = freed if _normalised_cut(graph, freed) < cut else u  # unless a class melts away
     reached = graph.reached_from(labels.rows)
     u = u[reached] - u[reached].min(axis=1, keepdims=True)
     scores[reached] += weight * (unit_sum_rows(u**2) - scores[reached])

@@ -19,11 +19,12 @@ SAMPLE = 4000
 
 #: AND draws the sharper boundaries, and Poisson learning never collapses into one class.
 AND_SHARE = 2 / 3
-#: AND stops once fewer than this share of the nodes change their class. Sharpened weights slow it
-#: down, so that a smaller change still matters.
-SETTLE, SETTLE_IF_SHARP = 0.02, 0.005
-#: Its steps are limited to these, and between them to about so many visits to an edge.
-AND_STEPS, EDGE_VISITS = (40, 1000), 20_000_000
+#: Five rounds of twenty steps. On a network with hubs, more let one class swallow the others.
+AND_STEPS = 100
+#: Sharpened weights slow AND down. It then goes on until this share of the nodes still changes.
+SETTLE, PACED_STEPS = 0.005, 1000
+#: A large graph gets fewer steps: about so many visits to an edge, but at least three rounds.
+EDGE_VISITS, FEWEST_STEPS = 18_000_000, 48
 #: Smoothing q visits every two-edge path. On graphs with more per edge than this, q stays raw.
 PATHS_PER_EDGE = 30
 #: With fewer triangles per edge than this, smoothing has nothing to go by.
@@ -61,7 +62,8 @@ REFIT_BOOST = 5
 
 #: Dropping the favourites altogether must be worth twice this many nats of held-out likelihood.
 LOYALTY = 16.0
-#: The same where features and edges disagree, so that the favourites are only a hedge.
+#: The same where the favourites are only a hedge: features and edges disagree, or the features are
+#: columns of which a few may say it all.
 LOYALTY_TO_A_HEDGE = 3.0
 #: How far, in logits, the labels may move a class from its share before they must insist.
 BIAS_SPREAD = 0.4
@@ -79,6 +81,8 @@ CLUSTER_SHARE = 0.75
 SIZED_ROUNDS, FREE_ROUNDS = (12, 36), (10,) * 8
 #: Guessed sizes count fully if they shrink the cut to the first share, and not from the second on.
 CUT_RATIOS = 0.75, 0.85
+#: Given sizes may lengthen the cut somewhat. More than this, and the graph has no clusters.
+CUT_RATIOS_IF_GIVEN = 1.4, 1.8
 
 # The classes' shares
 
@@ -129,7 +133,7 @@ ERROR_TO_LEARN_IF_SCARCE = 0.25
 #: Beyond so many scores, the evidence would take gigabytes.
 MAX_SCORES_TO_LEARN = 20_000_000
 #: Leaving the favourite altogether must save the mean loss of this many labels.
-BLEND_LOYALTY = 2.0
+BLEND_LOYALTY = 8.0
 #: The learners count alike, unless the loss of about this many labels says otherwise.
 BLEND_EVENNESS = 10.0
 

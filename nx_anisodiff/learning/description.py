@@ -24,6 +24,13 @@ class Columns(NamedTuple):
     #: What they draw on: "edges", "direction", "edge types", "features" or "edges and features".
     source: str
     values: Floats
+    #: Whether they are a fitted model's guesses of the targets, which should agree with them.
+    fitted: bool = False
+
+    @property
+    def modelled(self) -> bool:
+        """For columns about nodes, whether they are features, to which models are fitted too."""
+        return "features" in self.source
 
 
 class Layer(NamedTuple):
@@ -102,7 +109,7 @@ class Description:
     @cached_property
     def few_columns(self) -> list[Columns]:
         """The structure alone, for a model that has a row for every target of every node."""
-        return [part for part in self.columns if "features" not in part.source]
+        return [part for part in self.columns if not part.modelled]
 
     @cached_property
     def spectral(self) -> Floats:

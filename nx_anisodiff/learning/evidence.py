@@ -24,7 +24,7 @@ def gather(graph: Graph, shown: Targets) -> Iterator[tuple[Columns, bool]]:
     known -= known.mean(axis=0)
     sources = shown.placed(np.column_stack([known, np.ones(len(known), np.float32)]))
     share, masses = len(shown) / shown.n_nodes, []
-    for name, source, sums in _nearby(description, sources):
+    for name, source, sums, _ in _nearby(description, sources):
         masses.append(sums[:, -1] / share)
         yield Columns(name, source, _mean(sums, share)), True
     yield Columns("how many labels are near", "edges", np.column_stack(masses)), False
@@ -39,10 +39,10 @@ def _models(description: Description, shown: Targets, sources: Floats) -> Iterat
         views = [*views, Columns("its place in the graph", "edges", description.spectral)]
 
     guesses = None
-    for name, source, X in views:
+    for name, source, X, _ in views:
         with one_core():
             guesses = X @ ridge(X[shown.rows], known, k.RIDGE_PENALTY)
-        yield Columns(name, source, guesses)
+        yield Columns(name, source, guesses, fitted=True)
     if guesses is None or not graph.weights.nnz:
         return
 

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..errors import AnisodiffError
-from ..linalg.matrices import Floats, Ints, divide, membership, softmax, unit_sum_rows
+from ..linalg.matrices import Floats, Ints, Mask, divide, membership, softmax, unit_sum_rows
 from . import constants as k
 from .linear import logistic, ridge
 
@@ -28,6 +28,8 @@ class Lesson(NamedTuple):
     Y: Floats
     weights: Floats
     classes: bool
+    #: The columns that are features, of which other columns are linear models already.
+    modelled: Mask
 
 
 class Model(NamedTuple):
@@ -46,13 +48,18 @@ class Learner(NamedTuple):
 
 
 def _linear(lesson: Lesson, rows: Ints, seed: int) -> Model:
-    X, Y, weights = lesson.X[rows], lesson.Y[rows], lesson.weights[rows]
+    """It is not shown the features. From them and a model of them, it could work out the labels
+    that the model was fitted to, and those include the ones that it is tested on.
+    """
+    X, Y, weights = lesson.X[rows][:, ~lesson.modelled], lesson.Y[rows], lesson.weights[rows]
+    slopes = np.zeros((len(lesson.modelled), Y.shape[1]), X.dtype)
     if lesson.classes:
-        slopes, intercepts = logistic(X, Y, weights, k.LEARNER_PENALTY)
+        slopes[~lesson.modelled], intercepts = logistic(X, Y, weights, k.LEARNER_PENALTY)
         return Model(lambda X: softmax(X @ slopes + intercepts), slopes=slopes)
     centre, mean = X.mean(axis=0), Y.mean(axis=0)
-    slopes = ridge(X - centre, Y - mean, k.LEARNER_PENALTY)
-    return Model(lambda X: X @ slopes + (mean - centre @ slopes), slopes=slopes)
+    slopes[~lesson.modelled] = ridge(X - centre, Y - mean, k.LEARNER_PENALTY)
+    intercepts = mean - centre @ slopes[~lesson.modelled]
+    return Model(lambda X: X @ slopes + intercepts, slopes=slopes)
 
 
 def _tree(lesson: Lesson, rows: Ints, seed: int) -> Model:

@@ -30,10 +30,13 @@ def likeness(graph: Graph, positives: Targets) -> Prediction:
     closeness = divide(visits, graph.degree**k.HUB_DISCOUNT)
     arrived = closeness[closeness > 0]
     closeness = np.log(np.maximum(closeness, np.quantile(arrived, 0.01) if len(arrived) else 1))
-    total = _standardized(discriminant, others) + k.PAGERANK_WEIGHT * _standardized(closeness, others)
+    total = _standardized(discriminant, others) + k.PAGERANK_WEIGHT * _standardized(
+        closeness, others
+    )
     scores = (reached * (0.5 + np.arctan(total - 2) / np.pi))[:, np.newaxis]
     importance = {
-        ("a discriminant", "edges and features" if graph.features else "edges"): 1 / (1 + k.PAGERANK_WEIGHT),
+        ("a discriminant", "edges and features" if graph.features else "edges"): 1
+        / (1 + k.PAGERANK_WEIGHT),
         ("PageRank", "edges"): k.PAGERANK_WEIGHT / (1 + k.PAGERANK_WEIGHT),
     }
     account = Account("a linear discriminant, and PageRank discounted by degree", importance)

@@ -67,7 +67,9 @@ def line_up(graph: Graph, labels: Classes, **solver_options: float) -> tuple[lis
     if features.follow_edges:
         shares = [linear, 1 - linear] if len(both) == 2 else [1]
         both = [member._replace(favour=share) for member, share in zip(both, shares, strict=True)]
-        return [*both, *alone, *[edges._replace(favour=0)][: graph.weights.nnz]], k.LOYALTY
+        sure = features.own.directional or from_a_kernel(graph)
+        rivals = [*alone, edges._replace(favour=0)] if graph.weights.nnz else alone
+        return [*both, *rivals], k.LOYALTY if sure else k.LOYALTY_TO_A_HEDGE
 
     # One of the two sources is probably useless, and there is no telling which without labels.
     hedge = [own._replace(favour=1), edges, both[0], *alone[1:]]
@@ -79,14 +81,17 @@ def line_up(graph: Graph, labels: Classes, **solver_options: float) -> tuple[lis
     return hedge, k.LOYALTY_TO_A_HEDGE
 
 
-def anisotropic(graph: Graph, targets: Targets, settle: float = k.SETTLE) -> Solution:
-    """AND, pacing itself, with its work on edges and on triangles bounded."""
+def anisotropic(graph: Graph, targets: Targets, settle: float | None = None) -> Solution:
+    """AND, with its work on edges and on triangles bounded."""
     n_edges = len(graph.edges)
-    n_steps = int(np.clip(k.EDGE_VISITS / max(n_edges, 1), *k.AND_STEPS))
+    most = k.PACED_STEPS if settle else k.AND_STEPS
+    n_steps = int(np.clip(k.EDGE_VISITS / max(n_edges, 1), k.FEWEST_STEPS, most))
     smooth = graph.triangles.n_paths <= k.PATHS_PER_EDGE * n_edges
     smooth = smooth and graph.triangles.count >= k.TRIANGLES_PER_EDGE * n_edges
-    pace = {"n_steps": n_steps, "settle": settle, "refresh_every": min(20, n_steps // 4)}
-    return and_(graph, targets, q_steps=3 * smooth, **pace)  # type: ignore[arg-type]
+    every, q_steps = min(20, n_steps // 3), 3 * smooth
+    return and_(
+        graph, targets, n_steps=n_steps, settle=settle, refresh_every=every, q_steps=q_steps
+    )
 
 
 def from_a_kernel(graph: Graph) -> bool:
@@ -112,7 +117,7 @@ def _other_readings(graph: Graph) -> list[Member]:
     wide = np.log(weights).std() > k.WIDE_SPREAD
     from_kernel = from_a_kernel(graph)
     if not wide and weights.max() < 1e10 * weights.min() and len(graph.edges) < k.EDGES_TO_SHARPEN:
-        slowly, sharp = partial(anisotropic, settle=k.SETTLE_IF_SHARP), _raised(graph, k.SHARPENING)
+        slowly, sharp = partial(anisotropic, settle=k.SETTLE), _raised(graph, k.SHARPENING)
         members.append(member("AND on sharpened weights", slowly, sharp, float(from_kernel)))
     if wide or not from_kernel:
         favour = 0.5 * (wide and not from_kernel)

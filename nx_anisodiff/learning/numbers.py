@@ -14,7 +14,7 @@ from . import constants as k
 from .crossfit import HeldOut, cross_fit, folds
 from .description import Columns
 from .learners import users_learner
-from .members import anisotropic
+from .members import anisotropic, from_a_kernel
 from .prediction import Account, Prediction
 from .training import learn, n_folds, reached_by_learning
 
@@ -22,7 +22,7 @@ _HARMONIC = "harmonic interpolation"
 
 
 def auto_numbers(graph: Graph, targets: Targets, *, learner: Any = None) -> Prediction:
-    """Harmonic interpolation, and the stack as far as the known values bear it out."""
+    """Harmonic interpolation or AND, and the stack as far as the known values bear it out."""
     return _estimate(graph, targets, learner, stack_alone=False)
 
 
@@ -34,14 +34,18 @@ def stack_numbers(graph: Graph, targets: Targets, *, learner: Any = None) -> Pre
 def _estimate(graph: Graph, targets: Targets, estimator: Any, stack_alone: bool) -> Prediction:
     tags = isinstance(targets, Tags)
     learner = estimator and users_learner(estimator, "classifier" if tags else "regressor")
-    reached, fold = reached_by_learning(graph, targets), folds(targets, n_folds(graph, targets), graph.seed)
+    reached, fold = (
+        reached_by_learning(graph, targets),
+        folds(targets, n_folds(graph, targets), graph.seed),
+    )
     used = np.zeros(len(targets), bool)
     for number in np.unique(fold[fold >= 0]):
         shown = targets.subset(fold != number)
         used |= (fold == number) & reached_by_learning(graph, shown)[targets.rows]
 
     if used.sum() < k.LABELS_TO_LEARN or not np.ptp(targets.known[used], axis=0).any():
-        fused = graph.features.fused_graph if graph.features else graph
+        # A graph of nearest neighbours says what the features do, and says it better.
+        fused = graph.features.fused_graph if graph.features and not from_a_kernel(graph) else graph
         scores = _diffused(_harmonic, fused, targets)
         unlinked = reached & ~fused.reached_from(targets.rows)
         scores[unlinked] = targets.known.mean(axis=0)
@@ -59,17 +63,30 @@ def _estimate(graph: Graph, targets: Targets, estimator: Any, stack_alone: bool)
         (Columns(name, "edges", part.scores[used]), partial(np.asarray, scores))
         for name, part, scores in zip(solvers, held, final, strict=True)
     ]
-    favourite = None if stack_alone or tags else held[0].scores[used]
+    favourite, mixture = None, {}
+    if not (stack_alone or tags):
+        smooth, sharp = (part.scores[used] for part in held)
+        share = _best_share(sharp - smooth, targets.known[used] - smooth)
+        favourite, mixture = smooth + share * (sharp - smooth), {_HARMONIC: 1 - share, "AND": share}
     weights = np.ones(used.sum())
-    learned = learn(graph, targets, fold, used, weights, favourite=favourite, extra=extra, learner=learner)
+    learned = learn(
+        graph, targets, fold, used, weights, favourite=favourite, extra=extra, learner=learner
+    )
 
     scores, importance = learned.scores, learned.importance
-    if learned.favourite_share:
-        scores += learned.favourite_share * final[0]
-        importance[_HARMONIC, "edges"] += learned.favourite_share
+    for (name, share), part in zip(mixture.items(), final, strict=False):
+        scores += learned.favourite_share * share * part
+        importance[name, "edges"] += learned.favourite_share * share
     scores[~reached] = 0
-    account = Account(learned.in_words({_HARMONIC: 1}), importance)
-    return Prediction(scores, scores, reached, held_out=HeldOut.of(learned.held_out, used), account=account)
+    account = Account(learned.in_words(mixture), importance)
+    return Prediction(
+        scores, scores, reached, held_out=HeldOut.of(learned.held_out, used), account=account
+    )
+
+
+def _best_share(step: Floats, wanted: Floats) -> float:
+    """How much of `step`, from 0 to 1, comes closest to what is `wanted`."""
+    return float(np.clip((step * wanted).sum() / ((step**2).sum() + 1e-12), 0, 1))
 
 
 def _harmonic(graph: Graph, targets: Targets) -> Any:

@@ -75,7 +75,10 @@ class Stack:
         self._centre, spread = X.mean(axis=0, dtype=float), X.std(axis=0, dtype=float)
         # A column that varies only by rounding would otherwise be blown up into a signal.
         self._scale = divide(spread > 1e-5 * np.maximum(abs(self._centre), 1), spread)
-        self._lesson = Lesson(self._standardized(X), known, weights, classes or by_pairs)
+        modelled = np.zeros(X.shape[1], bool)
+        widths = [part.values.shape[1] for part in evidence.of_nodes]
+        modelled[: sum(widths)] = np.repeat([part.modelled for part in evidence.of_nodes], widths)
+        self._lesson = Lesson(self._standardized(X), known, weights, classes or by_pairs, modelled)
         self.models: dict[Learner, list[Model]] = {}
 
     def __len__(self) -> int:

@@ -65,6 +65,7 @@ def learn(
     )
     evidence = _held_out_evidence(graph, targets, fold, used, by_pairs)
     evidence.of_targets.extend(columns for columns, _ in extra)
+    _silence_contrary_models(evidence, truth)
     stack = Stack(evidence, taught, weights, classes, by_pairs, graph.seed)
 
     learners = [learner] if learner else [LINEAR] if by_pairs else [LINEAR, FOREST]
@@ -90,6 +91,18 @@ def learn(
         (c.name, c.source): float(i) for c, i in zip(evidence.columns, importance, strict=True)
     }
     return Learned(scores, float(shares[0]), held_out, named, [who.name for who in counted])
+
+
+def _silence_contrary_models(evidence: Evidence, truth: Floats) -> None:
+    """Blank each fitted model that held-out labels contradict.
+
+    That can only be chance, but every fold shares it. A learner would find it, read the model
+    backwards, and seem to have learned something.
+    """
+    centred = truth - truth.mean(axis=0)
+    for i, part in enumerate(evidence.of_targets):
+        if part.fitted and np.einsum("ij,ij", part.values, centred) < 0:
+            evidence.of_targets[i] = part._replace(values=np.zeros_like(part.values))
 
 
 def reached_by_learning(graph: Graph, targets: Targets) -> Mask:

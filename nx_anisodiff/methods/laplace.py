@@ -61,7 +61,9 @@ def _shortfall(targets: Targets, u: Floats, reached: Mask) -> float:
     return float(abs(1 - targets.mass(u)[reached]).max())
 
 
-def laplace_influence(graph: Graph, targets: Targets, row: int, options: Mapping[str, Any]) -> Floats:
+def laplace_influence(
+    graph: Graph, targets: Targets, row: int, options: Mapping[str, Any]
+) -> Floats:
     """What each known node adds to u at `row`: the chance that a walk from there meets it first."""
     free = graph.reached_from(targets.rows) & ~targets.labelled
     if not free[row]:

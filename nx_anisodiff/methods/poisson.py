@@ -19,15 +19,23 @@ from .solution import Solution
 def poisson(
     graph: Graph, targets: Targets, *, tol: Fraction = 1e-6, max_iter: Count = 2000
 ) -> Solution:
-    sources = _centre(targets.known.astype(float), graph.component[targets.rows], np.ones(len(targets)))
+    sources = _centre(
+        targets.known.astype(float), graph.component[targets.rows], np.ones(len(targets))
+    )
     u, state = graph.L.solve(targets.placed(sources), tol, max_iter)
-    return Solution(_in_users_units(graph, _centre(u, graph.component, graph.degree)), *state, signed=True)
+    return Solution(
+        _in_users_units(graph, _centre(u, graph.component, graph.degree)), *state, signed=True
+    )
 
 
-def poisson_influence(graph: Graph, targets: Targets, row: int, options: Mapping[str, Any]) -> Floats:
+def poisson_influence(
+    graph: Graph, targets: Targets, row: int, options: Mapping[str, Any]
+) -> Floats:
     """What each known node adds to u at `row`: the steps of `poisson`, transposed and reversed."""
     around = graph.degree * (graph.component == graph.component[row])
-    x, _ = graph.L.solve(graph.impulse(row) - divide(around, around.sum())[:, np.newaxis], **options)
+    x, _ = graph.L.solve(
+        graph.impulse(row) - divide(around, around.sum())[:, np.newaxis], **options
+    )
     parts = _centre(x[targets.rows], graph.component[targets.rows], np.ones(len(targets)))
     return _in_users_units(graph, parts)[:, 0]
 

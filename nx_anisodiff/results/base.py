@@ -1,6 +1,7 @@
 """What the results of all four calls share."""
 
 from collections.abc import Hashable, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -31,7 +32,9 @@ class BaseResult:
         """A DataFrame indexed by node. A list keeps its values as they are, unless all are alike."""
         import pandas as pd
 
-        index = pd.Index(self.nodes, name="node", tupleize_cols=False)
+        index = pd.Index(self.nodes, object, name="node", tupleize_cols=False)
+        with suppress(UnicodeEncodeError):  # Arrow's text cannot hold a lone surrogate
+            index = index.infer_objects()
         for name, column in columns.items():
             # Left to itself, pandas would turn whole-number classes into floats beside a None.
             mixed = isinstance(column, list) and len(set(map(type, column))) > 1
@@ -50,4 +53,6 @@ class BaseResult:
 def column_names(prefix: str, names: list[Hashable]) -> list[str]:
     """Distinct names for the columns of these classes, though 1 and "1" read the same."""
     texts = [str(name) for name in names]
-    return [prefix + text for text in (texts if len(set(texts)) == len(texts) else map(repr, names))]
+    return [
+        prefix + text for text in (texts if len(set(texts)) == len(texts) else map(repr, names))
+    ]

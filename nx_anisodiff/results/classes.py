@@ -154,10 +154,14 @@ class Result(BaseResult):
         misses = -tested.scores[np.arange(len(tested.truth)), tested.truth]
         least = -conformal_bound(misses, tested.weights, coverage, "each set holds every class")
         inside = (self.scores >= least) | ~self._vouched_for[:, np.newaxis]
-        inside[:, ~self._tested_classes] |= self.scores[:, ~self._tested_classes] >= 1 / len(self.classes)
+        inside[:, ~self._tested_classes] |= self.scores[:, ~self._tested_classes] >= 1 / len(
+            self.classes
+        )
         inside[run.targets.rows] = run.targets.known
         rows = inside.tolist()
-        return {n: set(compress(self.classes, row)) for n, row in zip(self._nodes, rows, strict=True)}
+        return {
+            n: set(compress(self.classes, row)) for n, row in zip(self._nodes, rows, strict=True)
+        }
 
     def accept(self, precision: float = 0.95) -> list[Hashable]:
         """The unlabelled nodes whose predictions can be taken unchecked, the surest first.

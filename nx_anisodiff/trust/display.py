@@ -69,5 +69,11 @@ def facts_as_html(facts: dict[str, str]) -> str:
 
 def _cell(value: Any) -> str:
     if isinstance(value, float):
-        return "-" if value != value else f"{value:.3f}" if 1e-3 <= abs(value) < 1e3 or not value else f"{value:.4g}"
+        return (
+            "-"
+            if value != value
+            else f"{value:.3f}"
+            if 1e-3 <= abs(value) < 1e3 or not value
+            else f"{value:.4g}"
+        )
     return "-" if value is None else "".join(c if c.isprintable() else " " for c in str(value))

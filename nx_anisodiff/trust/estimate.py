@@ -88,7 +88,10 @@ def estimate(run: Run[Classes]) -> Estimate:
 
 def wilson(share: Any, n: Any, z: float) -> tuple[Any, Any]:
     """The interval of Wilson (1927) for a `share` that was seen in `n` trials."""
-    middle, spread = share + z**2 / (2 * n), z * np.sqrt(share * abs(1 - share) / n + (z / n) ** 2 / 4)
+    middle, spread = (
+        share + z**2 / (2 * n),
+        z * np.sqrt(share * abs(1 - share) / n + (z / n) ** 2 / 4),
+    )
     return (middle - spread) / (1 + z**2 / n), (middle + spread) / (1 + z**2 / n)
 
 
@@ -98,5 +101,7 @@ def _shares(run: Run[Classes], scores: Floats, truth: Ints, predicted: Ints) -> 
         return labels.priors
     if account and account.shares is not None:
         return account.shares
-    shares = labels.counts ** trust_in_counts(labels.counts, truth, scores.argmax(axis=1), predicted)
+    shares = labels.counts ** trust_in_counts(
+        labels.counts, truth, scores.argmax(axis=1), predicted
+    )
     return shares / shares.sum()

@@ -105,7 +105,9 @@ def explain(run: Run[Classes], row: int, pointers: dict[str, Ints]) -> Explanati
             if weight >= _WORTH_MENTIONING:
                 clues.append(Clue(name, weight, labels.names[pointed] if pointed >= 0 else None))
     value = float(influence[labels.given == code].sum())
-    return Explanation(node, labels.names[code], exact, [Part(*p) for p in parts], value, clues, notes)
+    return Explanation(
+        node, labels.names[code], exact, [Part(*p) for p in parts], value, clues, notes
+    )
 
 
 def pointers_of(run: Run[Classes]) -> dict[str, Ints]:

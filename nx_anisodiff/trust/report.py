@@ -84,7 +84,9 @@ class Report(Display):
         names = [row.label for row in self.per_class]
         if len(names) <= _CLASSES_IN_A_PRINTED_MATRIX and self.confusion.any():
             rows = [[name, *row] for name, row in zip(names, self.confusion.tolist(), strict=True)]
-            tables.append(Table("Given class (row) and predicted class (column)", ["", *names], rows))
+            tables.append(
+                Table("Given class (row) and predicted class (column)", ["", *names], rows)
+            )
         return tables
 
 
@@ -158,7 +160,9 @@ def _notes(estimate: Estimate, rows: list[ClassRow], area: float | None) -> list
     if len(rows) == 1:
         notes.append("All the labels have one class. To find the nodes most like them, use rank.")
     elif estimate.verdict == "too few":
-        notes.append(f"The labels are too few to tell how good the result is: {n} could be held out.")
+        notes.append(
+            f"The labels are too few to tell how good the result is: {n} could be held out."
+        )
     elif estimate.verdict == "unclear":
         notes.append(
             "The result looks better than the baseline, but the labels are too few to tell that "
