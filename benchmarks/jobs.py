@@ -30,7 +30,7 @@ def numbers(folder):
         return *(r2_score(y[others], guess[others]) for guess in guesses), covered
 
     county = load(folder, "county_2012")
-    table, names = county.arrays["table"], county.arrays["columns"].tolist()
+    table, names = county.arrays["table"], county.arrays["table_columns"].tolist()
     tasks = []
     for name in COUNTY:
         X = np.delete(table, names.index(name), axis=1)

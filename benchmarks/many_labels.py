@@ -103,11 +103,11 @@ def shares(args):
 def single(args):
     heading("Single settings", "", "Labels", "Accuracy or AUC (%)", "Time (s)")
     for data in (load(args.data, name) for name in ("minesweeper", "tolokers")):
-        train, test = (np.atleast_2d(data.splits[part])[0] for part in ("train", "test"))
+        train, test = (np.flatnonzero(data.arrays[f"{p}_masks"][0]) for p in ("train", "test"))
         known = {int(node): int(data.truth[node]) for node in train}
         result, seconds = propagate(args.data, data.name, known)
         row(
-            data.name, "official split", f"{score(data, result.scores, test):.1f}", f"{seconds:.1f}"
+            data.name, "first official split", f"{score(data, result.scores, test):.1f}", f"{seconds:.1f}"
         )
     for data in (load(args.data, name) for name in ("airports_usa", "telegram_directed")):
         draws = [draw(data.truth, 20, seed) for seed in range(5)]

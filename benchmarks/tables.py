@@ -29,5 +29,6 @@ def boosting(data, known):
     model = HistGradientBoostingClassifier(
         l2_regularization=1, early_stopping=False, random_state=0
     )
-    Y[:, model.fit(table[rows], list(known.values())).classes_] = model.predict_proba(table)
+    model.fit(table[rows], list(known.values()))
+    Y[:, model.classes_] = model.predict_proba(table)
     return Y
