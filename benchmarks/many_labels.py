@@ -107,7 +107,10 @@ def single(args):
         known = {int(node): int(data.truth[node]) for node in train}
         result, seconds = propagate(args.data, data.name, known)
         row(
-            data.name, "first official split", f"{score(data, result.scores, test):.1f}", f"{seconds:.1f}"
+            data.name,
+            "first official split",
+            f"{score(data, result.scores, test):.1f}",
+            f"{seconds:.1f}",
         )
     for data in (load(args.data, name) for name in ("airports_usa", "telegram_directed")):
         draws = [draw(data.truth, 20, seed) for seed in range(5)]

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 from datasets import draw, hidden, load, parser, predicted
+from nx_anisodiff.selection.grids import method_grid
 from scipy.spatial.distance import cdist
 from sklearn.feature_extraction.text import TfidfTransformer
 
 import nx_anisodiff as ad
 from nx_anisodiff.linalg import engine
-from nx_anisodiff.selection.grids import method_grid
 from nx_anisodiff.selection.trials import Trial, run_trials
 from nx_anisodiff.selection.tuning import choose_graph_and_options, knn_problems
 

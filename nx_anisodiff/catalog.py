@@ -61,13 +61,13 @@ class Method:
     def settings(self) -> list[Setting]:
         """The defaults, which win a close contest, and then the grid."""
         grid = [{"balance": not self.balances}] if self.grid is None else self.grid
-        return [dict(setting) for setting in [{}, *grid]]
+        return [{}, *map(dict, grid)]
 
 
 def _anisotropic(solve: Callable[..., Any]) -> Method:
     paced = _PACED | {"q_bandwidth": 8.0}
-    grid = [paced, _PACED | {"q_bandwidth": 32.0}, _PACED | {"q_bandwidth": 2.0}, {"n_steps": 60}]
-    return Method(solve, balances=True, grid=grid, for_any_graph=paced)
+    others = [_PACED | {"q_bandwidth": width} for width in (32.0, 2.0)]
+    return Method(solve, balances=True, grid=[paced, *others, {"n_steps": 60}], for_any_graph=paced)
 
 
 METHODS = {

@@ -47,7 +47,7 @@ class Operator:
         left = np.ones(len(self.left)) if self.right is None else self.right
         return replace(self, left=left, right=self.left)
 
-    def __matmul__(self, x: Floats) -> Floats:
+    def __matmul__(self, x: Floats | Mask) -> Floats:
         out = self.engine.zeros(self.weights.shape[0], x.shape[1], self.dtype)
         self.engine.product(self._matrix, self.engine.block(x, self.dtype), out)
         return _plain(out, x)
@@ -55,7 +55,7 @@ class Operator:
     def walk(self, f: Floats, n_steps: int, held: Ints = _NO_ROWS, step: float = 1) -> Floats:
         """Repeat f ← f − step (I − A) f, leaving the `held` rows as they are."""
         engine, now = self.engine, self.engine.block(f, self.dtype)
-        held_values, spare = now[held], engine.zeros(*now.shape, self.dtype)
+        held_values, spare = now[held], engine.zeros(len(f), f.shape[1], self.dtype)
         with stage("diffusing", n_steps, "step"):
             for _ in range(n_steps):
                 engine.product(self._matrix, now, spare)
@@ -66,11 +66,11 @@ class Operator:
                 advance("step")
         return _plain(now, f)
 
-    def spread(self, source: Floats, alpha: float, n_steps: int) -> Floats:
+    def spread(self, source: Floats | Mask, alpha: float, n_steps: int) -> Floats:
         """Σ (αA)ᵗ source, for t from 0 to `n_steps`. It tends to (I − αA)⁻¹ source."""
         engine, alpha_A = self.engine, self._times(alpha, self.dtype)
         start, now = engine.block(source, self.dtype), engine.block(source, self.dtype)
-        spare = engine.zeros(*now.shape, self.dtype)
+        spare = engine.zeros(len(source), source.shape[1], self.dtype)
         with stage("diffusing", n_steps, "step"):
             for _ in range(n_steps):
                 engine.product(alpha_A, now, spare, add=start)
@@ -157,7 +157,7 @@ def solve_symmetric(
     tol: float,
     max_iter: int,
 ) -> tuple[Floats, Convergence]:
-    """A⁻¹ source, for a positive definite A that is known by its action and roughly its diagonal."""
+    """A⁻¹ source, for a positive definite A, given its action and roughly its diagonal."""
     inverse_diagonal = 1 / diagonal[:, np.newaxis]
 
     def apply(x: Floats, out: Floats) -> None:
@@ -171,5 +171,5 @@ def solve_symmetric(
     return _plain(x, source), state
 
 
-def _plain(block: Floats, like: Floats) -> Floats:
+def _plain(block: Floats, like: Floats | Mask) -> Floats:
     return np.ascontiguousarray(block[:, : like.shape[1]])

@@ -138,7 +138,7 @@ class Numbers(Targets):
     def standardized(cls, table: Floats, columns: list[int]) -> Self:
         """From some columns of a `table` with a row per node, which are NaN in the same rows."""
         rows = np.flatnonzero(~np.isnan(table[:, columns[0]]))
-        values = table[np.ix_(rows, columns)]
+        values = table[rows][:, columns]
         size = abs(values).max(axis=0)
         values = divide(values, size)  # against overflow
         centre, spread = values.mean(axis=0), values.std(axis=0) * (np.ptp(values, axis=0) > 0)
@@ -157,7 +157,7 @@ class Numbers(Targets):
 
 @dataclass(frozen=True, eq=False)
 class Tags(Targets):
-    """Node ``rows[i]`` has the tag ``names[j]`` if ``given[i, j]``, and is known to lack it if not."""
+    """Node ``rows[i]`` has the tag ``names[j]`` if ``given[i, j]``, and else lacks it."""
 
 
 def check_size(n_nodes: int, n_columns: int, what: str = "classes") -> None:

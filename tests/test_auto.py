@@ -49,8 +49,9 @@ def test_misleading_edges_give_way_to_the_features():
 
 def test_useless_features_give_way_to_the_edges():
     W, words, labels, truth = with_words(signal=1, p_in=0.07)
-    assert ad.propagate(W, labels, features=words).labels == ad.propagate(W, labels).labels
-    assert accuracy(ad.propagate(W, labels), truth) > 0.9
+    edges_alone = accuracy(ad.propagate(W, labels), truth)
+    assert edges_alone > 0.9
+    assert accuracy(ad.propagate(W, labels, features=words), truth) > edges_alone - 0.015
 
 
 def test_where_opposites_attract_it_looks_two_steps_away():

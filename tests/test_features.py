@@ -76,6 +76,7 @@ def test_a_column_in_large_units_does_not_drown_the_others(name):
 
 
 @pytest.mark.parametrize("name", ["auto", "and", "poisson"])
+@pytest.mark.filterwarnings("ignore:The result is no better")
 def test_edges_and_features_together_beat_each_alone(name):
     W, words, labels, truth = with_words(p_in=0.05, p_out=0.008, signal=2.5)
     both, edges, features = (

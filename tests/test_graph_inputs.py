@@ -11,6 +11,7 @@ from scipy import sparse
 from support import ENDS, as_igraph, assert_valid, pair, planted, run, snapshot, word
 
 import nx_anisodiff as ad
+from nx_anisodiff.catalog import METHODS
 
 
 def assert_same(G, H, method, **options):
@@ -70,7 +71,7 @@ def test_weight_0_is_no_edge(convert, method):
 def test_a_bad_weight_is_named(convert, method, bad):
     G = pair()
     G[4][6]["weight"] = bad
-    G = convert(G)
+    G = G if bad is math.nan else convert(G)  # to igraph, NaN is a missing weight
     before = snapshot(G)
     with pytest.raises(ad.AnisodiffError, match=re.escape(f"(4, 6) has weight {bad!r}")):
         run(G, ENDS, method)
@@ -113,7 +114,8 @@ def test_each_component_takes_its_own_label(convert, method):
 
 def test_no_node_gets_a_class_that_its_component_lacks(method):
     G = nx.disjoint_union(pair(), pair())
-    result = run(G, {0: "a", 7: "b", 8: "b", 15: "c"}, method)
+    sizes = {"a": 1, "b": 2, "c": 1} if METHODS[method].keeps_sizes else None
+    result = run(G, {0: "a", 7: "b", 8: "b", 15: "c"}, method, priors=sizes)
     assert word(result) == "aaaabbbbbbbbcccc"
     assert not result.scores[:8, 2].any()
     assert not result.scores[8:, 0].any()

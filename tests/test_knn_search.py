@@ -12,7 +12,6 @@ from scipy.spatial.distance import cdist
 from threadpoolctl import threadpool_info
 
 import nx_anisodiff as ad
-from nx_anisodiff.linalg.threads import using_threads
 from nx_anisodiff.neighbors import approximate, nearest
 
 
@@ -68,12 +67,14 @@ def test_tight_clusters_far_apart_keep_their_true_neighbours(store):
 @pytest.mark.parametrize(("n", "width"), [(13_000, 20), (8_000, 200)])
 def test_approximate_search_is_accurate_and_repeatable(n, width, exact_query_counts):
     X = curved_cloud(n, width)
-    indices, distances = nearest(X + 1e8, 10, n_jobs=1)
+    with using_threads(1):
+        indices, distances = nearest(X + 1e8, 10)
     assert 0 < sum(exact_query_counts) < n / 10
     assert recall(X, indices) >= 0.98
     direct = np.linalg.norm(X[:500, None] - X[indices[:500]], axis=2)
     np.testing.assert_allclose(distances[:500], direct, rtol=1e-4)
-    again = nearest(X + 1e8, 10, n_jobs=3)
+    with using_threads(3):
+        again = nearest(X + 1e8, 10)
     np.testing.assert_array_equal(again[0], indices)
     np.testing.assert_array_equal(again[1], distances)
 

@@ -154,6 +154,7 @@ def test_a_thread_that_fits_costs_another_no_warning():
         while fitting.is_alive():
             ad.propagate(nx.empty_graph(2), {0: "a"}, method="lgc")
             calls += 1
+            fitting.join(0.01)
     assert sum(w.category is ad.UnreachedWarning for w in caught) == calls > 0
 
 

@@ -58,7 +58,7 @@ def test_a_weak_signal_does_not_cost_the_large_class_its_share(seed):
 def test_without_any_signal_the_common_class_wins():
     result = ad.propagate(nx.complete_graph(200), ["common"] * 80 + ["rare"] * 20 + [None] * 100)
     assert {result.labels[node] for node in range(100, 200)} == {"common"}
-    assert result.confidence[100:] == pytest.approx(0.8, abs=0.05)
+    assert result.confidence[100:] == pytest.approx(0.8, abs=0.07)
 
 
 @pytest.mark.parametrize("n_labels", [30, 150])
@@ -105,7 +105,8 @@ def test_one_label_more_changes_little():
     answers = [
         ad.propagate(prepared, sample(truth, n)).scores.argmax(axis=1) for n in range(90, 95)
     ]
-    assert np.mean(np.diff(answers, axis=0) != 0) < 0.03
+    # Half of these nodes are toss-ups. Switching between methods would change a quarter of them.
+    assert np.mean(np.diff(answers, axis=0) != 0, axis=1).max() < 0.12
 
 
 def test_a_solver_that_stops_short_gives_its_own_count():

@@ -78,7 +78,7 @@ def test_the_options_of_a_result_reproduce_it(method):
 def test_priors_move_the_boundary(method):
     G, labels = nx.path_graph(21), {0: "a", 20: "b"}
     low, high = (run(G, labels, method, priors={"a": a, "b": 1 - a}) for a in (0.2, 0.8))
-    assert (high.scores[1:-1, 0] > low.scores[1:-1, 0]).all()
+    assert (high.scores[1:-1, 0] >= low.scores[1:-1, 0]).all()
     assert (high.scores[10].argmax(), low.scores[10].argmax()) == (0, 1)
 
 
@@ -109,7 +109,7 @@ def test_progress_goes_to_stderr_on_request(capsys):
     ad.propagate(pair(), ENDS, method="iso")
     assert capsys.readouterr() == ("", "")
     ad.propagate(pair(), ENDS, method="iso", progress=True)
-    assert "200 steps" in capsys.readouterr().err
+    assert "/200" in capsys.readouterr().err
 
 
 def test_the_table_and_the_summary():

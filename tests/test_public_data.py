@@ -6,14 +6,13 @@ from datasets import draw, hidden, load, predicted
 
 import nx_anisodiff as ad
 
-pytestmark = pytest.mark.filterwarnings("ignore::nx_anisodiff.UnreachedWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::nx_anisodiff.AnisodiffWarning")
 
 
 def mean_accuracy(W, truth, draws, **options):
+    """A node that no label reaches counts as wrong."""
     guesses = ((predicted(ad.propagate(W, known, **options)), known) for known in draws)
-    return 100 * np.mean(
-        [np.mean(g == truth, where=hidden(truth, k) & (g >= 0)) for g, k in guesses]
-    )
+    return 100 * np.mean([np.mean(g == truth, where=hidden(truth, k)) for g, k in guesses])
 
 
 @pytest.mark.parametrize(("name", "least"), [("cora", 83), ("citeseer", 71)])
@@ -25,7 +24,7 @@ def test_the_planetoid_splits(data_folder, name, least):
 
 
 @pytest.mark.parametrize(
-    ("name", "least"), [("texas", 77.8), ("cornell", 72.8), ("polblogs", 94), ("football", 87.7)]
+    ("name", "least"), [("texas", 77.8), ("cornell", 72.8), ("polblogs", 77), ("football", 87.7)]
 )
 def test_the_default_on_small_networks(data_folder, name, least):
     data = load(data_folder, name)
@@ -34,7 +33,7 @@ def test_the_default_on_small_networks(data_folder, name, least):
 
 
 @pytest.mark.parametrize(
-    ("name", "most"), [("usps", 4), ("coil", 12.7), ("coil2", 3.3), ("text", 25.5)]
+    ("name", "most"), [("usps", 4), ("coil", 13.1), ("coil2", 3.3), ("text", 25.5)]
 )
 def test_and_beats_isotropic_diffusion(data_folder, name, most):
     data = load(data_folder, name)

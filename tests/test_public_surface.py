@@ -1,7 +1,9 @@
 """What programs and stored graphs rely on. A release may add to surface.txt, but take nothing."""
 
 import argparse
+import ast
 import inspect
+import re
 import sys
 from pathlib import Path
 
@@ -33,7 +35,9 @@ def surface():
             thing = getattr(module, name)
             if isinstance(thing, type) and issubclass(thing, Exception):
                 yield f"{module.__name__}.{name} is a {thing.__base__.__name__}"
-            elif thing is not ad.Result:
+            elif isinstance(thing, type) and not hasattr(thing, "fit"):
+                yield f"{module.__name__}.{name} is a class"
+            else:
                 yield f"{module.__name__}.{name}{signature(thing)}"
     for function in backend.harmonic_function, backend.local_and_global_consistency:
         yield f"backend: {function.__name__}{signature(function)}"
@@ -44,6 +48,20 @@ def surface():
     yield f"Result: {public(result)}"
     yield f"Result.to_pandas: {list(result.to_pandas().reset_index())}"
     yield f"CSV: {format_predictions(result).decode().splitlines()[0]}"
+    G, known = nx.karate_club_graph(), range(0, 34, 3)
+    others = [
+        ad.regress(G, {node: node for node in known}),
+        ad.tag(G, {node: {node % 2} for node in known}),
+        ad.rank(G, [0, 1]),
+    ]
+    yield f"written by regress, tag and rank: {sorted(G.nodes[2].keys() - {'club'})}"
+    for other in others:
+        yield f"{type(other).__name__}: {public(other)}"
+        yield f"{type(other).__name__}.to_pandas: {list(other.to_pandas().reset_index())}"
+    for other in result, *others:
+        yield f"{type(other).__name__}.report: {public(other.report())}"
+    yield f"Result.explain: {public(result.explain(1))}"
+    yield f"prepare: {public(ad.prepare(G))}"
     table = ad.evaluate(pair(), list("aaaabbbb"), methods="lgc", n_trials=1)
     yield f"evaluate: {public(table)}; a row has {table.rows[0]._fields}"
     yield f"tune_knn: {ad.tune_knn([[0], [1], [2]], {0: 'a'}, method='lgc')._fields}"
@@ -63,17 +81,37 @@ def test_the_surface_is_the_recorded_one():
     assert list(surface()) == recorded.splitlines()
 
 
-@pytest.mark.parametrize(
-    ("module", "extra", "use"),
-    [
-        ("pandas", "pandas", lambda G, result: result.to_pandas()),
-        ("matplotlib", "plot", lambda G, result: ad.plot.classes(G, result)),
-    ],
-)
-def test_a_missing_extra_is_named(monkeypatch, module, extra, use):
+def test_the_surface_contains_the_released_one():
+    now = dict(map(parts, surface()))
+    released = Path(__file__).with_name("released").joinpath("surface.txt").read_text("utf-8")
+    for name, (fixed, named) in map(parts, released.splitlines()):
+        assert now[name][0][: len(fixed)] == fixed, name
+        assert named <= now[name][1], name
+
+
+def parts(line):
+    """A line's subject; what must keep its place; and what may come in any order."""
+    if call := re.fullmatch(r"([\w.: ]+\w)(\(.*\))", line):
+        arguments = ast.parse(f"def f{call[2]}: pass").body[0].args
+        keywords = zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True)
+        named = {(name.arg, default and ast.unparse(default)) for name, default in keywords}
+        defaults = [None] * (len(arguments.args) - len(arguments.defaults))
+        defaults += map(ast.unparse, arguments.defaults)
+        fixed = [(name.arg, value) for name, value in zip(arguments.args, defaults, strict=True)]
+        return call[1], (fixed, named | ({"**"} if arguments.kwarg else set()))
+    name, _, rest = line.partition(": ")
+    if name.startswith("method "):
+        return name, ([], set(ast.literal_eval(rest).items()))
+    if name in ("Result", "evaluate"):
+        attributes, _, fields = rest.partition("; a row has ")
+        return name, ([fields], set(attributes.split(", ")))
+    return name, ([rest], set())
+
+
+def test_a_missing_extra_is_named(monkeypatch):
     G = nx.path_graph(3)
     result = ad.propagate(G, {0: "a"})
-    for name in {module, *(name for name in sys.modules if name.startswith(f"{module}."))}:
+    for name in {"matplotlib", *(name for name in sys.modules if name.startswith("matplotlib."))}:
         monkeypatch.setitem(sys.modules, name, None)
-    with pytest.raises(ImportError, match=rf"nx-anisodiff\[{extra}\]"):
-        use(G, result)
+    with pytest.raises(ImportError, match=r"nx-anisodiff\[plot\]"):
+        ad.plot.classes(G, result)

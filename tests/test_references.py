@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from networkx.algorithms import node_classification
 from numpy.testing import assert_allclose
-from scipy.optimize import minimize
+from scipy.optimize import linear_sum_assignment, minimize
 from support import one_hot, planted
 
 import nx_anisodiff as ad
@@ -173,3 +173,33 @@ def test_diffusivity_traces_the_boundary_and_not_the_degree(name):
     assert (q != q.T).nnz == 0
     assert q[29, 30] < 0.5 < min(q[5, 6], q[32, 33])
     assert q[5, 6] == pytest.approx(q[32, 33], abs=0.2)
+
+
+def test_threshold_dynamics():
+    """Giving the classes their sizes is an assignment problem, which SciPy solves exactly."""
+    W, labels, _ = planted(90, p_in=0.15, p_out=0.03)
+    sizes, Y = {0: 36, 1: 30, 2: 24}, one_hot(labels, 90)
+    P, labelled = W.toarray() / W.sum(axis=1)[:, np.newaxis], Y.any(axis=1)
+
+    def with_sizes(u):
+        slots = np.repeat(list(sizes), list(sizes.values()))
+        return slots[linear_sum_assignment(u[:, slots], maximize=True)[1]]
+
+    u = ad.propagate(W, labels, method="poisson").values
+    for n_steps in 3, 2, 1:
+        u = np.where(labelled[:, np.newaxis], Y, np.eye(3)[with_sizes(u)])
+        for _ in range(n_steps):
+            u = np.where(labelled[:, np.newaxis], Y, P @ u)
+    result = ad.propagate(W, labels, method="mbo", priors=sizes, n_rounds=3, n_steps=3)
+    # The sizes are met to within a node in each round.
+    assert np.mean(result.values.argmax(axis=1) == with_sizes(u)) > 0.95
+    assert_allclose(np.bincount(result.values.argmax(axis=1)), list(sizes.values()), atol=1)
+
+
+@pytest.mark.parametrize("name", ["iso", "and"])
+def test_a_paced_diffusion_goes_on_as_long_as_the_graph_needs(name):
+    options = {"method": name, "settle": 0.005, "n_steps": 20_000}
+    quick = ad.propagate(*planted()[:2], **options)
+    slow = ad.propagate(nx.path_graph(301), {0: "a", 300: "b"}, **options)
+    assert quick.n_iter < 150 < slow.n_iter < 20_000
+    assert [slow.labels[node] for node in (1, 145, 155, 299)] == list("aabb")

@@ -105,7 +105,7 @@ class NetworkXAdapter(Adapter):
             raise
 
     def _clear_caches(self) -> None:
-        """Other backends keep converted copies of a graph, and of the graphs that it is a view of."""
+        """Other backends keep converted copies of a graph, and of those that it is a view of."""
         G = self.G
         while G is not None:
             if cache := getattr(G, "__networkx_cache__", None):

@@ -29,7 +29,7 @@ class Destination:
             check_room(len(self._adapter.nodes), n_columns)
 
     def write(self, columns: dict[str, list[Any]], reached: Mask) -> None:
-        """Call this last: a warning that the user has made an error must leave the graph as it was."""
+        """Call this last, so that a warning raised as an error leaves the graph as it was."""
         assert self.attribute
         write_columns(self._adapter, self.attribute, columns, reached)
 

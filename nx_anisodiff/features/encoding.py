@@ -52,6 +52,8 @@ def _understood(name: Hashable, column: pd.Series) -> pd.Series:
                 f"Node {node!r} has {cell!r} for the feature {name!r}, where one value is needed. "
                 "Give each part a column of its own, or join the parts into a text."
             )
+    if pd.api.types.infer_dtype(cells) == "boolean":
+        return cells.astype("boolean")
     text = cells.map(lambda cell: str(cell).strip() or None, na_action="ignore").astype(object)
     with suppress(ValueError, TypeError):
         return pd.to_numeric(text)
@@ -99,7 +101,7 @@ def _dates(column: pd.Series) -> Iterator[Floats]:
 
 
 def _text(column: pd.Series) -> Iterator[Any]:
-    """Categories if the values repeat, and else their words. What one row alone has says nothing."""
+    """Categories if the values repeat, and else their words. What only one row has is dropped."""
     from sklearn.feature_extraction.text import CountVectorizer
     from sklearn.preprocessing import OneHotEncoder
 

@@ -44,7 +44,7 @@ def stack(
     max_iter: Count = 2000,
     learner: Any = None,
 ) -> Prediction:
-    """The stack alone, once there are labels enough to train it. The pool's members are evidence."""
+    """The stack alone, once there are labels enough to train it."""
     return _classify(graph, labels, tol, max_iter, learner, stack_alone=True)
 
 
@@ -115,7 +115,7 @@ def _classify(
     scores = unit_sum_rows(scores.astype(float, copy=False))
     if share := follow_clusters(graph, labels, scores, shares):
         chosen += f"; then {share:.0%} threshold dynamics"
-    familiar = np.ones(len(graph))
+    familiar: Floats = np.ones(len(graph))
     if len(held.codes) >= k.LABELS_TO_LEARN:
         familiar = familiarity(graph, labels, held.fold)
         # What is left of the contrast keeps the classes in their order.
@@ -125,10 +125,8 @@ def _classify(
     scores[~reached] = 0
     scores[labels.rows] = labels.known
 
-    if np.ptp(shares) > 0 and labels.priors is None:
-        chosen += "; with class sizes from the label counts" * bool(
-            np.ptp(shares) > 0.5 * np.ptp(labels.shares)
-        )
+    if labels.priors is None and np.ptp(shares) > 0.5 * np.ptp(labels.shares):
+        chosen += "; with class sizes from the label counts"
     converged, n_iter = guesses.convergence
     return Prediction(
         scores,
@@ -199,4 +197,4 @@ def _stack_may_help(labels: Classes, held: _Validation, pooled: Floats, asked_fo
     enough = k.ERROR_TO_LEARN_IF_SCARCE * len(held.codes)
     enough = enough if scarce(labels) else min(k.MISTAKES_TO_LEARN, enough)
     fits = labels.n_nodes * pooled.shape[1] <= k.MAX_SCORES_TO_LEARN
-    return asked_for or (fits and mistakes >= enough)
+    return asked_for or bool(fits and mistakes >= enough)

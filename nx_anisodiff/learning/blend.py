@@ -15,7 +15,7 @@ def blend_weights(
     truth: Floats,
     weights: Floats,
 ) -> Floats:
-    """Weights for the favourite (0 if there is none), each learner, and the constant. They sum to 1.
+    """The shares of the favourite (0 if there is none), of each learner, and of the constant.
 
     They minimise the squared error, plus a price for leaving the favourite and a price for treating
     the learners unequally. Both prices are fixed, so they fade as the labels grow.

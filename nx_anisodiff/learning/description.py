@@ -102,8 +102,9 @@ class Description:
                 near = graph.P @ own
                 hops = [own, near, graph.P @ near]
                 hops += [Q @ own[:, : k.RAW_COLUMNS] for *_, Q in self.layers[1:]]
-                hops = np.hstack([typical_length_1(part) for part in hops])
-                views.append(Columns("a model of the features nearby", "edges and features", hops))
+                nearby = np.hstack([typical_length_1(part) for part in hops])
+                name = "a model of the features nearby"
+                views.append(Columns(name, "edges and features", nearby))
         return views
 
     @cached_property

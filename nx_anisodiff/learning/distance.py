@@ -16,13 +16,14 @@ _MAX_STEPS = 30
 
 
 def familiarity(graph: Graph, targets: Targets, fold: Ints) -> Floats:
-    """1 as far out as the held-out labels lay, and a step more. It then falls to 0 at twice that."""
+    """1 as far out as the held-out labels lay and a step more, falling to 0 at twice that."""
     hidden = np.flatnonzero(fold != NEVER_HIDDEN)
     familiar, connected = np.ones(len(graph)), graph.reached_from(targets.rows)
     if not len(hidden):
         return familiar
     # A column for the labels that each fold is shown, and a last one for all of them.
-    arrived = targets.placed(fold[:, np.newaxis] != np.arange(fold.max() + 2))
+    arrived = np.zeros((len(graph), fold.max() + 2), bool)
+    arrived[targets.rows] = fold[:, np.newaxis] != np.arange(fold.max() + 2)
     waiting = np.zeros(len(targets), bool)
     for number in np.unique(fold[hidden]):
         waiting |= (fold == number) & graph.reached_from(arrived[:, number])[targets.rows]

@@ -116,7 +116,7 @@ def _estimator(estimator: Any, lesson: Lesson, rows: Ints, seed: int) -> Model:
     with _ONE_ESTIMATOR_AT_A_TIME:
         fitted = [clone(estimator).set_params(**unseeded).fit(X, aim) for aim in aims]
     # Not every estimator takes weights, and boosting is slow with them. Bayes' rule does as well.
-    class_weights = divide(weights @ Y, Y.sum(axis=0)) if lesson.classes else None
+    class_weights = divide(weights @ Y, Y.sum(axis=0))
 
     def predict(X: Floats) -> Floats:
         with _ONE_ESTIMATOR_AT_A_TIME:

@@ -3,9 +3,9 @@
 All of them treat the classes as equally large, which leaves the class sizes to the pool.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -32,12 +32,12 @@ class Member(NamedTuple):
     name: str
     #: What it draws on: "edges", "features" or "edges and features".
     source: str
-    parts: dict[Guesser, float]
+    parts: Mapping[Any, float]
     #: Its weight in the pool before any label has spoken. A rival has none.
     favour: float = 0
 
 
-def line_up(graph: Graph, labels: Classes, **solver_options: float) -> tuple[list[Member], float]:
+def line_up(graph: Graph, labels: Classes, **solver_options: Any) -> tuple[list[Member], float]:
     """The members that suit this graph, and how loyal the pool should be to the favourites."""
 
     def blend(on: Graph) -> dict[Guesser, float]:
@@ -75,8 +75,8 @@ def line_up(graph: Graph, labels: Classes, **solver_options: float) -> tuple[lis
     hedge = [own._replace(favour=1), edges, both[0], *alone[1:]]
     if search:
         similar = features.own_graph
-        parts = {partial(regression_with_diffusion, features.own, similar): 1.0}
-        parts = parts if linear > 0.5 else blend(similar)  # type: ignore[assignment]
+        regressed = {partial(regression_with_diffusion, features.own, similar): 1.0}
+        parts = regressed if linear > 0.5 else blend(similar)
         hedge.append(Member("diffusion between similar features", "features", parts, 0.5))
     return hedge, k.LOYALTY_TO_A_HEDGE
 

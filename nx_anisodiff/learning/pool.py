@@ -64,7 +64,8 @@ class Pool:
         """Scores from each member's logits. Those of a member without weight are not needed."""
         total = self.biases.astype(np.float32)
         for weight, part in zip(self.weights.tolist(), logits, strict=True):
-            total = total + weight * part if weight else total  # type: ignore[operator]
+            if weight and part is not None:
+                total = total + weight * part
         scores = softmax(total)
         scores *= 1 - self.doubt
         scores += self.doubt * self.shares

@@ -6,6 +6,7 @@ evidence that all the known nodes give of the rest.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 from importlib import import_module
 
 import numpy as np
@@ -40,7 +41,7 @@ class Evidence:
         return np.hstack([part.values[rows] for part in self.columns], dtype=np.float32)
 
     def by_pairs(self, rows: Ints, targets: Ints, frequency: Floats) -> Floats:
-        """A row per pair of a node and a target column, so that one model serves all the targets."""
+        """A row per pair of a node and a target column, so that one model serves them all."""
         parts = [part.values[rows] for part in self.of_nodes]
         parts += [part.values[rows, targets][:, np.newaxis] for part in self.of_targets]
         return np.hstack([*parts, np.log(frequency[targets, np.newaxis])], dtype=np.float32)
@@ -62,7 +63,7 @@ class Stack:
         self._classes, self._by_pairs = classes, by_pairs
         known = targets.known.astype(np.float32)
         self._frequency = (known.sum(axis=0) + 0.5) / (len(known) + 1)
-        self._nodes = np.arange(len(known))
+        self._nodes: Ints = np.arange(len(known))
         if by_pairs:
             self._nodes, columns, weights = _sample_pairs(known, weights, seed)
             X, has = (
@@ -108,7 +109,7 @@ class Stack:
             X, total = self._rows(evidence, part), np.zeros((len(part), len(self._frequency)))
             for learner, share in shares.items():
                 models = self.models[learner]
-                mean = sum(model.predict(X) for model in models) / len(models)
+                mean = reduce(np.add, (model.predict(X) for model in models)) / len(models)
                 total += share * self._finished(self._by_node(mean, len(part)))
             return total
 
@@ -162,12 +163,12 @@ class Stack:
         evidence = self._evidence
         widths = [part.values.shape[1] for part in evidence.of_nodes]
         widths += [1 if self._by_pairs else part.values.shape[1] for part in evidence.of_targets]
-        return np.bincount(np.arange(len(widths)).repeat(widths), per_column[: sum(widths)])
+        return np.add.reduceat(per_column[: sum(widths)], np.cumsum([0, *widths[:-1]]))
 
 
 def _sample_pairs(known: Floats, weights: Floats, seed: int) -> tuple[Ints, Ints, Floats]:
     """Nodes, columns and weights of enough pairs. The rare ones, which hold a 1, are kept first."""
-    kept = [min(1.0, k.MAX_PAIRS / 2 / max(np.count_nonzero(known == has), 1)) for has in (0, 1)]
+    kept = [min(1.0, k.MAX_PAIRS / 2 / max(int((known == has).sum()), 1)) for has in (0, 1)]
     chance = np.array(kept, np.float32)[(known > 0).astype(np.int8)]
     nodes, columns = np.nonzero(
         np.random.default_rng(seed).random(known.shape, np.float32) < chance

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from .aggregation import aggregate
-from .matrices import Csr, Floats, Ints, entry_rows, membership, with_data
+from .matrices import Csr, Floats, Ints, Mask, entry_rows, membership, with_data
 
 
 @dataclass(eq=False)
@@ -55,7 +55,7 @@ class Engine:
         """A new block with at least `n_columns` columns."""
         return np.zeros((n_rows, n_columns), dtype)
 
-    def block(self, array: Floats, dtype: Any = np.float64) -> Floats:
+    def block(self, array: Floats | Mask, dtype: Any = np.float64) -> Floats:
         """Copy `array` into a new block."""
         block = self.zeros(len(array), array.shape[1], dtype)
         block[:, : array.shape[1]] = array

@@ -148,4 +148,4 @@ class _Pace:
         if before is None:
             return False
         steady = (abs(self._answers - before) < _SAME_ANSWER).all(axis=1)
-        return np.count_nonzero(free & ~steady) <= factor * self.settle * np.count_nonzero(free)
+        return bool((free & ~steady).sum() <= factor * self.settle * free.sum())

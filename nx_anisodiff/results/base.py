@@ -29,7 +29,7 @@ class BaseResult:
         return list(self._nodes)
 
     def _table(self, columns: dict[str, Any]) -> Any:
-        """A DataFrame indexed by node. A list keeps its values as they are, unless all are alike."""
+        """A DataFrame indexed by node. A list of mixed types keeps them as they are."""
         import pandas as pd
 
         index = pd.Index(self.nodes, object, name="node", tupleize_cols=False)

@@ -126,7 +126,7 @@ def evaluate(
         classes stay large.
     metric : str, default="accuracy"
         Or ``"balanced_accuracy"``, ``"macro_f1"``, ``"auc"`` or ``"average_precision"``. The last
-        two judge the scores: those of the smaller of two classes, or else the mean over the classes.
+        two judge the scores: those of the smaller of two classes, or else the mean over all.
     n_trials : int, default=10
         Random draws per label count. Every method gets the same draws.
     seed : int, default=0
@@ -192,7 +192,7 @@ def evaluate(
     if np.isnan(scores).any():
         raise AnisodiffError(
             "In a trial, no hidden label was connected to a shown one, or those of one class only, "
-            "so there was nothing to score. Give more labels, a better connected graph, or features."
+            "so there was nothing to score. Give more labels, more edges, or features."
         )
     if late := {c.name: None for (c, _), ok in zip(cells, done, strict=True) if not ok.all()}:
         warn(

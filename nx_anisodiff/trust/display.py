@@ -29,7 +29,8 @@ class Table(NamedTuple):
         header, *rows = ([escape(cell) for cell in row] for row in self.cells())
         body = "".join(f"<tr><td>{'</td><td>'.join(row)}</td></tr>" for row in rows)
         head = f"<tr><th>{'</th><th>'.join(header)}</th></tr>"
-        return f"<h3>{escape(self.title)}</h3><table><thead>{head}</thead><tbody>{body}</tbody></table>"
+        table = f"<table><thead>{head}</thead><tbody>{body}</tbody></table>"
+        return f"<h3>{escape(self.title)}</h3>{table}"
 
     def as_pandas(self) -> Any:
         import pandas as pd

@@ -24,14 +24,14 @@ def conformal_bound(misses: Floats, weights: Floats, coverage: float, instead: s
         return float(misses[order[position]])
     needed = math.ceil(coverage / (1 - coverage) - 1e-9)
     warn(
-        f"The known nodes are too few to promise a coverage of {coverage:g}: it takes {needed} that "
-        f"can be held out, and they count as {weights.sum():.0f}. So {instead}."
+        f"The known nodes are too few to promise a coverage of {coverage:g}: it takes {needed} "
+        f"that can be held out, and they count as {weights.sum():.0f}. So {instead}."
     )
     return math.inf
 
 
 def safe_confidence(tested: Tested, precision: float) -> float:
-    """The lowest confidence above which the held-out labels were right often enough, beyond doubt."""
+    """The lowest confidence above which the held-out labels were surely right often enough."""
     n, needed = tested.weights.sum(), _Z_95_ONE_SIDED**2 * precision / (1 - precision)
     if n < needed:
         warn(

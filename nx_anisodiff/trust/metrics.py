@@ -1,7 +1,7 @@
 """Ways of scoring rows of class scores against the true classes."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,7 @@ class Metric(NamedTuple):
     score: Callable[[Floats, Ints], float]
 
 
-def confusion(scores: Floats, truth: Ints, weights: Floats | None = None) -> Floats:
+def confusion(scores: Floats, truth: Ints, weights: Floats | None = None) -> Any:
     """How many of each true class (a row) were predicted as each class (a column)."""
     n = scores.shape[1]
     return np.bincount(truth * n + scores.argmax(axis=1), weights, n * n).reshape(n, n)

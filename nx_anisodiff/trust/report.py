@@ -116,8 +116,9 @@ def report(run: Run[Classes], estimate: Estimate) -> Report:
 def no_better_than_baseline(estimate: Estimate, names: list[Hashable], area: float | None) -> str:
     """In plain words, for a result whose verdict is "nothing"."""
     finding = (
-        f"The result is no better than the baseline of always naming {names[estimate.largest_class]!r}"
-        f" ({estimate.accuracy:.0%} against {estimate.baseline:.0%} on held-out labels)"
+        "The result is no better than the baseline of always naming "
+        f"{names[estimate.largest_class]!r}, as far as the held-out labels can tell "
+        f"({estimate.accuracy:.0%} against {estimate.baseline:.0%})"
     )
     sizes = np.bincount(estimate.tested.truth)
     # Four standard errors of the area under chance (Mann and Whitney 1947).
@@ -126,7 +127,7 @@ def no_better_than_baseline(estimate: Estimate, names: list[Hashable], area: flo
             f"{finding}. Its scores do tell the classes apart (AUC {area:.2f}), so sort the nodes "
             "by them instead of taking the predicted classes."
         )
-    return f"{finding}: nothing was learned that they can show. More labels or features may help."
+    return f"{finding}: nothing was learned. More labels or features may help."
 
 
 def sources(run: Run[Any]) -> dict[str, float]:

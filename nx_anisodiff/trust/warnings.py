@@ -36,8 +36,8 @@ def doubt_labels(labels: Classes, all_may_be_known: bool = False) -> None:
         )
     elif _sets_of_tags(names):
         warn(
-            f"The labels hold {n:,} different collections, such as {names[-1]!r}, and each is taken "
-            "as a class of its own. To give a node any number of tags, use tag."
+            f"The labels hold {n:,} different collections, such as {names[-1]!r}, and each is "
+            "taken as a class of its own. To give a node any number of tags, use tag."
         )
     elif n >= _MANY and n >= 0.9 * len(labels) and len(labels) > labels.n_nodes / 2:
         warn(
@@ -65,8 +65,8 @@ def doubt_collapse(run: Run[Classes], method: str) -> None:
         warn(
             f"Method {method!r} has put {sizes[winner]:.0%} of the predicted nodes in class "
             f"{labels.names[winner]!r}, which has {labels.counts[winner] / len(labels):.0%} of the "
-            "labels. Unless that class is so large, the diffusion has collapsed, as it can with few "
-            "labels on a graph with hubs. Use method='auto' or 'poisson', or give more labels."
+            "labels. Unless that class is so large, the diffusion has collapsed, as it can with "
+            "few labels on a graph with hubs. Use method='auto' or 'poisson', or give more labels."
         )
 
 
