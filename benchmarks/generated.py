@@ -32,3 +32,18 @@ def with_wide_weights(W, orders):
     upper = sparse.triu(W, format="csr")
     upper.data = 10 ** np.random.default_rng(0).uniform(-orders, 0, upper.nnz)
     return sparse.csr_array(upper + upper.T)
+
+
+def measurements(n_nodes, n_classes=10, width=16):
+    """Noisy numbers around a centre for each class of `planted`."""
+    rng = np.random.default_rng(0)
+    centres = rng.normal(scale=0.4, size=(n_classes, width))
+    return centres[np.arange(n_nodes) % n_classes] + rng.normal(size=(n_nodes, width))
+
+
+def texts(n_nodes, n_classes=10, n_words=20_000, length=40):
+    """Word counts. Common words are far more common, and a fifth belong to the node's class."""
+    rng, nodes = np.random.default_rng(0), np.arange(n_nodes).repeat(length)
+    words = (n_words ** rng.random(len(nodes))).astype(int)
+    words += (rng.random(len(nodes)) < 0.2) * (nodes % n_classes - words % n_classes)
+    return sparse.csr_array((np.ones(len(nodes)), (nodes, words % n_words)), (n_nodes, n_words))

@@ -1,4 +1,4 @@
-"""Repeat the table of Kim's poster (ECCV 2016): with defaults, tuned, and tuned in hindsight."""
+"""Repeat the table of Kim's poster (ECCV 2016): with default options, and tuned."""
 
 import sys
 import warnings
@@ -7,14 +7,17 @@ from pathlib import Path
 
 import numpy as np
 from datasets import draw, hidden, load, parser, predicted
-from nx_anisodiff.selection.grids import method_grid
 from scipy.spatial.distance import cdist
 from sklearn.feature_extraction.text import TfidfTransformer
 
 import nx_anisodiff as ad
-from nx_anisodiff.linalg import engine
-from nx_anisodiff.selection.trials import Trial, run_trials
-from nx_anisodiff.selection.tuning import choose_graph_and_options, knn_problems
+from nx_anisodiff.adapters.knn import to_cloud
+from nx_anisodiff.catalog import METHODS, Classifier
+from nx_anisodiff.learning.crossfit import Trial
+from nx_anisodiff.linalg import dispatch
+from nx_anisodiff.selection.trials import run_trials
+from nx_anisodiff.selection.tuning import choose_graph_and_options, knn_graphs
+from nx_anisodiff.targets import Classes
 
 SETS = ["usps", "coil", "coil2", "pcmac", "text", "mnist", "swedish_leaf"]
 METRICS = {"text": "cosine", "pcmac": "cosine", "swedish_leaf": "precomputed"}
@@ -66,23 +69,27 @@ def with_defaults(args, name, method):
 
 
 def with_tuning(args, name, method):
-    """The errors on each split with the defaults, with tuning, and with the best setting of all.
+    """The errors on each split with the defaults, and with tuning.
 
     This takes the two steps of `tune_knn` apart, so that the splits can share their graphs.
     """
     n_points = args.mnist_points if name == "mnist" else None
     X, truth, metric, splits = prepare(args.data, name, n_points)
-    problems, settings = knn_problems(X, truth, method, metric, 0, args.jobs), method_grid(method)
-    errors = []
-    for rows in splits[: args.tuned_splits]:
-        shown = np.isin(np.arange(len(truth)), rows)
-        blinded = [problem.with_labels(problem.labels.subset(shown)) for problem in problems]
-        chosen = choose_graph_and_options(method, blinded, settings)
+    graphs, settings = (
+        knn_graphs(to_cloud(X, metric)[0], method, metric, 0),
+        METHODS[method].settings,
+    )
+    everyone = np.arange(len(truth))
+    labels, errors = Classes(len(truth), everyone, truth, list(range(truth.max() + 1))), []
 
-        trials = [Trial(p, method, setting, shown) for p in problems for setting in settings]
-        grid = run_trials(trials, lambda outcome: 1 - outcome.correct.mean(), None)
-        grid = np.reshape(grid, (len(problems), len(settings)))
-        errors.append([grid[0, 0], grid[chosen], grid.min()])
+    def error(trial, outcome):
+        return 1 - np.mean(outcome.answered & (outcome.scores.argmax(1) == truth[~trial.shown]))
+
+    for rows in splits[: args.tuned_splits]:
+        shown = np.isin(everyone, rows)
+        best = choose_graph_and_options(method, graphs, labels.subset(shown), settings, args.jobs)
+        runs = [Classifier.of(method, settings[s]).on(graphs[g]) for g, s in ((0, 0), best)]
+        errors.append(run_trials([Trial(run, labels, shown) for run in runs], args.jobs, error))
     return np.array(errors)
 
 
@@ -139,14 +146,11 @@ def main():
     defaults = measure(with_defaults, args, f"defaults-{args.mnist_splits}")
     show("Error (%) with default options; the poster's in brackets", defaults)
     if args.tuned_splits:
-        engine.COMPILE_FROM_ENTRIES = 0  # thousands of small runs repay loading the fast kernels
+        dispatch.COMPILE_FROM_ENTRIES = 0  # thousands of small runs repay loading the fast kernels
         tuned = measure(with_tuning, args, f"tuned-{args.tuned_splits}-{args.mnist_points}")
         scope = f"the first {args.tuned_splits} splits, and {args.mnist_points} images of MNIST"
         show(f"Default options, on {scope}", tuned[..., 0])
         show("Options from tune_knn, on the same", tuned[..., 1])
-        show(
-            "The best options in hindsight: an upper bound, which no user can reach", tuned[..., 2]
-        )
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ from datasets import draw, hidden, load, parser
 from measuring import heading, in_new_process, megabytes, race, row, timed
 
 import nx_anisodiff as ad
+from nx_anisodiff.linalg.threads import using_threads
 
 EQUAL_ERROR = 1e-5
 
@@ -30,11 +31,11 @@ def any_labels(W, n_classes):
 
 
 def measure(contestant, W, known):
-    """The first call's time, the best time, the process's peak memory, and the first column."""
+    """The first call's time, the better of two more, the process's peak memory, and the first column."""
     call = contestant(W, known)
     values, first = timed(call)
     column, peak = np.array(values[:, 0]) if np.ndim(values) == 2 else None, megabytes()
-    best = race(call, repeats=3)[0] if first < 4 else first
+    [best] = race(call, repeats=2)
     return first, best, peak, column
 
 
@@ -165,8 +166,9 @@ def main():
     options = parser(__doc__)
     options.add_argument("--parts", nargs="+", choices=parts, default=parts)
     args = options.parse_args()
-    for name in args.parts:
-        parts[name](args.data)
+    with using_threads(None):
+        for name in args.parts:
+            parts[name](args.data)
 
 
 if __name__ == "__main__":

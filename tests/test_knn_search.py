@@ -12,6 +12,7 @@ from scipy.spatial.distance import cdist
 from threadpoolctl import threadpool_info
 
 import nx_anisodiff as ad
+from nx_anisodiff.linalg.threads import using_threads
 from nx_anisodiff.neighbors import approximate, nearest
 
 
