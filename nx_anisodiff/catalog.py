@@ -15,6 +15,7 @@ from .learning.likeness import likeness
 from .learning.numbers import auto_numbers, stack_numbers
 from .learning.prediction import Prediction, answer
 from .linalg.matrices import Floats, unit_sum_rows
+from .memory import check_memory
 from .methods import diffusion
 from .methods.laplace import laplace, laplace_influence
 from .methods.laplacian_power import laplacian_power
@@ -56,6 +57,10 @@ class Method:
     graphs: Sequence[tuple[int, float]] = _GRAPHS
     #: The setting of the grid under which they compete, if the defaults suit only some of them.
     for_any_graph: Setting | None = None
+
+    def check_memory(self, graph: Graph, targets: Targets) -> None:
+        """Every method holds its values and its scores, and one that learns holds several."""
+        check_memory(len(graph), graph.weights.nnz, len(targets.names), 40 if self.learns else 16)
 
     @property
     def settings(self) -> list[Setting]:
@@ -162,6 +167,7 @@ class Classifier:
         return partial(answer, self, graph)
 
     def __call__(self, graph: Graph, labels: Classes) -> Prediction:
+        self.method.check_memory(graph, labels)
         if self.method.learns:
             prediction = self.method.solve(graph, labels, **self.options)
             if self.balances(labels):
@@ -199,6 +205,7 @@ class Estimator:
         return cls(name, method_options(name, options, methods), methods[name])
 
     def __call__(self, graph: Graph, targets: Targets) -> Prediction:
+        self.method.check_memory(graph, targets)
         if self.method.learns:
             return self.method.solve(graph, targets, **self.options)
         graph = graph_for(self.name, self.method, graph)

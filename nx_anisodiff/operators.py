@@ -1,12 +1,14 @@
 """The matrices of a graph, as operators on plain arrays with a row per node.
 
 Engines want padded blocks, and are fastest in float32. Both stay in here: an operator takes any
-array, and returns a new one of the same shape.
+array, and returns a new one of the same shape. A large array is worked through in slices of its
+columns, which bounds the memory and keeps a block in the processor's cache.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -19,6 +21,8 @@ from .linalg.multigrid import Level, coarsen, jacobi_system, multigrid_system
 from .progress import advance, stage
 
 _NO_ROWS = np.empty(0, int)
+# Sixteen float32 numbers fill a cache line. An array of more entries than this outgrows the cache.
+_SLICE_WIDTH, _SLICE_FROM = 16, 2_000_000
 
 
 @dataclass(eq=False)
@@ -50,33 +54,35 @@ class Operator:
     def __matmul__(self, x: Floats | Mask) -> Floats:
         out = self.engine.zeros(self.weights.shape[0], x.shape[1], self.dtype)
         self.engine.product(self._matrix, self.engine.block(x, self.dtype), out)
-        return _plain(out, x)
+        return np.ascontiguousarray(out[:, : x.shape[1]])
 
     def walk(self, f: Floats, n_steps: int, held: Ints = _NO_ROWS, step: float = 1) -> Floats:
         """Repeat f ← f − step (I − A) f, leaving the `held` rows as they are."""
-        engine, now = self.engine, self.engine.block(f, self.dtype)
-        held_values, spare = now[held], engine.zeros(len(f), f.shape[1], self.dtype)
-        with stage("diffusing", n_steps, "step"):
-            for _ in range(n_steps):
-                engine.product(self._matrix, now, spare)
+
+        def steps(now: Floats, spare: Floats) -> Iterator[Floats]:
+            held_values = now[held]
+            while True:
+                yield now
+                self.engine.product(self._matrix, now, spare)
                 if step != 1:
-                    engine.combine(1 - step, now, step, spare, spare)
+                    self.engine.combine(1 - step, now, step, spare, spare)
                 spare[held] = held_values
                 now, spare = spare, now
-                advance("step")
-        return _plain(now, f)
+
+        return self._after(n_steps, steps, f)
 
     def spread(self, source: Floats | Mask, alpha: float, n_steps: int) -> Floats:
         """Σ (αA)ᵗ source, for t from 0 to `n_steps`. It tends to (I − αA)⁻¹ source."""
-        engine, alpha_A = self.engine, self._times(alpha, self.dtype)
-        start, now = engine.block(source, self.dtype), engine.block(source, self.dtype)
-        spare = engine.zeros(len(source), source.shape[1], self.dtype)
-        with stage("diffusing", n_steps, "step"):
-            for _ in range(n_steps):
-                engine.product(alpha_A, now, spare, add=start)
+        alpha_A = self._times(alpha, self.dtype)
+
+        def steps(now: Floats, spare: Floats) -> Iterator[Floats]:
+            start = self.engine.block(now, self.dtype)
+            while True:
+                yield now
+                self.engine.product(alpha_A, now, spare, add=start)
                 now, spare = spare, now
-                advance("step")
-        return _plain(now, source)
+
+        return self._after(n_steps, steps, source)
 
     def solve(
         self, source: Floats, alpha: float, tol: float, max_iter: int
@@ -88,8 +94,23 @@ class Operator:
             self.engine.product(minus_alpha_A[x.dtype.type], x, out, add=x)
 
         system = cg.System(apply, None, underestimate=1 / (1 - alpha), dtype=self.dtype)
-        x, state = cg.solve_from_zero(self.engine, system, source, tol, max_iter)
-        return _plain(x, source), state
+        solve = partial(cg.solve_from_zero, self.engine, system, tol=tol, max_iter=max_iter)
+        return _solve_in_slices(self.engine, solve, source, len(source))
+
+    def _after(
+        self, n_steps: int, steps: Callable[[Floats, Floats], Iterator[Floats]], x: Floats | Mask
+    ) -> Floats:
+        """Where `steps` leads from `x`. It is given a block of `x`, and a spare one."""
+        parts, out = _slices(x, self.engine, len(x)), np.empty(x.shape, self.dtype)
+        with stage("diffusing", n_steps, "step"):
+            for number, columns in enumerate(parts):
+                now = self.engine.block(x[:, columns], self.dtype)
+                states = steps(now, self.engine.zeros(*now.shape, self.dtype))
+                for t, now in enumerate(islice(states, 1, n_steps + 1)):  # noqa: B007
+                    if t % len(parts) == number:
+                        advance("step")
+                out[:, columns] = now[:, : columns.stop - columns.start]
+        return out
 
     @cached_property
     def _matrix(self) -> Csr:
@@ -117,16 +138,22 @@ class GroundedLaplacian:
         self, rows: Ints, values: Floats, tol: float, max_iter: int
     ) -> tuple[Floats, Convergence]:
         """The u that has these `values` on these `rows`, and L u = 0 on the free ones."""
-        u = self.engine.zeros(len(self.free), values.shape[1])
-        u[rows, : values.shape[1]] = values
-        state = self._solve(u, None, tol, max_iter)
-        return _plain(u, values), state
+
+        def solve(part: Floats) -> tuple[Floats, Convergence]:
+            u = self.engine.zeros(len(self.free), part.shape[1])
+            u[rows, : part.shape[1]] = part
+            return u, self._solve(u, None, tol, max_iter)
+
+        return _solve_in_slices(self.engine, solve, values, len(self.free))
 
     def solve(self, sources: Floats, tol: float, max_iter: int) -> tuple[Floats, Convergence]:
         """The u with L u = sources on the free rows, and 0 on the others."""
-        u = self.engine.zeros(*sources.shape)
-        state = self._solve(u, self.engine.block(sources), tol, max_iter)
-        return _plain(u, sources), state
+
+        def solve(part: Floats) -> tuple[Floats, Convergence]:
+            u = self.engine.zeros(*part.shape)
+            return u, self._solve(u, self.engine.block(part), tol, max_iter)
+
+        return _solve_in_slices(self.engine, solve, sources, len(sources))
 
     @cached_property
     def _laplacian(self) -> Laplacian:
@@ -167,9 +194,23 @@ def solve_symmetric(
         np.multiply(inverse_diagonal, residual, out=out)
 
     system = cg.System(apply, precondition, underestimate=np.inf, dtype=np.float64)
-    x, state = cg.solve_from_zero(engine, system, source, tol, max_iter)
-    return _plain(x, source), state
+    solve = partial(cg.solve_from_zero, engine, system, tol=tol, max_iter=max_iter)
+    return _solve_in_slices(engine, solve, source, len(source))
 
 
-def _plain(block: Floats, like: Floats | Mask) -> Floats:
-    return np.ascontiguousarray(block[:, : like.shape[1]])
+def _slices(x: Floats | Mask, engine: Engine, n_rows: int) -> list[slice]:
+    """On a cluster, each slice would cost its own round of messages."""
+    n = x.shape[1]
+    width = _SLICE_WIDTH if engine.can_coarsen and n_rows * n > _SLICE_FROM else max(n, 1)
+    return [slice(start, min(start + width, n)) for start in range(0, n, width)]
+
+
+def _solve_in_slices(
+    engine: Engine, solve: Callable[[Floats], tuple[Floats, Convergence]], x: Floats, n_rows: int
+) -> tuple[Floats, Convergence]:
+    out, states = np.empty((n_rows, x.shape[1])), []
+    for columns in _slices(x, engine, n_rows):
+        block, state = solve(x[:, columns])
+        out[:, columns] = block[:, : columns.stop - columns.start]
+        states.append(state)
+    return out, Convergence(all(s.converged for s in states), max(s.n_iter for s in states))

@@ -96,6 +96,8 @@ def test_every_public_network(data_folder):
     for path in paths:
         with np.load(path) as file:
             truth, edges = file["labels"], file["edges"]
+        if truth.max() < 1:  # it has numbers or tags
+            continue
         G = nx.empty_graph(len(truth))
         G.add_edges_from(edges.tolist())
         shown = np.random.default_rng(0).permutation(np.flatnonzero(truth >= 0))[: len(G) // 20]

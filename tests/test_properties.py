@@ -94,11 +94,13 @@ def test_renaming_and_scaling_change_nothing(method, seed, scale):
     W, labels, _ = planted(30, per_class=1 if method in ("auto", "stack") else 3, seed=seed)
     rng = np.random.default_rng(seed)
     old_at, X = rng.permutation(30), rng.standard_normal((30, 4))
-    moved = {new: "cba"[labels[old]] for new, old in enumerate(old_at) if old in labels}
+    # Many constants give the classes of mbo their sizes, and the classes' order picks among them.
+    order = 1 if method == "mbo" else -1
+    moved = {new: "abc"[::order][labels[old]] for new, old in enumerate(old_at) if old in labels}
     before = run(W, labels, method, features=X if method == "lnp" else None)
     features = X[old_at] if method == "lnp" else None
     after = run(scale * W[old_at][:, old_at], moved, method, features=features)
-    assert_allclose(after.scores[:, ::-1], before.scores[old_at], atol=2e-3)
+    assert_allclose(after.scores[:, ::order], before.scores[old_at], atol=2e-3)
 
 
 @given(seed=SEEDS)
@@ -118,7 +120,7 @@ def test_the_anisotropic_operator_is_the_isotropic_one_on_other_weights(seed):
     graph, known = to_graph(adapt(W)), to_classes(adapt(W), labels)
     f, q = (
         np.random.default_rng(seed).random((30, 3)),
-        Diffusivity(graph, known, 4.0, n_smoothings=2),
+        Diffusivity(graph, known, 4.0, n_smoothings=2, patient=False),
     )
     reweighted = q.refresh(f)
     W, Q = graph.weights.toarray(), graph.edges.matrix(q.q)

@@ -25,11 +25,13 @@ class Features:
     graph: Graph
     table: Table
     embed: Callable[[Table, int], Embedding] = embed_by_column
+    #: Where the true neighbours are hard to find, they are hardly closer than those found instead.
+    max_probes: float = 14
 
     @cached_property
     def for_named_methods(self) -> "Features":
         """These features as the named methods read them."""
-        return replace(self, embed=embed_whole) if self.table.as_given else self
+        return replace(self, embed=embed_whole, max_probes=np.inf) if self.table.as_given else self
 
     @cached_property
     def own(self) -> Embedding:
@@ -89,6 +91,6 @@ class Features:
         points = embedding.rows if known.all() else embedding.rows[known]
         # On a small graph, a fixed k would join every node to most of the others.
         k = min(N_NEIGHBORS, round(n_known**0.5))
-        found = nearest(points, k, seed=self.graph.seed, recall=0.9)
+        found = nearest(points, k, seed=self.graph.seed, recall=0.9, max_probes=self.max_probes)
         place = membership(np.where(known, known.cumsum() - 1, -1), n_known)
         return (place @ neighbor_weights(*found, exponent=1) @ place.T).sorted_indices()

@@ -71,7 +71,7 @@ def _classify(
     favour = np.array([member.favour for member in members], float)
     favour /= favour.sum()
     held = _validate(graph, labels, members)
-    guesses = Guesses(labels)
+    guesses = Guesses(labels, members)
     shares, smoothed_shares = _shares(labels, held, guesses, members, favour, reached)
     weights = label_weights(held.codes, shares) * labels.importance[held.used]
     pool, held_out = _pool(held, weights, favour, loyalty, smoothed_shares)
@@ -104,7 +104,8 @@ def _classify(
         )
         pool_share, held_out = learned.favourite_share, learned.held_out
         chosen = learned.in_words(by_name)
-        scores = pool_share * scores + learned.scores
+        scores *= pool_share
+        scores += learned.scores
         importance = {
             key: value + pool_share * importance.get(key, 0)
             for key, value in learned.importance.items()
@@ -141,9 +142,11 @@ def _classify(
 
 def _validate(graph: Graph, labels: Classes, members: list[Member]) -> _Validation:
     def predict(shown: Classes, rows: Ints) -> HeldOut:
-        guesses = Guesses(shown)
+        guesses = Guesses(shown, members)
         logits = np.stack([guesses.logits(member)[rows] for member in members], axis=1)
-        return HeldOut(logits, reached_by_learning(graph, shown)[rows])
+        return HeldOut(
+            logits.astype(np.float32, copy=False), reached_by_learning(graph, shown)[rows]
+        )
 
     fold = folds(labels, n_folds(graph, labels), graph.seed)
     [held_out] = cross_fit([predict], labels, fold)

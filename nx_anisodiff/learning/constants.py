@@ -104,6 +104,8 @@ RAW_COLUMNS, LEADING_DIRECTIONS = 48, 12
 RIDGE_PENALTY = 1.0
 #: A mean over labels is halved where this share of the usual mass of labels has arrived.
 SHRINKAGE = 0.1
+#: With one model for all the columns, the evidence is gathered for about so many scores at a time.
+SCORES_AT_ONCE = 1_000_000
 #: The leading eigenvectors that stand for a node's place in the graph, as many as DeepWalk uses.
 SPECTRAL_DIMENSIONS = 128
 
@@ -130,7 +132,7 @@ MAX_CLASSES_SIDE_BY_SIDE = 32
 MISTAKES_TO_LEARN = 8
 #: Where labels are scarce, it must also err on this share of them, as when classes are roles.
 ERROR_TO_LEARN_IF_SCARCE = 0.25
-#: Beyond so many scores, the evidence would take gigabytes.
+#: Beyond so many scores, the stack would take gigabytes, or many minutes.
 MAX_SCORES_TO_LEARN = 20_000_000
 #: Leaving the favourite altogether must save the mean loss of this many labels.
 BLEND_LOYALTY = 8.0

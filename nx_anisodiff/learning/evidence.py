@@ -14,13 +14,14 @@ from .description import Columns, Description, describe
 from .linear import ridge
 
 
-def gather(graph: Graph, shown: Targets) -> Iterator[tuple[Columns, bool]]:
+def gather(graph: Graph, shown: Targets, columns: slice) -> Iterator[tuple[Columns, bool]]:
     """The evidence at every node. A shown node finds its own label in it, so it is no use there.
 
-    Each piece comes with whether it has a column per target, as all but one do.
+    Each piece comes with whether it has a column for each of these `columns` of the targets, as all
+    but one do.
     """
     description = describe(graph)
-    known = shown.known.astype(np.float32)
+    known = shown.known[:, columns].astype(np.float32)
     known -= known.mean(axis=0)
     sources = shown.placed(np.column_stack([known, np.ones(len(known), np.float32)]))
     share, masses = len(shown) / shown.n_nodes, []

@@ -4,6 +4,7 @@ It starts from a recipe that does well with a label or two per class, and leaves
 far as the labels insist. Nothing is switched, so one label more changes little.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -17,22 +18,43 @@ from .members import Guesser, Member
 
 
 class Guesses:
-    """The members' logits from one set of labels. Each guesser runs at most once."""
+    """The `members`' logits from one set of labels. Each guesser runs at most once."""
 
-    def __init__(self, labels: Classes) -> None:
+    def __init__(self, labels: Classes, members: Sequence[Member]) -> None:
         self.labels = replace(labels, priors=np.ones(len(labels.names)))
+        self._uses = Counter(guess for member in members for guess in member.parts)
         self._scores: dict[Guesser, Floats] = {}
+        self._logits: dict[str, Floats] = {}
         self._states: list[Convergence] = []
 
     def logits(self, member: Member) -> Floats:
         """The logarithm of the member's scores, centred and about 1 long."""
+        if member.name not in self._logits:
+            logits = self._to_logits(self._mean_scores(member))
+            compact = (
+                logits.shape[1] > k.MAX_CLASSES_SIDE_BY_SIDE and logits.size > k.SCORES_AT_ONCE
+            )
+            self._logits[member.name] = logits.astype(np.float16) if compact else logits
+        return self._logits[member.name]
+
+    def _mean_scores(self, member: Member) -> Floats:
+        for guess in member.parts:
+            if guess not in self._scores:
+                self._scores[guess] = self._run(guess)
         mean = np.zeros((self.labels.n_nodes, len(self.labels.names)), np.float32)
         for guess, share in member.parts.items():
-            if guess not in self._scores:
-                scores, state = guess(self.labels)
-                self._scores[guess] = scores.astype(np.float32, copy=False)
-                self._states.append(state)
             mean += np.float32(share) * self._scores[guess]
+            self._uses[guess] -= 1
+            if not self._uses[guess]:
+                del self._scores[guess]
+        return mean
+
+    def _run(self, guess: Guesser) -> Floats:
+        scores, state = guess(self.labels)
+        self._states.append(state)
+        return scores.astype(np.float32, copy=False)
+
+    def _to_logits(self, mean: Floats) -> Floats:
         # Labelled rows are one-hot, and would swamp the faint contrasts of the others.
         free = (np.einsum("ij->i", mean) > 0) & ~self.labels.labelled
         unit_sum_rows(mean)
@@ -65,7 +87,7 @@ class Pool:
         total = self.biases.astype(np.float32)
         for weight, part in zip(self.weights.tolist(), logits, strict=True):
             if weight and part is not None:
-                total = total + weight * part
+                total = total + np.float32(weight) * part
         scores = softmax(total)
         scores *= 1 - self.doubt
         scores += self.doubt * self.shares

@@ -102,19 +102,21 @@ class Stack:
             held_out[learner][left_out] += said / learner.n_repeats
         return [self._finished(scores) for scores in held_out.values()]
 
-    def predict(self, evidence: Evidence, rows: Ints, shares: dict[Learner, float]) -> Floats:
-        """The weighted sum of what these learners say of these `rows` of new `evidence`."""
+    def predict(
+        self, evidence: Evidence, rows: Ints, columns: slice, shares: dict[Learner, float]
+    ) -> Floats:
+        """The weighted sum of what these learners say, from new `evidence` on these `columns`."""
+        frequency = self._frequency[columns]
 
         def predict_part(part: Ints) -> Floats:
-            X, total = self._rows(evidence, part), np.zeros((len(part), len(self._frequency)))
+            X, total = self._rows(evidence, part, frequency), np.zeros((len(part), len(frequency)))
             for learner, share in shares.items():
                 models = self.models[learner]
                 mean = reduce(np.add, (model.predict(X) for model in models)) / len(models)
-                total += share * self._finished(self._by_node(mean, len(part)))
+                total += share * self._by_node(mean, len(part))
             return total
 
-        size = _ROWS_AT_ONCE // (len(self._frequency) if self._by_pairs else 4)
-        parts = np.array_split(rows, max(1, -(-len(rows) // size)))
+        parts = self._batches(rows, len(frequency))
         with stage("predicting", len(parts), "batch"):
             return np.vstack(in_parallel(predict_part, parts, done=lambda: advance("batch")))
 
@@ -128,17 +130,22 @@ class Stack:
         model = learner.fit(self._lesson, rows, model_seed)
         if not len(left_out):
             return model, left_out, np.zeros(len(self._frequency))
-        X = self._rows(self._evidence, left_out) if self._by_pairs else self._lesson.X[left_out]
-        return model, left_out, self._by_node(model.predict(X), len(left_out))
+        if not self._by_pairs:
+            return model, left_out, model.predict(self._lesson.X[left_out])
+        parts = self._batches(left_out, len(self._frequency))
+        said = (model.predict(self._rows(self._evidence, p, self._frequency)) for p in parts)
+        return model, left_out, self._by_node(np.vstack(list(said)), len(left_out))
 
-    def _rows(self, evidence: Evidence, nodes: Ints) -> Floats:
+    def _batches(self, nodes: Ints, n_columns: int) -> list[Ints]:
+        size = _ROWS_AT_ONCE // (n_columns if self._by_pairs else 4)
+        return np.array_split(nodes, max(1, -(-len(nodes) // size)))
+
+    def _rows(self, evidence: Evidence, nodes: Ints, frequency: Floats) -> Floats:
         if not self._by_pairs:
             return self._standardized(evidence.side_by_side(nodes))
-        n_columns = len(self._frequency)
+        n_columns = len(frequency)
         columns = np.tile(np.arange(n_columns), len(nodes))
-        return self._standardized(
-            evidence.by_pairs(nodes.repeat(n_columns), columns, self._frequency)
-        )
+        return self._standardized(evidence.by_pairs(nodes.repeat(n_columns), columns, frequency))
 
     def _standardized(self, X: Floats) -> Floats:
         X -= self._centre.astype(np.float32)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..graph import Graph
-from ..linalg.matrices import Floats, Ints, Mask
+from ..linalg.matrices import Floats, Ints, Mask, unit_sum_rows
 from ..targets import Classes, Tags, Targets
 from . import constants as k
 from .blend import blend
@@ -81,11 +81,18 @@ def learn(
         shares, held_out = blend(favourite, said, constant, truth, weights, fold[used])
 
     counted = {who: share for who, share in zip(learners, shares[1:-1], strict=True) if share > 0}
-    scores = np.tile(shares[-1] * constant, (len(graph), 1))
+    scores = np.zeros((len(graph), len(constant)), np.float32 if classes else float)
     if counted and len(unknown := np.flatnonzero(~targets.labelled)):
-        evidence = _evidence(graph, targets, by_pairs)
-        evidence.of_targets.extend(columns._replace(values=compute()) for columns, compute in extra)
-        scores[unknown] += stack.predict(evidence, unknown, counted)
+        further = [(part, compute()) for part, compute in extra]
+        for columns in _slices(targets, by_pairs):
+            new = _evidence(graph, targets, by_pairs, columns)
+            new.of_targets.extend(part._replace(values=v[:, columns]) for part, v in further)
+            scores[unknown, columns] = stack.predict(new, unknown, columns, counted)
+            del new
+        if classes:
+            unit_sum_rows(scores)
+            scores *= sum(counted.values())
+    scores += shares[-1] * constant
     importance = sum(counted.values()) * stack.importances()
     named = {
         (c.name, c.source): float(i) for c, i in zip(evidence.columns, importance, strict=True)
@@ -127,11 +134,20 @@ def n_folds(graph: Graph, targets: Targets) -> int:
     return int(np.clip(np.median(sizes[targets.strata]), 2, most))
 
 
-def _evidence(graph: Graph, shown: Targets, by_pairs: bool, rows: Any = slice(None)) -> Evidence:
+def _slices(targets: Targets, by_pairs: bool) -> list[slice]:
+    """Of the targets' columns. With the column for the mass, 15 of them fill a cache line."""
+    n_columns = len(targets.names)
+    width = max(15, k.SCORES_AT_ONCE // targets.n_nodes) if by_pairs else n_columns
+    return [slice(start, start + width) for start in range(0, n_columns, width)]
+
+
+def _evidence(
+    graph: Graph, shown: Targets, by_pairs: bool, columns: slice, rows: Any = slice(None)
+) -> Evidence:
     description = describe(graph)
     of_nodes = description.few_columns if by_pairs else description.columns
     evidence = Evidence([part._replace(values=part.values[rows]) for part in of_nodes], [])
-    for part, about_targets in gather(graph, shown):
+    for part, about_targets in gather(graph, shown, columns):
         values = part.values[rows].astype(np.float32, copy=False)
         (evidence.of_targets if about_targets else evidence.of_nodes).append(
             part._replace(values=values)
@@ -147,7 +163,12 @@ def _held_out_evidence(
     layouts: list[Evidence] = []
 
     def predict(shown: Targets, rows: Ints) -> HeldOut:
-        layouts[:] = [_evidence(graph, shown, by_pairs, rows)]
+        found = [_evidence(graph, shown, by_pairs, c, rows) for c in _slices(shown, by_pairs)]
+        joined = [
+            parts[0]._replace(values=np.hstack([part.values for part in parts]))
+            for parts in zip(*(evidence.of_targets for evidence in found), strict=True)
+        ]
+        layouts[:] = [Evidence(found[0].of_nodes, joined)]
         return HeldOut(layouts[0].side_by_side(np.arange(len(rows))), np.ones(len(rows), bool))
 
     [joined], [layout] = cross_fit([predict], targets, fold, name="gathering evidence"), layouts

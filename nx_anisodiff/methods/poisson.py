@@ -19,13 +19,11 @@ from .solution import Solution
 def poisson(
     graph: Graph, targets: Targets, *, tol: Fraction = 1e-6, max_iter: Count = 2000
 ) -> Solution:
-    sources = _centre(
-        targets.known.astype(float), graph.component[targets.rows], np.ones(len(targets))
-    )
+    known = targets.known.astype(float)
+    sources = _centre(known, graph.component[targets.rows], np.ones(len(known)))
     u, state = graph.L.solve(targets.placed(sources), tol, max_iter)
-    return Solution(
-        _in_users_units(graph, _centre(u, graph.component, graph.degree)), *state, signed=True
-    )
+    u = _centre(u, graph.component, graph.degree)
+    return Solution(_in_users_units(graph, u), *state, signed=True)
 
 
 def poisson_influence(

@@ -85,8 +85,9 @@ def _softmax(values: Floats, component: Ints, present: Mask) -> Floats:
     """Positive rows in the same order as `values`, in units of each component's typical gap."""
     allowed = True if present.all() else present[component]
     best = values.max(axis=1, where=allowed, initial=values.min(), keepdims=True)
-    gaps = np.where(allowed, values - best, 0)
+    gaps = np.subtract(values, best, out=np.zeros_like(values), where=allowed)
     gaps /= -gaps.min() or 1
     n_gaps = np.bincount(component) * (present.sum(axis=1) - 1)
     typical = divide(np.bincount(component, -np.einsum("ij->i", gaps)), n_gaps)
-    return np.exp(divide(2 * gaps, typical[component, np.newaxis]))
+    gaps /= np.where(typical > 0, typical / 2, np.inf)[component, np.newaxis]
+    return np.exp(gaps, out=gaps)

@@ -22,9 +22,12 @@ Floats = NDArray[np.float32]
 
 
 def approximate_search(
-    points: Cloud, queries: Cloud, k: int, *, seed: int, recall: float
+    points: Cloud, queries: Cloud, k: int, *, seed: int, recall: float, max_probes: float = np.inf
 ) -> Neighbors:
-    """Find at least the share `recall` of the true neighbours, exactly if nothing less will do."""
+    """Find at least the share `recall` of the true neighbours, exactly if nothing less will do.
+
+    What `max_probes` cells yield is taken, whatever its recall.
+    """
     rng = np.random.default_rng(seed)
     checked = rng.permutation(len(queries))[:_CHECKED_QUERIES]
     truth = brute_search(points, queries.subset(checked), k)[1]
@@ -40,7 +43,8 @@ def approximate_search(
         indices = index.search(checked, k, *effort)[0]
         found = (indices >= 0) & (squared_distances(points, queries[checked], indices) <= reach)
         shares = found[:, 1:].mean(axis=1) if k > 1 else found[:, 0]  # a point finds itself
-        if shares.mean() - 2.5 * shares.std() / np.sqrt(len(shares)) >= recall:
+        surely = shares.mean() - 2.5 * shares.std() / np.sqrt(len(shares))
+        if surely >= recall or n_probes >= max_probes:
             indices, distances = index.search(np.arange(len(queries)), k, *effort)
             short = np.flatnonzero(np.isinf(distances[:, -1]))  # their cells were nearly empty
             if len(short):

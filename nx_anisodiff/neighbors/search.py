@@ -24,6 +24,7 @@ def nearest(
     seed: int = 0,
     queries: Table | None = None,
     recall: float = 0.98,
+    max_probes: float = np.inf,
 ) -> Neighbors:
     """Find the `k` nearest points to each query, or to each point other than itself.
 
@@ -41,6 +42,8 @@ def nearest(
         New points, or their distances to `points` if `metric` is "precomputed".
     recall : float, default=0.98
         Share of the true neighbours that an approximate search must find on a sample.
+    max_probes : float, optional
+        The cells that such a search may visit for a query. It then settles for a lower recall.
 
     Returns
     -------
@@ -71,7 +74,9 @@ def nearest(
         searched &= ~directionless
     cloud = clouds[0] if searched.all() else clouds[0].subset(searched)
 
-    indices, distances = _search(cloud, clouds[-1], n_wanted, seed, recall)
+    indices, distances = _search(
+        cloud, clouds[-1], n_wanted, seed=seed, recall=recall, max_probes=max_probes
+    )
     indices = cloud.rows[indices]
     if queries is None:
         indices, distances = _without_self(indices, distances)
@@ -84,7 +89,7 @@ def nearest(
     return indices, distances
 
 
-def _search(points: Cloud, queries: Cloud, k: int, seed: int, recall: float) -> Neighbors:
+def _search(points: Cloud, queries: Cloud, k: int, **effort: Any) -> Neighbors:
     # Ranking a pair costs about as much as 128 of its columns. An index repays importing Faiss,
     # building it and checking its recall once brute force would take about a second.
     brute_cost = len(points) * len(queries) * (points.width + 128)
@@ -94,7 +99,7 @@ def _search(points: Cloud, queries: Cloud, k: int, seed: int, recall: float) -> 
     if points.width <= _TREE_DIMENSIONS:
         return tree_search(points, queries, k)
     if index_pays:
-        return approximate_search(points, queries, k, seed=seed, recall=recall)
+        return approximate_search(points, queries, k, **effort)
     return brute_search(points, queries, k)
 
 

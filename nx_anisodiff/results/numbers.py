@@ -143,7 +143,7 @@ class Estimates(BaseResult):
                 notes.append(
                     f"The known values of {name!r} are too few to tell: {n} could be held out."
                 )
-            elif r2 < 4 / n:
+            elif r2 < 8 / n:  # two standard errors, where linked values predict each other
                 notes.append(f"For {name!r}, the result is no better than always giving the mean.")
         first = self._runs[0]
         notes += clustered(first.distant_share)

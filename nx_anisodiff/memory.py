@@ -1,0 +1,33 @@
+"""Refuse at once a call that cannot fit into memory, where it would otherwise fail much later."""
+
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from .errors import AnisodiffError
+
+_BYTES_PER_ENTRY, _TRIVIAL = 12, 2**28
+_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+
+
+def check_memory(n_nodes: int, n_entries: int, n_columns: int, bytes_per_score: int) -> None:
+    """The estimate is on the low side, so that nothing is refused that would have worked."""
+    need = bytes_per_score * n_nodes * n_columns + _BYTES_PER_ENTRY * n_entries
+    if need > _TRIVIAL and not _can_hold(need):
+        raise AnisodiffError(
+            f"{n_nodes:,} nodes and {n_columns:,} classes or columns need at least "
+            f"{need / 1e9:.1f} GB of memory, which is more than this process may use. Merge rare "
+            "classes, work on a part of the graph, or use method='laplace', which needs the least."
+        )
+
+
+def _can_hold(n_bytes: int) -> bool:
+    with suppress(OSError, ValueError):  # no container, or one without a limit
+        if n_bytes > int(_CONTAINER_LIMIT.read_text()):
+            return False
+    try:
+        np.empty(n_bytes, np.uint8)  # never touched, so it costs nothing
+    except MemoryError:
+        return False
+    return True
