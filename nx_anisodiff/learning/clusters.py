@@ -12,7 +12,7 @@ from ..methods.mbo import shortening, threshold_rounds
 from ..progress import stage
 from ..targets import Classes
 from . import constants as k
-from .members import from_a_kernel
+from .kernel_graphs import from_a_kernel
 
 
 def follow_clusters(graph: Graph, labels: Classes, scores: Floats, shares: Floats) -> float:

@@ -20,6 +20,7 @@ from ..methods.scoring import to_scores
 from ..methods.solution import Solution
 from ..targets import Classes, Targets
 from . import constants as k
+from .kernel_graphs import from_a_kernel
 from .self_training import regression, regression_on_telling_columns, regression_with_diffusion
 
 #: Returns rows that sum to 1 or, where it has no answer, to 0; and how its solver ended, if any.
@@ -92,13 +93,6 @@ def anisotropic(graph: Graph, targets: Targets, settle: float | None = None) -> 
     return and_(
         graph, targets, n_steps=n_steps, settle=settle, refresh_every=every, q_steps=q_steps
     )
-
-
-def from_a_kernel(graph: Graph) -> bool:
-    """Whether the graph looks like one of nearest neighbours, weighted by their distances."""
-    if np.diff(graph.weights.indptr).min() < k.KERNEL_NEIGHBORS:
-        return False
-    return bool(np.ptp(graph.weights.data) and (graph.weights.data * graph.unit % 1).any())
 
 
 def _other_readings(graph: Graph) -> list[Member]:

@@ -13,8 +13,9 @@ from ..targets import Tags, Targets
 from . import constants as k
 from .crossfit import HeldOut, cross_fit, folds
 from .description import Columns
+from .kernel_graphs import from_a_kernel
 from .learners import users_learner
-from .members import anisotropic, from_a_kernel
+from .members import anisotropic
 from .prediction import Account, Prediction
 from .training import learn, n_folds, reached_by_learning
 

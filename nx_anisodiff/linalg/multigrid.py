@@ -112,6 +112,8 @@ def _cycle(engine: Engine, level: Level, width: int) -> BlockMap:
     return cycle
 
 
+# Where weights underflow, the solve ends as not converged.
+@np.errstate(divide="ignore", over="ignore", invalid="ignore")
 def _direct_inverse(L: Laplacian, free: Mask) -> Csr:
     weights = L.weights.toarray().astype(np.float64)
     inverse, inside = np.zeros_like(weights), np.ix_(free, free)
