@@ -57,7 +57,7 @@ def tags(folder):
         order = np.random.default_rng(0).permutation(len(has))
         rows, others = np.split(order, [int(share * len(has))])
         known, start = {int(i): np.flatnonzero(has[i]).tolist() for i in rows}, process_time()
-        result = ad.tag(data.adjacency, known, n_jobs=1)
+        result = ad.tag(data.adjacency, known, features=data.x, n_jobs=1)
         seconds, scores = process_time() - start, np.zeros(has.shape)
         scores[:, result.classes] = result.scores
         top = (-scores).argsort(axis=1).argsort(axis=1) < has.sum(axis=1, keepdims=True)

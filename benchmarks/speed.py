@@ -31,7 +31,7 @@ def any_labels(W, n_classes):
 
 
 def measure(contestant, W, known):
-    """The first call's time, the better of two more, the process's peak memory, and the first column."""
+    """The first time, the better of two more, the peak memory, and the first column."""
     call = contestant(W, known)
     values, first = timed(call)
     column, peak = np.array(values[:, 0]) if np.ndim(values) == 2 else None, megabytes()
