@@ -105,7 +105,7 @@ class Operator:
         with stage("diffusing", n_steps, "step"):
             for number, columns in enumerate(parts):
                 now = self.engine.block(x[:, columns], self.dtype)
-                states = steps(now, self.engine.zeros(*now.shape, self.dtype))
+                states = steps(now, self.engine.zeros(len(now), now.shape[1], self.dtype))
                 for t, now in enumerate(islice(states, 1, n_steps + 1)):  # noqa: B007
                     if t % len(parts) == number:
                         advance("step")

@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import Ridge
 from sklearn.metrics import r2_score
 from support import node_attributes, planted, sample, snapshot
@@ -78,6 +79,8 @@ def test_features_help_and_the_column_of_the_values_is_not_one_of_them():
     truth = 3 * nodes["size"].to_numpy()
     nodes.loc[100:, "luck"] = np.nan
     assert r2(ad.regress(W, sample(truth, 100), features=nodes, learner=Ridge()), truth) > 0.9
+    forest = RandomForestRegressor(10)  # an ensemble has no length, or truth, until it is fitted
+    assert r2(ad.regress(W, sample(truth, 100), features=nodes, learner=forest), truth) > 0.8
     report = ad.regress(W, "luck", features=nodes).report()
     assert report.per_column[0].r2 < 0.1
     assert "no better than always giving the mean" in str(report)

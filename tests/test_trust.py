@@ -112,6 +112,17 @@ def test_the_default_is_explained_roughly_and_says_so():
         ad.propagate(pair(), ENDS).explain("nobody")
 
 
+def test_where_classes_are_roles_the_stacks_evidence_is_named():
+    W, truth = blocks([200, 200], [[0.005, 0.05], [0.05, 0.005]])
+    result = ad.propagate(W, sample(truth, 200), method="stack")
+    nodes = np.flatnonzero(~result.labelled & (result.confidence > 0.9))[:20]
+    clues = [(clue, node) for node in nodes for clue in result.explain(node).evidence]
+    opposite = [
+        c.points_to != truth[n] for c, n in clues if c.name == "the labels of its neighbours"
+    ]
+    assert np.mean(opposite) > 0.8
+
+
 def test_classes_with_one_label_widen_the_interval_and_void_the_estimate():
     W, truth = blocks([100] * 10, np.where(np.eye(10), 0.1, 0.003))
     labels = {n: truth[n] for n in [*range(30), *range(100, 130), *range(200, 1000, 100)]}

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 
 from ..adapters.labels import to_classes
 from ..adapters.values import to_positives, to_weights
@@ -165,7 +166,7 @@ def _computed(known: Any) -> Any:
 
 def _published(table: EdgeTable, columns: dict[str, Any]) -> Any:
     """A table with a row for each node, held by the cluster."""
-    pd, dd = import_extra("pandas", "dask"), import_extra("dask.dataframe", "dask")
+    dd = import_extra("dask.dataframe", "dask")
     frame = pd.DataFrame(columns, pd.Index(table.nodes, name="node"))
     return table.client.persist(dd.from_pandas(frame, chunksize=_NODES_PER_PARTITION))
 
@@ -182,7 +183,6 @@ def _current_client() -> Any:
 
 
 def _predictions(result: Prediction, classes: list[Hashable]) -> dict[str, Any]:
-    pd = import_extra("pandas", "dask")
     codes = np.where(result.reached, result.scores.argmax(axis=1), -1)
     # Categories keep the classes as they are, where Dask would turn a column of objects into text.
     prediction = pd.Categorical.from_codes(codes, pd.Index(classes, tupleize_cols=False))

@@ -5,6 +5,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from ..adapters.base import Adapter, checked_weights
 from ..errors import AnisodiffError, import_extra
@@ -151,4 +152,4 @@ def _arcs(part: Any, census: Census, unit: float) -> Any:
         "column": positions[::-1].ravel(),
         "weight": np.tile(weights, 2),
     }
-    return import_extra("pandas", "dask").DataFrame(arcs, copy=False)
+    return pd.DataFrame(arcs, copy=False)

@@ -35,6 +35,8 @@ IMAGINED_NODES = 2
 SHARPENING = 4
 #: Weights whose logarithms spread more than this are sharp enough, and may be too sharp.
 WIDE_SPREAD = 1.0
+#: The default kernel's own logarithms lie between 0 and -4, and so spread no more than this.
+WIDE_SPREAD_OF_A_KERNEL = 2.0
 #: With more edges than this, the points lie so densely that a narrower kernel gains nothing.
 EDGES_TO_SHARPEN = 200_000
 #: In a graph of nearest neighbours, every node has at least this many.

@@ -108,9 +108,10 @@ def _other_readings(graph: Graph) -> list[Member]:
     weights = graph.weights.data
     if not len(weights) or weights.max() <= 2 * weights.min():  # as when some arcs go both ways
         return members
-    wide = np.log(weights).std() > k.WIDE_SPREAD
-    from_kernel = from_a_kernel(graph)
-    if not wide and weights.max() < 1e10 * weights.min() and len(graph.edges) < k.EDGES_TO_SHARPEN:
+    spread, from_kernel = np.log(weights).std(), from_a_kernel(graph)
+    wide = spread > k.WIDE_SPREAD
+    blunt = spread < k.WIDE_SPREAD_OF_A_KERNEL if from_kernel else not wide
+    if blunt and weights.max() < 1e10 * weights.min() and len(graph.edges) < k.EDGES_TO_SHARPEN:
         slowly, sharp = partial(anisotropic, settle=k.SETTLE), _raised(graph, k.SHARPENING)
         members.append(member("AND on sharpened weights", slowly, sharp, float(from_kernel)))
     if wide or not from_kernel:

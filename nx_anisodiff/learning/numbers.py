@@ -34,11 +34,10 @@ def stack_numbers(graph: Graph, targets: Targets, *, learner: Any = None) -> Pre
 
 def _estimate(graph: Graph, targets: Targets, estimator: Any, stack_alone: bool) -> Prediction:
     tags = isinstance(targets, Tags)
-    learner = estimator and users_learner(estimator, "classifier" if tags else "regressor")
-    reached, fold = (
-        reached_by_learning(graph, targets),
-        folds(targets, n_folds(graph, targets), graph.seed),
-    )
+    kind = "classifier" if tags else "regressor"
+    learner = None if estimator is None else users_learner(estimator, kind)
+    reached = reached_by_learning(graph, targets)
+    fold = folds(targets, n_folds(graph, targets), graph.seed)
     used = np.zeros(len(targets), bool)
     for number in np.unique(fold[fold >= 0]):
         shown = targets.subset(fold != number)

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..errors import import_extra
 from ..learning import constants as k
 from ..learning.crossfit import HeldOut, cross_fit, folds
 from ..learning.run import Run
@@ -197,6 +196,8 @@ def best_first(scores: Floats, among: Mask) -> Ints:
 
 def rank_columns(scores: Floats, order: Ints) -> dict[str, Any]:
     """Each node's score, and its place in `order` if it has one."""
+    import pandas as pd
+
     ranks = np.full(len(scores), np.nan)
     ranks[order] = 1 + np.arange(len(order))
-    return {"score": scores, "rank": import_extra("pandas", "pandas").array(ranks, "Int64")}
+    return {"score": scores, "rank": pd.array(ranks, "Int64")}

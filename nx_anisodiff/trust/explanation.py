@@ -121,10 +121,11 @@ def pointers_of(run: Run[Classes]) -> dict[str, Ints]:
     def leading(values: np.ndarray) -> Ints:
         return np.where(np.ptp(values, axis=1) > 0, values.argmax(axis=1), -1).astype(np.int16)
 
-    guesses, members = Guesses(labels), line_up(graph, labels, tol=1e-3)[0]
-    pointers = {m.name: leading(guesses.logits(m)) for m in members if m.name in wanted}
+    members = [m for m in line_up(graph, labels, tol=1e-3)[0] if m.name in wanted]
+    guesses = Guesses(labels, members)
+    pointers = {member.name: leading(guesses.logits(member)) for member in members}
     if wanted - pointers.keys():
-        for part, per_class in gather(graph, labels):
+        for part, per_class in gather(graph, labels, slice(None)):
             if per_class and part.name in wanted:
                 pointers[part.name] = leading(part.values)
     return pointers
