@@ -2,6 +2,7 @@ site_name: nx-anisodiff
 theme: readthedocs
 nav:
   - Guide: index.md
+  - trust.md
   - methods.md
   - mathematics.md
   - backend.md
