@@ -1,4 +1,4 @@
-"""Semi-supervised learning on graphs: ``propagate(G, labels)`` classifies the other nodes.
+"""Semi-supervised learning on graphs: `propagate`, `regress`, `tag` and `rank`.
 
 Every ``import networkx`` imports this package to describe the backend, so names load on first use.
 """

@@ -25,6 +25,8 @@ AND_STEPS = 100
 SETTLE, PACED_STEPS = 0.005, 1000
 #: A large graph gets fewer steps: about so many visits to an edge, but at least three rounds.
 EDGE_VISITS, FEWEST_STEPS = 18_000_000, 48
+#: A few labels on a point cloud have far to go, and there are no hubs to beware of.
+FAR_STEPS_AND_VISITS = 200, 120_000_000
 #: Smoothing q visits every two-edge path. On graphs with more per edge than this, q stays raw.
 PATHS_PER_EDGE = 30
 #: With fewer triangles per edge than this, smoothing has nothing to go by.

@@ -41,8 +41,10 @@ class Member(NamedTuple):
 def line_up(graph: Graph, labels: Classes, **solver_options: Any) -> tuple[list[Member], float]:
     """The members that suit this graph, and how loyal the pool should be to the favourites."""
 
+    far = np.median(labels.counts) < k.LABELS_FOR_CLUSTERS[1] and from_a_kernel(graph)
+
     def blend(on: Graph) -> dict[Guesser, float]:
-        solvers = anisotropic, partial(poisson, **solver_options)
+        solvers = partial(anisotropic, far=far), partial(poisson, **solver_options)
         guessers = (partial(_diffuse, solve, on) for solve in solvers)
         return dict(zip(guessers, (k.AND_SHARE, 1 - k.AND_SHARE), strict=True))
 
@@ -82,11 +84,14 @@ def line_up(graph: Graph, labels: Classes, **solver_options: Any) -> tuple[list[
     return hedge, k.LOYALTY_TO_A_HEDGE
 
 
-def anisotropic(graph: Graph, targets: Targets, settle: float | None = None) -> Solution:
-    """AND, with its work on edges and on triangles bounded."""
+def anisotropic(
+    graph: Graph, targets: Targets, settle: float | None = None, far: bool = False
+) -> Solution:
+    """AND, with bounded work on edges and triangles. Labels that must go `far` get more."""
     n_edges = len(graph.edges)
-    most = k.PACED_STEPS if settle else k.AND_STEPS
-    n_steps = int(np.clip(k.EDGE_VISITS / max(n_edges, 1), k.FEWEST_STEPS, most))
+    most, visits = k.FAR_STEPS_AND_VISITS if far else (k.AND_STEPS, k.EDGE_VISITS)
+    most = k.PACED_STEPS if settle else most
+    n_steps = int(np.clip(visits / max(n_edges, 1), k.FEWEST_STEPS, most))
     smooth = graph.triangles.n_paths <= k.PATHS_PER_EDGE * n_edges
     smooth = smooth and graph.triangles.count >= k.TRIANGLES_PER_EDGE * n_edges
     every, q_steps = min(20, n_steps // 3), 3 * smooth
