@@ -87,7 +87,7 @@ def _add_propagate(parser: argparse.ArgumentParser) -> None:
     add(
         "--balance",
         action=argparse.BooleanOptionalAction,
-        help="match class totals to the priors (default: the method's habit)",
+        help="match class totals to the priors (default: with priors, or in the diffusion family)",
     )
     _add_outputs(parser)
 

@@ -114,6 +114,7 @@ class Table:
         """How the file was read, for the user to check."""
         header = "with a header" if self.names else "no header"
         skipped = self.lines[-1] - len(self) - bool(self.names and self.kind != "Parquet")
-        size = f"{len(self):,} rows" + f", {skipped:,} skipped" * int(skipped > 0)
+        size = f"{len(self):,} row" + "s" * (len(self) != 1)
+        size += f", {skipped:,} skipped" * int(skipped > 0)
         parts = (f"{role}: {name}" for role, name in roles.items() if name)
         return "; ".join([f"{self.kind}, {header}, {size}", *parts])

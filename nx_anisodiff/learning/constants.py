@@ -119,6 +119,8 @@ SPECTRAL_DIMENSIONS = 128
 LEARNER_PENALTY = 30.0
 #: Each tree leaves a third of the labels out, so a label is predicted by a third of the trees.
 N_TREES, LEAF_SIZE, COLUMN_SHARE = 120, 3, 0.3
+#: With fewer rows, a small class could not fill a leaf, so a leaf may hold one row.
+ROWS_FOR_FULL_LEAVES = 30
 #: A tree splits on so many random mixtures of the classes as well as on all, and much faster.
 TREE_OUTPUTS = 6
 #: Below this many rows, boosting does worse than naming the largest class.

@@ -72,9 +72,8 @@ def _tree(lesson: Lesson, rows: Ints, seed: int) -> Model:
         aims = Y @ np.random.default_rng(seed).standard_normal((Y.shape[1], k.TREE_OUTPUTS))
     weights = np.zeros(len(X))
     weights[rows] = lesson.weights[rows]
-    tree = ExtraTreeRegressor(
-        min_samples_leaf=k.LEAF_SIZE, max_features=k.COLUMN_SHARE, random_state=seed
-    )
+    leaf = k.LEAF_SIZE if len(rows) >= k.ROWS_FOR_FULL_LEAVES else 1
+    tree = ExtraTreeRegressor(min_samples_leaf=leaf, max_features=k.COLUMN_SHARE, random_state=seed)
     tree.fit(X, aims, weights, check_input=False)
     members = membership(tree.apply(X, check_input=False), tree.tree_.node_count).T
     leaves = divide(members @ (Y * weights[:, np.newaxis]), (members @ weights)[:, np.newaxis])
