@@ -85,6 +85,29 @@ def prepared(args):
         row(name, *times, f"{old / again:.1f}", np.array_equal(scores, plain))
 
 
+def tag_time(folder, all_at_once):
+    """Half of the nodes are known. Without `tag`, each of ten tags takes a two-class call."""
+    import nx_anisodiff as ad
+
+    data = load(folder, "blogcatalog_multi")
+    W, has = data.adjacency, data.arrays["multilabels"]
+    rows = np.random.default_rng(0).permutation(len(has))[: len(has) // 2].tolist()
+    if all_at_once:
+        known = {i: np.flatnonzero(has[i]).tolist() for i in rows}
+        return race(partial(ad.tag, W, known), repeats=2)[0]
+    each = [{i: int(has[i, tag]) for i in rows} for tag in range(10)]
+    return race(lambda: [propagate(W, known) for known in each], repeats=2)[0]
+
+
+def tags(args):
+    columns = "`tag`, all 39 tags (s)", "Released `propagate`, ten tags (s)"
+    heading("The better of two runs", "", *columns)
+    ours = in_new_process(tag_time, args.data, True)
+    with process_with(args.released) as release:
+        old = release.submit(tag_time, args.data, False).result()
+    row("blogcatalog_multi", f"{ours:.1f}", f"{old:.1f}")
+
+
 def planted_call(n_nodes, features=None, n_classes=10, per_class=20, method="auto"):
     W = generated.planted(n_nodes, 10 * n_nodes, n_classes)
     known = draw(np.arange(n_nodes) % n_classes, per_class, 0)
@@ -143,7 +166,7 @@ def memory(_):
 
 
 def main():
-    parts = {f.__name__: f for f in (default, named, prepared, hard, memory)}
+    parts = {f.__name__: f for f in (default, named, prepared, tags, hard, memory)}
     options = parser(__doc__)
     options.add_argument("released", type=Path, help="a checkout of an earlier release")
     options.add_argument("--parts", nargs="+", choices=parts, default=parts)
