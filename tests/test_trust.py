@@ -71,6 +71,11 @@ def test_too_few_labels_promise_nothing():
     assert "too few" in str(result.report())
 
 
+def test_a_report_that_held_no_label_out_claims_no_precision_or_recall():
+    report = ad.propagate(nx.karate_club_graph(), {0: "a", 33: "b"}).report()
+    assert np.isnan([[row.precision, row.recall] for row in report.per_class]).all()
+
+
 @pytest.mark.parametrize("name", ["auto", "laplace"])
 def test_wrong_labels_head_the_suspects_and_keep_their_class(name):
     W, truth = blocks([150] * 3, np.where(np.eye(3), 0.1, 0.005))

@@ -96,6 +96,8 @@ def report(run: Run[Classes], estimate: Estimate) -> Report:
     weighted = confusion(tested.scores, tested.truth, tested.weights)
     support = counts.sum(axis=1)
     precision = divide(weighted.diagonal(), weighted.sum(axis=0))
+    if not counts.any():
+        precision[:] = np.nan
     recall = np.where(support, divide(counts.diagonal(), support), np.nan)
     columns = precision.tolist(), recall.tolist(), support.tolist()
     rows = [ClassRow(*row) for row in zip(names, *columns, strict=True)]
