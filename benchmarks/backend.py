@@ -29,6 +29,8 @@ def main() -> None:
     print("|---|---|--:|--:|--:|--:|--:|")
     for name in args.names or sorted(path.stem for path in args.data.glob("networks/*.npz")):
         data = load(args.data, name)
+        if data.truth.max() < 0:
+            continue  # its nodes have numbers or tags, and no classes
         G = nx.from_scipy_sparse_array(data.adjacency)
         nx.set_node_attributes(G, draw(data.truth, per_class=20, seed=0), "label")
         for function in harmonic_function, local_and_global_consistency:
