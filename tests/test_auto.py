@@ -20,9 +20,9 @@ def test_one_label_per_class_is_enough_but_gives_no_estimate():
     assert result.chosen in repr(result)
 
 
-@pytest.mark.parametrize("few", [1, 3])
-def test_a_class_with_most_of_the_labels_does_not_take_over(few):
-    W, labels, truth = planted(600, 3, per_class=few, p_in=0.08, p_out=0.008)
+@pytest.mark.parametrize(("few", "seed"), [(1, 0), (2, 1), (3, 0), (3, 1), (3, 2)])
+def test_a_class_with_most_of_the_labels_does_not_take_over(few, seed):
+    W, labels, truth = planted(600, 3, per_class=few, seed=seed, p_in=0.08, p_out=0.008)
     labels |= dict.fromkeys(range(0, 240, 3), 0)
     assert accuracy(ad.propagate(W, labels), truth) > 0.85
 

@@ -83,7 +83,7 @@ def _classify(
     importance = {(m.name, m.source): float(s) for m, s in zip(members, share_of, strict=True)}
     by_name = {name: share for (name, _), share in importance.items()}
     chosen = in_words(by_name)
-    if _stack_may_help(labels, held, held_out, stack_alone or learner is not None):
+    if _stack_may_help(labels, held, weights, held_out, stack_alone or learner is not None):
         extra = [
             (
                 Columns(m.name, m.source, held.logits[:, i], m.source != "edges"),
@@ -193,11 +193,16 @@ def _pool(
     return fit(np.arange(len(fold))), scores
 
 
-def _stack_may_help(labels: Classes, held: _Validation, pooled: Floats, asked_for: bool) -> bool:
+def _stack_may_help(
+    labels: Classes, held: _Validation, weights: Floats, pooled: Floats, asked_for: bool
+) -> bool:
     if len(held.codes) < k.LABELS_TO_LEARN or not np.ptp(held.codes):
         return False
-    mistakes = np.count_nonzero(pooled.argmax(axis=1) != held.codes)
+    mistakes = weights @ (pooled.argmax(axis=1) != held.codes)
     enough = k.ERROR_TO_LEARN_IF_SCARCE * len(held.codes)
     enough = enough if scarce(labels) else min(k.MISTAKES_TO_LEARN, enough)
     fits = labels.n_nodes * pooled.shape[1] <= k.MAX_SCORES_TO_LEARN
-    return asked_for or bool(fits and mistakes >= enough)
+    # Where a few labels stand for whole classes, they are worth far fewer than they number, and a
+    # learner would take their quirks for the marks of their classes.
+    plenty = round(weights.sum()) >= k.LABELS_TO_LEARN
+    return asked_for or bool(fits and plenty and mistakes >= enough)
