@@ -24,7 +24,9 @@ def test_one_label_per_class_is_enough_but_gives_no_estimate():
 def test_a_class_with_most_of_the_labels_does_not_take_over(few, seed):
     W, labels, truth = planted(600, 3, per_class=few, seed=seed, p_in=0.08, p_out=0.008)
     labels |= dict.fromkeys(range(0, 240, 3), 0)
-    assert accuracy(ad.propagate(W, labels), truth) > 0.85
+    result = ad.propagate(W, labels)
+    assert accuracy(result, truth) > 0.85
+    assert result.estimated_accuracy is None
 
 
 def test_label_counts_are_used_when_they_reflect_the_class_sizes():

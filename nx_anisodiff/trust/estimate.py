@@ -79,7 +79,7 @@ def estimate(run: Run[Classes]) -> Estimate:
     gains, gain = tested.right - (truth == largest).astype(float), accuracy - baseline
     error = np.sqrt(((gains - gain) ** 2 @ tested.weights**2) + 1) / n
     verdict: Verdict = "unclear" if gain > _PROMISING * (1 - baseline) else "nothing"
-    if len(truth) < k.LABELS_TO_LEARN or not np.ptp(truth):
+    if round(n) < k.LABELS_TO_LEARN or not np.ptp(truth):
         verdict = "too few"
     elif gain > _Z_99_ONE_SIDED * error:
         verdict = "learned"

@@ -163,9 +163,10 @@ def _notes(estimate: Estimate, rows: list[ClassRow], area: float | None) -> list
     if len(rows) == 1:
         notes.append("All the labels have one class. To find the nodes most like them, use rank.")
     elif estimate.verdict == "too few":
-        notes.append(
-            f"The labels are too few to tell how good the result is: {n} could be held out."
-        )
+        note = f"The labels are too few to tell how good the result is: {n} could be held out."
+        if (worth := round(estimate.tested.weights.sum())) < n:
+            note += f" They are worth only {worth}, because some classes have so few of them."
+        notes.append(note)
     elif estimate.verdict == "unclear":
         notes.append(
             "The result looks better than the baseline, but the labels are too few to tell that "
