@@ -60,7 +60,8 @@ class Method:
 
     def check_memory(self, graph: Graph, targets: Targets) -> None:
         """Every method holds its values and its scores, and one that learns holds several."""
-        check_memory(len(graph), graph.weights.nnz, len(targets.names), 40 if self.learns else 16)
+        per_score = 40 if self.learns else 16
+        check_memory(len(graph), graph.entries_held, len(targets.names), per_score)
 
     @property
     def settings(self) -> list[Setting]:

@@ -52,6 +52,11 @@ class Graph:
     def __len__(self) -> int:
         return len(self.nodes)
 
+    @property
+    def entries_held(self) -> int:
+        """How many of the weights are in this process's memory."""
+        return int(self.weights.nnz)
+
     def reweighted(self, weights: Csr) -> "Graph":
         """The same nodes with other edges."""
         return Graph(self.nodes, weights, self.engine, self.unit, seed=self.seed)

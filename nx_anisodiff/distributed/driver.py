@@ -84,6 +84,10 @@ class ClusterGraph(Graph):
         super().__init__(table.nodes, matrix, ClusterEngine(), table.unit)
         self.degree = np.concatenate(degrees)
 
+    @property
+    def entries_held(self) -> int:
+        return 0
+
     def averaging(self, weights: Any) -> Operator:
         degrees = weights.client.gather(weights.client.map(RowBlock.degree, weights.blocks))
         return Operator(self.engine, np.float64, weights, divide(1, np.concatenate(degrees)))
