@@ -5,6 +5,7 @@ from functools import cache
 from pathlib import Path
 from time import process_time
 
+import networkx as nx
 import numpy as np
 from datasets import draw, draw_share, hidden, load, parser, predicted
 from measuring import heading, process_with, row
@@ -130,6 +131,21 @@ def single(args):
         )
 
 
+def typed_edges(args):
+    import nx_anisodiff as ad
+
+    heading("With the types of the edges", "", "Labels", "Accuracy (%)", "Time (s)")
+    data = load(args.data, "syntax_ewt_directed")
+    known = draw_share(data.truth, 0.1, 0)
+    edges = np.column_stack([data.arrays["edges"], data.arrays["edge_type"]])
+    G = nx.empty_graph(len(data.truth), nx.MultiDiGraph)
+    G.add_edges_from((u, v, {"kind": kind}) for u, v, kind in edges.tolist())
+    start = process_time()
+    scores = ad.propagate(G, known, features=data.x, edge_type="kind", n_jobs=1).scores
+    seconds, right = process_time() - start, score(data, scores, hidden(data.truth, known))
+    row(data.name, "10%", f"{right:.1f}", f"{seconds:.1f}")
+
+
 def wrong_labels(args):
     def measure(data, seed):
         known, rng = draw_share(data.truth, 0.2, seed), np.random.default_rng(seed)
@@ -158,7 +174,7 @@ def random_labels(args):
 
 
 def main():
-    parts = {f.__name__: f for f in (shares, single, wrong_labels, random_labels)}
+    parts = {f.__name__: f for f in (shares, single, typed_edges, wrong_labels, random_labels)}
     options = parser(__doc__)
     options.add_argument("--parts", nargs="+", choices=parts, default=parts)
     options.add_argument("--sets", nargs="+", default=DEVELOPED + SET_ASIDE)

@@ -6,20 +6,19 @@ from sklearn.datasets import load_digits
 import nx_anisodiff as ad
 
 X, truth = load_digits(return_X_y=True)
-W = ad.knn_graph(X, output="scipy")
+graph = ad.prepare(ad.knn_graph(X, output="scipy"))
 
 
 def accuracy(labels: dict[int, int]) -> float:
-    result = ad.propagate(W, labels)
+    result = ad.propagate(graph, labels)
     return np.mean(list(result.labels.values()) == truth, where=~result.labelled)
 
 
 asked = dict(enumerate(truth[:10]))  # one of each digit
 random, shuffled = dict(asked), np.random.default_rng(0).permutation(range(10, len(X)))
 print("labels  suggested  random")
-for batch in shuffled[:40].reshape(4, 10):
-    asked |= {
-        node: truth[node] for node in ad.suggest(W, asked, n=10)
-    }  # here a person would answer
+for batch in shuffled[:20].reshape(2, 10):
+    for node in ad.suggest(graph, asked, n=10):
+        asked[node] = truth[node]  # here a person would answer
     random |= {node: truth[node] for node in batch}
     print(f"{len(asked):>6}{accuracy(asked):>11.1%}{accuracy(random):>8.1%}")

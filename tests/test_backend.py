@@ -90,13 +90,13 @@ def test_the_answer_is_the_iterate_and_method_gives_the_limit():
     assert harmonic_function(G, backend="anisodiff", method="laplace").count("a") == 50
 
 
-def test_every_public_network(data_folder):
+def test_the_public_networks(data_folder):
     paths = sorted((data_folder / "networks").glob("*.npz"))
     assert paths
     for path in paths:
         with np.load(path) as file:
             truth, edges = file["labels"], file["edges"]
-        if truth.max() < 1:  # it has numbers or tags
+        if truth.max() < 1 or len(edges) > 60_000:  # benchmarks/backend.py checks the large ones
             continue
         G = nx.empty_graph(len(truth))
         G.add_edges_from(edges.tolist())
