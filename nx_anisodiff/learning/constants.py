@@ -55,7 +55,7 @@ PLENTY_OF_LABELS = 2000
 PENALTY = 0.1
 #: The first guesses reach about seven steps along the edges.
 GUESS_ALPHA, GUESS_STEPS = 0.85, 15
-#: Each refit learns from the surer guesses too. A third gains nothing.
+#: Each refit learns from the more confident guesses too. A third gains nothing.
 N_REFITS = 2
 #: A class has up to this many guesses, which together weigh as much as this many labels.
 MAX_GUESSES, GUESS_WEIGHT = 200, 20.0

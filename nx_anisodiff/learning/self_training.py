@@ -37,7 +37,7 @@ def regression_on_telling_columns(
 def regression_with_diffusion(
     embedding: Embedding, graph: Graph, labels: Classes
 ) -> tuple[Floats, Convergence]:
-    """Fit and diffuse; then add the surer guesses to the labels and do so again."""
+    """Fit and diffuse; then add the more confident guesses to the labels and do so again."""
 
     def diffuse(start: Floats) -> Floats:
         start[labels.rows] = labels.known
