@@ -41,7 +41,7 @@ class Member(NamedTuple):
 def line_up(graph: Graph, labels: Classes, **solver_options: Any) -> tuple[list[Member], float]:
     """The members that suit this graph, and how loyal the pool should be to the favourites."""
 
-    far = np.median(labels.counts) < k.LABELS_FOR_CLUSTERS[1] and from_a_kernel(graph)
+    far = bool(np.median(labels.counts) < k.LABELS_FOR_CLUSTERS[1]) and from_a_kernel(graph)
 
     def blend(on: Graph) -> dict[Guesser, float]:
         solvers = partial(anisotropic, far=far), partial(poisson, **solver_options)
