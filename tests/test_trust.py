@@ -208,3 +208,10 @@ def test_suggestions_come_from_the_nodes_that_can_be_labelled():
     picks = ad.suggest(G, {0: "a", 1: "b"}, 20, among=range(60))
     assert len(set(picks)) == 20
     assert set(picks) <= set(range(2, 60))
+
+
+def test_a_report_does_not_round_classes_that_are_floats():
+    W, labels, _ = planted(per_class=10, n_classes=2)
+    names = 0.12341, 0.12342
+    text = str(ad.propagate(W, {node: names[code] for node, code in labels.items()}).report())
+    assert all(text.count(str(name)) >= 3 for name in names)

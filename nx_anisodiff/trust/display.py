@@ -10,11 +10,12 @@ from typing import Any, NamedTuple
 class Table(NamedTuple):
     title: str
     header: Sequence[Any]
-    #: Text, whole numbers, and floats, which are shown to three digits.
+    #: A name, and then text, whole numbers, and floats, which are shown to three digits.
     rows: Sequence[Sequence[Any]]
 
     def cells(self) -> list[list[str]]:
-        return [[_cell(value) for value in row] for row in [self.header, *self.rows]]
+        rows = ([_name(first), *map(_cell, rest)] for first, *rest in self.rows)
+        return [[*map(_name, self.header)], *rows]
 
     def as_text(self) -> str:
         cells = self.cells()
@@ -69,12 +70,12 @@ def facts_as_html(facts: dict[str, str]) -> str:
 
 
 def _cell(value: Any) -> str:
-    if isinstance(value, float):
-        return (
-            "-"
-            if value != value
-            else f"{value:.3f}"
-            if 1e-3 <= abs(value) < 1e3 or not value
-            else f"{value:.4g}"
-        )
+    if not isinstance(value, float):
+        return _name(value)
+    if value != value:
+        return "-"
+    return f"{value:.3f}" if 1e-3 <= abs(value) < 1e3 or not value else f"{value:.4g}"
+
+
+def _name(value: Any) -> str:
     return "-" if value is None else "".join(c if c.isprintable() else " " for c in str(value))
