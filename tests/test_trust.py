@@ -38,7 +38,7 @@ def test_the_report_counts_the_held_out_predictions_as_scikit_learn_does(judged)
     pairs = given["prediction"].astype(int), given["held_out"].astype(int)
     report = result.report()
     assert (report.confusion == metrics.confusion_matrix(*pairs)).all()
-    precision, recall, _, support = metrics.precision_recall_fscore_support(*pairs)
+    precision, recall, _, support = metrics.precision_recall_fscore_support(*pairs, average=None)
     table = report.to_pandas()
     assert_allclose(table[["recall", "support"]].T, [recall, support])
     assert_allclose(table["precision"], precision, atol=0.03)  # ours weighs by the classes' sizes

@@ -32,7 +32,7 @@ def read_array(source: Source) -> Any:
             _check_shape(source, shape)
             if n_entries > len(content):
                 raise ValueError(f"it announces {n_entries:,} entries.")
-            array = scipy.io.mmread(BytesIO(content))
+            array = scipy.io.mmread(BytesIO(content), spmatrix=False)
         elif content.startswith(b"\x93NUMPY"):
             array = np.load(BytesIO(content), allow_pickle=False)
         else:
