@@ -229,7 +229,7 @@ def column(text, name):
 
 
 def test_a_table_in_and_out_builds_no_networkx_graph(run, monkeypatch):
-    monkeypatch.setattr(nx.Graph, "__new__", lambda *_, **__: pytest.fail("a graph was built"))
+    monkeypatch.setattr(nx.Graph, "__init__", lambda *_, **__: pytest.fail("a graph was built"))
     assert predictions(run(f"{PAIR} --method laplace").out) == "aaaabbbb"
 
 
