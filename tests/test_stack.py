@@ -13,6 +13,7 @@ from sklearn.svm import LinearSVC
 from support import ENDS, accuracy, as_igraph, assert_valid, blocks, pair, sample, word
 
 import nx_anisodiff as ad
+from nx_anisodiff.learning.blend import blend_weights
 
 pytestmark = pytest.mark.filterwarnings("ignore:The result is no better")
 
@@ -133,3 +134,14 @@ def test_the_thread_count_changes_no_bit_of_what_is_learned():
 def test_what_cannot_be_used_is_named(options, message):
     with pytest.raises(ad.AnisodiffError, match=message):
         ad.propagate(pair(), ENDS, **options)
+
+
+def test_the_blend_of_a_learner_and_a_constant_is_the_best_on_a_grid():
+    rng, grid = np.random.default_rng(0), np.linspace(0, 1, 201)
+    for _ in range(200):
+        truth = np.eye(3)[rng.integers(3, size=30)]
+        said = rng.random() * truth + rng.random() * rng.dirichlet(np.ones(3), 30)
+        constant = np.broadcast_to(truth.mean(axis=0), truth.shape)
+        losses = [((share * said + (1 - share) * constant - truth) ** 2).sum() for share in grid]
+        found = blend_weights(None, [said], constant, truth, np.ones(30))
+        assert found[1] == pytest.approx(grid[np.argmin(losses)], abs=0.005)
