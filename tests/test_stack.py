@@ -13,6 +13,7 @@ from sklearn.svm import LinearSVC
 from support import ENDS, accuracy, as_igraph, assert_valid, blocks, pair, sample, word
 
 import nx_anisodiff as ad
+from nx_anisodiff.learning import constants
 from nx_anisodiff.learning.blend import blend_weights
 
 pytestmark = pytest.mark.filterwarnings("ignore:The result is no better")
@@ -145,3 +146,32 @@ def test_the_blend_of_a_learner_and_a_constant_is_the_best_on_a_grid():
         losses = [((share * said + (1 - share) * constant - truth) ** 2).sum() for share in grid]
         found = blend_weights(None, [said], constant, truth, np.ones(30))
         assert found[1] == pytest.approx(grid[np.argmin(losses)], abs=0.005)
+
+
+def in_patches(seed):
+    """Three maps with some links between them, and a patch of partly wrong labels on each."""
+    rng, truth = np.random.default_rng(seed), np.arange(1500) // 500
+    maps = [nx.random_geometric_graph(500, 0.07, seed=3 * seed + c) for c in range(3)]
+    G = nx.disjoint_union_all(maps)
+    patches = [node for first in (0, 500, 1000) for node in list(nx.bfs_tree(G, first))[:60]]
+    G.add_edges_from(rng.integers(1500, size=(300, 2)).tolist())
+    labels = {n: int(truth[n] if rng.random() > 0.2 else rng.integers(3)) for n in patches}
+    return G, labels, truth
+
+
+@pytest.mark.filterwarnings("ignore:No label can reach")
+@pytest.mark.parametrize("seed", range(3))
+def test_the_stack_does_no_harm_to_labels_in_patches(seed, monkeypatch):
+    G, labels, truth = in_patches(seed)
+    with_stack = accuracy(ad.propagate(G, labels), truth)
+    monkeypatch.setattr(constants, "MAX_SCORES_TO_LEARN", 0)
+    assert with_stack > accuracy(ad.propagate(G, labels), truth) - 0.02
+
+
+def test_roles_are_still_learned_from_labels_in_a_patch():
+    G, rng = nx.grid_2d_graph(40, 40), np.random.default_rng(0)
+    marked = {node: rng.random() < 0.25 for node in G}
+    truth = np.array([any(marked[other] for other in G[node]) for node in G])
+    labels = {node: bool(beside) for node, beside in zip(G, truth, strict=True) if node[0] < 8}
+    result = ad.propagate(G, labels, features=np.array([list(marked.values())], float).T)
+    assert accuracy(result, truth) > 0.95

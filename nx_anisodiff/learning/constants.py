@@ -144,6 +144,11 @@ MAX_SCORES_TO_LEARN = 20_000_000
 BLEND_LOYALTY = 8.0
 #: The learners count alike, unless the loss of about this many labels says otherwise.
 BLEND_EVENNESS = 10.0
+#: Of labels drawn at random, a tenth are crowded. Between these shares, they count as in patches.
+CROWDED_SHARES = 0.25, 0.4
+#: On patches, a learner gains a little just by recognising each patch. So its gain counts only from
+#: the first share of a constant's loss on, and fully from the second, as when classes are roles.
+GAINS_ON_PATCHES = 0.15, 0.25
 
 # Ranking from positives alone
 

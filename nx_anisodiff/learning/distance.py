@@ -1,4 +1,4 @@
-"""Which nodes lie further from the labels than any held-out label did.
+"""Whether the other nodes lie further from the labels than the held-out labels did.
 
 Held-out labels can vouch only for nodes like themselves. When the labels sit together in one corner
 of the graph, each has another close by, and most of the other nodes do not.
@@ -9,10 +9,27 @@ import numpy as np
 from ..graph import Graph
 from ..linalg.matrices import Floats, Ints
 from ..targets import Targets
+from . import constants as k
 from .crossfit import NEVER_HIDDEN
 
 # On a graph where labels lie further apart than this, distance is not judged.
 _MAX_STEPS = 30
+
+
+def crowding(graph: Graph, targets: Targets, fold: Ints) -> float:
+    """From 0 if the labels are scattered as if at random, to 1 if they sit together in patches.
+
+    It counts the held-out labels that have more labels near them than nine in ten unlabelled nodes.
+    """
+    others = np.flatnonzero(graph.reached_from(targets.rows) & ~targets.labelled)
+    hidden = np.flatnonzero(fold != NEVER_HIDDEN)
+    if min(len(others), len(hidden)) < k.LABELS_TO_LEARN:
+        return 0
+    shown = targets.placed((fold[:, np.newaxis] != np.arange(fold.max() + 1)).astype(np.float32))
+    near = graph.P @ graph.P.spread(shown, k.SHORT_ALPHA, k.SHORT_STEPS)
+    many = 1.001 * np.quantile(near[others], 0.9, axis=0)  # rounding must not break a tie
+    crowded = near[targets.rows[hidden], fold[hidden]] > many[fold[hidden]]
+    return float(np.interp(crowded.mean(), k.CROWDED_SHARES, [0, 1]))
 
 
 def familiarity(graph: Graph, targets: Targets, fold: Ints) -> Floats:

@@ -13,6 +13,7 @@ from . import constants as k
 from .blend import blend
 from .crossfit import NEVER_HIDDEN, HeldOut, cross_fit
 from .description import Columns, describe
+from .distance import crowding
 from .evidence import gather
 from .learners import BOOSTING, FOREST, LINEAR, Learner
 from .stack import Evidence, Stack
@@ -79,6 +80,13 @@ def learn(
     if promising and not learner and len(stack) >= k.ROWS_TO_BOOST:
         learners, said = [*learners, BOOSTING], said + stack.fit([BOOSTING])
         shares, held_out = blend(favourite, said, constant, truth, weights, fold[used])
+
+    # Numbers are spared this, since their favourite cannot see the features and so travels worse.
+    if classes and favourite is not None:
+        gain = (loss(favourite) - loss(held_out)) / loss(constant)
+        doubt = crowding(graph, targets, fold) * np.interp(gain, k.GAINS_ON_PATCHES, [1, 0])
+        shares += doubt * (np.eye(len(shares))[0] - shares)
+        held_out += doubt * (favourite - held_out)
 
     counted = {who: share for who, share in zip(learners, shares[1:-1], strict=True) if share > 0}
     scores = np.zeros((len(graph), len(constant)), np.float32 if classes else float)
