@@ -17,8 +17,8 @@ def blend_weights(
 ) -> Floats:
     """The shares of the favourite (0 if there is none), of each learner, and of the constant.
 
-    They minimise the squared error, plus a price for leaving the favourite and a price for treating
-    the learners unequally. Both prices are fixed, so they fade as the labels grow.
+    They minimise the squared error, plus a price for leaving the favourite. The price is fixed, so
+    it fades as the labels grow.
     """
     from scipy.optimize import nnls
 
@@ -33,7 +33,6 @@ def blend_weights(
     price = np.full(len(candidates), k.BLEND_LOYALTY * (favourite is not None))
     price[0] = 0
     gram += (price + price[:, np.newaxis]) / 2
-    gram[1:-1, 1:-1] += k.BLEND_EVENNESS * (np.eye(len(learners)) - 1 / len(learners))
     used = slice(int(favourite is None), None)
     values, vectors = np.linalg.eigh(gram[used, used] + gram.max())
     factor = (vectors * np.sqrt(np.maximum(values, 1e-9 * values.max()))).T

@@ -59,8 +59,6 @@ GUESS_ALPHA, GUESS_STEPS = 0.85, 15
 N_REFITS = 2
 #: A class has up to this many guesses, which together weigh as much as this many labels.
 MAX_GUESSES, GUESS_WEIGHT = 200, 20.0
-#: With more rows to learn from, the penalty of a refit is this much lighter.
-REFIT_BOOST = 5
 
 # The pool
 
@@ -118,7 +116,11 @@ SPECTRAL_DIMENSIONS = 128
 #: For standardised columns, most of which say the same.
 LEARNER_PENALTY = 30.0
 #: Each tree leaves a third of the labels out, so a label is predicted by a third of the trees.
-N_TREES, LEAF_SIZE, COLUMN_SHARE = 120, 3, 0.3
+N_TREES, LEAF_SIZE = 120, 3
+#: A split tries this share of the columns. With fewer, it misses the few that tell roles apart.
+COLUMNS_FOR_TREES = 0.6
+#: Boosting mends such misses in its later rounds, so it can save the time.
+COLUMNS_FOR_BOOSTING = 0.3
 #: With fewer rows, a small class could not fill a leaf, so a leaf may hold one row.
 ROWS_FOR_FULL_LEAVES = 30
 #: A tree splits on so many random mixtures of the classes as well as on all, and much faster.
@@ -142,8 +144,6 @@ ERROR_TO_LEARN_IF_SCARCE = 0.25
 MAX_SCORES_TO_LEARN = 20_000_000
 #: Leaving the favourite altogether must save the mean loss of this many labels.
 BLEND_LOYALTY = 8.0
-#: The learners count alike, unless the loss of about this many labels says otherwise.
-BLEND_EVENNESS = 10.0
 #: Of labels drawn at random, a tenth are crowded. Between these shares, they count as in patches.
 CROWDED_SHARES = 0.25, 0.4
 #: On patches, a learner gains a little just by recognising each patch. So its gain counts only from

@@ -73,7 +73,9 @@ def _tree(lesson: Lesson, rows: Ints, seed: int) -> Model:
     weights = np.zeros(len(X))
     weights[rows] = lesson.weights[rows]
     leaf = k.LEAF_SIZE if len(rows) >= k.ROWS_FOR_FULL_LEAVES else 1
-    tree = ExtraTreeRegressor(min_samples_leaf=leaf, max_features=k.COLUMN_SHARE, random_state=seed)
+    tree = ExtraTreeRegressor(
+        min_samples_leaf=leaf, max_features=k.COLUMNS_FOR_TREES, random_state=seed
+    )
     tree.fit(X, aims, weights, check_input=False)
     members = membership(tree.apply(X, check_input=False), tree.tree_.node_count).T
     leaves = divide(members @ (Y * weights[:, np.newaxis]), (members @ weights)[:, np.newaxis])
@@ -91,7 +93,7 @@ def _boosting(lesson: Lesson, rows: Ints, seed: int) -> Model:
         max_iter=n_rounds,
         learning_rate=7 / n_rounds,
         max_leaf_nodes=12,
-        max_features=k.COLUMN_SHARE,
+        max_features=k.COLUMNS_FOR_BOOSTING,
         max_bins=63,
         l2_regularization=5.0,
         early_stopping=False,

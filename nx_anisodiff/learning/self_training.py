@@ -50,7 +50,7 @@ def regression_with_diffusion(
         rows, codes = _surest_guesses(rounds[-1], embedding.known & ~labels.labelled)
         weights = np.append(_even_weights(labels), k.GUESS_WEIGHT / np.bincount(codes)[codes])
         rows, codes = np.append(labels.rows, rows), np.append(labels.given, codes)
-        rounds.append(diffuse(_fit(embedding, labels, rows, codes, k.REFIT_BOOST * weights)))
+        rounds.append(diffuse(_fit(embedding, labels, rows, codes, weights)))
     return unit_sum_rows(sum(rounds[2:], rounds[1])), Convergence(True, len(rounds) * k.GUESS_STEPS)
 
 
