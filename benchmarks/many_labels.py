@@ -5,7 +5,6 @@ from functools import cache
 from pathlib import Path
 from time import process_time
 
-import networkx as nx
 import numpy as np
 from datasets import draw, draw_share, hidden, load, parser, predicted
 from measuring import heading, process_with, row
@@ -132,6 +131,8 @@ def single(args):
 
 
 def typed_edges(args):
+    import networkx as nx  # late, since it imports its backends, and so this checkout
+
     import nx_anisodiff as ad
 
     heading("With the types of the edges", "", "Labels", "Accuracy (%)", "Time (s)")
