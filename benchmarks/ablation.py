@@ -13,11 +13,11 @@ from unittest.mock import patch
 
 import numpy as np
 from datasets import draw, draw_share, hidden, load, parser
+from jobs import large_groups, precision
 from many_labels import DEVELOPED, score
 from measuring import heading, row
 from points import cloud
 from scipy.sparse.csgraph import breadth_first_order
-from sklearn.metrics import average_precision_score
 
 import nx_anisodiff as ad
 from nx_anisodiff.learning import constants
@@ -141,18 +141,11 @@ def classes(folder, suite, name):
 def rankings(folder, name):
     """A function that gives the average precision for each of some groups, in per cent."""
     data = load(folder, name)
-    has = data.arrays.get("multilabels", data.truth[:, None] == range(data.truth.max() + 1))
-    groups = [members for members in has.T.astype(bool) if members.sum() >= 50]
-    groups = list(islice(cycle(groups), 12))
-
-    def measure(prepared, members, seed):
-        given = np.random.default_rng(seed).permutation(np.flatnonzero(members))[:20]
-        scores = ad.rank(prepared, given.tolist(), n_jobs=1).scores
-        return 100 * average_precision_score(*np.delete([members, scores], given, axis=1)), np.nan
+    groups = list(enumerate(islice(cycle(large_groups(data)), 12), start=100))
 
     def measure_all():
         prepared = ad.prepare(data.adjacency, features=data.x)  # it depends on the constants
-        return [measure(prepared, members, 100 + i) for i, members in enumerate(groups)]
+        return [(100 * precision(prepared, g, 20, seed, "auto"), np.nan) for seed, g in groups]
 
     return measure_all
 

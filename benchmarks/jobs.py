@@ -66,17 +66,24 @@ def tags(folder):
         row(name, f"{share:.0%}", *cells)
 
 
-def rankings(folder):
-    def precision(prepared, members, count, seed, method):
-        given = np.random.default_rng(seed).permutation(np.flatnonzero(members))[:count]
-        scores = ad.rank(prepared, given.tolist(), method=method, n_jobs=1).scores
-        return average_precision_score(np.delete(members, given), np.delete(scores, given))
+def large_groups(data):
+    """A mask of the members of each tag or class that has at least 50."""
+    has = data.arrays.get("multilabels", data.truth[:, None] == range(data.truth.max() + 1))
+    return [members for members in has.T.astype(bool) if members.sum() >= 50]
 
+
+def precision(prepared, members, count, seed, method):
+    """The average precision with which `count` random members lead to the others."""
+    given = np.random.default_rng(seed).permutation(np.flatnonzero(members))[:count]
+    scores = ad.rank(prepared, given.tolist(), method=method, n_jobs=1).scores
+    return average_precision_score(np.delete(members, given), np.delete(scores, given))
+
+
+def rankings(folder):
     heading("Rankings: mean average precision (%)", "", "Positives", "`auto`", "`pagerank`")
     for name in "ppi_multi", "blogcatalog_multi", "humloc_multi", "lastfm_asia", "cora", "tolokers":
         data, count = load(folder, name), 20
-        has = data.arrays.get("multilabels", data.truth[:, None] == range(data.truth.max() + 1))
-        groups = [members for members in has.T.astype(bool) if members.sum() >= 50][:25]
+        groups = large_groups(data)[:25]
         if name == "tolokers":
             groups, count = [data.truth == 1] * 5, 50
         prepared = ad.prepare(data.adjacency, features=data.x)
