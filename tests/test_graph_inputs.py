@@ -23,7 +23,7 @@ def test_an_empty_graph(convert, method):
         ad.propagate(convert(nx.Graph()), ENDS, method=method)
 
 
-@pytest.mark.parametrize("thing", [None, "graph.gml", np.eye(8), [(0, 7)]])
+@pytest.mark.parametrize("thing", [None, "graph.gml", np.eye(8), np.eye(2, dtype=int), [(0, 0.7)]])
 def test_no_graph(thing, method):
     with pytest.raises(ad.AnisodiffError, match="not a graph"):
         ad.propagate(thing, ENDS, method=method)

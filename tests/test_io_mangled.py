@@ -1,8 +1,10 @@
-"""Whatever is done to a file, reading it gives a usable result or our own error."""
+"""A file as people save it gives the right answer; a broken one a usable result or our error."""
 
+import gzip
 import math
 from contextlib import suppress
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
@@ -17,7 +19,7 @@ from nx_anisodiff.io.sources import Source
 
 SAMPLES = {
     "edges.csv": 'Title\nsource,target,weight\na,"b, c",1.5\n# note\nd,a,2\n',
-    "edges.txt": "1 2 0.5\n2 3 {'weight': 2}\n3 1\n",
+    "edges.txt": "1 2 {'weight': 0.5}\n2 3 {'weight': 2}\n3 1 {}\n",
     "labels.csv": "id;class\n1;x\n2;y\n",
     "features.csv": ",0,1\n1,0.5,2\n2,3,4\n",
     "a.content": "1\t0\t1\tx\n2\t1\t0\ty\n",
@@ -68,6 +70,71 @@ EDITS = st.lists(
     st.tuples(st.integers(0, 100), st.sampled_from([0, 0, 1, 3, 15]), st.sampled_from(PIECES)),
     max_size=6,
 )
+
+RIGHT = {
+    "edges.csv": (io.read_graph, "a>b, c:1.5 d>a:2.0"),
+    "edges.txt": (io.read_graph, "1>2:0.5 2>3:2.0 3>1:1"),
+    "labels.csv": (io.read_labels, "1=x 2=y"),
+    "features.csv": (io.read_features, "1=[0.5, 2.0] 2=[3.0, 4.0]"),
+    "a.content": (io.read_labels, "1=x 2=y"),
+    "mixed.csv": (io.read_features, "1=['Rome', 1.0, 1.0, 2.0] 2=['-', 0.0, 3.0, 4.0]"),
+    "matrix.csv": (io.read_graph, "a>b:1.0 a>c:2.0"),
+    "classes.txt": (io.read_labels, "0=0 1=1 3=1"),
+    "v.emb": (io.read_features, "1=[0.5, 1.0] 2=[1.0, 0.5]"),
+    "g.adjlist": (io.read_graph, "a>b:1 a>c:1 b>c:1"),
+    "out.two": (io.read_graph, "1>right_1:2.0 right_1>2:3.0"),
+    "g.sif": (io.read_graph, "a>b:1 a>c:1"),
+    "g.mtx": (io.read_graph, "1>2:0.5 2>1:1.0"),
+    "g.json": (io.read_graph, "1>b:1"),
+    "g.net": (io.read_graph, "a>b:3.0"),
+    "g.gml": (io.read_graph, "1>2:1.0"),
+    "g.graphml": (io.read_graph, "a>a:1"),
+}
+
+
+def spelt(result):
+    if isinstance(result, nx.Graph):
+        return " ".join(f"{u}>{v}:{w}" for u, v, w in result.edges(data="weight", default=1))
+    rows = result.fillna("-").iterrows() if isinstance(result, pd.DataFrame) else result.items()
+    return " ".join(f"{node}={np.asarray(row).tolist()}" for node, row in rows)
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+@settings(max_examples=8)
+@given(
+    start=st.sampled_from(["", "\ufeff"]),
+    line_end=st.sampled_from(["\n", "\r\n", "\r"]),
+    end=st.sampled_from(["", "\n", "\n\n\n"]),
+    packed=st.booleans(),
+)
+def test_a_file_saved_in_any_ordinary_way_is_read_rightly(
+    tmp_path, name, start, line_end, end, packed
+):
+    content = (start + SAMPLES[name].rstrip() + end).replace("\n", line_end).encode()
+    path = tmp_path / (name + ".gz" * packed)
+    path.write_bytes(gzip.compress(content) if packed else content)
+    read, right = RIGHT[name]
+    assert spelt(read(path)) == right
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_a_whole_binary_file_is_read_rightly(tmp_path, name):
+    WRITERS[name](path := tmp_path / name)
+    right = "1>2:0.5 2>1:2.0" if name.startswith("t") else "0>0:1 1>1:1 2>2:1"
+    assert spelt(io.read_graph(path)) == right
+
+
+@given(
+    pairs=st.lists(st.tuples(st.integers(1, 9), st.integers(1, 9)), min_size=1, max_size=6),
+    name=st.sampled_from(["{}", "n{}", "Zoë {}", "#tag{}", "x, {}"]),
+    sep=st.sampled_from(",;\t|"),
+    header=st.sampled_from([["source", "target"], ["From", "To"], ["node_1", "node_2"]]),
+)
+def test_any_small_table_with_a_header_is_read_rightly(tmp_path, pairs, name, sep, header):
+    rows = [(name.format(u), name.format(v)) for u, v in pairs]
+    sep = ";" if (sep, name) in (("|", "x, {}"), ("|", "#tag{}")) else sep  # That needs sep=.
+    pd.DataFrame(rows, columns=header).to_csv(path := tmp_path / "e.csv", sep=sep, index=False)
+    assert sorted(io.read_graph(path).edges()) == sorted(rows)
 
 
 @pytest.mark.filterwarnings("ignore::nx_anisodiff.AnisodiffWarning")

@@ -13,6 +13,7 @@ import pytest
 
 import nx_anisodiff as ad
 from nx_anisodiff import io
+from nx_anisodiff.io.edge_lists import Asked
 from nx_anisodiff.io.graphs import read_edges
 from nx_anisodiff.io.sources import Source
 
@@ -196,7 +197,8 @@ def test_columns_become_attributes_and_repeats_are_kept(save):
     ]
     with pytest.raises(ad.AnisodiffError, match=r"'cost'.*'Count'"):
         io.read_graph(path, weight="cost")
-    assert edges(save("a b friend\n"), weight=None) == [("a", "b", None)]
+    kinds = io.read_graph(save("a b friend\nb c foe\n")).edges(data=True)
+    assert list(kinds) == [("a", "b", {"column 3": "friend"}), ("b", "c", {"column 3": "foe"})]
 
 
 def test_names_that_look_the_same_are_one_node(save):
@@ -223,13 +225,12 @@ def test_names_that_were_probably_meant_as_one_are_warned_of(save):
         ("source,weight\na,1\nb,2\n", "two columns of nodes"),
         ("1 2 3 4\n2 3\n", "line 1: .* 4 fields"),
         ("1,2\n2,3\nTotal,5\n", "line 3: .* totals"),
-        ("a,#py\n#py,b\n", "line 2: .* comment"),
-        ("a,b\n#N/A,b\n", "line 2: .* spreadsheet"),
+        ("a,b\n#N/A,b\n", "line 2: .* two nodes, got '#N/A'"),
         ('a,b\n"b,c\nc,d\n', "line 2: .* quotation"),
         (b"a,b\nb,Zo\xeb\n", "line 2: .* UTF-8"),
         ("a,b\n".encode("utf-16-le"), "NUL"),
-        ('<?xml version="1.0"?>\n<graphml a="b">\n', "not a table"),
-        ("%%MatrixMarket matrix coordinate\n2 2 1\n1 2\n", "not a table"),
+        ('<?xml version="1.0"?>\n<html a="b">\n', "not a table"),
+        ("%%MatrixMarket matrix coordinate\n2 2 1\n1 2\n", "not valid Matrix Market"),
     ],
 )
 def test_doubtful_edge_lists_are_refused(save, text, message):
@@ -343,9 +344,9 @@ def test_row_numbers_and_edge_ids_are_never_nodes(save, text):
 
 
 def test_a_column_called_id_may_hold_nodes(save):
-    assert arcs(save("id,parent,kind\nb,a,x\nc,a,y\n")) == "b>a c>a"
+    assert arcs(save("id,parent,kind\nb,a,x\nc,b,y\n")) == "b>a c>b"
     path = save("id,shop,town\n1,north,Rome\n2,south,Oslo\n")
-    with pytest.raises(ad.AnisodiffError, match=r"nodes or edge ids.*--source.*begins \['id'"):
+    with pytest.raises(ad.AnisodiffError, match=r"two columns of nodes.*--source.*begins \['id'"):
         io.read_graph(path)
     assert arcs(path, source="shop", target=3) == "north>Rome south>Oslo"
 
@@ -382,7 +383,7 @@ def test_separator_and_encoding_can_be_named(save):
 
 
 @pytest.mark.parametrize(
-    "option", [{"sep": "::"}, {"header": "yes"}, {"format": "dot"}, {"encoding": "klingon"}]
+    "option", [{"sep": '"'}, {"header": "yes"}, {"format": "dot"}, {"encoding": "klingon"}]
 )
 def test_a_bad_reading_option_is_named(save, option):
     with pytest.raises(ad.AnisodiffError, match=next(iter(option))):
@@ -437,9 +438,9 @@ def test_features_of_every_kind(save):
     ]
 
 
-def test_a_stray_word_among_numbers_is_warned_of(save):
-    with pytest.warns(ad.AnisodiffWarning, match="line 3: 'about 4' .* read as text"):
-        io.read_features(save("id,age\n1,3\n2,about 4\n3,5\n"))
+def test_marks_and_dates_among_features_stay_text_for_the_encoder(save):
+    frame = io.read_features(save("id,age,born\n1,3,25/03/2011\n2,about 4,1-Mar-2012\n"))
+    assert frame.to_numpy().tolist() == [["3", "25/03/2011"], ["about 4", "1-Mar-2012"]]
 
 
 @pytest.mark.parametrize(
@@ -487,7 +488,7 @@ def python_calls(function, path):
     return next(calls)
 
 
-@pytest.mark.parametrize("read", [io.read_points, lambda path: read_edges(Source(path), "weight")])
+@pytest.mark.parametrize("read", [io.read_points, lambda path: read_edges(Source(path), Asked())])
 def test_python_does_no_work_for_each_row(save, read):
     def table(n):
         return save("u,v,weight\n" + "".join(f"{i},{i // 2},{i % 7}.5\n" for i in range(n)))

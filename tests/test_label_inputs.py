@@ -76,7 +76,10 @@ def test_an_unknown_node_is_named(convert, method):
 def test_igraph_keys(method):
     G = as_igraph(pair())
     G.vs["name"] = list(range(7, -1, -1))
+    assert_refused(G, ENDS, method, "id 0 is in place 7")
+    G.vs["name"] = list(map(str, G.vs["name"]))
     assert word(run(G, ENDS, method)) == "aaaabbbb"
+    assert word(run(G, {"0": "a", "7": "b"}, method)) == "bbbbaaaa"
     G.vs["name"] = list("stuvwxxz")
     assert word(run(G, {"s": "a", "z": "b"}, method)) == "aaaabbbb"
     for key, message in (-1, "node -1"), (8, "node 8"), ("x", "shared by vertices 5 and 6"):

@@ -4,14 +4,17 @@ import array
 import math
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
-from ..errors import AnisodiffError, warn
+from ..errors import AnisodiffError
 from ..linalg.matrices import Csr, Floats, Ints, from_edges
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 #: Where `knn_graph` leaves a DataFrame's whole-number index, on a graph that numbers its nodes.
 ROW_IDS = "_nx_anisodiff_row_ids"
@@ -50,11 +53,29 @@ class Adapter(ABC):
         edges = self.edge_list(weight, None)
         return edges.matrix(len(self.nodes)), edges.directed
 
-    def edge_attribute_names(self) -> set[Any]:
-        return set()
+    def edge_attribute_names(self) -> Collection[Any]:
+        """The edges' attributes, or a table's columns apart from the ends, as they first come."""
+        return []
+
+    def edge_columns(self, names: Iterable[Hashable] | Literal[True]) -> "pd.DataFrame":
+        """These edge attributes as they are, or all of them, in the rows of `edge_list`."""
+        present = list(self.edge_attribute_names())
+        wanted = present if names is True else [names] if isinstance(names, str) else list(names)
+        for name in wanted:
+            if spelling(name, present) not in present:
+                at_hand = ", ".join(map(repr, present[:20]))
+                raise AnisodiffError(
+                    f"No edge has an attribute called {name!r}. "
+                    + (f"The edges have: {at_hand}." if present else "They have no attributes.")
+                )
+        return self._edge_frame(list(dict.fromkeys(spelling(name, present) for name in wanted)))
+
+    def _edge_frame(self, names: list[Any]) -> "pd.DataFrame":
+        raise AnisodiffError("Only a graph or a table of edges can have edge attributes.")
 
     def has_edge_attribute(self, name: Hashable) -> bool:
-        return name in self.edge_attribute_names()
+        names = self.edge_attribute_names()
+        return spelling(name, names) in names
 
     def attribute(self, name: str) -> list[Any] | None:
         """Each node's value (None where it has none), or None if no node has the attribute."""
@@ -76,7 +97,7 @@ class Adapter(ABC):
         return self
 
     def check_keys(self, keys: list[Any], source: Any, what: str) -> None:
-        """Warn if the `keys`, taken from `source`, were probably meant for other nodes."""
+        """Stop if the `keys`, taken from `source`, may be meant for other nodes."""
         return
 
     def position(self, key: Any, what: str) -> int:
@@ -117,21 +138,22 @@ class Adapter(ABC):
 class NumberedAdapter(Adapter):
     """A graph whose nodes are 0, 1, 2, ..."""
 
-    def row_ids(self, from_pandas: bool) -> list[Any] | None:
+    _how_to_drop_ids = "call reset_index(drop=True) before knn_graph"
+
+    def row_ids(self) -> list[Any] | None:
         """Other whole numbers that the user may know the nodes by."""
         return None
 
     def check_keys(self, keys: list[Any], source: Any, what: str) -> None:
-        ids = self.row_ids(hasattr(source, "iloc"))
+        ids = self.row_ids()
         position = {name: row for row, name in enumerate(ids or [])}
         if not (keys and all(isinstance(key, int) and key in position for key in keys)):
             return
         if moved := [key for key in keys if position[key] != key]:
-            warn(
-                f"{what} has whole-number keys, which count the nodes from 0, but the nodes also "
-                f"have whole-number ids in another order: id {moved[0]} is node "
-                f"{position[moved[0]]}. If the keys are ids, give {what} as an array in node "
-                "order, call reset_index(drop=True) before knn_graph, or use a NetworkX graph."
+            raise AnisodiffError(
+                f"{what} names nodes by whole numbers, which may be their places from 0 or their "
+                f"ids: id {moved[0]} is in place {position[moved[0]]}. Give {what} in node order, "
+                f"with an entry for each node, or {self._how_to_drop_ids}."
             )
 
     def find(self, key: Any) -> int | None:
@@ -203,6 +225,26 @@ def is_missing(value: Any) -> bool:
 def plain(value: Any) -> Any:
     """The Python scalar for a NumPy number or string."""
     return value.item() if isinstance(value, np.generic) and value.dtype.kind in "biufU" else value
+
+
+def spelling(name: Any, names: Collection[Any]) -> Any:
+    """The one of `names` that is `name` in any letter case, or else `name` itself."""
+    if not isinstance(name, str) or name in names:
+        return name
+    return next((n for n in names if isinstance(n, str) and n.casefold() == name.casefold()), name)
+
+
+def as_pandas(value: Any) -> Any:
+    """An eager frame or series that Narwhals knows, as pandas; anything else as it is."""
+    libraries = {kind.__module__.partition(".")[0] for kind in type(value).__mro__}
+    if libraries.isdisjoint(["polars", "pyarrow", "modin", "cudf", "narwhals"]):
+        return value
+    import narwhals
+
+    wrapped = narwhals.from_native(value, allow_series=True, pass_through=True)
+    return (
+        wrapped.to_pandas() if isinstance(wrapped, narwhals.DataFrame | narwhals.Series) else value
+    )
 
 
 def is_frame(value: Any) -> bool:

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections.abc import Collection, Hashable, Iterable
 from typing import Any, Literal
 
 import numpy as np
@@ -14,7 +14,8 @@ from ..graph import MAX_ENTRIES, Graph, weight_unit
 from ..linalg.dispatch import engine_for
 from ..linalg.matrices import Csr, entry_rows, plain_arrays, with_data
 from ..options import FlagOrNone, check
-from .base import Adapter, EdgeList, is_frame, is_missing
+from .base import Adapter, EdgeList, as_pandas, is_frame, is_missing
+from .edge_pairs import as_edge_frame, is_edge_index, is_list_of_pairs, node_numbers
 from .igraph_graph import IgraphAdapter
 from .matrix import MatrixAdapter
 from .networkx_graph import NetworkXAdapter
@@ -25,16 +26,28 @@ Symmetrize = Literal["sum", "max"]
 MAX_EDGE_TYPES = 8
 
 
-def adapt(G: Any, more_nodes: Iterable[Hashable] = (), not_ends: Iterable[Any] = ()) -> Adapter:
+def adapt(
+    G: Any,
+    more_nodes: Iterable[Hashable] = (),
+    not_ends: Iterable[Any] = (),
+    labelled: Collection[Hashable] = (),
+) -> Adapter:
     """Wrap the user's graph. A library that is not yet imported cannot have made it.
 
-    A table of edges cannot hold the nodes without an edge, and so takes `more_nodes`.
+    A table of edges cannot hold the nodes without an edge, and so takes `more_nodes`. They and the
+    `labelled` nodes show which of its columns are the ends, and those in `not_ends` never are.
     """
     adapter: Adapter
+    G = as_pandas(G)
+    if is_edge_index(G):
+        G = as_edge_frame(G)
+        more_nodes = node_numbers(G, more_nodes)
+    elif is_list_of_pairs(G):
+        G = as_edge_frame(G)
     if isinstance(G, Adapter):
         adapter = G
     elif isinstance(G, getattr(sys.modules.get("networkx"), "Graph", ())):
-        adapter = NetworkXAdapter(G)
+        adapter = NetworkXAdapter(G, any_case=True)
     elif isinstance(G, getattr(sys.modules.get("igraph"), "Graph", ())):
         adapter = IgraphAdapter(G)
     elif sparse.issparse(G):
@@ -42,16 +55,20 @@ def adapt(G: Any, more_nodes: Iterable[Hashable] = (), not_ends: Iterable[Any] =
     elif is_frame(G):
         from .edge_table import EdgeTableAdapter  # loads pandas
 
-        adapter = EdgeTableAdapter(G, more_nodes=more_nodes, not_ends=not_ends)
+        adapter = EdgeTableAdapter(G, more_nodes=more_nodes, not_ends=not_ends, labelled=labelled)
     else:
         advice = ""
         if isinstance(G, str | os.PathLike):
             advice = f" To read the file {os.fspath(G)!r}, use nx_anisodiff.io.read_graph."
+        elif hasattr(G, "collect"):
+            advice = " For a lazy frame, pass its collect()."
         elif hasattr(G, "shape"):
             advice = " Use knn_graph for points, or scipy.sparse.csr_array for a dense adjacency."
+            advice += " Give two edges as a list of pairs." * (G.shape == (2, 2))
         raise AnisodiffError(
             f"G is not a graph: got {type(G).__name__}, and expected a NetworkX graph, an igraph "
-            f"graph, a DataFrame of edges or a SciPy sparse adjacency matrix.{advice}"
+            "graph, a table of edges, a list of pairs, an integer edge_index array or a SciPy "
+            f"sparse adjacency matrix.{advice}"
         )
     if not len(adapter.nodes):
         raise AnisodiffError("The graph is empty: it has no nodes to classify.")

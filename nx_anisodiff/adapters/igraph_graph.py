@@ -10,7 +10,15 @@ import numpy as np
 
 from ..errors import AnisodiffError
 from ..options import is_whole
-from .base import ROW_IDS, EdgeList, NumberedAdapter, checked_weights, nodes_have_changed, undo
+from .base import (
+    ROW_IDS,
+    EdgeList,
+    NumberedAdapter,
+    checked_weights,
+    nodes_have_changed,
+    spelling,
+    undo,
+)
 
 
 class IgraphAdapter(NumberedAdapter):
@@ -19,19 +27,30 @@ class IgraphAdapter(NumberedAdapter):
     def __init__(self, G: Any) -> None:
         self.G, self.nodes = G, range(G.vcount())
         self._names = self.attribute("name") or []
+        if self._names:
+            self._how_to_drop_ids = (
+                'make the ids text, with G.vs["name"] = list(map(str, G.vs["name"])), and then '
+                "name a node by its id as text or by its place as a number"
+            )
 
     def edge_list(self, weight: Hashable | None, edge_type: Hashable | None) -> EdgeList:
-        G = self.G
+        G, names = self.G, self.edge_attribute_names()
+        weight, edge_type = spelling(weight, names), spelling(edge_type, names)
         ends = np.fromiter(chain.from_iterable(G.get_edgelist()), np.int32, 2 * G.ecount())
-        values = G.es[weight] if self.has_edge_attribute(weight) else np.ones(G.ecount())
+        values = G.es[weight] if weight in names else np.ones(G.ecount())
         weights = checked_weights(
             values, lambda k: tuple(map(self._name, G.es[k].tuple)), nan_is_missing=True
         )
         types = None if edge_type is None else G.es[edge_type]
         return EdgeList(ends[0::2], ends[1::2], weights, G.is_directed(), types)
 
-    def edge_attribute_names(self) -> set[Any]:
-        return set(self.G.es.attributes())
+    def edge_attribute_names(self) -> list[Any]:
+        return self.G.es.attributes()
+
+    def _edge_frame(self, names: list[Any]) -> Any:
+        import pandas as pd
+
+        return pd.DataFrame({name: self.G.es[name] for name in names}, range(self.G.ecount()))
 
     def _name(self, vertex: int) -> Any:
         name = self._names[vertex] if self._names else None
@@ -45,8 +64,8 @@ class IgraphAdapter(NumberedAdapter):
                 named[name].append(vertex)
         return dict(named)
 
-    def row_ids(self, from_pandas: bool) -> list[Any] | None:
-        if from_pandas and all(map(is_whole, self._names)):
+    def row_ids(self) -> list[Any] | None:
+        if self._names and all(map(is_whole, self._names)):
             return self._names
         return getattr(self.G, ROW_IDS, None)
 

@@ -42,7 +42,7 @@ class MatrixAdapter(NumberedAdapter):
     def has_edge_attribute(self, name: Hashable) -> bool:
         return True  # the entries are the weights, under any name
 
-    def row_ids(self, from_pandas: bool) -> list[Any] | None:
+    def row_ids(self) -> list[Any] | None:
         return getattr(self.matrix, ROW_IDS, None)
 
 

@@ -1,6 +1,6 @@
 """NetworkX graphs, multigraphs and views."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from functools import cached_property
 from itertools import chain, compress, repeat
 from operator import is_
@@ -8,14 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from .base import Adapter, EdgeList, checked_weights, nodes_have_changed, undo
+from ..linalg.matrices import Ints
+from .base import Adapter, EdgeList, checked_weights, nodes_have_changed, spelling, undo
 
 
 class NetworkXAdapter(Adapter):
+    """With `any_case`, ``Weight`` is the weight too, as in a table. To NetworkX it is not."""
+
     holds_attributes = True
 
-    def __init__(self, G: Any) -> None:
-        self.G, self.nodes = G, list(G)
+    def __init__(self, G: Any, *, any_case: bool = False) -> None:
+        self.G, self.nodes, self._any_case = G, list(G), any_case
 
     @cached_property
     def _index(self) -> dict[Hashable, int]:
@@ -29,10 +32,9 @@ class NetworkXAdapter(Adapter):
         # A view may list its nodes in another order each way that it is asked.
         return list(map(dict(iter(pairs)).__getitem__, self.nodes))
 
-    def edge_list(self, weight: Hashable | None, edge_type: Hashable | None) -> EdgeList:
+    def _edges(self) -> tuple[Ints, Ints, Iterable[dict[Any, Any]]]:
         # The adjacency dicts are far quicker to walk than G.edges.
         rows, n = self._in_node_order(self.G.adjacency()), len(self.nodes)
-        directed = self.G.is_directed()
         if self.G.is_multigraph():
             ends: Any = [[v for v, keyed in row.items() for _ in keyed] for row in rows]
             edge_data: Any = (d for row in rows for keyed in row.values() for d in keyed.values())
@@ -42,28 +44,40 @@ class NetworkXAdapter(Adapter):
         tails = np.arange(n, dtype=np.int32).repeat(np.fromiter(map(len, ends), np.int64, n))
         positions = map(self._index.__getitem__, chain.from_iterable(ends))
         heads = np.fromiter(positions, np.int32, len(tails))
-        if not directed:
+        if not self.G.is_directed():
             # Each edge is listed at both ends. Reading it at the first only takes half the time,
             # and agrees with G.edges on an undirected view of opposite arcs that differ in weight.
             first = tails <= heads
             tails, heads, edge_data = tails[first], heads[first], compress(edge_data, bytes(first))
+        return tails, heads, edge_data
 
-        types = None
-        if edge_type is not None:
-            edge_data = list(edge_data)
-            types = [data.get(edge_type) for data in edge_data]
+    def edge_list(self, weight: Hashable | None, edge_type: Hashable | None) -> EdgeList:
+        tails, heads, walk = self._edges()
+        edge_data = list(walk)
+        if self._any_case and not (edge_data and {weight, edge_type} <= {None, *edge_data[0]}):
+            names = dict.fromkeys(chain.from_iterable(edge_data))
+            weight, edge_type = spelling(weight, names), spelling(edge_type, names)
+        types = None if edge_type is None else [data.get(edge_type) for data in edge_data]
         values = np.ones(len(heads)) if weight is None else [d.get(weight, 1.0) for d in edge_data]
         weights = checked_weights(values, lambda k: (self.nodes[tails[k]], self.nodes[heads[k]]))
-        return EdgeList(tails, heads, weights, directed, types)
+        return EdgeList(tails, heads, weights, self.G.is_directed(), types)
 
-    def edge_attribute_names(self) -> set[Any]:
-        return {name for *_, data in self.G.edges(data=True) for name in data}
+    def edge_attribute_names(self) -> list[Any]:
+        return list({name: None for *_, data in self.G.edges(data=True) for name in data})
 
     def has_edge_attribute(self, name: Hashable) -> bool:
-        return any(name in data for *_, data in self.G.edges(data=True))
+        exact = any(name in data for *_, data in self.G.edges(data=True))
+        return exact or (self._any_case and super().has_edge_attribute(name))
+
+    def _edge_frame(self, names: list[Any]) -> Any:
+        import pandas as pd
+
+        edge_data = list(self._edges()[2])
+        columns = {name: [data.get(name) for data in edge_data] for name in names}
+        return pd.DataFrame(columns, range(len(edge_data)))
 
     def refreshed(self) -> "NetworkXAdapter":
-        now = NetworkXAdapter(self.G)
+        now = NetworkXAdapter(self.G, any_case=self._any_case)
         if now.nodes != self.nodes:
             # The same nodes may come in another order, as a view's do after pickling.
             if len(now.nodes) != len(self.nodes) or any(self.find(n) is None for n in now.nodes):

@@ -32,6 +32,7 @@ def to_mask(adapter: Adapter, nodes: Any, what: str) -> Mask:
                 f"{what} holds {flags.size:,} truth values, and the graph has {len(mask):,} nodes. "
                 "Give one for each node, or list the nodes."
             )
-    for node in nodes:
-        mask[adapter.position(plain(node), what)] = True
+    adapter.check_keys(keys := [*map(plain, nodes)], nodes, what)
+    for node in keys:
+        mask[adapter.position(node, what)] = True
     return mask

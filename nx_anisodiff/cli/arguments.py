@@ -230,7 +230,7 @@ def _add_reading(parser: argparse.ArgumentParser, *, edges: bool) -> None:
         add("--source", metavar="COLUMN", help="the column of first nodes, by name or from 1")
         add("--target", metavar="COLUMN", help="the column of second nodes")
     add("--node-column", **_by_file("COLUMN", "the column of ids, or none", _node_column))
-    add("--format", **_by_file("NAME", "in place of the suffix: csv, matrix, sif, gml, ..."))
+    add("--format", **_by_file("NAME", "in place of the suffix: csv, matrix, two-mode, gml, ..."))
     add("--header", **_by_file("yes|no", "whether a table has column names", _yes_or_no))
     add("--sep", **_by_file("MARK", "what separates the fields: a mark, tab or space", _separator))
     add("--encoding", **_by_file("NAME", "the encoding of text (default: utf-8)"))

@@ -10,6 +10,7 @@ import networkx as nx
 
 import nx_anisodiff as ad
 
+from ..adapters.graphs import adapt
 from ..catalog import METHODS, NUMBER_METHODS, RANK_METHODS, TAG_METHODS, Method, method_options
 from ..errors import AnisodiffError, warn
 from ..io.feature_tables import read_descriptions
@@ -97,7 +98,7 @@ def knn(args: Namespace) -> None:
     facts = {
         "point file": f"{args.points}: {account}",
         "points": f"{len(ids):,} in {X.shape[1]:,} dimensions",
-        "graph": describe(G, "weight"),
+        "graph": describe(adapt(G), G.number_of_edges(), "weight"),
     }
     deliver(args, {args.output: _graph(G, Path(args.output))}, facts)
 

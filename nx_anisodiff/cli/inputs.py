@@ -1,19 +1,27 @@
 """From the input flags to a graph, its known values and its features."""
 
 import os
+import shlex
 import sys
+import warnings
 from argparse import Namespace
 from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import networkx as nx
+import numpy as np
 import pandas as pd
 
+from ..adapters.base import Adapter, spelling
 from ..adapters.edge_table import EdgeTableAdapter
+from ..adapters.graphs import adapt
 from ..adapters.writing import TAG_SEPARATOR, check_destination
 from ..errors import AnisodiffError, warn
 from ..io.arrays import ARRAY_KINDS, read_rows
+from ..io.edge_lists import Asked
 from ..io.edges import Edges
 from ..io.feature_tables import Descriptions, by_node, descriptions_in
 from ..io.graphs import DOCUMENTS, name_nodes, read_document, read_edges
@@ -48,6 +56,7 @@ class Inputs:
         self._args, self._writes_graph = args, writes_graph
         self.weight = None if args.unweighted else args.weight or "weight"
         self.facts: dict[str, str] = {}
+        self._sources: dict[str, Source] = {}
         asked = [args.label_column] if isinstance(args.label_column, str) else args.label_column
         graph = self._read_graph(lambda source: read(source, (), asked or []))
         self._attributes = _attributes(graph)
@@ -76,12 +85,15 @@ class Inputs:
         if isinstance(graph, Edges):
             graph = graph.with_nodes([*more])
             self.n_edges = len(graph.frame)
-            table = EdgeTableAdapter(graph.frame, directed=graph.directed)
+            table = EdgeTableAdapter(graph.frame, directed=graph.directed, settled=True)
             self.G: Any = graph.to_networkx() if writes_graph else table
         else:
             graph.add_nodes_from(more)
             self.G, self.n_edges = graph, graph.number_of_edges()
-        self.facts["graph"] = describe(graph, self.weight) + "; direction ignored" * args.undirected
+        adapter = table if isinstance(graph, Edges) else adapt(graph)
+        size = describe(adapter, self.n_edges, self.weight)
+        self.facts["graph"] = size + "; direction ignored" * args.undirected
+        self.facts |= _unused(adapter, [self.weight, args.edge_type])
         if args.features:
             self.facts["features"] = f"{rows.shape[1]:,} for each of {len(described):,} nodes"
 
@@ -116,10 +128,13 @@ class Inputs:
 
     def _read_graph(self, read_labels: Callable[[Source], Known]) -> nx.Graph | Edges:
         args, file = self._args, source_for(self._args, "graph")
+        known = partial(self._nodes_named, read_labels, file.kind not in DOCUMENTS)
         if file.kind not in DOCUMENTS:
             if args.node_key:
                 raise AnisodiffError(f"The nodes of {file.path} have no attributes for --node-key.")
-            edges = read_edges(file, self.weight, args.source, args.target)
+            edges = read_edges(
+                file, Asked(self.weight, (args.source, args.target), args.edge_type, known)
+            )
             self.facts["graph file"] = f"{args.graph}: {edges.account}"
             # To take the larger of two opposite arcs, they must stay apart.
             merged = args.undirected and args.symmetrize == "sum"
@@ -127,14 +142,27 @@ class Inputs:
         document = read_document(file, self.weight)
         G, key = name_nodes(file, document, args.node_key)
         # A graph file may give a node both a number and a name, and a table may use either.
-        # A pipe is no file, and can be read only once.
-        if not args.node_key and args.labels not in _attributes(G) and os.path.isfile(args.labels):
-            ids = {*read_labels(source_for(args, "labels")).values.dropna(how="all").index}
+        if not args.node_key and args.labels not in _attributes(G) and os.path.exists(args.labels):
+            ids = {*()} if self._source("labels").kind == "pajek" else known()
             if ids.isdisjoint(G) and (other := _key_with(G, ids)):
                 G, key = name_nodes(file, document, other)
         form = f"{DOCUMENTS[file.kind][0]}, {'directed' if G.is_directed() else 'undirected'}"
         self.facts["graph file"] = f"{args.graph}: {form}; nodes: {key}"
         return G
+
+    def _source(self, role: str) -> Source:
+        """One for each table, because a pipe can be read only once."""
+        same = (file for r, file in self._sources.items() if same_table(self._args, role, r))
+        return self._sources.setdefault(role, next(same, None) or source_for(self._args, role))
+
+    def _nodes_named(self, read_labels: Callable[[Source], Known], described: bool) -> set[str]:
+        """The ids in the other files. What is wrong with those is said when they are read anew."""
+        ids: set[str] = set()
+        with warnings.catch_warnings(action="ignore"), suppress(AnisodiffError):
+            ids.update(read_labels(self._source("labels")).values.dropna(how="all").index)
+            if described and self._args.features:
+                ids.update(read_node_table(self._source("features"), (), (), "nodes").ids)
+        return ids
 
     def _read_known(self, graph: Any, role: str, read: Reader, asked: Sequence[str]) -> Known:
         args, name = self._args, getattr(self._args, role)
@@ -145,7 +173,7 @@ class Inputs:
                 f"{name} is neither a file nor a node attribute of {args.graph}."
                 + f" Its attributes are {self._attributes[:20]}." * bool(self._attributes)
             )
-        known = read(source_for(args, role), self._nodes, asked)
+        known = read(self._source(role), self._nodes, asked)
         self.facts[f"{role.removesuffix('s')} file"] = f"{name}: {known.account}"
         return known
 
@@ -170,7 +198,7 @@ class Inputs:
         return Known(source_for(self._args, "graph"), values, "")
 
     def _read_features(self) -> Descriptions:
-        args, file = self._args, source_for(self._args, "features")
+        args, file = self._args, self._source("features")
         if file.kind in ARRAY_KINDS:
             return read_rows(file, self._nodes)
         answers = {role: known for role, known in self.known.items() if role != "among"}
@@ -183,20 +211,24 @@ class Inputs:
         return descriptions_in(found, self._nodes, unused, "features")
 
 
-def describe(graph: nx.Graph | Edges, weight: str | None) -> str:
-    if isinstance(graph, Edges):
-        n_edges = len(graph.frame)
-        numeric = {*graph.frame.select_dtypes(float).dropna(axis=1, how="all")}
-    else:
-        n_edges = graph.number_of_edges()
-        values = (item for *_, data in graph.edges(data=True) for item in data.items())
-        numeric = {name for name, value in values if isinstance(value, int | float)}
-    size = f"{len(graph.nodes):,} nodes, {n_edges:,} edges"
-    if weight in numeric:
-        return f"{size}, weighted"
-    if weight and numeric:
-        return f"{size}, unweighted (--weight could use: {', '.join(sorted(numeric)[:5])})"
-    return f"{size}, unweighted"
+def describe(graph: Adapter, n_edges: int, weight: str | None) -> str:
+    weighted = weight is not None and graph.has_edge_attribute(weight)
+    weighted = weighted and graph.edge_columns([weight]).notna().any(axis=None)
+    return f"{len(graph.nodes):,} nodes, {n_edges:,} edges, {'' if weighted else 'un'}weighted"
+
+
+def _unused(graph: Adapter, used: list[str | None]) -> dict[str, str]:
+    """The edges' other columns or attributes, and those of them that could be the weight."""
+    present = graph.edge_attribute_names()
+    taken = [spelling(name, present) for name in used]
+    if not (names := [name for name in present if name not in taken]):
+        return {}
+    fact = ", ".join(map(str, names[:12])) + f" and {len(names) - 12:,} more" * (len(names) > 12)
+    if used[0] and not graph.has_edge_attribute(used[0]):
+        numbers = graph.edge_columns(names[:12]).select_dtypes("number").dropna(axis=1, how="all")
+        fit = [name for name, c in numbers.items() if c.min() >= 0 and 0 < c.max() < np.inf]
+        fact += f" (--weight could use: {', '.join(map(shlex.quote, fit))})" * bool(fit)
+    return {"not used": f"on the edges: {fact}"}
 
 
 def _attributes(graph: nx.Graph | Edges) -> list[str]:

@@ -9,20 +9,20 @@ import pandas as pd
 from ..adapters.writing import TAG_SEPARATOR
 from ..errors import warn
 from ..io.arrays import ARRAY_KINDS
-from ..io.columns import class_column
 from ..io.label_tables import Known, known_in, read_known
-from ..io.node_tables import NodeTable, read_node_table
+from ..io.node_tables import NodeTable, class_column, read_node_table
+from ..io.nodes import warn_of_twins
 from ..io.sources import Source
 from ..io.tables import MISSING
-from ..io.twins import warn_of_twins
 
+_ONE_COLUMN = (*ARRAY_KINDS, "pajek")
 _TRUTH = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 _FLAGS = ["0", "1", "0.0", "1.0", *_TRUTH]
 
 
 def read_tags(source: Source, nodes: Collection[str], asked: Sequence[str]) -> Known:
     """A column of tags, or all the columns if each holds only 0 and 1."""
-    if asked or source.kind in ARRAY_KINDS:
+    if asked or source.kind in _ONE_COLUMN:
         return read_known(source, nodes, asked)
     found = read_node_table(source, nodes, (), "labels")
     table, others = found.table, _other_columns(found)
@@ -32,7 +32,7 @@ def read_tags(source: Source, nodes: Collection[str], asked: Sequence[str]) -> K
 
 def read_examples(source: Source, nodes: Collection[str], asked: Sequence[str]) -> Known:
     """A list of nodes, or a table whose column says how much each node counts."""
-    if asked or source.kind in ARRAY_KINDS:
+    if asked or source.kind in _ONE_COLUMN:
         return read_known(source, nodes, asked)
     if source.kind == "csv" and not source.sep and source.path.is_file():
         # In a list, a space or a comma may be a part of a name.

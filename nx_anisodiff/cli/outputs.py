@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import AnisodiffError, import_extra
-from ..io.files import format_suffix, write_bytes
+from ..io.files import check_suffix, check_writable, format_suffix, write_files
 from .reading import FILE_ROLES
 
 _SUFFIXES = {"plot": (".png", ".svg", ".pdf"), "report": (".html", ".htm")}
@@ -22,14 +22,14 @@ def check_outputs(args: Namespace, suffixes: Collection[str]) -> None:
         if (name := flags.get(flag)) is None:
             continue
         path = Path(name)
-        if format_suffix(path) not in allowed:
-            raise AnisodiffError(f"Cannot write {name}: its suffix must be one of {[*allowed]}.")
+        check_suffix(path, allowed)
         if not path.parent.is_dir():
             raise AnisodiffError(f"Cannot write {name}: there is no folder {path.parent}.")
         if path.is_dir():
             raise AnisodiffError(f"Cannot write {name}: it is a folder. Pick a new name.")
         if path.exists() and any(s.exists() and path.samefile(s) for s in sources):
             raise AnisodiffError(f"Cannot write {name}: it is one of the inputs. Pick a new name.")
+        check_writable(path)
     if flags.get("plot"):
         import_extra("matplotlib", "plot")
 
@@ -51,9 +51,7 @@ def deliver(
 
     The content without a name goes to standard output.
     """
-    for name, content in contents.items():
-        if name:
-            write_bytes(Path(name), content)
+    write_files({Path(name): content for name, content in contents.items() if name})
     if None in contents:
         # Bytes, so that the output is UTF-8 whatever the locale, like the files.
         sys.stdout.buffer.write(contents[None])

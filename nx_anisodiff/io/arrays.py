@@ -4,7 +4,6 @@ import re
 from collections.abc import Collection
 from io import BytesIO
 from typing import Any
-from zipfile import ZipFile
 
 import numpy as np
 import pandas as pd
@@ -12,7 +11,7 @@ import scipy.io
 from scipy import sparse
 
 from ..errors import AnisodiffError
-from .files import check_size, encode, parsing, read_bytes
+from .files import check_size, encode, parsing
 from .nodes import numbered
 from .sources import Source
 
@@ -22,21 +21,8 @@ ARRAY_KINDS = {"mtx": "Matrix Market", "npy": "NumPy array", "npz": "NumPy or Sc
 
 def read_array(source: Source) -> Any:
     """A dense array of one or two dimensions, or a sparse one of two."""
-    path = source.path
-    content = encode(source.text()) if source.kind == "mtx" else read_bytes(path)
-    with parsing(path, ARRAY_KINDS[source.kind]):
-        if source.kind == "mtx":
-            # Some archives begin with one % where the format has two.
-            content = re.sub(rb"\A\s*%+", b"%%", content).rstrip() + b"\n"
-            *shape, n_entries = scipy.io.mminfo(BytesIO(content))[:3]
-            _check_shape(source, shape)
-            if n_entries > len(content):
-                raise ValueError(f"it announces {n_entries:,} entries.")
-            array = scipy.io.mmread(BytesIO(content), spmatrix=False)
-        elif content.startswith(b"\x93NUMPY"):
-            array = np.load(BytesIO(content), allow_pickle=False)
-        else:
-            array = _from_archive(source, BytesIO(content))
+    with parsing(path := source.path, ARRAY_KINDS[source.kind]):
+        array = _matrix_market(source) if source.kind == "mtx" else _numpy(source)
         _check_shape(source, array.shape)
         if hasattr(array, "check_format"):
             array.check_format(full_check=True)
@@ -69,13 +55,29 @@ def _account(source: Source, ids: list[str]) -> str:
     return f"{ARRAY_KINDS[source.kind]}; nodes: rows from {ids[0]}"
 
 
-def _from_archive(source: Source, file: BytesIO) -> Any:
-    check_size(source.path, sum(part.file_size for part in ZipFile(file).infolist()))
-    file.seek(0)
-    arrays = np.load(file, allow_pickle=False)
+def _matrix_market(source: Source) -> Any:
+    # Some archives begin with one % where the format has two.
+    content = re.sub(rb"\A\s*%+", b"%%", encode(source.text())).rstrip() + b"\n"
+    *shape, n_entries, layout, field, _ = scipy.io.mminfo(BytesIO(content))
+    _check_shape(source, shape)
+    if n_entries > len(content):
+        raise ValueError(f"it announces {n_entries:,} entries.")
+    # SciPy reads a value as far as it fits the declared type, and drops the rest of the line.
+    entries = re.sub(rb"\A(\s*%.*\n)*\s*.*\n", b"", content)
+    width = 2 * (layout == "coordinate") + (field != "pattern")
+    if entries and field != "complex" and np.loadtxt(BytesIO(entries), ndmin=2).shape[1] != width:
+        raise ValueError(f"its first line says {field}, so each entry must have {width} numbers.")
+    content = re.sub(rb"(?i)\A(.*? )(unsigned-)?integer", rb"\1real", content)
+    return scipy.io.mmread(BytesIO(content), spmatrix=False)
+
+
+def _numpy(source: Source) -> Any:
+    arrays: Any = np.load(BytesIO(source.content), allow_pickle=False)
+    if isinstance(arrays, np.ndarray):
+        return arrays
+    check_size(source.path, sum(part.file_size for part in arrays.zip.infolist()))
     if "format" in arrays:
-        file.seek(0)
-        return sparse.load_npz(file)
+        return sparse.load_npz(BytesIO(source.content))
     if len(arrays) != 1:
         raise AnisodiffError(
             f"{source.path} holds the arrays {arrays.files[:20]}. Save the one to read by itself, "
@@ -86,7 +88,5 @@ def _from_archive(source: Source, file: BytesIO) -> Any:
 
 def _check_shape(source: Source, shape: Any) -> None:
     if not (0 < len(shape) <= 2 and 0 < min(shape) <= max(shape) <= MAX_ROWS):
-        raise AnisodiffError(
-            f"{source.path} has the shape {tuple(shape)}. The limit is two dimensions, of 1 to "
-            f"{MAX_ROWS:,} entries each."
-        )
+        limit = f"The limit is two dimensions, of 1 to {MAX_ROWS:,} entries each."
+        raise AnisodiffError(f"{source.path} has the shape {tuple(shape)}. {limit}")

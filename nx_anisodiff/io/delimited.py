@@ -19,27 +19,25 @@ from .tables import Table
 MAX_CELLS = 500_000_000
 COMMENT = r"[ \t]*(?:[#%]|```|sep=).*"
 FORMULA = r"'*\s*[-=+@]"
+_TOP = re.compile(rf"\A((?:{COMMENT}\n|[ \t]*\n)*+)")
 _MARKS = {",": "commas", ";": "semicolons", "\t": "tabs", " ": "spaces"}
 # Commas that separate nothing: "a b 0,5", and NetworkX's "a b {'weight': 2, 'kind': 1}".
 _SPACED = re.compile(r"[^\s,;]+ +[^\s,;]+ +(\{.*\}|[-+\d,.][-+\d,. ]*)")
 
 
-def split_text(source: Source, text: str) -> Table:
-    top = re.split(rf"\A((?:{COMMENT}\n|[ \t]*\n)*+)", text, maxsplit=1)[1]
-    sep = source.sep or _choose_separator(text)
+def split_text(source: Source) -> Table:
+    text = source.text()
+    mark = source.sep or _choose_separator(text)
+    sep = mark if len(mark.encode()) == 1 else "\x1f"  # Arrow splits at a single byte.
+    text = _quote_hashtags(text.replace(mark, sep), sep)
+    top = _TOP.split(text, 1)[1]
     body = "\n" * top.count("\n") + _tidy(text[len(top) :], sep) + "\n\n"
     cells, lines, n_fields = _parse(source, body, sep)
     columns = [pc.utf8_trim_whitespace(column) for column in cells]
     if "'" in body:  # Take off the mark that kept a spreadsheet from running the cell.
         columns = [pc.replace_substring_regex(c, f"^'({FORMULA})", r"\1") for c in columns]
-    # Not every # starts a comment: hashtags and a spreadsheet's errors begin with one too.
-    names = {name for c in columns[:2] for name in c.filter(pc.starts_with(c, "#")).to_pylist()}
-    for tag in re.finditer(r"#(?<![^\n]#)[^\s,;]+", text):
-        if tag[0] in names or re.fullmatch(r"#(N/A|(DIV/0|NULL|NUM|REF|VALUE)!|NAME\?)", tag[0]):
-            problem = f"{tag[0]!r} is no comment but a name, which needs double quotes, or a "
-            line = text.count("\n", 0, tag.start()) + 1
-            raise line_error(source.path, line, problem + "spreadsheet's error to mend.")
-    kind, comments = f"text split at {_MARKS.get(sep, sep)}", top.rstrip().splitlines()
+    columns = [pc.replace_substring(c, sep, mark) for c in columns] if sep != mark else columns
+    kind, comments = f"text split at {_MARKS.get(mark, mark)}", top.rstrip().splitlines()
     return Table(source, kind, columns, lines, n_fields, [], comments, len(comments) + 1)
 
 
@@ -50,25 +48,54 @@ def _choose_separator(text: str) -> str:
     best = max("\t;,", key=lambda mark: sum(mark in line for line in sample))
     split = [line for line in sample if best in line]
     only_spaces = sum(" " in line and best not in line for line in sample)
+    even = [m for m in (best, " ", "|") if len({line.count(m) or line for line in sample}) == 1]
+    if even == ["|"] and len(sample) > 1 and "|" in sample[0]:  # Or else it joins tags in a cell.
+        return "|"
     return " " if all(map(_SPACED.fullmatch, split)) or only_spaces > len(split) else best
+
+
+def _quote_hashtags(text: str, sep: str) -> str:
+    """``#python,ann`` among the rows is a row. ``#bob,ann`` is a comment if ``bob`` is a cell."""
+    mark = re.escape(sep)
+    tag = re.compile(rf'(?m)^#[^\s#"{mark}]+(?={mark}|$)(?=(.*))')
+    if "#" not in text or not tag.search(text):
+        return text
+    others, top = re.sub(rf"(?m)^{COMMENT}", "", text), _TOP.split(text, 1)[1]
+    widths = {*map(len, csv.reader(islice(StringIO(others.lstrip()), 50), delimiter=sep))}
+    rows = [
+        r for r in tag.finditer(text) if len(*csv.reader(["#" + r[1]], delimiter=sep)) in widths
+    ]
+    cells = {*re.split(rf'[\n"{mark}]', others)} if rows else set()
+    votes = [  # Between spaces, only a cell that is known tells a row from a sentence.
+        r[0] in cells or (r[0][1:] not in cells and (sep != " " or bool(cells & {*r[1].split()})))
+        for r in rows
+        if r.start() >= len(top) or r[0] in cells
+    ]
+    starts = {row.start() for row in rows} if 2 * sum(votes) > len(votes) else ()
+    return tag.sub(lambda row: f'"{row[0]}"' if row.start() in starts else row[0], text)
 
 
 def _tidy(text: str, sep: str) -> str:
     """Take out what Arrow does not expect: comments, and spaces that only pad."""
-    signs = {" ": ["  ", "\t", " \n", "\n "], "\t": [" "]}.get(sep, [' "'])
+    signs = {" ": ["  ", "\t", " \n", "\n "], "\t": [" ", '"']}.get(sep, [' "'])
     if text[:1] != " " and not any(sign in text for sign in ["#", "%", "```", *signs]):
         return text
-    padding = {" ": r"|^[ \t]+|[ \t]+$|(?P<gap>[ \t]{2,}|\t)", "\t": r"|(?P<row>^[-\d. ]+$)"}
     start = r"(?<![^\n \t])" if sep == " " else rf"(?<![^\n{re.escape(sep)}]) *"
+    # Between tabs, quotation marks that would take in several cells of several rows are text.
+    quoted = r'(?:(?:"[^"\t]*")+|(?:"[^"\n]*")+)(?= *(?:\t|$))' if sep == "\t" else '(?:"[^"]*")+'
+    more = {
+        " ": r"|^[ \t]+|[ \t]+$|(?P<gap>[ \t]{2,}|\t)",
+        "\t": rf'|(?P<row>^[-\d. ]+$)|{start}(?P<stray>"[^\t\n]*)',  # SNAP mixes spaces and tabs.
+    }
 
     def tidied(found: re.Match[str]) -> str:
-        if found.lastgroup == "row":  # SNAP's files mix spaces and tabs.
+        if found.lastgroup == "stray":
+            return '"{}"'.format(found["stray"].replace('"', '""'))
+        if found.lastgroup == "row":
             return "\t".join(found[0].split())
         return " " if found.lastgroup == "gap" else found["cell"] or ""
 
-    return re.sub(
-        rf'(?m)^{COMMENT}|{start}(?P<cell>(?:"[^"]*")+){padding.get(sep, "")}', tidied, text
-    )
+    return re.sub(rf"(?m)^{COMMENT}|{start}(?P<cell>{quoted}){more.get(sep, '')}", tidied, text)
 
 
 def _parse(source: Source, text: str, sep: str) -> tuple[list[Any], np.ndarray, np.ndarray]:

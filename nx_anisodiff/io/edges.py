@@ -1,6 +1,6 @@
 """A graph as columns, which takes a small part of the time and memory of a NetworkX graph."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -20,13 +20,20 @@ class Edges:
     directed: bool
     account: str
 
+    @classmethod
+    def of(cls, nodes: Any, u: Any, v: Any, columns: Any, directed: bool, account: str) -> "Edges":
+        """`u` and `v` are positions in `nodes`, and `columns` holds the attributes by name."""
+        kind = pd.CategoricalDtype(pd.Index(nodes, dtype=object))
+        source, target = (pd.Categorical.from_codes(codes, dtype=kind) for codes in (u, v))
+        ends = {"source": source, "target": target}
+        others = {name + "_" * (name in ends): values for name, values in columns.items()}
+        return cls(pd.DataFrame(ends | others, copy=False), directed, account)
+
     @property
     def nodes(self) -> list[str]:
         return self.frame["source"].cat.categories.tolist()
 
     def with_nodes(self, more: Sequence[str]) -> "Edges":
-        if not more:
-            return self
         ends = {end: self.frame[end].cat.add_categories(more) for end in ("source", "target")}
         return replace(self, frame=self.frame.assign(**ends))
 
@@ -44,14 +51,3 @@ class Edges:
                 records[row][name] = value
         G.add_edges_from(zip(nodes[u].tolist(), nodes[v].tolist(), records, strict=True))
         return G
-
-
-def edge_frame(
-    nodes: Sequence[str], sources: Any, targets: Any, attributes: Mapping[str, Any]
-) -> pd.DataFrame:
-    """`sources` and `targets` are positions in `nodes`."""
-    kind = pd.CategoricalDtype(pd.Index(nodes, dtype=object))
-    ends = {"source": sources, "target": targets}
-    columns = {name: pd.Categorical.from_codes(codes, dtype=kind) for name, codes in ends.items()}
-    others = {name + "_" * (name in ends): values for name, values in attributes.items()}
-    return pd.DataFrame(columns | others, copy=False)

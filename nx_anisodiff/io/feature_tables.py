@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..errors import warn
 from .arrays import ARRAY_KINDS, read_rows
 from .columns import CLASS_WORDS, PLAIN_IDS
 from .node_tables import NodeTable, read_node_table
+from .nodes import warn_of_twins
 from .sources import Source
 from .tables import MISSING, Column, Table, is_grouped
-from .twins import warn_of_twins
 
 # The ids; their rows, as a matrix if all cells are numbers, else a DataFrame; how they were read.
 Descriptions = tuple[list[str], Any, str]
+_VECTOR = r"[\[(]?\s*([-+.\deE]+(\s*[, ]\s*|[\])]?$)){2,}$"
 
 
 def read_descriptions(
@@ -55,8 +55,7 @@ def descriptions_in(
     if all(part.dtype == float and not np.isnan(part).any() for part in parts):
         rows = np.column_stack(parts)
     else:
-        frames = [pd.DataFrame(part) for part in parts]
-        rows = pd.concat(frames, axis=1, keys=[*map(table.name, used)])
+        rows = pd.concat(map(pd.DataFrame, parts), axis=1, keys=[*map(table.name, used)])
         names = pd.Series(rows.columns.droplevel(1))
         place = " " + (names.groupby(names).cumcount() + 1).astype(str)
         rows.columns = names + place.where(names.duplicated(keep=False), "")
@@ -83,25 +82,14 @@ def _values(table: Table, column: int, *, numeric: bool) -> np.ndarray:
     if lower[~missing].isin(["true", "false"]).all():
         return np.where(missing, np.nan, (lower == "true").to_numpy(float))
     grouped = all(map(is_grouped, cells[odd].iloc[:100]))
-    if (
-        not grouped
-        and cells[odd].str.match(r"[\[(]?\s*([-+.\deE]+(\s*[, ]\s*|[\])]?$)){2,}$").all()
-    ):
+    if not grouped and cells[odd].str.match(_VECTOR).all():
         parts = cells[~missing].astype(object).str.findall(r"[-+.\deE]+")
         with suppress(ValueError):  # Of different lengths, or not numbers after all.
             if np.isfinite(vectors := np.array(parts.tolist(), float)).all():
                 return pd.DataFrame(vectors, parts.index).reindex(table.lines).to_numpy()
-    problem = f"in column {table.name(column)!r} is not a finite number"
-    advice = "Mend it, or leave the column out with ignore= (--ignore)."
-    table.refuse(
-        odd & (numeric or grouped or np.isinf(numbers)), f"<cell> {problem}. {advice}", column
-    )
-    if (
-        odd.sum() <= np.isfinite(numbers).sum()
-        or cells[odd].str.match(r"-?[$€£¥]|.*\d ?[€%]$").all()
-    ):
-        place = f"{table.source.path}, line {table.lines[odd][0]}: {cells[odd].iloc[0][:60]!r}"
-        warn(f"{place} {problem}, so the whole column is read as text. {advice}")
-    elif len(categories := cells.unique()) <= 1000:
+    problem = f"<cell> in column {table.name(column)!r} is not a finite number. Mend it, or leave "
+    problem += "the column out with ignore= (--ignore)."
+    table.refuse(odd & (numeric or grouped or np.isinf(numbers)), problem, column)
+    if len(categories := cells.unique()) <= 1000:
         warn_of_twins(table.source.path, f"values of {table.name(column)!r}", categories)
     return cells.where(cells != "").to_numpy(object, na_value=None)

@@ -4,11 +4,12 @@ import gzip
 import os
 import secrets
 import shutil
+import signal
 import unicodedata
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
-from io import BytesIO
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import islice
 from pathlib import Path
 
 from ..errors import AnisodiffError
@@ -29,22 +30,24 @@ def format_suffix(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
+def check_suffix(path: Path, allowed: Collection[str]) -> str:
+    if format_suffix(path) not in allowed:
+        raise AnisodiffError(f"Cannot write {path}: its suffix must be one of {[*allowed]}.")
+    return format_suffix(path)
+
+
 def read_bytes(path: Path) -> bytes:
     """The content of a file, unpacked if its name ends in ``.gz``."""
-    content = BytesIO()
     try:
-        check_size(path, path.stat().st_size)
         with gzip.open(path) if _is_packed(path) else path.open("rb") as file:
             # In pieces: a pipe or a packed file does not say how much it holds.
-            while content.write(file.read(2**20)):
-                check_size(path, content.tell())
-    except AnisodiffError:
-        raise
+            pieces = [*islice(iter(lambda: file.read(2**20), b""), MAX_BYTES // 2**20 + 1)]
     except (OSError, EOFError, ValueError, zlib.error) as error:
         raise AnisodiffError(f"Cannot read {path}: {_reason(error)}.") from error
-    if not content.tell() or content.getvalue().isspace():
+    check_size(path, sum(map(len, pieces)))
+    if all(piece.isspace() for piece in pieces):
         raise AnisodiffError(f"{path} is empty.")
-    return content.getvalue()
+    return b"".join(pieces)
 
 
 def check_size(path: Path, n_bytes: int) -> None:
@@ -76,9 +79,7 @@ def encode(text: str) -> bytes:
         return text.encode()
     except UnicodeEncodeError as error:
         near = text[max(error.start - 20, 0) : error.end + 20]
-        raise AnisodiffError(
-            f"A file cannot hold the lone surrogate in {near!r}. Remove it from the name."
-        ) from error
+        raise AnisodiffError(f"Remove the lone surrogate in {near!r}: no file holds it.") from error
 
 
 def one_spelling(text: str) -> str:
@@ -86,25 +87,41 @@ def one_spelling(text: str) -> str:
     return unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ")
 
 
-def write_bytes(path: Path, content: bytes) -> None:
-    """Replace a file, but only once the new one is complete."""
-    if _is_packed(path):
-        content = gzip.compress(content, mtime=0)
+def write_files(contents: Mapping[Path, bytes]) -> None:
+    """Replace some files, but none of them until all the new ones are complete."""
+    packed = {p: gzip.compress(c, mtime=0) if _is_packed(p) else c for p, c in contents.items()}
+    drafts = {p: Path(os.path.realpath(p)).parent / f".{secrets.token_hex(8)}.part" for p in packed}
     try:
-        if path.exists() and not path.is_file():  # A pipe or a device must not be replaced.
-            path.write_bytes(content)
-            return
-        target = Path(os.path.realpath(path))
-        draft = target.with_name(f".{secrets.token_hex(8)}.part")
-        try:
-            draft.write_bytes(content)
-            if target.exists():
-                shutil.copymode(target, draft)
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
+        for path in [path for path in packed if path.exists() and not path.is_file()]:
+            path.write_bytes(packed.pop(path))  # A pipe or a device must not be replaced.
+        with ExitStack() as cleanup:
+            _put_off_signals(cleanup)
+            for path, content in packed.items():
+                check_writable(path)
+                cleanup.callback((draft := drafts[path]).unlink, missing_ok=True)
+                draft.touch()
+                if path.exists():
+                    shutil.copymode(path, draft)
+                draft.write_bytes(content)
+            for path in packed:
+                drafts[path].replace(os.path.realpath(path))
     except OSError as error:
         raise AnisodiffError(f"Cannot write {path}: {_reason(error)}.") from error
+
+
+def check_writable(path: Path) -> None:
+    """To replace a file takes only the right to its folder, so its own would not protect it."""
+    if path.is_file() and not (path.stat().st_mode & 0o222 and os.access(path, os.W_OK)):
+        raise AnisodiffError(f"Cannot write {path}: it is read-only. Pick a new name.")
+
+
+def _put_off_signals(cleanup: ExitStack) -> None:
+    """A request to stop takes effect last, when no draft is left."""
+    later = cleanup.enter_context(ExitStack())
+    with suppress(ValueError):  # Only the main thread can do this.
+        for number in signal.SIGINT, signal.SIGTERM:
+            old = signal.signal(number, lambda n, _: later.callback(signal.raise_signal, n))
+            cleanup.callback(signal.signal, number, old or signal.SIG_DFL)
 
 
 def line_error(path: Path, line: int, problem: str) -> AnisodiffError:
@@ -119,9 +136,8 @@ def parsing(path: Path, format_name: str) -> Iterator[None]:
     except (AnisodiffError, MemoryError):
         raise
     except Exception as error:
-        raise AnisodiffError(
-            f"{path} is cut off, or is not valid {format_name}: {str(error)[:300]}"
-        ) from error
+        problem = f"is cut off, or is not valid {format_name}: {str(error)[:300]}"
+        raise AnisodiffError(f"{path} {problem}") from error
 
 
 def _is_packed(path: Path) -> bool:

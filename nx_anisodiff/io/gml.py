@@ -6,7 +6,6 @@ from pathlib import Path
 import networkx as nx
 
 from .attributes import portable_copy
-from .files import parsing
 from .sources import Source
 
 _TOKENS = re.compile(
@@ -17,9 +16,7 @@ _TOKENS = re.compile(
 
 def read_gml(source: Source) -> nx.Graph:
     """Nodes are keyed by their id, and keep it as an attribute."""
-    text = _TOKENS.sub(_suit_networkx, source.text())
-    with parsing(source.path, "GML"):
-        G = nx.parse_gml(text.split("\n"), label=None)
+    G = nx.parse_gml(_TOKENS.sub(_suit_networkx, source.text()).split("\n"), label=None)
     for *_, data in *G.nodes(data=True), *G.edges(data=True):
         # NetworkX takes the texts "[]" and "()" for empty lists.
         data.update({name: str(value) for name, value in data.items() if value in ([], ())})

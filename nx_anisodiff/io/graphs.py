@@ -2,33 +2,36 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import networkx as nx
 
+from ..adapters.base import is_missing, spelling
 from ..errors import AnisodiffError
 from .arrays import ARRAY_KINDS
-from .edge_lists import edges_of
+from .edge_lists import Asked, edges_of
 from .edges import Edges
-from .files import FilePath, as_path, format_suffix, write_bytes
+from .files import FilePath, as_path, check_suffix, parsing, write_files
 from .gml import format_gml, read_gml
 from .matrices import as_matrix, read_matrix
 from .neighbour_lists import read_neighbours
-from .node_link import read_node_link
+from .node_link import read_apoc, read_node_link
 from .pajek import read_pajek
 from .sources import Source
 from .table_files import read_table
 from .table_writing import SEPARATORS, format_edge_list
-from .tables import Column
-from .xml_graphs import format_gexf, format_graphml, read_gexf, read_graphml
+from .xml_graphs import format_gexf, format_graphml, read_xml
 
 # The formats whose nodes have attributes. The others hold only edges.
 DOCUMENTS = {
-    "graphml": ("GraphML", read_graphml),
-    "gexf": ("GEXF", read_gexf),
+    "graphml": ("GraphML", read_xml),
+    "gexf": ("GEXF", read_xml),
     "gml": ("GML", read_gml),
     "pajek": ("Pajek", read_pajek),
     "json": ("node-link JSON", read_node_link),
+    "apoc": ("APOC CSV", read_apoc),
 }
 FORMATTERS: dict[str, Callable[[nx.Graph, Path], bytes]] = {
     **dict.fromkeys(SEPARATORS, format_edge_list),
@@ -38,31 +41,35 @@ FORMATTERS: dict[str, Callable[[nx.Graph, Path], bytes]] = {
 }
 
 
-def read_edges(
-    file: Source, weight: str | None, source: Column | None = None, target: Column | None = None
-) -> Edges:
+def read_edges(file: Source, asked: Asked) -> Edges:
     """Read a format that is not among `DOCUMENTS`."""
     if file.kind in ARRAY_KINDS:
-        edges = read_matrix(file, weight)
+        edges = read_matrix(file, asked.weight)
     elif file.kind in ("adjlist", "sif"):
         edges = read_neighbours(file)
     else:
         table = read_table(file)
-        matrix = as_matrix(table, weight) if source is None and target is None else None
-        edges = matrix or edges_of(table, weight, source, target)
-    _check_weight_name(file.path, weight, {*edges.frame.iloc[:, 2:].dropna(axis=1, how="all")})
+        edges = (not any(asked.ends) and as_matrix(table, asked.weight)) or edges_of(table, asked)
+    _check_weight_name(file.path, asked.weight, {*edges.frame.columns[2:]})
     return edges
 
 
 def read_document(file: Source, weight: str | None) -> nx.Graph:
     """Read one of `DOCUMENTS`. `name_nodes` has yet to give the nodes their names."""
-    G = DOCUMENTS[file.kind][1](file)
+    name, read = DOCUMENTS[file.kind]
+    with parsing(file.path, name):
+        G = read(file)
     if not G:
         raise AnisodiffError(f"{file.path} has no nodes.")
-    G = _simplest_kind(G)
-    _drop_blank_values(G)
-    if weight is not None:
-        _read_weights(file.path, G, weight)
+    if G.is_multigraph() and len(set(G.edges())) == G.number_of_edges():
+        G = nx.DiGraph(G) if G.is_directed() else nx.Graph(G)
+    for *_, data in *G.nodes(data=True), *G.edges(data=True):
+        for name, value in list(data.items()):  # igraph marks a gap with NaN.
+            if is_missing(value.strip() if isinstance(value, str) else value):
+                del data[name]
+    for u, v, data in G.edges(data=True):
+        if (name := spelling(weight, data)) in data:
+            data[weight] = _weight(file.path, data.pop(name), u, v)
     _check_weight_name(file.path, weight, {name for *_, d in G.edges(data=True) for name in d})
     return G
 
@@ -92,6 +99,11 @@ def write_graph(G: nx.Graph, path: FilePath) -> None:
         The suffix gives the format: ``.graphml``, ``.gexf`` or ``.gml``; or ``.csv``, ``.tsv`` or
         ``.txt`` for an edge list, which holds no node attributes. A further ``.gz`` packs it.
 
+    Raises
+    ------
+    AnisodiffError
+        If the format cannot hold the nodes' names, or the file cannot be written or is read-only.
+
     Examples
     --------
     >>> import pathlib, tempfile
@@ -103,27 +115,9 @@ def write_graph(G: nx.Graph, path: FilePath) -> None:
     """
     path = as_path(path)
     if not isinstance(G, nx.Graph):
-        raise AnisodiffError(
-            f"write_graph needs a NetworkX graph, got a {type(G).__name__}. "
-            "Convert an igraph graph with its to_networkx()."
-        )
-    if format_suffix(path) not in FORMATTERS:
-        raise AnisodiffError(f"Cannot write {path}: its suffix must be one of {[*FORMATTERS]}.")
-    write_bytes(path, FORMATTERS[format_suffix(path)](G, path))
-
-
-def _simplest_kind(G: nx.Graph) -> nx.Graph:
-    if not G.is_multigraph() or len(set(G.edges())) < G.number_of_edges():
-        return G
-    return nx.DiGraph(G) if G.is_directed() else nx.Graph(G)
-
-
-def _drop_blank_values(G: nx.Graph) -> None:
-    for items in G.nodes(data=True), G.edges(data=True):
-        for *_, data in items:
-            for name, value in list(data.items()):
-                if value is None or (isinstance(value, str) and not value.strip()):
-                    del data[name]
+        advice = "Convert an igraph graph with its to_networkx()."
+        raise AnisodiffError(f"G must be a NetworkX graph, got a {type(G).__name__}. {advice}")
+    write_files({path: FORMATTERS[check_suffix(path, FORMATTERS)](G, path)})
 
 
 def _check_weight_name(path: Path, weight: str | None, known: set[str]) -> None:
@@ -132,23 +126,14 @@ def _check_weight_name(path: Path, weight: str | None, known: set[str]) -> None:
         raise AnisodiffError(f"No edge in {path} has a weight called {weight!r}; found {found}.")
 
 
-def _read_weights(path: Path, G: nx.Graph, weight: str) -> None:
-    for u, v, data in G.edges(data=True):
-        spellings = [name for name in data if str(name).casefold() == weight.casefold()]
-        if not spellings:
-            continue
-        value = data.pop(weight if weight in data else spellings[0])
-        if isinstance(value, float) and math.isnan(value):  # igraph's mark for no weight.
-            continue
-        try:
-            data[weight] = float(value)  # Some programs declare every attribute as text.
-        except (TypeError, ValueError, OverflowError):
-            data[weight] = math.nan
-        if not 0 <= data[weight] < math.inf:
-            raise AnisodiffError(
-                f"{path}: the weight {value!r} of the edge from {u!r} to {v!r} is not a finite "
-                "number of at least 0. Mend it, or ignore weights: weight=None (--unweighted)."
-            )
+def _weight(path: Path, value: Any, u: str, v: str) -> float:
+    with suppress(TypeError, ValueError, OverflowError):
+        if 0 <= float(value) < math.inf:  # Some programs declare every attribute as text.
+            return float(value)
+    raise AnisodiffError(
+        f"{path}: the weight {value!r} of the edge from {u!r} to {v!r} is not a finite "
+        "number of at least 0. Mend it, or ignore weights: weight=None (--unweighted)."
+    )
 
 
 def _naming_problem(G: nx.Graph, key: str) -> str | None:

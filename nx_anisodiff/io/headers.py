@@ -6,12 +6,13 @@ from collections.abc import Callable, Collection
 import numpy as np
 
 from ..errors import warn
-from .columns import ROLE_WORDS, counts, is_usual_name, names_nodes
+from .columns import ROLE_WORDS, is_usual_name, names_nodes
 from .tables import MISSING, Table, is_number
 
 MAX_TITLE_ROWS = 10
 TOTALS = ("total", "grand total")
 _SURE = 1000
+_has_digit = re.compile(r"\d").search
 Row = list[str]
 
 
@@ -64,8 +65,11 @@ def _votes(
         return 2 * _SURE
     if not row[0] and all(row[1:]) and all(other[0] for other in below):  # An unnamed index.
         return _SURE
-    if len(ids) < 2 and row[1:] and row == [str(i) for i in range(len(row))]:
-        return _counting_vote(table, row, all("." in other[0] for other in below[:10] or [row]))
+    if row[1:] and row == [str(i) for i in range(len(row))]:  # As pandas heads an array.
+        if below and any(not any(is_number(other[i]) for other in below) for i in ids):
+            return _SURE
+        if len(ids) < 2:
+            return _counting_vote(table, row, all("." in other[0] for other in below[:10] or [row]))
     cells = [row[i] for i in ids]
     if any((c in nodes and not is_usual_name(c)) or _recurs(table, c, ids) for c in cells):
         return -_SURE
@@ -74,8 +78,8 @@ def _votes(
         return _SURE
     if any(map(is_number, cells)):
         return -_SURE if all(map(is_number, row[:2])) else -1
-    # A first cell that is no node, where the next row's is one, may head a column of categories.
-    stranger = bool(below) and row[0] not in nodes and below[0][0] in nodes
+    # An id that is no node, where the next row's is one, may head a column of categories.
+    stranger = any(below and row[i] not in nodes and below[0][i] in nodes for i in ids or [0])
     letters = len(ids) == 2 and len("".join(cells)) == 2  # As likely to be nodes as names.
     votes = []
     for i, cell in enumerate(row[: max([50, *ids]) + 1]):
@@ -83,20 +87,18 @@ def _votes(
         traits: list[Callable[[str], object]] = []
         traits += [lambda text: not is_usual_name(text)] * (i in ids or cell.lower() in ROLE_WORDS)
         traits += [is_number] * bool(values and (i in ids or not letters))
-        traits += [re.compile(r"\d").search] * bool(values and i in ids)
-        apart = any(
-            not t(cell) and sum(map(bool, map(t, values))) >= 0.9 * len(values) for t in traits
-        )
-        named = apart or (stranger and (len(row) == 1 or 0 < len({*values}) <= len(values) / 3))
-        votes.append(
-            0 if cell.lower() in MISSING else -1 if is_number(cell) or cell in values else named
-        )
+        traits += [_has_digit] * bool(values and (i in ids or (len(ids) == 2 and not letters)))
+        common = (t for t in traits if sum(not t(value) for value in values) <= len(values) / 10)
+        few = 0 < len({*values}) <= len(values) / 3 and (stranger or len(ids) == 2) and i not in ids
+        named = not all(trait(cell) for trait in common) or few or (stranger and len(row) == 1)
+        vote = -1 if is_number(cell) or cell in values else int(named)
+        votes.append(0 if cell.lower() in MISSING else vote)
     together = min((votes[i] for i in ids), default=0) * len(ids)
     return together + sum(vote for i, vote in enumerate(votes) if i not in ids)
 
 
 def _counting_vote(table: Table, row: Row, above_fractions: bool) -> int:
-    """pandas heads the columns of an array 0, 1, 2 and so on, which could also be a point."""
+    """A row of 0, 1, 2 and so on could also be a point."""
     if 3 < len(row) <= 10 and table.source.header is None:
         if not above_fractions:
             raise header_question(table)
@@ -117,6 +119,6 @@ def _take_header(table: Table, row: Row, place: int) -> None:
     table.names, table.first_line = names, table.lines[place] + 1
     table.keep((np.arange(len(table)) > place) & ~(repeats & (not is_number(names[-1]))))
     # R's write.table gives its row numbers no field in the header.
-    if len(table) > 2 and (table.n_fields == len(names) + 1).all() and counts(table, 0):
+    if len(table) > 2 and (table.n_fields == len(names) + 1).all() and table.counts(0):
         table.names = [""] * (len(table.columns) - len(names)) + names
     table.refuse_wider(len(table.names), f"but the header has {len(names)}. Name every column.")

@@ -8,12 +8,12 @@ import pandas as pd
 
 from ..errors import AnisodiffError
 from .arrays import ARRAY_KINDS, read_classes
-from .columns import class_column
-from .node_tables import NodeTable, read_node_table
+from .node_tables import NodeTable, class_column, read_node_table
+from .nodes import warn_of_twins
+from .pajek import read_partition
 from .predictions import warn_of_guesses
 from .sources import Source
-from .tables import Column
-from .twins import warn_of_twins
+from .tables import NO_VALUE, Column
 
 
 class Known(NamedTuple):
@@ -64,6 +64,8 @@ def read_known(source: Source, nodes: Collection[str], asked: Sequence[Column] =
     """Read the columns `asked` for, or else that of the classes."""
     if source.kind in ARRAY_KINDS:
         return Known(source, *read_classes(source, nodes))
+    if source.kind == "pajek":
+        return Known(source, read_partition(source, nodes), "Pajek; nodes: the vertices in order")
     found = read_node_table(source, nodes, asked, "labels")
     return known_in(found, [*map(found.table.column, asked)] or [class_column(*found[:2])])
 
@@ -72,8 +74,9 @@ def known_in(found: NodeTable, columns: Sequence[int]) -> Known:
     table = found.table
     cells = {table.name(i): table[i].to_numpy(object) for i in columns}
     values = pd.DataFrame(cells, pd.Index(found.ids, object), dtype=object)
-    if (values == "").all(axis=None):
+    values = values.mask(values.isin(NO_VALUE))
+    if values.isna().all(axis=None):
         raise AnisodiffError(f"{table.source.path} has no labels. A row needs a node and a label.")
     warn_of_guesses(table, columns)
     account = found.account({"labels": ", ".join([*cells][:8]) + ", ..." * (len(cells) > 8)})
-    return Known(table.source, values.mask(values == ""), account, found, columns)
+    return Known(table.source, values, account, found, columns)

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from ..adapters.roles import named_ends
 from ..errors import AnisodiffError
 from .arrays import ARRAY_KINDS, read_array
-from .columns import named_ends
-from .edges import SECOND_MODE, Edges, edge_frame
+from .edges import SECOND_MODE, Edges
 from .headers import MAX_TITLE_ROWS, TOTALS
-from .sources import Source
+from .nodes import warn_of_twins
+from .sources import LAYOUTS, Source
 from .tables import Table, is_number
-from .twins import warn_of_twins
 
 
 def read_matrix(source: Source, weight: str | None) -> Edges:
@@ -27,8 +27,8 @@ def read_matrix(source: Source, weight: str | None) -> Edges:
         pairs = array if array.shape[1] == 2 else array.T
         if (source.format or array.size > 4) and (pairs % 1 == 0).all():
             ids, codes = np.unique(pairs.astype(np.int64).ravel(), return_inverse=True)
-            frame = edge_frame([*map(str, ids.tolist())], codes[::2], codes[1::2], {})
-            return Edges(frame, True, f"{kind}, a pair of nodes for each edge")
+            nodes, account = [*map(str, ids.tolist())], f"{kind}, a pair of nodes for each edge"
+            return Edges.of(nodes, codes[::2], codes[1::2], {}, True, account)
     start = int(source.kind == "mtx")
     rows, columns = ([str(i + start) for i in range(size)] for size in array.shape)
     return _edges(source, array, rows, columns, weight, f"{kind}, nodes numbered from {start}")
@@ -36,7 +36,7 @@ def read_matrix(source: Source, weight: str | None) -> Edges:
 
 def as_matrix(table: Table, weight: str | None) -> Edges | None:
     """The graph, if the user says that the table is a matrix or it cannot be an edge list."""
-    if table.source.format == "edgelist" or len(table.columns) < 3 - bool(table.source.format):
+    if table.source.format in LAYOUTS[:2] or len(table.columns) < 3 - bool(table.source.format):
         return None
     table, mirrored = _below_titles(table)
     source, (top, *below) = table.source, table.head(20)
@@ -47,24 +47,23 @@ def as_matrix(table: Table, weight: str | None) -> Edges | None:
     if not asked and (listed or not numeric or len(below) < 2):
         return None
 
+    first = table[0].iloc[1 : len(top) + 1].tolist()
     words = not top[0] or not all(is_number(cell) or not cell for cell in top[1:])
-    headed = not table.names and (source.header or (source.header is None and words))
-    headed = headed or (
-        not table.names and not is_number(top[0]) and top[1:] == _ids(table, 1, len(table.columns))
-    )
+    headed = source.header or (source.header is None and words)
+    headed = not table.names and (headed or (not is_number(top[0]) and top[1:] == first))
     columns = table.names or (top if headed else [])
     n_rows, start = len(table) - headed, int(headed)
     named = not all(is_number(row[0]) for row in below) or (bool(columns) and not columns[0])
     named = named or (bool(columns) and n_rows == len(top) - 1)
-    if not asked and not (bool(columns) if named else n_rows == len(top)):
-        return None
-    if not asked and named and len({row[0] for row in below}) < len(below):
+    distinct = len({row[0] for row in below}) == len(below)
+    if not asked and not (bool(columns) and distinct if named else n_rows == len(top)):
         return None
     cells = [np.where(table[i] == "", 0, table.numbers(i)) for i in range(len(top))]
     values = np.column_stack(cells)[start:, int(named) :]
     numbers = [str(i) for i in range(max(values.shape))]
     columns = columns[named:] or numbers[: values.shape[1]]
-    rows = _ids(table, start) if named else columns if n_rows == len(columns) else numbers[:n_rows]
+    rows = columns if n_rows == len(columns) else numbers[:n_rows]
+    rows = table[0].tolist()[start:] if named else rows
     # R changes column names that are not valid in its language.
     plain = [[re.sub(r"^[XV](?=\d)|\W", "", name) for name in side] for side in (rows, columns)]
     columns = rows if plain[0] == plain[1] else columns
@@ -89,13 +88,9 @@ def _below_titles(table: Table) -> tuple[Table, bool]:
     if start:
         table.keep(np.arange(len(table)) >= start)
     names = {name.casefold() for name in rows[start][1:] if not is_number(name)}
-    shared = len(names & {name.casefold() for name in _ids(table, 1, len(table.columns))})
+    shared = len(names & {*table[0].iloc[1 : len(table.columns) + 1].str.casefold()})
     mirrored = shared > max(1, len(table.columns) / 2) and is_number(rows[start + 1][1] or "0")
     return table, bool(mirrored)
-
-
-def _ids(table: Table, start: int, limit: int | None = None) -> list[str]:
-    return table.columns[0][start:][:limit].to_pylist()
 
 
 def _is_matrix(table: Table, values: Any, rows: list[str], columns: list[str], named: bool) -> bool:
@@ -103,13 +98,10 @@ def _is_matrix(table: Table, values: Any, rows: list[str], columns: list[str], n
     if not named:
         hollow = not values.diagonal().any()
         return bool(binary or (hollow and (len(rows) > 4 or (values == values.T).all())))
-    if len({*rows}) < len(values):
-        return False
-    corner = (table.names or table.head(1)[0])[0]
-    if binary or ({*rows} == {*columns} and (len(rows) > 2 or not values.diagonal().any())):
-        return True
-    if len(columns) > 2 and not corner and not is_number(rows[0]):
-        return True
+    mirrored = {*rows} == {*columns} and (len(rows) > 2 or not values.diagonal().any())
+    indexed = len(columns) > 2 and not ((table.names or table.head(1)[0])[0] or is_number(rows[0]))
+    if len({*rows}) < len(values) or binary or mirrored or indexed:
+        return len({*rows}) == len(values)
     if len(columns) > 2 and (values[:, :2] == 0).mean() >= 1 / 3:
         matrix, edges = (table.source.option("format", name) for name in ("matrix", "edgelist"))
         raise table.question(f" may be a matrix or an edge list. Say {matrix} or {edges}.")
@@ -140,5 +132,5 @@ def _edges(
     kept = u <= v if symmetric else slice(None)
     weights = {weight: values[kept]} if weight == "weight" and (values != 1).any() else {}
     form = "two-mode" if two_modes else "symmetric" if symmetric else "directed"
-    frame = edge_frame([*places], u[kept], v[kept], weights)
-    return Edges(frame, form == "directed", f"{kind}; a {form} matrix of {shape}")
+    account = f"{kind}; a {form} matrix of {shape}"
+    return Edges.of([*places], u[kept], v[kept], weights, form == "directed", account)

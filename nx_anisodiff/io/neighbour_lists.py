@@ -3,10 +3,10 @@
 import pandas as pd
 
 from ..errors import AnisodiffError
-from .edges import Edges, edge_frame
+from .edges import Edges
 from .files import line_error
+from .nodes import warn_of_twins
 from .sources import Source
-from .twins import warn_of_twins
 
 
 def read_neighbours(source: Source) -> Edges:
@@ -29,5 +29,5 @@ def read_neighbours(source: Source) -> Edges:
         raise AnisodiffError(f"{source.path} has no edges.")
     warn_of_twins(source.path, "nodes", nodes)
     u, v, relations = zip(*rows, strict=True)
-    frame = edge_frame([*nodes], u, v, {"interaction": pd.Categorical(relations)} if sif else {})
-    return Edges(frame, True, "SIF; relation: interaction" if sif else "adjacency list")
+    columns = {"interaction": pd.Categorical(relations)} if sif else {}
+    return Edges.of([*nodes], u, v, columns, True, "SIF" if sif else "adjacency list")

@@ -1,15 +1,19 @@
 """Which of the user's nodes a text, or a row without an id, stands for."""
 
+import re
+import unicodedata
 from collections.abc import Collection, Hashable, Iterable
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
-from ..errors import AnisodiffError
+from ..errors import AnisodiffError, warn
 from .files import one_spelling
 from .sources import Source
 
 Nodes = dict[str, Hashable]
+_REFORMATTED = re.compile(r"\d+\.0+|\d(\.\d+)?e\+\d\d|[1-9]\d{0,2}(,\d{3})+")
 
 
 def nodes_by_text(nodes: Iterable[Hashable] | None) -> Nodes:
@@ -33,3 +37,16 @@ def numbered(source: Source, rows: np.ndarray, nodes: Collection[str]) -> list[s
             f"{start + 1} and so on, but none is for node {strays[0]!r}. Add a column of nodes."
         )
     return ids
+
+
+def warn_of_twins(path: Path, what: str, names: Iterable[str]) -> None:
+    """Warn of names that differ only as a spreadsheet or a typist makes them: 12 and 12.0."""
+    names = list(names)
+    spellings: dict[str, str] = {}
+    for name in () if "".join(names).encode(errors="replace").isdigit() else names:
+        plain = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+        if _REFORMATTED.fullmatch(plain):
+            plain = f"{float(plain.replace(',', '')):.17g}"
+        if (twin := spellings.setdefault(plain, name)) != name:
+            warn(f"{path}: {twin!r} and {name!r} are read as two {what}. If one, spell them alike.")
+            return

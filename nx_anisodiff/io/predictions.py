@@ -15,7 +15,7 @@ from ..errors import AnisodiffError, warn
 from ..options import Flag, check
 from ..results.base import BaseResult
 from .attributes import node_texts
-from .files import FilePath, as_path, encode, format_suffix, write_bytes
+from .files import FilePath, as_path, check_suffix, encode, format_suffix, write_files
 from .table_writing import SEPARATORS, format_table
 from .tables import Table
 
@@ -43,6 +43,11 @@ def write_predictions(result: Any, path: FilePath, *, details: bool = False) -> 
     details : bool, default=False
         Add the columns that tell what was given from what was predicted.
 
+    Raises
+    ------
+    AnisodiffError
+        If two nodes have the same text, or the file cannot be written or is read-only.
+
     Examples
     --------
     >>> import pathlib, tempfile
@@ -59,12 +64,10 @@ def write_predictions(result: Any, path: FilePath, *, details: bool = False) -> 
     path = as_path(path)
     check("details", details, Flag)
     if not isinstance(result, BaseResult):
-        raise AnisodiffError(
-            f"result must come from propagate, regress, tag or rank, got a {type(result).__name__}."
-        )
-    if format_suffix(path) not in TABLE_SUFFIXES:
-        raise AnisodiffError(f"Cannot write {path}: its suffix must be one of {[*TABLE_SUFFIXES]}.")
-    write_bytes(path, predictions_for(path, result, details))
+        kind = type(result).__name__
+        raise AnisodiffError(f"result must come from propagate, regress, tag or rank, got {kind}.")
+    check_suffix(path, TABLE_SUFFIXES)
+    write_files({path: predictions_for(path, result, details)})
 
 
 def predictions_for(path: Path, result: Any, details: bool) -> bytes:
@@ -97,13 +100,11 @@ def warn_of_guesses(table: Table, columns: Sequence[int]) -> None:
     names = [name.lower() for name in table.names]
     ours = any(n in ("confidence", "given", "rank") or n.startswith("score_") for n in names)
     chosen = {table.name(i).lower() for i in columns}
-    if ours and (chosen & {"prediction"} or (chosen & {"score"} and "rank" in names)):
-        guessed = table.filled(columns[0], columns[0] + 1)
-        if "given" in names:
-            guessed &= (table[names.index("given")].str.lower() != "true").to_numpy(bool)
-        if guessed.any():
+    if ours and ("prediction" in chosen or ("score" in chosen and "rank" in names)):
+        given = table[[*names, "given"].index("given")].str.lower() == "true"
+        if n_guesses := ((table[columns[0]] != "") & ~given).sum():
             warn(
-                f"{table.source.path} is a table of predictions, and up to {guessed.sum():,} "
+                f"{table.source.path} is a table of predictions, and up to {n_guesses:,} "
                 "rows are guesses, which now count as truth. Give only the labels that are known."
             )
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import AnisodiffError
+from .edge_lists import Asked
 from .feature_tables import by_node, read_descriptions
 from .files import FilePath, as_path
 from .graphs import DOCUMENTS, name_nodes, read_document, read_edges
@@ -34,8 +35,7 @@ def read_graph(
     Parameters
     ----------
     path : str or path
-        The suffix gives the format, and an unknown one means delimited text. A further ``.gz`` is
-        unpacked.
+        The suffix gives the format, or else the first bytes do. A further ``.gz`` is unpacked.
     weight : str or None, default="weight"
         The column or edge attribute, in any letter case, to check and store as the weight.
         Give `propagate` the same name. None checks nothing.
@@ -46,8 +46,9 @@ def read_graph(
         The columns of an edge's two nodes, by name or by number, counted from 1.
     format : str, optional
         In place of the suffix: ``"csv"``, ``"parquet"``, ``"excel"``, ``"mtx"``, ``"npy"``,
-        ``"npz"``, ``"adjlist"``, ``"sif"``, ``"json"``, ``"graphml"``, ``"gexf"``, ``"gml"`` or
-        ``"pajek"``. ``"edgelist"`` and ``"matrix"`` say what a table or an array holds.
+        ``"npz"``, ``"adjlist"``, ``"sif"``, ``"json"``, ``"apoc"``, ``"graphml"``, ``"gexf"``,
+        ``"gml"`` or ``"pajek"``. ``"edgelist"``, ``"two-mode"`` and ``"matrix"`` say what a table
+        holds. In a two-mode table, the second end names other nodes than the first.
     header : bool, optional
         Whether a table has a row of column names.
     sep : str, optional
@@ -84,7 +85,7 @@ def read_graph(
     if file.kind in DOCUMENTS:
         G = read_document(file, weight)
     else:
-        G = read_edges(file, weight, source, target).to_networkx()
+        G = read_edges(file, Asked(weight, (source, target))).to_networkx()
     return name_nodes(file, G, node_key)[0]
 
 
@@ -120,6 +121,11 @@ def read_labels(
     -------
     dict
         Node to class, as text. Rows with an empty class are left out.
+
+    Raises
+    ------
+    AnisodiffError
+        If the file is missing, malformed or ambiguous, or gives a node two classes.
 
     Examples
     --------
@@ -173,6 +179,11 @@ def read_features(
         Node to vector if every cell is a number or a truth value. With text or empty cells, a
         DataFrame indexed by node. `propagate` takes either for ``features``.
 
+    Raises
+    ------
+    AnisodiffError
+        If the file is missing, malformed or ambiguous, or has two rows for a node.
+
     Examples
     --------
     >>> import pathlib, tempfile
@@ -220,6 +231,11 @@ def read_points(
     X : ndarray of shape (n_points, n_coordinates)
         A sparse array in a file stays sparse.
 
+    Raises
+    ------
+    AnisodiffError
+        If the file is missing, malformed or ambiguous, or a coordinate is no finite number.
+
     Examples
     --------
     >>> import pathlib, tempfile
@@ -232,3 +248,45 @@ def read_points(
     """
     file = Source(as_path(path), format, header, sep, encoding, sheet, node_column)
     return read_descriptions(file, (), ignore, "points")[:2]
+
+
+def read_citations(cites: FilePath, content: FilePath) -> tuple[nx.DiGraph, dict[str, str], Any]:
+    """Read a citation network with its classes and features.
+
+    Parameters
+    ----------
+    cites : str or path
+        A row per citation: the cited paper, then the citing one.
+    content : str or path
+        A row per paper: its id, its features and its class.
+
+    Returns
+    -------
+    G : networkx.DiGraph
+        Every paper of either file, with an arc from each to those it cites.
+    labels : dict
+        Paper to class.
+    features : dict
+        Paper to vector. A paper that `content` lacks has neither features nor a label.
+
+    Raises
+    ------
+    AnisodiffError
+        If either file is missing or malformed.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     cites, content = pathlib.Path(folder, "a.cites"), pathlib.Path(folder, "a.content")
+    ...     _ = cites.write_text("35 40\\n")
+    ...     _ = content.write_text("35 1 0 Theory\\n40 0 1 Robots\\n")
+    ...     G, labels, features = read_citations(cites, content)
+    >>> list(G.edges), labels, features["40"].tolist()
+    ([('40', '35')], {'35': 'Theory', '40': 'Robots'}, [0.0, 1.0])
+    """
+    G = read_edges(Source(as_path(cites), suffix=".cites"), Asked()).to_networkx()
+    papers = Source(as_path(content), suffix=".content")
+    ids, rows, _ = read_descriptions(papers, G.nodes, (), "features")
+    G.add_nodes_from(ids)
+    return G, read_known(papers, G.nodes).classes(), by_node(ids, rows)

@@ -2,52 +2,49 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from ..errors import AnisodiffError
+from ..options import FlagOrNone, check, check_choice
 from .files import decode, format_suffix, read_bytes
 
-SUFFIXES = {
-    "csv": "",
-    "edgelist": "",
-    "matrix": "",
-    "parquet": ".parquet .pq",
-    "excel": ".xlsx .xlsm",
-    "mtx": ".mtx .mm",
-    "npy": ".npy",
-    "npz": ".npz",
-    "adjlist": ".adjlist",
-    "sif": ".sif",
-    "json": ".json",
-    "graphml": ".graphml .xml",
-    "gexf": ".gexf",
-    "gml": ".gml",
-    "pajek": ".net .paj",
+# Each format's suffixes, and how a file begins that has it under another suffix.
+FORMATS = {
+    "csv": ("", None),
+    "parquet": (".parquet .pq", rb"PAR1\x15"),
+    "excel": (".xlsx .xlsm", None),
+    "mtx": (".mtx .mm", rb"%%?MatrixMarket"),
+    "npy": (".npy", rb"\x93NUMPY"),
+    "npz": (".npz", None),
+    "adjlist": (".adjlist", None),
+    "sif": (".sif", None),
+    "json": (".json .cyjs", rb'[\[{]\s*["{\[]'),
+    "apoc": ("", rb'"?_id"?,"?_labels"?,.*_start'),
+    "graphml": (".graphml .xml", rb"(<[?!][^>]*>\s*)*<graphml"),
+    "gexf": (".gexf", rb"(<[?!][^>]*>\s*)*<gexf"),
+    "gml": (".gml", rb'creator "|graph\s*\['),
+    "pajek": (".net .paj", rb"(%.*\n)*\*(vertices|network|partition)"),
 }
-# What would be misread as a table: its name, its suffixes and how it begins.
-_FOREIGN = (
-    ("a UCINET file", ".dl .##h .##d", rb"dl\s*(\s|,)\s*(n|nr|nc|nm|format)\s*=|dl\s+n\s+\d+\s+\D"),
-    ("a Graphviz DOT file", ".dot .gv", rb"(strict\s+)?(di)?graph\b[^,;\t\n]{0,80}\s*\{"),
-    ("a pickle, which could run code", ".pickle .pkl .gpickle .pt", rb"\x80[\x02-\x05]"),
-    ("a GDF file", ".gdf", rb"nodedef>"),
-    ("a Netdraw VNA file", ".vna", rb"\*(node|tie) (data|properties)"),
-    ("a Tulip file", ".tlp", rb"\(tlp\b"),
-    ("a LEDA file", ".gw .lgr .leda", rb"LEDA\.GRAPH"),
-    ("a DIMACS file", ".dimacs", rb"(c\b.*\n)*p (edge|col|sp|max|min) \d+ \d+"),
-    ("a graph6 or sparse6 file", ".g6 .s6", rb">>(graph|sparse)6<<"),
-    ("an LGL file", ".lgl", None),
-    ("a Cytoscape file", ".xgmml .cyjs .cx .cys", None),
-    ("a MATLAB, R or HDF5 file", ".mat .rds .rda .rdata .h5 .hdf5", rb"MATLAB \d|\x89HDF"),
-    ("an old Excel or an OpenDocument file", ".xls .ods", rb"\xd0\xcf\x11\xe0"),
-    ("an archive", ".zip .tar .tgz .bz2 .xz .7z .zst", rb"PK\x03\x04|\x1f\x8b"),
-    ("Parquet", "", rb"PAR1\x15"),
-    ("a NumPy array", "", rb"\x93NUMPY"),
-    ("Matrix Market", "", rb"%%?MatrixMarket"),
-    ("XML or HTML", "", rb"<(\?xml|!doctype|html|graphml|gexf)"),
-    ("Pajek", "", rb"\*(vertices|network)"),
-    ("GML", "", rb'creator "|graph\s*\['),
-    ("JSON", "", rb'[\[{]\s*["{\[]'),
-)
+# What a table or an array may be said to hold, whatever it is stored in.
+LAYOUTS = ("edgelist", "two-mode", "matrix")
+# What would be misread as a table.
+_FOREIGN = {
+    "a UCINET file": (".dl .##h .##d", rb"dl\s*(\s|,)\s*(n|nr|nc|nm|format)\s*=|dl\s+n\s+\d+\s+\D"),
+    "a Graphviz DOT file": (".dot .gv", rb"(strict\s+)?(di)?graph\b[^,;\t\n]{0,80}\s*\{"),
+    "a pickle, which could run code": (".pickle .pkl .gpickle .pt", rb"\x80[\x02-\x05]"),
+    "a GDF file": (".gdf", rb"nodedef>"),
+    "a Netdraw VNA file": (".vna", rb"\*(node|tie) (data|properties)"),
+    "a Tulip file": (".tlp", rb"\(tlp\b"),
+    "a LEDA file": (".gw .lgr .leda", rb"LEDA\.GRAPH"),
+    "a DIMACS file": (".dimacs", rb"(c\b.*\n)*p (edge|col|sp|max|min) \d+ \d+"),
+    "a graph6 or sparse6 file": (".g6 .s6", rb">>(graph|sparse)6<<"),
+    "an LGL file": (".lgl", None),
+    "a MATLAB, R or HDF5 file": (".rds .rda .rdata .h5 .hdf5", rb"MATLAB \d|\x89HDF"),
+    "an old Excel or an OpenDocument file": (".xls .ods", rb"\xd0\xcf\x11\xe0"),
+    "an archive": (".zip .tar .tgz .bz2 .xz .7z .zst", rb"PK\x03\x04|\x1f\x8b"),
+    "XML or HTML": ("", rb"<(\?xml|!doctype|html)"),
+}
 
 
 @dataclass(frozen=True)
@@ -68,48 +65,39 @@ class Source:
     suffix: str | None = None
 
     def __post_init__(self) -> None:
-        sep = "," if self.sep is None else self.sep
-        for name, wanted, good in (
-            ("format", f"one of {[*SUFFIXES]}", self.format in (None, *SUFFIXES)),
-            ("header", "True, False or None", isinstance(self.header, bool | None)),
-            (
-                "sep",
-                "one mark, such as ';'",
-                isinstance(sep, str) and re.match(r"[\t !#-~]\Z", sep),
-            ),
-            ("encoding", "a name, such as 'cp1252'", isinstance(self.encoding, str)),
-            ("sheet", "the name of a sheet", isinstance(self.sheet, str | None)),
-        ):
-            if not good:
-                raise AnisodiffError(f"{name} must be {wanted}, got {getattr(self, name)!r}.")
+        check_choice("format", self.format, [None, *FORMATS, *LAYOUTS])
+        check("header", self.header, FlagOrNone)
+        for name, value in ("sep", self.sep), ("encoding", self.encoding), ("sheet", self.sheet):
+            if not isinstance(value, str | None) or (name == "sep" and value in ("", '"', "\n")):
+                raise AnisodiffError(f"{name} must be a name or a mark, got {value!r}.")
 
-    @property
+    @cached_property
+    def content(self) -> bytes:
+        """It is kept, because a pipe can be read only once."""
+        return read_bytes(self.path)
+
+    @cached_property
     def kind(self) -> str:
-        """How the file is stored. An edge list or a matrix may be in any kind of table."""
-        if self.format and self.format not in ("edgelist", "matrix"):
-            return self.format
-        suffix = format_suffix(self.path)
-        kind = next((name for name, known in SUFFIXES.items() if suffix in known.split()), "csv")
-        return "csv" if self.format and kind not in ("parquet", "excel", "npy", "npz") else kind
+        """How the file is stored: as the user says, or else its suffix, or else its first bytes."""
+        suffix, start = format_suffix(self.path), self.content[:4096].lstrip(b"\xef\xbb\xbf \r\n")
+        known = FORMATS | _FOREIGN
+        named = [name for name, (suffixes, _) in known.items() if suffix in suffixes.split()]
+        marked = [name for name, (_, mark) in known.items() if mark and re.match(mark, start, re.I)]
+        kind = [*named, *marked, "csv"][0]
+        if self.format in LAYOUTS:
+            return kind if kind in ("parquet", "excel", "npy", "npz") else "csv"
+        if not self.format and kind in _FOREIGN:
+            raise AnisodiffError(
+                f"{self.path} is not a table but {kind}. Save it as CSV or GraphML, or name one of "
+                f"the formats {', '.join(FORMATS)} with {self.option('format')}."
+            )
+        return self.format or kind
 
     def has_suffix(self, suffix: str) -> bool:
         return suffix == (self.suffix or format_suffix(self.path))
 
     def text(self) -> str:
-        return decode(self.path, read_bytes(self.path), self.encoding)
-
-    def table_text(self) -> str:
-        """The text of a file that is to be split into rows, unless it is of another format."""
-        content, suffix = read_bytes(self.path), format_suffix(self.path)
-        start = content[:4096].removeprefix(b"\xef\xbb\xbf").lstrip()
-        for name, suffixes, mark in () if self.format else _FOREIGN:
-            if suffix in suffixes.split() or (mark and re.match(mark, start, re.IGNORECASE)):
-                advice = "Save it as CSV or GraphML, or" if suffixes else "Give it its suffix, or"
-                raise AnisodiffError(
-                    f"{self.path} is not a table but {name}. {advice} name one of the formats "
-                    f"{', '.join(SUFFIXES)} with {self.option('format')}."
-                )
-        return decode(self.path, content, self.encoding)
+        return decode(self.path, self.content, self.encoding or "utf-8")
 
     def option(self, name: str, value: object = None) -> str:
         """An argument and its flag, for a message."""

@@ -15,6 +15,8 @@ from .files import line_error
 from .sources import Source
 
 MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "unknown", "?", "-")
+# An empty cell, and what a spreadsheet shows where a formula fails.
+NO_VALUE = ("", "#N/A", "#DIV/0!", "#NULL!", "#NUM!", "#REF!", "#VALUE!", "#NAME?", "#SPILL!")
 is_number = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?").fullmatch
 is_grouped = re.compile(r"[-+]?\d{1,3}([,.\s']\d{3})+([.,]\d+)?|[-+]?\d+,\d+").fullmatch
 Column = str | int
@@ -61,9 +63,8 @@ class Table:
             cell = self[column].iloc[row := int(np.argmax(rows))][:60]
             if is_grouped(cell) and "<cell>" in problem:
                 problem += " Numbers need a decimal point and no thousands separator: 1234.5."
-            raise line_error(
-                self.source.path, self.lines[row], problem.replace("<cell>", repr(cell))
-            )
+            problem = problem.replace("<cell>", repr(cell))
+            raise line_error(self.source.path, self.lines[row], problem)
 
     def refuse_wider(self, width: int, expected: str) -> None:
         count = self.n_fields[(wider := self.filled(width)).argmax()]
@@ -76,7 +77,8 @@ class Table:
         return AnisodiffError(f"{self.source.path}{problem} The table begins {shown}.")
 
     def find(self, name: Column | None) -> int | None:
-        found = [i for i, n in enumerate(self.names) if n.casefold() == str(name).casefold()]
+        names = map(self.name, range(len(self.columns)))
+        found = [i for i, n in enumerate(names) if n.casefold() == str(name).casefold()]
         if len(found) > 1:
             raise AnisodiffError(f"{self.source.path} has two columns called {name!r}. Rename one.")
         return found[0] if found and name is not None else None
@@ -90,6 +92,15 @@ class Table:
 
     def name(self, column: int) -> str:
         return "".join(self.names[column : column + 1]) or f"column {column + 1}"
+
+    def counts(self, column: int) -> bool:
+        """Whether a column counts the rows, from 0 or from 1."""
+        start = self.columns[column][:100].to_pylist()
+        return any(start == [str(i + base) for i in range(len(start))] for base in (0, 1))
+
+    def sample(self, column: int) -> set[str]:
+        """The values in a column's first rows."""
+        return {*self.columns[column][:500].to_pylist()} - {""}
 
     def numbers(self, column: int) -> np.ndarray:
         """The number that each cell spells, or NaN."""

@@ -5,6 +5,7 @@ NetworkX reads only a part of each format, so a document is first rewritten into
 
 import re
 import warnings
+from collections import Counter
 from collections.abc import Callable
 from copy import copy
 from io import BytesIO
@@ -16,7 +17,6 @@ import networkx as nx
 
 from ..errors import AnisodiffError
 from .attributes import portable_copy
-from .files import parsing, read_bytes
 from .sources import Source
 
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
@@ -31,37 +31,25 @@ _TYPES = {
 }
 
 
-def read_graphml(source: Source) -> nx.Graph:
-    return _read(source.path, "GraphML", _suit_graphml, nx.read_graphml)
-
-
-def read_gexf(source: Source) -> nx.Graph:
-    return _read(source.path, "GEXF", _suit_gexf, nx.read_gexf)
-
-
-def _read(
-    path: Path, name: str, suit: Callable[[Element], None], reader: Callable[[BytesIO], nx.Graph]
-) -> nx.Graph:
-    with parsing(path, name), warnings.catch_warnings(action="ignore", category=UserWarning):
-        root = ElementTree.fromstring(read_bytes(path))
-        namespace = root.tag[: root.tag.find("}") + 1]
-        for element in root.iter():
-            element.tag = element.tag.removeprefix(namespace)
-        if len(root.findall("graph")) != 1 or root.find(".//hyperedge") is not None:
-            raise AnisodiffError(f"{path} must hold a single graph in {name}, without hyperedges.")
-        root.set("xmlns", namespace.strip("{}"))
-        suit(root)
-        n_nodes, n_edges = (sum(1 for _ in root.iter(tag)) for tag in ("node", "edge"))
-        content = ElementTree.tostring(root)
-        del root
-        G = reader(BytesIO(content))
+def read_xml(source: Source) -> nx.Graph:
+    # The parser itself knows no encoding of several bytes but Unicode's.
+    named = re.match(rb"""<\?.*?encoding=["']((?!(?i:utf))[-\w]+)""", content := source.content)
+    root = ElementTree.fromstring(content.decode(named[1].decode()) if named else content)
+    namespace = root.tag[: root.tag.find("}") + 1]
+    for element in root.iter():
+        element.tag = element.tag.removeprefix(namespace)
+    if len(root.findall("graph")) != 1 or root.find(".//hyperedge") is not None:
+        raise ValueError("it must hold a single graph, without hyperedges.")
+    root.set("xmlns", namespace.strip("{}"))
+    (_suit_gexf if source.kind == "gexf" else _suit_graphml)(root)
+    n_nodes, n_edges = (sum(1 for _ in root.iter(tag)) for tag in ("node", "edge"))
+    file = BytesIO(ElementTree.tostring(root))
+    del root
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        G = nx.read_gexf(file) if source.kind == "gexf" else nx.read_graphml(file)
     # NetworkX skips or merges what it cannot place, and makes up nodes, without a word.
     if len(G) != n_nodes or G.number_of_edges() < n_edges:
-        raise AnisodiffError(
-            f"{path} lists {n_nodes} nodes and {n_edges} edges, but its graph has {len(G)} and "
-            f"{G.number_of_edges()}. It needs distinct ids, and a <node> for both ends of every "
-            "edge."
-        )
+        raise ValueError("it needs distinct ids, and a <node> for both ends of every edge.")
     for kind, items in ("node", G.nodes(data=True)), ("edge", G.edges(data=True)):
         defaults = G.graph.pop(f"{kind}_default", {})
         for *_, data in items:
@@ -73,19 +61,16 @@ def _read(
 
 def _suit_graphml(root: Element) -> None:
     root.set("xmlns", "http://graphml.graphdrawing.org/xmlns")
-    types = {}
+    root[:0] = root.findall("graph//key")
+    types = _declare(root.findall("key"), "attr.name", "attr.type")
     for key in root.findall("key"):
-        types[key.get("id")] = _TYPES.get(key.get("attr.type", "").lower(), "string")
-        key.set("attr.type", types[key.get("id")])
-        key.attrib.setdefault("attr.name", key.get("id", ""))
-        _tidy_default(key, key.attrib["attr.type"])
         if key.get("for", "all") == "all":  # NetworkX applies the default of only one kind.
             key.set("for", "node")
             twin = ElementTree.SubElement(root, "key", key.attrib | {"for": "edge"})
             twin.set("id", f"{key.get('id')} of edges")
             twin.extend(key)
     for data in root.iter("data"):
-        _tidy_value(data, types.get(data.get("key"), "string"))
+        data.text = _tidied(data.text, types.get(data.get("key"))) or None
 
     graphs = [*root.iter("graph")]
     edges = {}
@@ -99,6 +84,11 @@ def _suit_graphml(root: Element) -> None:
         element.attrib.pop("yfiles.foldertype", None)
     graphs[0][:] = [*graphs[0].findall("data"), *nodes, *edges]
     _one_kind_of_edge(graphs[0], "edgedefault", graphs[0], edges)
+    seen: Counter[object] = Counter()
+    for edge in graphs[0].iter("edge"):  # NetworkX merges parallel edges with one id or one key.
+        ends = edge.get("source"), edge.get("target")
+        seen[pair := ends if any(edges.values()) else frozenset(ends)] += 1
+        edge.set("id", str(seen[pair] - 1))
 
 
 def _suit_gexf(root: Element) -> None:
@@ -107,6 +97,9 @@ def _suit_gexf(root: Element) -> None:
         root.set("xmlns", "http://www.gexf.net/1.2draft")
         for element in root.iter():
             element.tag = re.sub(r"^\{.*/viz\}", "{http://www.gexf.net/1.2draft/viz}", element.tag)
+    for color in root.iterfind(".//{*}color[@hex]"):
+        channels = bytes.fromhex(color.attrib["hex"].lstrip("#"))
+        color.attrib.update(zip("rgb", map(str, channels), strict=False))
     [graph] = root.findall("graph")
     numeric = graph.get("timeformat", "double") in _TYPES
     if graph.get("timeformat") not in ("date", "string"):
@@ -116,17 +109,11 @@ def _suit_gexf(root: Element) -> None:
         element.attrib.setdefault("end", element.get("timestamp", "inf"))
 
     for kind in "node", "edge":
-        types = {}
-        for attribute in graph.iterfind(f"attributes[@class='{kind}']/attribute"):
-            types[attribute.get("id")] = _TYPES.get(attribute.get("type", "").lower(), "string")
-            attribute.set("type", types[attribute.get("id")])
-            attribute.attrib.setdefault("title", attribute.get("id", ""))
-            _tidy_default(attribute, attribute.attrib["type"])
+        types = _declare(graph.findall(f"attributes[@class='{kind}']/attribute"), "title", "type")
         for values in graph.iterfind(f".//{kind}/attvalues"):
             for value in values:
                 value.attrib.setdefault("for", value.get("id", ""))
-                if types.get(value.get("for")) == "boolean":
-                    value.set("value", value.get("value", "").strip().lower())
+                value.set("value", _tidied(value.get("value"), types.get(value.get("for"))))
             values[:] = [value for value in values if value.get("value", "").strip()]
 
     default = graph.get("defaultedgetype", "undirected")
@@ -135,16 +122,21 @@ def _suit_gexf(root: Element) -> None:
         _one_kind_of_edge(graph, "defaultedgetype", edges, kinds)
 
 
-def _tidy_default(declaration: Element, kind: str) -> None:
-    for default in declaration.findall("default"):
-        _tidy_value(default, kind)
-        if not (default.text or "").strip():
-            declaration.remove(default)
+def _declare(attributes: list[Element], name: str, kind: str) -> dict[str | None, str]:
+    """Give each attribute a name and a type that NetworkX knows, and return the types by id."""
+    for attribute in attributes:
+        attribute.set(kind, _TYPES.get(attribute.get(kind, "").lower(), "string"))
+        attribute.attrib.setdefault(name, attribute.get("id", ""))
+        for default in attribute.findall("default"):
+            default.text = _tidied(default.text, attribute.get(kind))
+            if not default.text.strip():
+                attribute.remove(default)
+    return {attribute.get("id"): attribute.attrib[kind] for attribute in attributes}
 
 
-def _tidy_value(value: Element, kind: str) -> None:
-    if kind != "string":
-        value.text = (value.text or "").strip().lower() or None
+def _tidied(text: str | None, kind: str | None) -> str:
+    text = text or ""
+    return text if kind in ("string", None) else text.strip().lower().removeprefix("null")
 
 
 def _one_kind_of_edge(
@@ -180,8 +172,6 @@ def _format(G: nx.Graph, path: Path, writer: Callable[[nx.Graph, BytesIO], None]
     text = file.getvalue().decode()
     if found := _NOT_IN_XML.search(text):
         near = text[max(found.start() - 20, 0) : found.end() + 20]
-        raise AnisodiffError(
-            f"Cannot write {path}: XML cannot hold the control character in {near!r}. "
-            "Remove it, or write GML or CSV."
-        )
+        problem = f"XML cannot hold the control character in {near!r}. Remove it, or write GML."
+        raise AnisodiffError(f"Cannot write {path}: {problem}")
     return file.getvalue()

@@ -11,7 +11,8 @@ from .estimate import Estimate
 from .metrics import auc
 from .report import no_better_than_baseline
 
-_PLACEHOLDERS = {"-1", "-1.0", "na", "n/a", "nan", "none", "null", "<na>", "#n/a", "?", "unknown"}
+_PLACEHOLDERS = {"-1", "-1.0", "na", "n/a", "nan", "none", "null", "<na>", "#n/a", "unknown"}
+_PLACEHOLDERS |= {"?", "-", "--", "–", "—", "."}
 # Fewer distinct values than this may well be classes, whatever they look like.
 _MANY = 15
 # A collapse is told from chance only among this many predictions, from this many labels.
@@ -22,10 +23,12 @@ def doubt_labels(labels: Classes, all_may_be_known: bool = False) -> None:
     """Warn of classes that look like gaps, measurements, sets of tags or ids."""
     names, n = labels.names, len(labels.names)
     commonest = names[labels.counts.argmax()]
-    gap = str(commonest).strip().lower() in _PLACEHOLDERS and len(labels) == labels.n_nodes
-    if gap and n > 1 and not (all_may_be_known and str(commonest).startswith("-")):
+    widespread = labels.counts.max() > labels.n_nodes / 2 or len(labels) > 0.8 * labels.n_nodes
+    gap = str(commonest).strip().lower() in _PLACEHOLDERS and widespread
+    if gap and n > 1 and not (all_may_be_known and str(commonest).startswith("-1")):
+        extent = "Every node is" if len(labels) == labels.n_nodes else "Most nodes are"
         warn(
-            f"Every node is labelled, and {labels.counts.max():,} "
+            f"{extent} labelled, and {labels.counts.max():,} "
             f"have the class {commonest!r}. If that means unlabelled, replace it by None, or by an "
             "empty cell in a file."
         )
