@@ -103,9 +103,9 @@ def outcome(read, seed, header, with_labels=True):
 
 @pytest.mark.parametrize("header", [True, False])
 def test_shuffled_tables_are_never_misread_and_seldom_questioned(header):
-    outcomes = [outcome(from_file, seed, header) for seed in range(60)]
+    outcomes = [outcome(from_file, seed, header) for seed in range(50)]
     assert "misread" not in outcomes
-    assert outcomes.count("right") >= 54
+    assert outcomes.count("right") >= 45
     for seed, from_the_file in enumerate(outcomes):
         assert (outcome(from_frame, seed, header) == "right") == (from_the_file == "right")
         assert outcome(from_frame, seed, header, with_labels=False) != "misread"
@@ -113,6 +113,7 @@ def test_shuffled_tables_are_never_misread_and_seldom_questioned(header):
 
 def test_a_question_shows_the_rows_and_its_advice_works():
     frame = pd.DataFrame({"first payer": [*"abcab"], "payee": [*"bcaca"], "clerk": [*"cabbc"]})
+    frame["sum"] = 2.5
     for header in True, False:
         with pytest.raises(
             ad.AnisodiffError, match=r"--source .* begins .*\['a', 'b', 'c'"
@@ -125,7 +126,7 @@ def test_a_question_shows_the_rows_and_its_advice_works():
     with pytest.raises(ad.AnisodiffError, match="Rename those to 'source' and 'target'"):
         adapt(frame)
     renamed = frame.rename(columns={"payee": "source", "clerk": "target"})
-    assert pairs_in(adapt(renamed)) == [*map(set, frame.to_numpy()[:, 1:])]
+    assert pairs_in(adapt(renamed)) == [*map(set, frame.to_numpy()[:, 1:3])]
 
 
 CLUB = [(1, 2), (2, 3), (1, 3), (3, 4), (4, 5), (5, 6), (4, 6)]

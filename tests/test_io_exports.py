@@ -107,8 +107,11 @@ def test_the_summary_names_unused_columns_and_each_weight_that_it_offers_works(r
     assert "2 edges, weighted" in run(f"{RUN} --weight {line[2]}").err
 
 
-def test_a_file_of_edges_keeps_its_other_columns():
-    save("e.csv", "day,source,rating,target,note\n25/03/2011,a,-3,b,\n26/03/2011,b,4,c,late\n")
+@pytest.mark.parametrize("rating", ["-3", "−3", "(3)", "3-"])
+def test_a_file_of_edges_keeps_its_other_columns(rating):
+    save(
+        "e.csv", f"day,source,rating,target,note\n25/03/2011,a,{rating},b,\n26/03/2011,b,4,c,late\n"
+    )
     columns = Inputs(parse(RUN.split())).G.edge_columns(True)
     assert columns.fillna({"note": "-"}).to_dict("list") == {
         "day": ["25/03/2011", "26/03/2011"],

@@ -36,9 +36,7 @@ class EdgeTableAdapter(Adapter):
         settled: bool = False,
     ) -> None:
         more = pd.Index(list(more_nodes), tupleize_cols=False).dropna().unique()
-        known = (
-            more.append(pd.Index(list(labelled), tupleize_cols=False)) if len(labelled) else more
-        )
+        known = pd.Index([*more, *labelled], tupleize_cols=False) if len(labelled) else more
         places, weight = [0, 1], None
         if not settled:
             frame, places, weight = _roles(frame, known, list(not_ends))

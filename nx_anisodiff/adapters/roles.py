@@ -138,7 +138,7 @@ class EdgeColumns:
             return False
         if len(spaces) < 2 and any(self.has(i, r"^\d{1,15}$") < 1 for i in ends):
             return False
-        pair = _Pair(*_encoded(self, ends))
+        pair = _Pair(*_encoded(self, ends, pa.array([], pa.string())))
         if len(spaces) == 2 or not pair.shared or pair.avoids_loops(3):
             return len(spaces) == 2 and pair.shared > 0
         (low, high), (other_low, other_high) = pair.a.span, pair.b.span
@@ -249,7 +249,7 @@ class _Evidence:
         self.table, self.first_two = table, [*dict.fromkeys([*given, *free])][:2]
         fit = [i for i in free[:_MAX_COLUMNS_TO_COMPARE] if table.could_be_nodes(i)]
         self.columns: list[_Column] = []
-        for column in _encoded(table, sorted({*fit, *given})):
+        for column in _encoded(table, sorted({*fit, *given}), table.known()):
             if not any(np.array_equal(column.codes, other.codes) for other in self.columns):
                 self.columns.append(column)
         pairs = [_Pair(*two) for two in combinations(self.columns, 2)]
@@ -307,9 +307,11 @@ class _Evidence:
                 4
             ):
                 return True
-        n_edges = len(np.unique(pair.a.codes.astype(np.int64) * len(pair.a.counts) + pair.b.codes))
         richer = sum(column.n_values > pair.n_nodes for column in others)
-        return richer > 1 and 2 * n_edges < pair.n_rows and (pair.by_chance or not pair.n_known)
+        if richer < 2 or (pair.n_known and not pair.by_chance):
+            return False
+        edges = pair.a.codes.astype(np.int64) * len(pair.a.counts) + pair.b.codes
+        return 2 * pc.count_distinct(pa.array(edges)).as_py() < pair.n_rows
 
     def _by_layout(self, best: _Pair | None) -> _Pair | None:
         """The first two columns of ``u v w``, if no other pair does better."""
@@ -335,14 +337,12 @@ class _Evidence:
         return None if any(column.repeats for column in before) else pair
 
 
-def _encoded(table: EdgeColumns, places: Sequence[int]) -> list[_Column]:
-    if not places:
-        return []
+def _encoded(table: EdgeColumns, places: Sequence[int], nodes: pa.Array) -> list[_Column]:
     chunks = [chunk for i in places for chunk in table.cells(i, None).chunks]
     coded = pa.chunked_array(chunks, pa.string()).dictionary_encode()
     if not len(coded):
         return []
     codes = np.concatenate([chunk.indices for chunk in coded.chunks]).reshape(len(places), -1)
     values = coded.chunks[-1].dictionary
-    known = np.flatnonzero(pc.is_in(values, table.known()))
+    known = np.flatnonzero(pc.is_in(values, nodes))
     return [_Column(table, i, row, values, known) for i, row in zip(places, codes, strict=True)]

@@ -83,7 +83,7 @@ class Inputs:
             known.require_nodes(self._nodes)
 
         if isinstance(graph, Edges):
-            graph = graph.with_nodes([*more])
+            graph = graph.with_nodes([*more]) if more else graph
             self.n_edges = len(graph.frame)
             table = EdgeTableAdapter(graph.frame, directed=graph.directed, settled=True)
             self.G: Any = graph.to_networkx() if writes_graph else table

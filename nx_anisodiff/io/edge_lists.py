@@ -16,7 +16,7 @@ from ..errors import warn
 from .edges import SECOND_MODE, Edges
 from .headers import header_question, split_header
 from .nodes import warn_of_twins
-from .tables import NO_VALUE, Column, Table, is_number
+from .tables import NO_VALUE, Column, Table
 
 _FOR_LISTS = "If rows list a node's neighbours, say format='adjlist' (--format adjlist)."
 
@@ -119,9 +119,9 @@ def _take_weights_from_braces(table: Table, weight: str | None) -> None:
 def _values(table: Table, column: int) -> Any:
     """Numbers if every cell that is filled holds one, and otherwise text."""
     cells = table[column].where(table[column] != "")
-    if not all(map(is_number, table.sample(column))):  # It is slow to find out from every cell.
-        return cells.array
-    numbers = table.numbers(column)
+    # A sample rules out most text, which is slow to convert.
+    likely = all(re.fullmatch(r"\W?[\d.,．]+([eE].*|\W)?", cell) for cell in table.sample(column))
+    numbers = table.numbers(column) if likely else np.empty(0)
     return numbers if np.isfinite(numbers).sum() == cells.count() else cells.array
 
 

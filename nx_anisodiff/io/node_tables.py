@@ -59,8 +59,7 @@ def read_node_table(
         last = [i for i in named[-1:] if len(named) < 3 and table.name(i).lower() not in PLAIN_IDS]
         taken = [i for i in named if names_classes(table.names[i])][-1:] or last
     column = _node_column(table, nodes, taken, holder) if key is None else table.column(key)
-    problem = "the row names no node, but has <cell>. If it is a note, start it with '# '."
-    table.refuse(table[column].isin(NO_VALUE), problem, column)
+    table.refuse(table[column].isin(NO_VALUE), "the row names no node. Start a note with '# '.")
     return NodeTable(table, column, table.columns[column].to_pylist())
 
 

@@ -116,13 +116,10 @@ def _frame(result: Any, details: bool) -> pd.DataFrame:
     frame = result.to_pandas(details=details).reset_index(drop=True)
     for name in {"prediction", "held_out"} & {*frame} if hasattr(result, "classes") else ():
         cells = frame[name].astype(object).where(frame[name].notna(), None)
-        frame[name] = pd.array([cell if cell is None else _text(cell) for cell in cells], "string")
+        cells = [TAG_SEPARATOR.join(sorted(map(str, c))) if type(c) is set else c for c in cells]
+        frame[name] = pd.array([cell if cell is None else str(cell) for cell in cells], "string")
     frame.insert(0, "node", pd.array(nodes, "string"))
     return frame.sort_values("rank", kind="stable") if "rank" in frame else frame
-
-
-def _text(label: object) -> str:
-    return TAG_SEPARATOR.join(sorted(map(str, label))) if isinstance(label, set) else str(label)
 
 
 def _texts(cells: pd.Series, is_score: bool) -> list[str]:

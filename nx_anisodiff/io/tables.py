@@ -19,6 +19,7 @@ MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "unknown", "?
 NO_VALUE = ("", "#N/A", "#DIV/0!", "#NULL!", "#NUM!", "#REF!", "#VALUE!", "#NAME?", "#SPILL!")
 is_number = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?").fullmatch
 is_grouped = re.compile(r"[-+]?\d{1,3}([,.\s']\d{3})+([.,]\d+)?|[-+]?\d+,\d+").fullmatch
+_DEBIT = r"^\((\d+(?:\.\d+)?)\)$|^([\d.,]+)-$"  # How ledgers write a negative number.
 Column = str | int
 
 
@@ -108,6 +109,7 @@ class Table:
             self.columns[column][:100].cast(pa.float64())  # A long cast is slow to fail.
             return self.columns[column].cast(pa.float64()).to_numpy()
         cells = self[column].str.normalize("NFKC").str.replace("\N{MINUS SIGN}", "-")
+        cells = cells.str.replace(_DEBIT, r"-\1\2", regex=True)
         if cells.str.contains(",").any() and self._has_decimal_commas:
             cells = cells.str.replace(",", ".")
         fit = cells.str.fullmatch(r"(?i)[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)")
