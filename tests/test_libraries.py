@@ -26,9 +26,8 @@ POINTS = np.array([[0.0], [0.1], [0.2], [5.0], [5.1], [5.2]])
 def test_whole_number_ids_that_are_not_positions_are_noticed(output, keyed):
     X = pd.DataFrame(POINTS, index=[3, 5, 1, 0, 2, 4])
     G = ad.knn_graph(X, k=2, output=output)
-    with pytest.warns(ad.AnisodiffWarning, match=r"id 3 is node 0.*reset_index"):
-        result = ad.propagate(G, keyed({3: "a", 0: "b"}))
-    assert word(result) == "bbbaaa"  # keys still count the nodes
+    with pytest.raises(ad.AnisodiffError, match=r"id 3 is in place 0.*in node order"):
+        ad.propagate(G, keyed({3: "a", 0: "b"}))
     assert word(ad.propagate(G, ["a", None, None, "b", None, None])) == "aaabbb"
     in_order = ad.knn_graph(X.reset_index(drop=True), k=2, output=output)
     assert word(ad.propagate(in_order, keyed({0: "a", 3: "b"}))) == "aaabbb"
