@@ -16,11 +16,11 @@ from datasets import draw, draw_share, hidden, load, parser
 from jobs import large_groups, precision
 from many_labels import DEVELOPED, score
 from measuring import heading, row
+from nx_anisodiff.learning import constants
 from points import cloud
 from scipy.sparse.csgraph import breadth_first_order
 
 import nx_anisodiff as ad
-from nx_anisodiff.learning import constants
 
 #: Each suite has its sets, and what to switch off on them.
 SUITES = {

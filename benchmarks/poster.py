@@ -7,13 +7,13 @@ from pathlib import Path
 
 import numpy as np
 from datasets import draw, hidden, load, parser, predicted
+from nx_anisodiff.learning.crossfit import Trial
 from scipy.spatial.distance import cdist
 from sklearn.feature_extraction.text import TfidfTransformer
 
 import nx_anisodiff as ad
 from nx_anisodiff.adapters.knn import to_cloud
 from nx_anisodiff.catalog import METHODS, Classifier
-from nx_anisodiff.learning.crossfit import Trial
 from nx_anisodiff.linalg import dispatch
 from nx_anisodiff.selection.trials import run_trials
 from nx_anisodiff.selection.tuning import choose_graph_and_options, knn_graphs

@@ -12,8 +12,12 @@ if TYPE_CHECKING:
     from . import distributed as distributed
     from . import io as io
     from . import plot as plot
+    from .adapters.database import from_tables as from_tables
     from .adapters.knn import knn_graph as knn_graph
     from .api.classes import propagate as propagate
+    from .api.guessing import guess as guess
+    from .api.model import Model as Model
+    from .api.model import load as load
     from .api.numbers import regress as regress
     from .api.ranking import rank as rank
     from .api.tags import tag as tag
@@ -38,11 +42,15 @@ _HOMES = {
     "ConvergenceWarning": "errors",
     "DiffusionClassifier": "estimator",
     "DiffusionRegressor": "estimator",
+    "Model": "api.model",
     "PreparedGraph": "prepared",
     "Result": "results.classes",
     "UnreachedWarning": "errors",
     "evaluate": "selection.evaluation",
+    "from_tables": "adapters.database",
+    "guess": "api.guessing",
     "knn_graph": "adapters.knn",
+    "load": "api.model",
     "prepare": "prepared",
     "propagate": "api.classes",
     "rank": "api.ranking",

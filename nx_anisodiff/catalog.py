@@ -1,32 +1,20 @@
 """The one table of the methods' names, and what each needs. No other shared code names a method."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
-from .errors import AnisodiffError
-from .graph import Graph
-from .learning.auto import auto, stack
-from .learning.crossfit import Predictor
-from .learning.likeness import likeness
-from .learning.numbers import auto_numbers, stack_numbers
-from .learning.prediction import Prediction, answer
-from .linalg.matrices import Floats, unit_sum_rows
-from .memory import check_memory
+from .linalg.matrices import Floats
 from .methods import diffusion
 from .methods.laplace import laplace, laplace_influence
 from .methods.laplacian_power import laplacian_power
 from .methods.lgc import lgc, lgc_influence
 from .methods.lnp import lnp
 from .methods.mbo import mbo
-from .methods.pagerank import pagerank, pagerank_along_arcs
+from .methods.pagerank import pagerank
 from .methods.poisson import poisson, poisson_influence
-from .methods.scoring import balance_classes, to_estimates, to_scores
-from .options import FlagOrNone, check, check_choice, fill_options
-from .targets import Classes, Targets
+from .model import auto, stack
+from .options import check_choice, fill_options
 
 Setting = dict[str, Any]
 
@@ -38,7 +26,7 @@ _GRAPHS = (10, 4), (5, 4), (20, 4), (10, 8), (20, 16), (10, 32)
 
 @dataclass(frozen=True)
 class Method:
-    #: Returns a `Solution` or, if the method `learns`, a finished `Prediction`.
+    #: Returns a `Solution` or, if the method `learns`, what it fitted and a `Prediction`.
     solve: Callable[..., Any]
     #: Whether class totals are matched to the priors when the caller does not say.
     balances: bool = False
@@ -57,11 +45,6 @@ class Method:
     graphs: Sequence[tuple[int, float]] = _GRAPHS
     #: The setting of the grid under which they compete, if the defaults suit only some of them.
     for_any_graph: Setting | None = None
-
-    def check_memory(self, graph: Graph, targets: Targets) -> None:
-        """Every method holds its values and its scores, and one that learns holds several."""
-        per_score = 40 if self.learns else 16
-        check_memory(len(graph), graph.entries_held, len(targets.names), per_score)
 
     @property
     def settings(self) -> list[Setting]:
@@ -118,14 +101,15 @@ METHODS = {
 }
 
 
-NUMBER_METHODS = {
-    "auto": Method(auto_numbers, learns=True),
-    "stack": Method(stack_numbers, learns=True),
-    "laplace": METHODS["laplace"],
-    "and": METHODS["and"],
+NUMBER_METHODS = {name: METHODS[name] for name in ("auto", "stack", "laplace", "and")}
+TAG_METHODS = {name: METHODS[name] for name in ("auto", "laplace")}
+RANK_METHODS = {"auto": METHODS["auto"], "pagerank": Method(pagerank)}
+METHODS_OF = {
+    "propagate": METHODS,
+    "regress": NUMBER_METHODS,
+    "tag": TAG_METHODS,
+    "rank": RANK_METHODS,
 }
-TAG_METHODS = {name: NUMBER_METHODS[name] for name in ("auto", "laplace")}
-RANK_METHODS = {"auto": Method(likeness, learns=True), "pagerank": Method(pagerank)}
 
 
 def method_options(
@@ -134,110 +118,3 @@ def method_options(
     """Check a method's name and its own options, and fill in the defaults."""
     check_choice("method", name, methods)
     return fill_options(f"Method {name!r}", methods[name].solve, given)
-
-
-@dataclass(frozen=True, eq=False)
-class Classifier:
-    """A method with its options settled. Calling it warns of nothing, and writes nothing."""
-
-    name: str
-    options: Setting
-    balance: bool | None
-
-    @classmethod
-    def of(cls, name: str, options: Mapping[str, Any]) -> "Classifier":
-        """Check the `options`, which may hold ``balance`` beside the method's own."""
-        own = dict(options)
-        balance = own.pop("balance", None)
-        filled = method_options(name, own)
-        check("balance", balance, FlagOrNone)
-        return cls(name, filled, balance)
-
-    @property
-    def method(self) -> Method:
-        return METHODS[self.name]
-
-    def balances(self, labels: Classes) -> bool:
-        """Whether class totals are matched to the priors."""
-        if self.balance is None:
-            unmet = labels.priors is not None and not self.method.keeps_sizes
-            return self.method.balances or unmet
-        return bool(self.balance)
-
-    def on(self, graph: Graph) -> Predictor:
-        return partial(answer, self, graph)
-
-    def __call__(self, graph: Graph, labels: Classes) -> Prediction:
-        self.method.check_memory(graph, labels)
-        if self.method.learns:
-            prediction = self.method.solve(graph, labels, **self.options)
-            if self.balances(labels):
-                scores = prediction.scores.copy()
-                factors = balance_classes(scores, labels.shares)
-                scores[labels.rows] = labels.known
-                held_out = prediction.held_out
-                if held_out:  # they must be scaled alike, to speak for the scores
-                    held_out = held_out._replace(scores=unit_sum_rows(held_out.scores * factors))
-                prediction = replace(prediction, scores=scores, held_out=held_out)
-            return prediction
-
-        graph = graph_for(self.name, self.method, graph)
-        solution = self.method.solve(graph, labels, **self.options)
-        solution = replace(solution, values=solution.values.astype(np.float64, copy=False))
-        scores, converged = to_scores(graph, labels, solution, self.balances(labels))
-        reached = graph.reached_from(labels.rows)
-        return Prediction(
-            scores, solution.values, reached, converged, solution.n_iter, solution.diffusivity
-        )
-
-
-@dataclass(frozen=True, eq=False)
-class Estimator:
-    """The same for numbers and tags, whose scores are estimates of the known rows."""
-
-    name: str
-    options: Setting
-    method: Method
-
-    @classmethod
-    def of(
-        cls, name: str, options: Mapping[str, Any], methods: Mapping[str, Method]
-    ) -> "Estimator":
-        return cls(name, method_options(name, options, methods), methods[name])
-
-    def __call__(self, graph: Graph, targets: Targets) -> Prediction:
-        self.method.check_memory(graph, targets)
-        if self.method.learns:
-            return self.method.solve(graph, targets, **self.options)
-        graph = graph_for(self.name, self.method, graph)
-        solution = self.method.solve(graph, targets, **self.options)
-        solution = replace(solution, values=solution.values.astype(np.float64, copy=False))
-        scores, converged = to_estimates(graph, targets, solution)
-        return Prediction(
-            scores, scores, graph.reached_from(targets.rows), converged, solution.n_iter
-        )
-
-
-def rank_by(
-    name: str, options: Setting, directed: bool, graph: Graph, positives: Targets
-) -> Prediction:
-    """Score the nodes from positives alone."""
-    method = RANK_METHODS[name]
-    if method.learns:
-        return method.solve(graph, positives, **options)
-    solve = pagerank_along_arcs if directed else method.solve
-    solution = solve(graph, positives, **options)
-    scores, reached = solution.values, graph.reached_from(positives.rows)
-    return Prediction(scores, scores, reached, solution.converged, solution.n_iter)
-
-
-def graph_for(name: str, method: Method, graph: Graph) -> Graph:
-    """The graph that a named method runs on."""
-    if not method.needs_coordinates:
-        return graph.features.for_named_methods.fused_graph if graph.features else graph
-    if graph.features is None:
-        raise AnisodiffError(
-            f"method={name!r} rebuilds each node from its neighbours' coordinates. Pass them as "
-            "features=..., or choose a method that needs only the edges."
-        )
-    return graph

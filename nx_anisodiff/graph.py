@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -20,9 +20,6 @@ from .linalg.matrices import Csr, Floats, Ints, Mask, divide, reduce_rows
 from .linalg.triangles import Triangles
 from .operators import GroundedLaplacian, Operator
 
-if TYPE_CHECKING:
-    from .features import Features
-
 T = TypeVar("T")
 
 MAX_ENTRIES = 2**31 - 1
@@ -32,7 +29,7 @@ _FLOAT32_WEIGHT_RANGE = 1e5
 
 @dataclass(eq=False)
 class Graph:
-    """An undirected graph without self-loops, with its arcs and its features beside it.
+    """An undirected graph without self-loops, with its arcs beside it if it had a direction.
 
     `weights` has sorted int32 indices and may share memory with the user's matrix, so it is never
     written to. The user's weights are ``unit * weights``.
@@ -42,9 +39,10 @@ class Graph:
     weights: Csr
     engine: Engine
     unit: float = 1.0
-    #: The edges before they were made symmetric, by type. Without types, the one key is None.
-    arcs: dict[Hashable, Csr] = field(default_factory=dict)
-    features: "Features | None" = None
+    #: The edges before they were made symmetric, if their direction is to be used.
+    arcs: Csr | None = None
+    #: For a method that needs them: a row of coordinates per node, and which nodes have one.
+    points: tuple[Any, Mask] | None = None
     #: For every random choice that is made on this graph.
     seed: int = 0
     _memo: dict[Hashable, Any] = field(default_factory=dict, repr=False)
@@ -71,6 +69,12 @@ class Graph:
     def degree(self) -> Floats:
         """The total weight at each node."""
         return reduce_rows(np.add, self.weights)
+
+    @cached_property
+    def hubness(self) -> float:
+        """0 if all nodes have as many neighbours, and near 1 if a few hubs have most edges."""
+        counts = self.P.n_neighbors[self.degree > 0].astype(float)
+        return float(1 - counts.mean() ** 2 / (counts**2).mean()) if len(counts) else 0.0
 
     @cached_property
     def P(self) -> Operator:

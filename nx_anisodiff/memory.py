@@ -8,7 +8,11 @@ import numpy as np
 from .errors import AnisodiffError
 
 _BYTES_PER_ENTRY, _TRIVIAL = 12, 2**28
-_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+# Where the second version of Linux's control groups states a container's limit, and the first.
+_CONTAINER_LIMITS = [
+    Path("/sys/fs/cgroup/memory.max"),
+    Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"),
+]
 
 
 def check_memory(n_nodes: int, n_entries: int, n_columns: int, bytes_per_score: int) -> None:
@@ -23,9 +27,10 @@ def check_memory(n_nodes: int, n_entries: int, n_columns: int, bytes_per_score: 
 
 
 def _can_hold(n_bytes: int) -> bool:
-    with suppress(OSError, ValueError):  # no container, or one without a limit
-        if n_bytes > int(_CONTAINER_LIMIT.read_text()):
-            return False
+    for limit in _CONTAINER_LIMITS:
+        with suppress(OSError, ValueError):  # no container, or one without a limit
+            if n_bytes > int(limit.read_text()):
+                return False
     try:
         np.empty(n_bytes, np.uint8)  # never touched, so it costs nothing
     except MemoryError:

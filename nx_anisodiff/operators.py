@@ -51,10 +51,18 @@ class Operator:
         left = np.ones(len(self.left)) if self.right is None else self.right
         return replace(self, left=left, right=self.left)
 
+    @cached_property
+    def n_neighbors(self) -> Ints:
+        return np.diff(self.weights.indptr)
+
     def __matmul__(self, x: Floats | Mask) -> Floats:
         out = self.engine.zeros(self.weights.shape[0], x.shape[1], self.dtype)
         self.engine.product(self._matrix, self.engine.block(x, self.dtype), out)
         return np.ascontiguousarray(out[:, : x.shape[1]])
+
+    def extremes(self, x: Floats) -> Floats:
+        """The least of each column among a row's neighbours, and then the greatest; 0 if none."""
+        return self.engine.extremes(self.weights, x.astype(np.float32, order="C"))
 
     def walk(self, f: Floats, n_steps: int, held: Ints = _NO_ROWS, step: float = 1) -> Floats:
         """Repeat f ← f − step (I − A) f, leaving the `held` rows as they are."""

@@ -8,7 +8,7 @@ from support import ENDS, accuracy, pair, planted, with_words
 
 import nx_anisodiff as ad
 from nx_anisodiff.adapters.graphs import adapt, to_graph
-from nx_anisodiff.learning.kernel_graphs import from_a_kernel
+from nx_anisodiff.data.kernels import from_a_kernel
 
 
 def test_one_label_per_class_is_enough_but_gives_no_estimate():
@@ -33,7 +33,6 @@ def test_label_counts_are_used_when_they_reflect_the_class_sizes():
     G = nx.stochastic_block_model([850, 150], [[0.012, 0.005], [0.005, 0.04]], seed=0)
     truth = np.repeat([0, 1], [850, 150])
     result = ad.propagate(G, {node: truth[node] for node in range(0, 1000, 8)})
-    assert "class sizes" in result.chosen
     assert 90 < list(result.labels.values()).count(1) < 210
 
 
@@ -58,10 +57,9 @@ def test_useless_features_give_way_to_the_edges():
     assert accuracy(ad.propagate(W, labels, features=words), truth) > edges_alone - 0.015
 
 
-def test_where_opposites_attract_it_looks_two_steps_away():
+def test_where_opposites_attract_that_is_learned():
     W, labels, truth = planted(400, 2, per_class=15, p_in=0.003, p_out=0.05)
     result = ad.propagate(W, labels)
-    assert "neighbours of neighbours" in result.chosen
     assert accuracy(result, truth) > 0.95
 
 

@@ -209,7 +209,7 @@ def test_the_page_of_one_label_without_matplotlib(run, monkeypatch, line):
 
 
 def test_the_page_leaves_out_the_picture_of_a_large_graph(run, monkeypatch):
-    monkeypatch.setattr("nx_anisodiff.cli.page.MAX_NODES_DRAWN", 4)
+    monkeypatch.setattr("nx_anisodiff.plot.images.MAX_NODES_DRAWN", 4)
     run(f"{RANK} {save('p.txt', 'a')} --report r.html")
     assert "more than 4 nodes" in Page("r.html").text
     assert not Page("r.html").links

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import nx_anisodiff as ad
-from nx_anisodiff.catalog import Classifier
+from nx_anisodiff.predictor import Predictor
 
 TRUTH = np.repeat([0, 1, 2], [30, 25, 5])
 MIXING = [[0.3, 0.08, 0.08], [0.08, 0.3, 0.08], [0.08, 0.08, 0.6]]
@@ -64,9 +64,9 @@ def test_the_backend_and_job_count_do_not_change_the_result(G, backend):
 
 @pytest.mark.parametrize(("n_jobs", "elsewhere"), [(1, False), (2, True)])
 def test_n_jobs_decides_where_trials_run(G, monkeypatch, n_jobs, elsewhere):
-    threads, run = set(), Classifier.__call__
+    threads, run = set(), Predictor.answer
     monkeypatch.setattr(
-        Classifier, "__call__", lambda *args: threads.add(threading.get_ident()) or run(*args)
+        Predictor, "answer", lambda *args: threads.add(threading.get_ident()) or run(*args)
     )
     ad.evaluate(G, TRUTH, methods="lgc", labels_per_class=1, n_jobs=n_jobs)
     assert (threads != {threading.get_ident()}) == elsewhere

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import nx_anisodiff as ad
-from nx_anisodiff import io
+from nx_anisodiff import files, io
 from nx_anisodiff.io.edge_lists import Asked
 from nx_anisodiff.io.graphs import read_edges
 from nx_anisodiff.io.sources import Source
@@ -183,7 +183,7 @@ def test_packed_file(save):
 
 @pytest.mark.parametrize("name", ["e.csv", "e.csv.gz"])
 def test_size_limit(save, monkeypatch, name):
-    monkeypatch.setattr(io.files, "MAX_BYTES", 1000)
+    monkeypatch.setattr(files, "MAX_BYTES", 1000)
     content = PLAIN.encode() * 1000
     with pytest.raises(ad.AnisodiffError, match="limit"):
         io.read_graph(save(gzip.compress(content) if name.endswith("gz") else content, name))
@@ -511,7 +511,7 @@ def test_a_small_file_takes_little_memory(save):
 def test_a_small_file_is_read_under_a_tight_limit_on_address_space(save):
     script = """
 import resource, sys
-from nx_anisodiff import io
+from nx_anisodiff import files, io
 used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
 resource.setrlimit(resource.RLIMIT_AS, (used + 300 * 2**20,) * 2)
 print(len(io.read_graph(sys.argv[1])))

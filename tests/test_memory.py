@@ -10,12 +10,10 @@ from support import accuracy, planted
 
 import nx_anisodiff as ad
 from nx_anisodiff import operators
-from nx_anisodiff.learning import constants
 
 
 def slice_everything(monkeypatch):
     monkeypatch.setattr(operators, "_SLICE_FROM", 0)
-    monkeypatch.setattr(constants, "SCORES_AT_ONCE", 0)
 
 
 @pytest.mark.parametrize("name", ["laplace", "poisson", "lgc", "laplacian_power", "iso", "and"])

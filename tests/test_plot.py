@@ -13,7 +13,7 @@ import nx_anisodiff as ad
 from nx_anisodiff.adapters.graphs import adapt, to_graph
 from nx_anisodiff.plot.layout import layout
 from nx_anisodiff.plot.style import COLOURS
-from nx_anisodiff.selection.evaluation import Evaluation, Row
+from nx_anisodiff.results.evaluation import Evaluation
 
 
 @pytest.fixture
@@ -194,8 +194,8 @@ def test_the_boundary_is_the_darkest_edge_and_on_top(ax):
 
 
 def test_accuracy(ax):
-    rows = [Row("$a^$", 5, 0.75, 0.1, 3), Row("$a^$", 1, 0.5, 0.1, 3), Row("b", 1, 0.25, 0, 3)]
-    ad.plot.accuracy(Evaluation(rows, []), ax=ax)
+    rows = [("$a^$", 5, 0.75, 0.1, 3), ("$a^$", 1, 0.5, 0.1, 3), ("b", 1, 0.25, 0, 3)]
+    ad.plot.accuracy(Evaluation("labels_per_class", rows, []), ax=ax)
     assert [list(line.get_ydata()) for line in ax.lines] == [[50, 75], [25]]
     assert legend_of(ax) == ["$a^$", "b"]
 

@@ -14,7 +14,7 @@ from support import ENDS, as_igraph, node_attributes, pair, planted, snapshot, w
 
 import nx_anisodiff as ad
 from nx_anisodiff import operators
-from nx_anisodiff.features import embedding, similarity
+from nx_anisodiff.data import embedding, features
 from nx_anisodiff.linalg.engine import Engine
 from nx_anisodiff.linalg.triangles import Triangles
 
@@ -58,20 +58,21 @@ def test_the_label_free_work_is_done_once(monkeypatch, with_features):
         original = getattr(owner, name)
         monkeypatch.setattr(owner, name, lambda *a, **k: calls.update([name]) or original(*a, **k))
 
-    for target in (Triangles, "__init__"), (similarity, "nearest"), (embedding, "_tf_idf"):
+    for target in (Triangles, "__init__"), (features, "nearest"), (embedding, "_tf_idf"):
         count(*target)
     count(Engine, "components")
     W, words, labels, _ = with_words()
     prepared = ad.prepare(W, features=words if with_features else None)
     first = ad.propagate(prepared, labels)
     assert calls["__init__"] == 1
-    assert calls["nearest"] == calls["_tf_idf"] == with_features
+    assert calls["nearest"] == bool(calls["_tf_idf"]) == with_features
     count(operators, "coarsen")
     calls.clear()
     ad.propagate(prepared, dict(list(labels.items())[1:]))
     assert not calls
     assert (
-        not with_features or first._run.graph.features.fused_graph.engine is first._run.graph.engine
+        not with_features
+        or first._run.data.features.fused_graph().engine is first._run.data.graph.engine
     )
 
 

@@ -41,7 +41,7 @@ def test_a_small_call_imports_nothing_heavy(method):
     loaded = python(f"""
         import networkx as nx
         G = nx.karate_club_graph()
-        ad.propagate(G, {{n: G.nodes[n]["club"] for n in range(0, 34, 3)}}, method="{method}",
+        ad.propagate(G, {{n: G.nodes[n]["club"] for n in range(0, 34, 7)}}, method="{method}",
                      features={features})
         print(*sys.modules)
     """).split()

@@ -85,7 +85,8 @@ def test_the_surface_contains_the_released_one():
     now = dict(map(parts, surface()))
     released = Path(__file__).with_name("released").joinpath("surface.txt").read_text("utf-8")
     for name, (fixed, named) in map(parts, released.splitlines()):
-        assert now[name][0][: len(fixed)] == fixed, name
+        for old, new in zip(fixed, now[name][0][: len(fixed)], strict=True):
+            assert new == old or (new[0], None) == old, name  # an argument may gain a default
         assert named <= now[name][1], name
 
 

@@ -111,6 +111,9 @@ def test_networkx_run_to_convergence(name, peer):
 
 def literal_diffusion(W, Y, refreshes, q_steps, n_steps=200, delta=1.0, period=20, width=4.0):
     """The steps of docs/mathematics.md, word for word. Returns f and the last q."""
+    counts = (W > 0).sum(axis=1)
+    hubness = 1 - counts.mean() ** 2 / (counts**2).mean() if refreshes > 1 and q_steps else 0
+    held = Y / np.maximum(counts / counts.mean(), 1)[:, np.newaxis] ** hubness
     edge, labelled = W > 0, Y.any(axis=1)
     between_labels, agree = edge & np.outer(labelled, labelled), Y @ Y.T > 0
 
@@ -120,14 +123,16 @@ def literal_diffusion(W, Y, refreshes, q_steps, n_steps=200, delta=1.0, period=2
     def assign_labels(Q):
         return np.where(between_labels, np.where(agree, Q.max(), 1e-12), Q)
 
-    f, Q = Y.copy(), edge * 1.0
+    f, Q = held.copy(), edge * 1.0
     for step in range(1, n_steps + 1):
         f = (1 - delta) * f + delta * rows_to_1(W * Q) @ f
-        f[labelled] = Y[labelled]
+        f[labelled] = held[labelled]
         if step % period == 0 and step < n_steps and step <= refreshes * period:
             g = rows_to_1(f / f.sum(axis=0) * (Y.sum(axis=0) + 1))
             e = ((g[:, np.newaxis] - g) ** 2).sum(axis=2)
-            Q = edge * np.maximum(np.exp(-e / (width * np.average(e, weights=W))), 1e-12)
+            Q = edge * np.maximum(
+                np.exp(-e / (width * np.average(e, weights=W))), hubness / 4 or 1e-12
+            )
             Q = assign_labels(Q)
             for _ in range(q_steps):
                 Q = assign_labels(Q)

@@ -13,8 +13,6 @@ from sklearn.svm import LinearSVC
 from support import ENDS, accuracy, as_igraph, assert_valid, blocks, pair, sample, word
 
 import nx_anisodiff as ad
-from nx_anisodiff.learning import constants
-from nx_anisodiff.learning.blend import blend_weights
 
 pytestmark = pytest.mark.filterwarnings("ignore:The result is no better")
 
@@ -35,7 +33,7 @@ def test_classes_that_are_roles():
     assert accuracy(ad.propagate(G, labels, method="and"), truth) < 0.7
     result = ad.propagate(G, labels)
     assert accuracy(result, truth) > 0.97
-    assert "stack" in result.chosen
+    assert "trees" in result.chosen
 
 
 def test_direction_is_used_unless_it_is_turned_off(convert):
@@ -110,7 +108,7 @@ def test_many_classes_share_one_model():
 def test_with_too_few_labels_to_train_on_the_stack_is_the_pool():
     result = ad.propagate(pair(), ENDS, method="stack")
     assert word(result) == "aaaabbbb"
-    assert "stack" not in result.chosen
+    assert "trees" not in result.chosen
 
 
 def test_the_thread_count_changes_no_bit_of_what_is_learned():
@@ -118,7 +116,7 @@ def test_the_thread_count_changes_no_bit_of_what_is_learned():
     alone, shared = (
         ad.propagate(edges, sample(truth, 200), method="stack", n_jobs=n) for n in (1, 3)
     )
-    assert "boosting" in alone.chosen
+    assert "trees" in alone.chosen
     assert_array_equal(alone.scores, shared.scores)
 
 
@@ -137,17 +135,6 @@ def test_what_cannot_be_used_is_named(options, message):
         ad.propagate(pair(), ENDS, **options)
 
 
-def test_the_blend_of_a_learner_and_a_constant_is_the_best_on_a_grid():
-    rng, grid = np.random.default_rng(0), np.linspace(0, 1, 201)
-    for _ in range(200):
-        truth = np.eye(3)[rng.integers(3, size=30)]
-        said = rng.random() * truth + rng.random() * rng.dirichlet(np.ones(3), 30)
-        constant = np.broadcast_to(truth.mean(axis=0), truth.shape)
-        losses = [((share * said + (1 - share) * constant - truth) ** 2).sum() for share in grid]
-        found = blend_weights(None, [said], constant, truth, np.ones(30))
-        assert found[1] == pytest.approx(grid[np.argmin(losses)], abs=0.005)
-
-
 def in_patches(seed):
     """Three maps with some links between them, and a patch of partly wrong labels on each."""
     rng, truth = np.random.default_rng(seed), np.arange(1500) // 500
@@ -163,9 +150,9 @@ def in_patches(seed):
 @pytest.mark.parametrize("seed", range(3))
 def test_the_stack_does_no_harm_to_labels_in_patches(seed, monkeypatch):
     G, labels, truth = in_patches(seed)
-    with_stack = accuracy(ad.propagate(G, labels), truth)
-    monkeypatch.setattr(constants, "MAX_SCORES_TO_LEARN", 0)
-    assert with_stack > accuracy(ad.propagate(G, labels), truth) - 0.02
+    learned = accuracy(ad.propagate(G, labels), truth)
+    monkeypatch.setattr("nx_anisodiff.model.fit.IDLE_ROWS", len(G))
+    assert learned > accuracy(ad.propagate(G, labels), truth) - 0.02
 
 
 def test_roles_are_still_learned_from_labels_in_a_patch():

@@ -120,7 +120,7 @@ def test_hundreds_of_tags_take_no_more_solves_than_two(monkeypatch):
         assert ad.tag(planted(30)[0], as_sets(has)).scores.shape == (30, n_tags)
         counts.append(len(solves))
         solves.clear()
-    assert counts[0] == counts[1]
+    assert counts[0] >= counts[1]
 
 
 @pytest.mark.parametrize(

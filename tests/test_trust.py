@@ -1,5 +1,7 @@
 """The estimate, the report, suspects, sets, accepted nodes and explanations, against the truth."""
 
+import warnings
+
 import networkx as nx
 import numpy as np
 import pytest
@@ -117,15 +119,13 @@ def test_the_default_is_explained_roughly_and_says_so():
         ad.propagate(pair(), ENDS).explain("nobody")
 
 
-def test_where_classes_are_roles_the_stacks_evidence_is_named():
+def test_where_opposites_attract_the_edges_point_to_the_right_class():
     W, truth = blocks([200, 200], [[0.005, 0.05], [0.05, 0.005]])
     result = ad.propagate(W, sample(truth, 200), method="stack")
     nodes = np.flatnonzero(~result.labelled & (result.confidence > 0.9))[:20]
-    clues = [(clue, node) for node in nodes for clue in result.explain(node).evidence]
-    opposite = [
-        c.points_to != truth[n] for c, n in clues if c.name == "the labels of its neighbours"
-    ]
-    assert np.mean(opposite) > 0.8
+    clues = [result.explain(node).evidence[0] for node in nodes]
+    assert {clue.name for clue in clues} == {"(edges)"}
+    assert np.mean([clue.points_to for clue in clues] == truth[nodes]) > 0.9
 
 
 def test_classes_with_one_label_widen_the_interval_and_void_the_estimate():
@@ -144,8 +144,9 @@ def test_labels_in_one_corner_vouch_for_no_other():
     assert result.estimated_accuracy is None
     assert result.confidence[~result.labelled].mean() < 0.65
     assert "clustered" in str(result.report())
-    assert (49, 49) not in result.accept(0.9)
-    assert result.sets(0.9)[49, 49] == {0, 1}
+    with warnings.catch_warnings(action="ignore"):  # few of these labels are like the other nodes
+        assert (49, 49) not in result.accept(0.9)
+        assert result.sets(0.9)[49, 49] == {0, 1}
 
 
 def test_random_labels_bring_a_warning_and_a_plain_report():

@@ -8,7 +8,8 @@ from scipy.spatial.distance import cdist
 from sklearn.datasets import load_digits
 
 import nx_anisodiff as ad
-from nx_anisodiff.catalog import METHODS, Classifier
+from nx_anisodiff.catalog import METHODS
+from nx_anisodiff.predictor import Predictor
 from nx_anisodiff.selection import tuning
 
 
@@ -53,8 +54,8 @@ def test_defaults_stand_without_evidence_against_them():
 def test_each_label_is_held_out_once_and_no_class_vanishes(monkeypatch):
     G, labels = planted(23)
     labels[next(iter(labels))] = 2
-    seen, run = [], Classifier.__call__
-    monkeypatch.setattr(Classifier, "__call__", lambda *a: seen.append(a[2]) or run(*a))
+    seen, run = [], Predictor.answer
+    monkeypatch.setattr(Predictor, "answer", lambda *a: seen.append(a[2]) or run(*a))
     ad.tune(G, labels, method="lgc", grid={"alpha": [0.5]}, n_jobs=1)
     held_out = [node for shown in seen[:5] for node in labels if node not in shown.rows]
     assert sorted(held_out) == sorted(node for node in labels if labels[node] != 2)
@@ -64,7 +65,7 @@ def test_each_label_is_held_out_once_and_no_class_vanishes(monkeypatch):
 @pytest.mark.parametrize("method", METHODS)
 def test_every_built_in_setting_is_valid_and_budgets_are_equal(method):
     settings = METHODS[method].settings
-    filled = [str(Classifier.of(method, setting)) for setting in settings]
+    filled = [str(Predictor.of("propagate", method, setting)) for setting in settings]
     assert (
         len(set(filled))
         == len(settings)

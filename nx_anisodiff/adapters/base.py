@@ -3,6 +3,7 @@
 import array
 import math
 import sys
+import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from numbers import Integral
@@ -11,13 +12,14 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 import numpy as np
 
 from ..errors import AnisodiffError
-from ..linalg.matrices import Csr, Floats, Ints, from_edges
+from ..linalg.matrices import Csr, Floats, Ints, Mask, from_edges
 
 if TYPE_CHECKING:
     import pandas as pd
 
 #: Where `knn_graph` leaves a DataFrame's whole-number index, on a graph that numbers its nodes.
 ROW_IDS = "_nx_anisodiff_row_ids"
+_WRITTEN: dict[int, dict[str, set[str]]] = {}
 
 
 class EdgeList(NamedTuple):
@@ -91,6 +93,31 @@ class Adapter(ABC):
         A value of None means no value.
         """
         raise TypeError("This graph has no node attributes.")
+
+    @property
+    def written(self) -> dict[str, set[str]]:
+        """By `attribute`, the names that the last call wrote. It lives as long as the graph."""
+        graph = getattr(self, "G", self)
+        if id(graph) not in _WRITTEN:
+            _WRITTEN[id(graph)] = {}
+            weakref.finalize(graph, _WRITTEN.pop, id(graph), None)
+        return _WRITTEN[id(graph)]
+
+    def complete(self, settings: dict[str, Any], features: Any) -> Any:
+        """Fill in the `settings` that this kind of graph implies, and return its features."""
+        return features
+
+    def column_named(self, given: Any) -> Any:
+        """What an argument stands for, if this kind of graph has its own way to name a column."""
+        return given
+
+    def in_row_order(self, column: Any) -> bool:
+        """Whether the index of this Series cannot mean nodes, so that only its order counts."""
+        return False
+
+    def subject(self, given: Any, rows: Ints, among: Mask | None) -> slice:
+        """The nodes that an answer has rows for, when `given` is known at these `rows`."""
+        return slice(None)
 
     def refreshed(self) -> "Adapter":
         """A view of the graph as it is now, which must still have the same nodes."""

@@ -1,15 +1,17 @@
 """Read node features, in any of the forms that users hold them."""
 
 from collections.abc import Collection, Hashable, Iterable, Mapping
-from numbers import Real
+from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
+from ..data import NodeTable
+from ..data.embedding import dense
 from ..errors import AnisodiffError
-from ..features import Table
-from ..linalg.matrices import membership
+from ..linalg.matrices import with_data
 from .base import Adapter, is_frame, is_missing, plain
 from .points import to_points
 
@@ -29,25 +31,42 @@ class FeatureSource:
         """Stop sharing memory with the user's objects."""
         if self.frame is not None:
             self.frame = self._given = self.frame.copy()
-        elif hasattr(self._given, "copy") and not isinstance(self._given, Mapping):
-            self._given = self._given.copy()
+        self._whole = replace(self._whole, values=self._whole.values.copy())
 
     def has_column(self, name: Hashable) -> bool:
         return name in (self.attributes if self.frame is None else self.frame.columns)
 
-    def table(self, without: Collection[Hashable] = ()) -> Table | None:
-        """The features as numbers, or None if no column is left."""
+    def table(self, without: Collection[Hashable] = ()) -> NodeTable | None:
+        """The features in node order, or None if no column is left. A matrix keeps its width."""
+        table, values = self._whole, self._whole.values
+        if self.attributes and any(name in without for name in self.attributes):
+            columns = {n: cells for n, cells in self.attributes.items() if n not in without}
+            if not columns:
+                return None
+            table = _from_attributes(self._adapter, columns)
+            values = table.values
+        if not without:
+            return table
+        if table.named:
+            values = values.drop(columns=[name for name in values.columns if name in without])
+            rows = np.flatnonzero(table.present).tolist()
+            return (
+                _from_frame(self._adapter, rows, values) if values.notna().any(axis=None) else None
+            )
+        dropped = [j for j in without if isinstance(j, int)]
+        if sparse.issparse(values):
+            return replace(
+                table, values=with_data(values, values.data * ~np.isin(values.indices, dropped))
+            )
+        return replace(table, values=values * ~np.isin(np.arange(values.shape[1]), dropped))
+
+    @cached_property
+    def _whole(self) -> NodeTable:
         adapter, given = self._adapter, self._given
         if self.attributes:
-            columns = {
-                name: cells for name, cells in self.attributes.items() if name not in without
-            }
-            return _from_attributes(adapter, columns) if columns else None
+            return _from_attributes(adapter, self.attributes)
         if self.frame is not None:
-            frame = self.frame.drop(columns=list(without))
-            if without and not frame.shape[1]:
-                return None
-            return _from_frame(adapter, _positions(adapter, frame.index, given), frame)
+            return _from_frame(adapter, _positions(adapter, self.frame.index, given), self.frame)
         if isinstance(given, Mapping) or hasattr(given, "iloc"):
             keyed = [(key, vector) for key, vector in given.items() if vector is not None]
             rows = _positions(adapter, (key for key, _ in keyed), given)
@@ -62,7 +81,7 @@ class FeatureSource:
                 "nodes. Give one row per node in node order, or a mapping or a DataFrame keyed "
                 "by node."
             )
-        return Table(values, np.ones(values.shape[0], bool))
+        return NodeTable(values, np.ones(values.shape[0], bool))
 
 
 def names_in(features: Any) -> list[str]:
@@ -85,18 +104,13 @@ def _positions(adapter: Adapter, keys: Iterable[Any], source: Any) -> list[int]:
     return list(rows)
 
 
-def _from_attributes(adapter: Adapter, columns: dict[str, list[Any]]) -> Table:
+def _from_attributes(adapter: Adapter, columns: dict[str, list[Any]]) -> NodeTable:
+    """One attribute that holds vectors is a matrix. Anything else is a table with names."""
     by_node = enumerate(zip(*columns.values(), strict=True))
     rows = [row for row, cells in by_node if not all(map(_is_absent, cells))]
     cells = {name: [column[row] for row in rows] for name, column in columns.items()}
-    if all(
-        _is_vector(cell) or (isinstance(cell, Real | np.bool_) and cell == cell)
-        for column in cells.values()
-        for cell in column
-    ):
-        parts = [_stacked(adapter, rows, column) for column in cells.values()]
-        values = parts[0] if len(parts) == 1 else np.hstack([_dense(part) for part in parts])
-        return _placed(adapter, rows, values)
+    if len(cells) == 1 and any(map(_is_vector, only := next(iter(cells.values())))):
+        return _placed(adapter, rows, _stacked(adapter, rows, only))
 
     import pandas as pd
 
@@ -104,47 +118,32 @@ def _from_attributes(adapter: Adapter, columns: dict[str, list[Any]]) -> Table:
     for name, column in cells.items():
         if any(map(_is_vector, column)):
             filled = {r: cell for r, cell in zip(rows, column, strict=True) if not _is_absent(cell)}
-            vectors = _dense(_stacked(adapter, list(filled), list(filled.values())))
+            vectors = dense(_stacked(adapter, list(filled), list(filled.values())))
             frames.append(pd.DataFrame(vectors, list(filled)).add_prefix(f"{name} ").reindex(rows))
         else:
-            frames.append(pd.DataFrame({name: pd.Series(column, rows, object)}))
-    return _encoded(adapter, rows, pd.concat(frames, axis=1))
+            frames.append(pd.DataFrame({name: pd.Series(column, rows, object).infer_objects()}))
+    return _from_frame(adapter, rows, pd.concat(frames, axis=1))
 
 
-def _from_frame(adapter: Adapter, rows: list[int], frame: Any) -> Table:
-    from ..features.encoding import is_id
-
-    if frame.size and (
-        frame.isna().any(axis=None) or any(t.kind not in "biuf" for t in frame.dtypes)
-    ):
-        return _encoded(adapter, rows, frame)
-    values, _ = to_points(frame, name="features", row_names=[adapter.nodes[i] for i in rows])
-    ids = tuple(i for i, (name, column) in enumerate(frame.items()) if is_id(name, column))
-    return _placed(adapter, rows, values, ids=ids)
-
-
-def _encoded(adapter: Adapter, rows: list[int], frame: Any) -> Table:
+def _from_frame(adapter: Adapter, rows: list[int], frame: Any) -> NodeTable:
+    """Its index becomes the nodes, so that an error can name one."""
     import pandas as pd
 
-    from ..features.encoding import encode
-
+    if len(twice := frame.columns[frame.columns.map(str).duplicated()]):
+        raise AnisodiffError(f"features has two columns called {twice[0]!r}. Rename one.")
     filled = frame.notna().any(axis=1).to_numpy()
     rows = np.compress(filled, rows).tolist()
     if not rows:
         raise AnisodiffError("features holds only missing values. Fill some in, or leave it out.")
-    nodes = pd.Index([adapter.nodes[row] for row in rows], tupleize_cols=False)
-    return _placed(adapter, rows, encode(frame[filled].set_axis(nodes)), as_given=False)
+    nodes = pd.Index([adapter.nodes[row] for row in rows], object, tupleize_cols=False)
+    return _placed(adapter, rows, frame[filled].set_axis(nodes))
 
 
-def _placed(adapter: Adapter, rows: list[int], values: Any, **facts: Any) -> Table:
-    """The table with `values` in these rows, and zeros in the others."""
-    source = np.full(len(adapter.nodes), -1)
-    source[rows] = np.arange(len(rows))
-    if sparse.issparse(values):
-        return Table(membership(source, len(rows)) @ values, source >= 0, **facts)
-    values = values[source]
-    values[source < 0] = 0
-    return Table(values, source >= 0, **facts)
+def _placed(adapter: Adapter, rows: list[int], values: Any) -> NodeTable:
+    """The table of `values`, which are those of the nodes in these `rows`."""
+    present, order = np.zeros(len(adapter.nodes), bool), np.argsort(rows)
+    present[rows] = True
+    return NodeTable(values.iloc[order] if is_frame(values) else values[order], present)
 
 
 def _stacked(adapter: Adapter, rows: list[int], vectors: list[Any]) -> Any:
@@ -163,7 +162,3 @@ def _is_vector(cell: Any) -> bool:
 
 def _is_absent(cell: Any) -> bool:
     return not _is_vector(cell) and is_missing(cell)
-
-
-def _dense(values: Any) -> Any:
-    return values.toarray() if sparse.issparse(values) else values

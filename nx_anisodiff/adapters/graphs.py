@@ -2,11 +2,9 @@
 
 import os
 import sys
-from collections import Counter
 from collections.abc import Collection, Hashable, Iterable
 from typing import Any, Literal
 
-import numpy as np
 from scipy import sparse
 
 from ..errors import AnisodiffError, warn
@@ -14,16 +12,14 @@ from ..graph import MAX_ENTRIES, Graph, weight_unit
 from ..linalg.dispatch import engine_for
 from ..linalg.matrices import Csr, entry_rows, plain_arrays, with_data
 from ..options import FlagOrNone, check
-from .base import Adapter, EdgeList, as_pandas, is_frame, is_missing
+from .anndata_graph import AnnDataAdapter
+from .base import Adapter, as_pandas, is_frame
 from .edge_pairs import as_edge_frame, is_edge_index, is_list_of_pairs, node_numbers
 from .igraph_graph import IgraphAdapter
 from .matrix import MatrixAdapter
 from .networkx_graph import NetworkXAdapter
 
 Symmetrize = Literal["sum", "max"]
-
-#: Each type of edge adds columns of evidence. Rarer types than the first so many share theirs.
-MAX_EDGE_TYPES = 8
 
 
 def adapt(
@@ -50,6 +46,8 @@ def adapt(
         adapter = NetworkXAdapter(G, any_case=True)
     elif isinstance(G, getattr(sys.modules.get("igraph"), "Graph", ())):
         adapter = IgraphAdapter(G)
+    elif isinstance(G, getattr(sys.modules.get("anndata"), "AnnData", ())):
+        adapter = AnnDataAdapter(G)
     elif sparse.issparse(G):
         adapter = MatrixAdapter(G)
     elif is_frame(G):
@@ -80,19 +78,13 @@ def to_graph(
     weight: Hashable | None = "weight",
     symmetrize: Symmetrize = "sum",
     directed: bool | None = False,
-    edge_type: Hashable | None = None,
     extra_entries: int = 0,
 ) -> Graph:
     """The graph without self-loops or parallel edges. Features will add `extra_entries` to it."""
     check("symmetrize", symmetrize, Symmetrize)
     check("directed", directed, FlagOrNone)
-    check_edge_attributes(adapter, weight, edge_type)
-    n, by_type = len(adapter.nodes), {}
-    if edge_type is None:
-        weights, has_direction = adapter.arcs(weight)
-    else:
-        edges = adapter.edge_list(weight, edge_type)
-        weights, has_direction, by_type = edges.matrix(n), edges.directed, _by_type(edges, n)
+    check_edge_attributes(adapter, weight)
+    weights, has_direction = adapter.arcs(weight)
     if directed and not has_direction:
         raise AnisodiffError(
             "directed=True, but the graph is undirected. Pass a directed one, or leave it out."
@@ -103,21 +95,14 @@ def to_graph(
             "Use nx_anisodiff.distributed."
         )
 
-    def symmetric(arcs: Csr) -> Csr:
-        if has_direction:
-            arcs = arcs + arcs.T if symmetrize == "sum" else arcs.maximum(arcs.T)
-        return plain_arrays(arcs)
-
     weights = _without_loops_or_zeros(weights)
     unit = weight_unit(weights.data.min(), weights.data.max()) if weights.nnz else 1.0
-    weights = _summed(weights, unit)
-    arcs = {name: _summed(_without_loops_or_zeros(part), unit) for name, part in by_type.items()}
-    if has_direction and directed is not False:
-        arcs = arcs or {None: weights}
-    else:
-        arcs = {name: symmetric(part) for name, part in arcs.items()}
-    weights = symmetric(weights)
-    return Graph(adapter.nodes, weights, engine_for(weights.nnz + extra_entries), unit, arcs)
+    weights = arcs = _summed(weights, unit)
+    if has_direction:
+        weights = arcs + arcs.T if symmetrize == "sum" else arcs.maximum(arcs.T)
+    weights, engine = plain_arrays(weights), engine_for(weights.nnz + extra_entries)
+    follow = has_direction and directed is not False
+    return Graph(adapter.nodes, weights, engine, unit, arcs if follow else None)
 
 
 def check_edge_attributes(adapter: Adapter, weight: Any, edge_type: Any = None) -> None:
@@ -135,19 +120,6 @@ def check_edge_attributes(adapter: Adapter, weight: Any, edge_type: Any = None) 
         if argument == "edge_type":
             raise AnisodiffError(f"{absent}. {at_hand}")
         warn(f"{absent}, so every edge weighs 1. {at_hand}")
-
-
-def _by_type(edges: EdgeList, n: int) -> dict[Hashable, Csr]:
-    try:
-        types = ["untyped" if is_missing(name) else name for name in edges.types or []]
-        common = [name for name, _ in Counter(types).most_common()]
-    except TypeError as error:
-        raise AnisodiffError(f"An edge's type must be a name or a number: {error}.") from None
-    if len(common) > MAX_EDGE_TYPES:
-        common[MAX_EDGE_TYPES - 1 :] = ["other types"]
-    number = {name: code for code, name in enumerate(common)}
-    codes = np.array([number.get(name, len(common) - 1) for name in types])
-    return {name: edges.matrix(n, codes == code) for name, code in number.items()}
 
 
 def _without_loops_or_zeros(matrix: Csr) -> Csr:

@@ -1,6 +1,6 @@
 """Read what is known at the nodes, in any of the forms that users hold it, and the classes."""
 
-from collections.abc import Callable, Hashable, Iterable, Mapping, Set
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence, Set
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from ..errors import AnisodiffError
 from ..linalg.matrices import Floats
 from ..options import Positive, check
-from ..targets import Classes, check_size, in_order
+from ..tasks import Classes, check_size, in_order
 from .base import Adapter, is_missing, plain
 
 
@@ -16,6 +16,10 @@ def known_by_row(
     adapter: Adapter, given: Any, what: str, skip: Callable[[Any], bool] = is_missing
 ) -> dict[int, Any]:
     """Read a mapping, a Series, the name of a node attribute, or a sequence in node order."""
+    if what == "labels" and getattr(given, "shape", ())[1:] == (1,):
+        given = given.iloc[:, 0] if hasattr(given, "iloc") else np.asarray(given)[:, 0]
+    if hasattr(given, "iloc") and adapter.in_row_order(given):
+        given = given.tolist()
     if isinstance(given, str):
         given = adapter.require_attribute(given, what)
     elif hasattr(given, "columns") or isinstance(given, bytes) or not _has_order(given):
@@ -28,10 +32,19 @@ def known_by_row(
     return _by_position(adapter, given, what, skip)
 
 
-def to_classes(adapter: Adapter, labels: Any, priors: Any = None) -> Classes:
-    """Number the classes in sorted order or, if they have none, in the order of their nodes."""
-    known = known_by_row(adapter, labels, "labels")
-    if not known:
+def to_classes(
+    adapter: Adapter, labels: Any, priors: Any = None, guessed: Sequence[Any] = (), like: Any = None
+) -> Classes:
+    """Number the classes in sorted order or, if they have none, in the order of their nodes.
+
+    With classes that were `guessed`, or `like` those of a fitted model, there need be no label.
+    """
+    known = (
+        {}
+        if labels is None and (guessed or like is not None)
+        else known_by_row(adapter, labels, "labels")
+    )
+    if not (known or guessed or like is not None):
         name = labels if isinstance(labels, str) else getattr(labels, "name", None)
         raise AnisodiffError(
             f"{'labels' if name is None else repr(name)} holds no labels: give at least one node "
@@ -48,11 +61,27 @@ def to_classes(adapter: Adapter, labels: Any, priors: Any = None) -> Classes:
                 "Give each node one class, such as a string, a number or a tuple. "
                 "For several tags on a node, use tag."
             ) from None
-    classes = in_order(values)
+    if values and guessed and set(values).isdisjoint(guessed):
+        raise AnisodiffError(
+            f"The guesses have classes such as {guessed[0]!r}, and the labels such as "
+            f"{values[0]!r}. Spell them alike, and give both the same type."
+        )
+    classes = in_order([*values, *guessed]) if like is None else like.names
     check_size(len(adapter.nodes), len(classes))
     code = {name: number for number, name in enumerate(classes)}
-    codes = np.array([code[value] for value in values])
-    return Classes(len(adapter.nodes), np.array(rows), codes, classes, _shares(priors, classes))
+    for row, value in zip(rows, values, strict=True):
+        if value not in code:
+            raise unknown_to_model(adapter.nodes[row], "class", value, classes)
+    codes, shares = [code[value] for value in values], _shares(priors, classes)
+    shares = shares if like is None else like.priors
+    return Classes(len(adapter.nodes), np.array(rows, int), np.array(codes, int), classes, shares)
+
+
+def unknown_to_model(node: Hashable, what: str, name: Any, names: list[Any]) -> AnisodiffError:
+    return AnisodiffError(
+        f"Node {node!r} has the {what} {name!r}, which the model does not know. It has "
+        f"{names[:20]!r}. Correct it, leave the node out, or fit a new model."
+    )
 
 
 def _shares(priors: Any, classes: list[Hashable]) -> Floats | None:

@@ -39,6 +39,10 @@ class MatrixAdapter(NumberedAdapter):
         arcs = with_data(arcs, checked_weights(values, edge_at))
         return arcs, not _is_symmetric(arcs)
 
+    def in_row_order(self, column: Any) -> bool:
+        named = column.index.inferred_type == "string"
+        return bool(named and column.ndim == 1 and len(column) == len(self.nodes))
+
     def has_edge_attribute(self, name: Hashable) -> bool:
         return True  # the entries are the weights, under any name
 

@@ -12,6 +12,7 @@ import numpy as np
 from ..errors import AnisodiffError
 from ..linalg.matrices import Floats, Mask
 from ..options import check
+from ..tasks.base import MAX_CLASSES, in_order
 from .base import Adapter
 
 WriteScores = Literal["columns", "vector", None]
@@ -49,18 +50,37 @@ def write_columns(
     adapter: Adapter, attribute: str, columns: dict[str, list[Any]], reached: Mask
 ) -> None:
     """Replace whatever an earlier run wrote under `attribute`. A column is named by its suffix."""
-    # `propagate` has always left such names to the user, and every one of its results has this.
-    numbers = "_confidence" not in columns
     unreached = np.flatnonzero(~reached).tolist()
     for values in columns.values():
         for row in unreached:
             values[row] = None
-    earlier = {
-        name
-        for name in adapter.attribute_names()
-        if _is_reserved(name, attribute) or (numbers and str(name).startswith(attribute + _VALUE))
-    }
-    adapter.write({attribute + suffix: values for suffix, values in columns.items()}, earlier)
+    named = {attribute + suffix: values for suffix, values in columns.items()}
+    adapter.write(named, _written_before(adapter, attribute) & adapter.attribute_names())
+    adapter.written[attribute] = set(named)
+
+
+def _written_before(adapter: Adapter, attribute: str) -> set[str]:
+    """The names that the last call on this graph wrote.
+
+    A copy or a file has no record of them. But a known node keeps its class or tags, so the old
+    answers show which scores came with them.
+    """
+    if attribute in adapter.written:
+        return adapter.written[attribute]
+    answers = [answer for answer in adapter.attribute(attribute) or () if answer is not None]
+    if not answers or not all(isinstance(answer, Hashable) for answer in answers):
+        return set()
+    names = {f"{attribute}_confidence"}
+    distinct = in_order(answers)
+    tags = {tag for answer in distinct[:MAX_CLASSES] for tag in str(answer).split(TAG_SEPARATOR)}
+    # igraph reads whole numbers back as floats.
+    whole = [int(a) for a in distinct[:MAX_CLASSES] if isinstance(a, float) and a.is_integer()]
+    for classes in distinct[:MAX_CLASSES], sorted(tags - {""}), whole:
+        names |= {f"{attribute}_score_{name}" for name in _safe_names(classes)}
+        vectors = adapter.attribute(f"{attribute}_scores") or ()
+        if any(isinstance(vector, list) and len(vector) == len(classes) for vector in vectors):
+            names.add(f"{attribute}_scores")
+    return names
 
 
 def class_columns(

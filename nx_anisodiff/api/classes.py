@@ -4,15 +4,10 @@ from collections.abc import Hashable, Mapping
 from typing import Any
 
 from ..adapters.graphs import Symmetrize
-from ..adapters.labels import to_classes
-from ..adapters.writing import WriteScores, class_columns
-from ..catalog import Classifier
-from ..learning.run import Run
-from ..prepared import read
+from ..adapters.writing import WriteScores
 from ..results.classes import Result
-from ..running import running
-from ..trust.warnings import doubt_accuracy, doubt_collapse, doubt_labels
-from .call import Destination, settings_used, warn_of_gaps
+from .call import perform
+from .model import FRONT
 
 
 def propagate(
@@ -25,6 +20,11 @@ def propagate(
     symmetrize: Symmetrize = "sum",
     directed: bool | None = None,
     edge_type: Hashable | None = None,
+    edge_features: Any = None,
+    guesses: Any = None,
+    among: Any = None,
+    time: Any = None,
+    groups: Any = None,
     attribute: str | None = "prediction",
     write_scores: WriteScores = "columns",
     priors: Mapping[Any, float] | None = None,
@@ -38,14 +38,16 @@ def propagate(
 
     Parameters
     ----------
-    G : NetworkX or igraph graph, DataFrame of edges, SciPy sparse adjacency, or PreparedGraph
-        Parallel edges are summed and self-loops ignored. A DataFrame has an edge in each row, from
-        its column ``source`` to ``target``, or between its only two columns.
+    G : graph, table of edges, sparse adjacency, AnnData, Database or PreparedGraph
+        A NetworkX or igraph graph; a pandas, Polars or Arrow table with an edge in each row; a list
+        of pairs; an integer ``edge_index`` array; a SciPy sparse matrix; an AnnData with a graph of
+        neighbours; or what `from_tables` or `prepare` returns. Parallel edges are summed and
+        self-loops ignored.
     labels : mapping, str, sequence or pandas.Series
         The known classes: by node, in node order, or as the name of a node attribute or of a column
         of `features`, which is then not a feature. Any hashable value is a class, except that None,
         NaN and ``""`` mean unlabelled. On igraph, an int key is a vertex index and a str key a
-        ``name``.
+        ``name``. For a Database, ``(table, column)``. With `guesses` it may be None.
     method : str, default="auto"
         ``"auto"`` and ``"stack"`` learn from the labels what the edges and features say. The named
         methods are ``"laplace"``, ``"poisson"``, ``"lgc"``, ``"laplacian_power"``, ``"lnp"``,
@@ -65,6 +67,21 @@ def propagate(
     edge_type : str, optional
         The edge attribute or column that holds each edge's type. ``"auto"`` and ``"stack"`` learn
         what each type says.
+    edge_features : list of str or True, optional
+        Attributes or columns of the edges that hold numbers, dates or categories, or True for all
+        but the weight and the type. ``"auto"`` and ``"stack"`` sum them up at each node, and learn
+        from them which neighbours' labels count.
+    guesses : Series, mapping, str or DataFrame, optional
+        A class for each node from elsewhere, such as a language model, or a table with a column of
+        scores for each class, as `guess` makes. The graph mends them, and the labels decide how
+        far they are believed. Only ``"auto"`` and ``"stack"`` use them.
+    among : collection of nodes, optional
+        The nodes that the question is about. The report and the guarantees then speak of these.
+    time : mapping, str, sequence or Series, optional
+        When each node appeared, as a date or a number. Each label is then held out from the later
+        ones too, so that the fit and its report are about the future.
+    groups : mapping, str, sequence or Series, optional
+        Nodes of one group, such as a donor or a batch, are held out together.
     attribute : str or None, default="prediction"
         The node attribute for the class. ``<attribute>_confidence`` gets its score. None, or a
         matrix or table as `G`, writes nothing. Nothing is written unless the whole call succeeds.
@@ -103,7 +120,8 @@ def propagate(
     ConvergenceWarning
         If a solver stops short of its tolerance.
     AnisodiffWarning
-        If the labels do not look like classes, or the result is no better than a constant guess.
+        If the labels do not look like classes, a column gives them away and is left out, or the
+        result is no better than a constant guess.
 
     Examples
     --------
@@ -113,38 +131,4 @@ def propagate(
     >>> result.labels[1], round(G.nodes[1]["prediction_confidence"], 2)
     ('left', 0.75)
     """
-    reading = read(
-        G,
-        features=features,
-        weight=weight,
-        symmetrize=symmetrize,
-        directed=directed,
-        edge_type=edge_type,
-    )
-    classifier = Classifier.of(method, options | {"balance": balance})
-    destination = Destination(reading, attribute, write_scores, isinstance(labels, str) and labels)
-    adapter, labels, label_columns = reading.known(labels)
-    known = to_classes(adapter, labels, priors)
-    destination.check_room(len(known.names))
-    doubt_labels(known)
-
-    used = classifier.options | settings_used(reading, seed)
-    used["priors"] = None if priors is None else dict(priors.items())
-    used["balance"] = classifier.balances(known)
-    with running(method, n_jobs, progress):
-        graph = reading.graph(seed, label_columns)
-        prediction = classifier(graph, known)
-        run = Run(graph, known, classifier, prediction, n_jobs, adapter)
-        result = Result(
-            run, method, used, prediction.diffusivity() if prediction.diffusivity else None
-        )
-
-    warn_of_gaps(prediction, method)
-    if prediction.held_out:
-        doubt_accuracy(result._estimate, known)
-    else:
-        doubt_collapse(run, method)
-    if destination.attribute:
-        columns = class_columns(known.names, result.scores, write_scores)
-        destination.write(columns, prediction.reached)
-    return result
+    return perform("propagate", G, labels, locals(), FRONT)

@@ -3,19 +3,10 @@
 from collections.abc import Hashable
 from typing import Any
 
-import numpy as np
-
 from ..adapters.graphs import Symmetrize
-from ..adapters.values import to_numbers
-from ..adapters.writing import value_columns
-from ..catalog import NUMBER_METHODS, Estimator
-from ..errors import AnisodiffError
-from ..learning.run import Run
-from ..prepared import read
 from ..results.numbers import Estimates
-from ..running import running
-from ..targets import Numbers
-from .call import Destination, settings_used, warn_of_gaps
+from .call import perform
+from .model import FRONT
 
 
 def regress(
@@ -28,6 +19,10 @@ def regress(
     symmetrize: Symmetrize = "sum",
     directed: bool | None = None,
     edge_type: Hashable | None = None,
+    edge_features: Any = None,
+    among: Any = None,
+    time: Any = None,
+    groups: Any = None,
     attribute: str | None = "prediction",
     seed: int = 0,
     n_jobs: int | None = None,
@@ -38,8 +33,8 @@ def regress(
 
     Parameters
     ----------
-    G, features, weight, symmetrize, directed, edge_type, seed, n_jobs, progress
-        As for `propagate`.
+    G, features, weight, symmetrize, directed, edge_type, edge_features, among, time, groups
+        As for `propagate`. So are `seed`, `n_jobs` and `progress`.
     values : mapping, str, sequence, Series, DataFrame or list of str
         The known numbers: by node, in node order, or as the name of a node attribute or of a column
         of `features`, which is then not a feature. None and NaN mean unknown. For several columns
@@ -75,37 +70,4 @@ def regress(
     >>> regress(G, {0: 10, 4: 30}, method="laplace").values.round(3).tolist()
     [10.0, 15.0, 20.0, 25.0, 30.0]
     """
-    reading = read(
-        G,
-        features=features,
-        weight=weight,
-        symmetrize=symmetrize,
-        directed=directed,
-        edge_type=edge_type,
-    )
-    estimator = Estimator.of(method, options, NUMBER_METHODS)
-    destination = Destination(reading, attribute, None, values)
-    adapter, values, value_names = reading.known(values, several=True)
-    table, columns = to_numbers(adapter, values, "values")
-    known = ~np.isnan(table)
-    if not known.any(axis=0).all():
-        where = "" if columns is None else f" in column {columns[known.any(axis=0).argmin()]!r}"
-        raise AnisodiffError(f"values holds no number{where}: give at least one node one.")
-
-    # Columns that are known at the same nodes are learned together.
-    groups: dict[bytes, list[int]] = {}
-    for column, pattern in enumerate(known.T):
-        groups.setdefault(pattern.tobytes(), []).append(column)
-    with running(method, n_jobs, progress):
-        graph, runs = reading.graph(seed, value_names), []
-        for group in groups.values():
-            targets = Numbers.standardized(table, group)
-            runs.append(Run(graph, targets, estimator, estimator(graph, targets), n_jobs))
-    result = Estimates(
-        runs, table, columns, method, estimator.options | settings_used(reading, seed)
-    )
-
-    warn_of_gaps(result._overall, method, "known value")
-    if destination.attribute:
-        destination.write(value_columns(columns, result._values), np.ones(len(table), bool))
-    return result
+    return perform("regress", G, values, locals(), FRONT)

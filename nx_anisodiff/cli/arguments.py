@@ -7,7 +7,7 @@ from typing import Any
 
 from .. import __version__
 from ..catalog import METHODS, NUMBER_METHODS, RANK_METHODS, TAG_METHODS
-from ..trust.metrics import METRICS
+from ..tasks.metrics import METRICS
 
 _EXAMPLES = {
     "propagate": """\

@@ -13,17 +13,16 @@ import nx_anisodiff as ad
 from ..adapters.graphs import adapt
 from ..catalog import METHODS, NUMBER_METHODS, RANK_METHODS, TAG_METHODS, Method, method_options
 from ..errors import AnisodiffError, warn
+from ..files import encode, format_suffix
 from ..io.feature_tables import read_descriptions
-from ..io.files import encode, format_suffix
 from ..io.graphs import FORMATTERS
 from ..io.label_tables import read_known
 from ..io.predictions import TABLE_SUFFIXES, format_predictions, predictions_for
 from ..io.table_writing import SEPARATORS, format_table
-from .findings import FINDINGS
+from ..plot.images import PICTURES, image
 from .inputs import Inputs, Reader, describe
 from .known import numbers_of, read_examples, read_tags, tags_of, weights_of
-from .outputs import check_outputs, deliver, image
-from .page import format_page
+from .outputs import check_outputs, deliver
 from .reading import source_for
 
 # A named method must run five more times for an estimate. Up to this size, nobody waits for that.
@@ -84,7 +83,9 @@ def evaluate(args: Namespace) -> None:
     rows = [table.rows[0]._fields, *table.rows]
     contents = {args.output: _table(args, rows) if args.output else encode(f"{table}\n")}
     if args.plot:
-        contents[args.plot] = image(partial(ad.plot.accuracy, table), args.plot)
+        contents[args.plot] = image(
+            partial(ad.plot.accuracy, table), format_suffix(Path(args.plot))[1:]
+        )
     scores = ", ".join(f"{score:.1%}" for score in table.baseline.values())
     baseline = {"baseline": f"{scores} by always naming the largest class"}
     deliver(args, contents, inputs.facts | baseline)
@@ -142,10 +143,8 @@ def _among(inputs: Inputs) -> list[Hashable] | None:
 
 
 def _finish(args: Namespace, inputs: Inputs, result: Any) -> None:
-    findings = FINDINGS[args.command]
-
     def draw(ax: Any) -> None:
-        getattr(ad.plot, findings.picture)(inputs.G, result, weight=inputs.weight, ax=ax)
+        getattr(ad.plot, PICTURES[args.command])(inputs.G, result, weight=inputs.weight, ax=ax)
 
     if _writes_graph(args):
         contents = {args.output: _graph(inputs.G, Path(args.output))}
@@ -154,18 +153,17 @@ def _finish(args: Namespace, inputs: Inputs, result: Any) -> None:
     else:
         contents = {None: format_predictions(result, details=args.details)}
     if args.plot:
-        contents[args.plot] = image(draw, args.plot)
+        contents[args.plot] = image(draw, format_suffix(Path(args.plot))[1:])
 
-    facts = inputs.facts | findings.counts(result)
+    facts = inputs.facts | result._counts()
     facts["method"] = result.method + f" ({result.chosen})" * (result.chosen != result.method)
     cheap = args.method in ("auto", "stack") or inputs.n_edges <= MAX_EDGES_TO_ESTIMATE_UNASKED
     if args.report or (not args.quiet and (cheap or args.details)):
         report = result.report()
         if args.report:
-            name = Path(args.graph).name
-            page = format_page(name, findings, result, report, facts, args.warnings, draw)
-            contents[args.report] = page
-        facts |= findings.estimate(report) | {"note": "\n".join(report.notes)}
+            title, doubts = f"Predictions for {Path(args.graph).name}", args.warnings
+            contents[args.report] = report._page(title, facts, doubts)
+        facts |= report._summary() | {"note": "\n".join(report.notes)}
     else:
         facts["estimate"] = "not made, as it takes five more runs; --report or --details makes it"
     deliver(args, contents, facts)

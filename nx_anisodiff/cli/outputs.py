@@ -2,13 +2,11 @@
 
 import sys
 from argparse import Namespace
-from collections.abc import Callable, Collection, Mapping
-from io import BytesIO
+from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import Any
 
 from ..errors import AnisodiffError, import_extra
-from ..io.files import check_suffix, check_writable, format_suffix, write_files
+from ..files import check_suffix, check_writable, write_files
 from .reading import FILE_ROLES
 
 _SUFFIXES = {"plot": (".png", ".svg", ".pdf"), "report": (".html", ".htm")}
@@ -32,16 +30,6 @@ def check_outputs(args: Namespace, suffixes: Collection[str]) -> None:
         check_writable(path)
     if flags.get("plot"):
         import_extra("matplotlib", "plot")
-
-
-def image(draw: Callable[..., Any], name: str) -> bytes:
-    """What `draw` puts on its `ax`, in the format of a file of this name."""
-    # A bare Figure needs no display, and pyplot would look for one.
-    figure = import_extra("matplotlib.figure", "plot").Figure((9, 7), layout="compressed")
-    draw(ax=figure.add_subplot())
-    file = BytesIO()
-    figure.savefig(file, format=format_suffix(Path(name))[1:], dpi=150, bbox_inches="tight")
-    return file.getvalue()
 
 
 def deliver(

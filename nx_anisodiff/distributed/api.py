@@ -10,11 +10,15 @@ import pandas as pd
 from ..adapters.labels import to_classes
 from ..adapters.values import to_positives, to_weights
 from ..api.call import warn_of_gaps
-from ..catalog import RANK_METHODS, Classifier, method_options, rank_by
+from ..data import Data
 from ..errors import AnisodiffError, import_extra
-from ..learning.prediction import Prediction
+from ..model import Prediction
 from ..options import check
+from ..predictor import Predictor
 from ..results.ranking import best_first, rank_columns
+from ..split import Split
+from ..tasks import Task
+from ..trust.run import Run
 from .driver import ClusterGraph
 from .edges import EdgeTable
 
@@ -81,7 +85,7 @@ def propagate(
     {10: 'left', 20: 'left', 30: 'right', 40: 'right'}
     """
     check("method", method, Method)
-    classifier = Classifier.of(method, options | {"balance": balance})
+    predictor = Predictor.of("propagate", method, options | {"balance": balance})
     if options.get("solver", "cg") != "cg":
         raise AnisodiffError(
             f"solver={options['solver']!r} takes too many steps for a cluster. Use solver='cg'."
@@ -89,8 +93,7 @@ def propagate(
 
     with _reading(edges, weight) as table:
         known = to_classes(table, _computed(labels), priors)
-        prediction = classifier(ClusterGraph(table), known)
-        warn_of_gaps(prediction, method)
+        prediction = _run(predictor, table, known)
         return _published(table, _predictions(prediction, known.names))
 
 
@@ -143,14 +146,20 @@ def rank(
     {10: 3, 20: 2, 30: 1}
     """
     check("method", method, RankMethod)
-    options = method_options(method, options, RANK_METHODS)
+    predictor = Predictor.of("rank", method, options)
     with _reading(edges, weight) as table:
         known = to_positives(to_weights(table, _computed(positives), "positives"))
-        prediction = rank_by(method, options, False, ClusterGraph(table), known)
-        warn_of_gaps(prediction, method, "given node")
+        prediction = _run(predictor, table, known)
         scores = prediction.scores[:, 0]
         order = best_first(scores, prediction.reached & ~known.labelled)
         return _published(table, rank_columns(scores, order))
+
+
+def _run(predictor: Predictor, table: EdgeTable, known: Task) -> Prediction:
+    fitter, split = predictor.on(Data(ClusterGraph(table)), known), Split.whole(known)
+    run = Run(fitter, split, *fitter(split), None)
+    warn_of_gaps(run.prediction.reached, [run])
+    return run.prediction
 
 
 @contextmanager

@@ -51,6 +51,9 @@ class RowBlock:
     def degree(self) -> Floats:
         return reduce_rows(np.add, self.weights)
 
+    def n_neighbors(self) -> Ints:
+        return np.diff(self.weights.indptr)
+
     def components(self) -> Ints:
         """The connected component of each touched node, going by this block's edges alone."""
         return connected_components(self._square, directed=False)[1]

@@ -31,6 +31,12 @@ class ClusterMatrix:
     row_scale: Any = 1.0
     column_scale: Any = 1.0
 
+    @property
+    def indptr(self) -> Ints:
+        """Where each row would start, if the whole matrix were held here."""
+        counts = self.client.gather(self.client.map(RowBlock.n_neighbors, self.blocks))
+        return np.append(0, np.concatenate(counts).cumsum())
+
     def apply(self, operation: Callable[[RowBlock, Floats], Floats], x: Floats) -> Floats:
         """Send each block the rows of `x` that it touches, and stack what `operation` returns."""
         # The rows travel inside the task. Scattered data would be lost with its worker for good,

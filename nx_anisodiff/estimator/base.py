@@ -1,6 +1,6 @@
 """What the estimators share: the graph of the training points, and the way on to new points."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,9 @@ from ..adapters.knn import knn_graph
 from ..adapters.points import to_points
 from ..catalog import Method, method_options
 from ..errors import AnisodiffError
-from ..linalg.matrices import Floats, Mask, unit_sum_rows
+from ..linalg.matrices import Csr, Floats, Mask, unit_sum_rows
+from ..model.extension import Extension
+from ..model.fit import IDLE_ROWS
 from ..neighbors import Metric, kernel_values, nearest
 from ..options import Count, Seed, check
 from ..running import running
@@ -54,28 +56,40 @@ class GraphEstimator(BaseEstimator):
         self._seed = seed
         return self._read_points(X, reset=True)
 
-    def _arguments(self, X: Any, method: Method, all_known: bool, features: bool) -> dict[str, Any]:
-        """For `propagate` or `regress` on the graph of `X`, with or without `X` as the features."""
+    def _run(
+        self, call: Callable[..., Any], X: Any, known: Any, method: Method, **more: Any
+    ) -> Any:
+        """`propagate` or `regress` on the graph of `X`. A method that can learn reads `X` too."""
         search = {"output": "scipy", "n_jobs": self.n_jobs, **self._search}
         G = knn_graph(X, self.n_neighbors, exponent=self.exponent, **search)
-        arguments = {"G": G, "seed": self._seed, "n_jobs": self.n_jobs}
-        if all_known and method.learns:  # Given answers are kept, so learning would be wasted.
-            return arguments | {"method": "laplace"}
-        if features and self.metric != "precomputed":
-            arguments["features"] = X
-        return arguments | {"method": self.method, **(self.options or {})}
+        n_known = sum(cell is not None and np.any(cell == cell) for cell in known)
+        learns = method.learns and n_known > IDLE_ROWS and self.metric != "precomputed"
+        if learns or (method.needs_coordinates and self.metric != "precomputed"):
+            more["features"] = X
+        options = {"method": self.method, "seed": self._seed, "n_jobs": self.n_jobs}
+        result = call(G, known, **options, **more, **(self.options or {}))
+        with running("fit", self.n_jobs):
+            runs = [run for run in result._call.runs if run.fitted and learns]
+            self._extensions = [Extension.of(run.fitted, run.data, run.task) for run in runs]
+        self.X_ = X
+        return result
 
-    def _neighbor_mean(self, X: Any, table: Floats, reached: Mask) -> tuple[Floats, Mask]:
-        """The weighted mean of `table` over each new point's reached neighbours, if it has any."""
+    def _predictions(self, X: Any, table: Floats, reached: Mask) -> tuple[list[Floats], Mask]:
+        """The scores of new points by each fitted model, or else their mean of `table`.
+
+        Beside them, which points have a neighbour that was reached.
+        """
         queries = self._read_points(X, reset=False)
         with running("predict", self.n_jobs):
             indices, distances = nearest(self.X_, self.n_neighbors, queries=queries, **self._search)
-        # The kernel's width is the query's own reach, so the weights of a far point do not vanish.
-        weights = unit_sum_rows(kernel_values(distances, exponent=self.exponent) * reached[indices])
-        mean = np.zeros((len(indices), table.shape[1]))
-        for neighbor, weight in zip(indices.T, weights.T, strict=True):
-            mean += weight[:, np.newaxis] * table[neighbor]
-        return mean, np.asarray(weights.any(axis=1))
+            # The kernel's width is the query's own reach, so a far point's weights do not vanish.
+            weights = unit_sum_rows(
+                kernel_values(distances, exponent=self.exponent) * reached[indices]
+            )
+            starts = np.arange(len(indices) + 1) * indices.shape[1]
+            mean = Csr((weights.ravel(), indices.ravel(), starts), (len(indices), len(table)))
+            scores = [extension.scores(mean, queries) for extension in self._extensions]
+        return scores or [mean @ table], np.asarray(weights.any(axis=1))
 
     @property
     def _search(self) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from ..adapters.base import is_missing, plain
 from ..api.classes import propagate
 from ..catalog import METHODS
 from ..errors import AnisodiffError
-from ..linalg.matrices import Floats
+from ..linalg.matrices import Floats, unit_sum_rows
 from ..neighbors import Metric
 from .base import GraphEstimator, sample_weights
 
@@ -115,10 +115,12 @@ class DiffusionClassifier(ClassifierMixin, GraphEstimator):
             If some points have no path to a label in the graph.
         """
         X = self._start_fit(X, y, METHODS)
-        labels, method = _read_targets(y, X.shape[0]), METHODS[self.method]
-        arguments = self._arguments(X, method, None not in labels, method.needs_coordinates)
-        result = propagate(labels=labels, priors=self.priors, balance=self.balance, **arguments)
-        self.X_, self.n_iter_ = X, result.n_iter
+        labels, options = (
+            _read_targets(y, X.shape[0]),
+            {"priors": self.priors, "balance": self.balance},
+        )
+        result = self._run(propagate, X, labels, METHODS[self.method], **options)
+        self.n_iter_ = result.n_iter
         self.classes_ = _class_array(result.classes)
         self._reached = result.confidence > 0
         self.transduction_ = self._leading_classes(result.scores)
@@ -142,7 +144,11 @@ class DiffusionClassifier(ClassifierMixin, GraphEstimator):
         return self._leading_classes(self._neighbor_scores(X), among_text=str(_UNLABELLED))
 
     def predict_proba(self, X: Any) -> Floats:
-        """The weighted mean of the scores of each new point's nearest training points.
+        """The scores of new points.
+
+        Under "auto" and "stack" they come from the fitted model, which reads a point's own
+        coordinates and the evidence at its nearest training points. Under a named method they are
+        the weighted mean of those points' scores.
 
         Parameters
         ----------
@@ -178,7 +184,8 @@ class DiffusionClassifier(ClassifierMixin, GraphEstimator):
 
     def _neighbor_scores(self, X: Any) -> Floats:
         check_is_fitted(self)
-        return self._neighbor_mean(X, self.label_distributions_, self._reached)[0]
+        [scores], answered = self._predictions(X, self.label_distributions_, self._reached)
+        return unit_sum_rows(scores * answered[:, np.newaxis].astype(float))
 
     def _leading_classes(self, scores: Floats, among_text: Any = _UNLABELLED) -> NDArray[Any]:
         leading, unreached = self.classes_[scores.argmax(axis=1)], ~scores.any(axis=1)

@@ -1,7 +1,7 @@
 """`DiffusionRegressor`: `knn_graph` and `regress` as one scikit-learn estimator."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from sklearn.base import MultiOutputMixin, RegressorMixin
@@ -12,9 +12,9 @@ from ..adapters.base import is_missing, plain
 from ..api.numbers import regress
 from ..catalog import NUMBER_METHODS
 from ..errors import AnisodiffError
-from ..learning.constants import LABELS_TO_LEARN
 from ..linalg.matrices import Floats
 from ..neighbors import Metric
+from ..tasks import Numbers
 from .base import GraphEstimator, sample_weights
 
 
@@ -26,7 +26,7 @@ class DiffusionRegressor(MultiOutputMixin, RegressorMixin, GraphEstimator):
     Parameters
     ----------
     method : str, default="auto"
-        Any method of `regress`. From 20 known values on, "auto" and "stack" learn from the
+        Any method of `regress`. "auto" and "stack" learn from the
         coordinates as well as from the graph.
     n_neighbors, metric, exponent, options, random_state, n_jobs
         As for `DiffusionClassifier`.
@@ -89,20 +89,14 @@ class DiffusionRegressor(MultiOutputMixin, RegressorMixin, GraphEstimator):
         """
         X = self._start_fit(X, y, NUMBER_METHODS)
         values, method = _read_targets(y, X.shape[0]), NUMBER_METHODS[self.method]
-        known = ~np.isnan(values)
-        # With too few values to learn from, features would only add edges under another metric.
-        features = method.learns and known.sum(axis=0).min() >= LABELS_TO_LEARN
-        estimates = regress(
-            values=values, **self._arguments(X, method, bool(known.all()), features)
-        )
-        self.X_, self.transduction_ = X, estimates.values
+        self.transduction_ = self._run(regress, X, values, method).values
         self._mean = np.atleast_1d(np.nanmean(values, axis=0))
         return self
 
     def predict(self, X: Any) -> Floats:
-        """The weighted mean of the values of each new point's nearest training points.
+        """The values of new points: from the fitted model, or else from their nearest neighbours.
 
-        If no known value reached any of those, it is the mean of the known values.
+        If no known value reached any of those neighbours, it is the mean of the known values.
 
         Parameters
         ----------
@@ -116,7 +110,11 @@ class DiffusionRegressor(MultiOutputMixin, RegressorMixin, GraphEstimator):
         table = self.transduction_.reshape(len(self.transduction_), -1)
         gaps = np.isnan(table)
         filled, reached = np.where(gaps, self._mean, table), np.asarray(~gaps.all(axis=1))
-        mean, answered = self._neighbor_mean(X, filled, reached)
+        scores, answered = self._predictions(X, filled, reached)
+        mean = np.empty((len(answered), table.shape[1])) if self._extensions else scores[0]
+        for extension, part in zip(self._extensions, scores, strict=False):
+            task = cast(Numbers, extension.task)
+            mean[:, task.names] = task.in_users_units(part)
         mean[~answered] = self._mean
         return mean[:, 0] if self.transduction_.ndim == 1 else mean
 

@@ -11,7 +11,7 @@ import scipy.io
 from scipy import sparse
 
 from ..errors import AnisodiffError
-from .files import check_size, encode, parsing
+from ..files import check_size, encode, parsing
 from .nodes import numbered
 from .sources import Source
 

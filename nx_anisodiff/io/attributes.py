@@ -8,7 +8,7 @@ import networkx as nx
 import numpy as np
 
 from ..errors import AnisodiffError
-from .files import encode
+from ..files import encode
 
 _NUMPY = np.generic | np.ndarray
 

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 import pyarrow.csv as arrow
 
 from ..errors import AnisodiffError
-from .files import encode, line_error
+from ..files import encode, line_error
 from .sources import Source
 from .tables import Table
 

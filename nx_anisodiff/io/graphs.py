@@ -10,10 +10,10 @@ import networkx as nx
 
 from ..adapters.base import is_missing, spelling
 from ..errors import AnisodiffError
+from ..files import FilePath, as_path, check_suffix, parsing, write_files
 from .arrays import ARRAY_KINDS
 from .edge_lists import Asked, edges_of
 from .edges import Edges
-from .files import FilePath, as_path, check_suffix, parsing, write_files
 from .gml import format_gml, read_gml
 from .matrices import as_matrix, read_matrix
 from .neighbour_lists import read_neighbours

@@ -3,8 +3,8 @@
 import pandas as pd
 
 from ..errors import AnisodiffError
+from ..files import line_error
 from .edges import Edges
-from .files import line_error
 from .nodes import warn_of_twins
 from .sources import Source
 

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from ..errors import AnisodiffError, warn
-from .files import one_spelling
+from ..files import one_spelling
 from .sources import Source
 
 Nodes = dict[str, Hashable]

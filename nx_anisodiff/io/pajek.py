@@ -10,7 +10,7 @@ import networkx as nx
 import pandas as pd
 
 from ..errors import AnisodiffError
-from .files import line_error
+from ..files import line_error
 from .sources import Source
 
 MAX_VERTICES = 5_000_000

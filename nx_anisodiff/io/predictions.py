@@ -12,10 +12,10 @@ from pyarrow import parquet
 
 from ..adapters.writing import TAG_SEPARATOR
 from ..errors import AnisodiffError, warn
+from ..files import FilePath, as_path, check_suffix, encode, format_suffix, write_files
 from ..options import Flag, check
 from ..results.base import BaseResult
 from .attributes import node_texts
-from .files import FilePath, as_path, check_suffix, encode, format_suffix, write_files
 from .table_writing import SEPARATORS, format_table
 from .tables import Table
 

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import AnisodiffError
+from ..files import FilePath, as_path
 from .edge_lists import Asked
 from .feature_tables import by_node, read_descriptions
-from .files import FilePath, as_path
 from .graphs import DOCUMENTS, name_nodes, read_document, read_edges
 from .label_tables import read_known
 from .nodes import nodes_by_text

@@ -6,8 +6,8 @@ from functools import cached_property
 from pathlib import Path
 
 from ..errors import AnisodiffError
+from ..files import decode, format_suffix, read_bytes
 from ..options import FlagOrNone, check, check_choice
-from .files import decode, format_suffix, read_bytes
 
 # Each format's suffixes, and how a file begins that has it under another suffix.
 FORMATS = {

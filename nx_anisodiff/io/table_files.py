@@ -13,8 +13,8 @@ from pyarrow import parquet
 
 from ..adapters.roles import is_unnamed
 from ..errors import AnisodiffError, import_extra
+from ..files import check_size, one_spelling, parsing
 from .delimited import split_text
-from .files import check_size, one_spelling, parsing
 from .sources import Source
 from .tables import Table
 

@@ -9,9 +9,9 @@ from pathlib import Path
 import networkx as nx
 
 from ..errors import warn
+from ..files import encode, format_suffix
 from .attributes import portable_copy
 from .delimited import COMMENT, FORMULA
-from .files import encode, format_suffix
 from .tables import is_number
 
 SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t"}

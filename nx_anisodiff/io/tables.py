@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..errors import AnisodiffError
-from .files import line_error
+from ..files import line_error
 from .sources import Source
 
 MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "unknown", "?", "-")
@@ -109,7 +109,8 @@ class Table:
             self.columns[column][:100].cast(pa.float64())  # A long cast is slow to fail.
             return self.columns[column].cast(pa.float64()).to_numpy()
         cells = self[column].str.normalize("NFKC").str.replace("\N{MINUS SIGN}", "-")
-        cells = cells.str.replace(_DEBIT, r"-\1\2", regex=True)
+        signed = pc.replace_substring_regex(pa.array(cells), _DEBIT, r"-\1\2")
+        cells = pd.Series(signed, dtype=cells.dtype)
         if cells.str.contains(",").any() and self._has_decimal_commas:
             cells = cells.str.replace(",", ".")
         fit = cells.str.fullmatch(r"(?i)[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)")

@@ -45,6 +45,11 @@ class CompiledEngine(Engine):
         task = partial(kernels.product, _arrays(matrix), x, add, out, tiny, _lanes(x))
         self._by_entries(task, matrix, x)
 
+    def extremes(self, matrix: Csr, x: Floats) -> Floats:
+        out = np.zeros((matrix.shape[0], 2, x.shape[1]), x.dtype)
+        self._by_entries(partial(kernels.extremes, *_arrays(matrix)[:2], x, out), matrix, x)
+        return out.reshape(len(out), -1)
+
     def relax(
         self, L: Laplacian, x: Floats, rhs: Floats | None, out: Floats, gain: Floats, keep: float
     ) -> None:

@@ -2,14 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from .matrices import Csr, Floats
-
-if TYPE_CHECKING:
-    from ..graph import Graph
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +16,8 @@ class EdgeWork:
     On a cluster it stays on the workers, in pieces, so only these operations may look inside it.
     """
 
-    graph: "Graph"
+    #: Anything that has `edges`. The formulas are handed it as it is.
+    graph: Any
 
     def apply(
         self, formula: Callable[..., Any], *arguments: Any, per_node: Sequence[Any] = ()

@@ -77,6 +77,16 @@ class Engine:
         else:
             np.add(matrix @ x, add, out=out)
 
+    def extremes(self, matrix: Csr, x: Floats) -> Floats:
+        """For each row's entries (i, j): the least of x_j in each column, and then the greatest."""
+        out, filled = (
+            np.zeros((matrix.shape[0], 2, x.shape[1]), x.dtype),
+            np.diff(matrix.indptr) > 0,
+        )
+        for side, ufunc in enumerate([np.minimum, np.maximum]):
+            out[filled, side] = ufunc.reduceat(x[matrix.indices], matrix.indptr[:-1][filled])
+        return out.reshape(len(out), -1)
+
     def relax(
         self, L: Laplacian, x: Floats, rhs: Floats | None, out: Floats, gain: Floats, keep: float
     ) -> None:

@@ -42,6 +42,19 @@ def product(
 
 
 @compiled
+def extremes(indptr: Array, indices: Array, x: Array, out: Array, start: int, stop: int) -> None:
+    last = np.uint32(len(indices) - 1)
+    for i in range(start, stop):
+        least, most = out[i, 0], out[i, 1]
+        for k in range(indptr[i], indptr[i + 1]):
+            prefetch(x, indices[min(np.uint32(k + _LOOKAHEAD), last)], 0)
+            row, first = x[indices[k]], k == indptr[i]
+            for c in range(len(row)):
+                least[c] = row[c] if first else min(least[c], row[c])
+                most[c] = row[c] if first else max(most[c], row[c])
+
+
+@compiled
 def relax(
     weights: Csr,
     ground: Array,

@@ -82,3 +82,13 @@ def from_edges(tails: Ints, heads: Ints, weights: Floats, n: int, directed: bool
         tails, heads = np.append(heads[back], tails), np.append(tails[back], heads)
         weights = np.append(weights[back], weights)
     return from_entries(tails, heads, weights, n)
+
+
+def node_keys(rows: Ints, seed: int) -> Floats:
+    """A random number below 1 for each of these nodes, whichever others are asked for with it."""
+    return np.random.default_rng(seed).random(rows.max(initial=0) + 1)[rows]
+
+
+def every_so_often(rows: Ints, most: int) -> Ints:
+    """At most so many of the `rows`, evenly spaced."""
+    return rows[:: 1 + (len(rows) - 1) // most] if len(rows) else rows

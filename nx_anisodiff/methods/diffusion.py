@@ -20,6 +20,7 @@ from ..operators import Operator
 from ..options import Count, CountOrZero, FractionOrNone, Positive, Step
 from ..progress import stage
 from ..targets import Targets
+from ..tasks import Classes
 from .diffusivity import Diffusivity
 from .solution import Solution
 
@@ -29,6 +30,8 @@ RESOLUTION = 1e-24
 _PACED_REFRESHES = 6
 # Two classes are at least 1 apart. For numbers, this is a share of their standard deviation.
 _SAME_ANSWER = 0.05
+# The least q where a few hubs have nearly all the edges.
+_FLOOR_AMONG_HUBS = 0.25
 
 
 def isotropic(
@@ -40,7 +43,7 @@ def isotropic(
     settle: FractionOrNone = None,
 ) -> Solution:
     """q = 1."""
-    return _diffuse(graph, targets, n_steps, delta, settle)
+    return _diffuse(graph, targets, targets.Y, n_steps, delta, settle)
 
 
 def anisotropic(
@@ -56,11 +59,14 @@ def anisotropic(
 ) -> Solution:
     """q is computed from f once (Szlam, Maggioni and Coifman 2008) or as f evolves (Kim 2015)."""
     q = Diffusivity(graph, targets, q_bandwidth, n_smoothings=0, patient=bool(settle))
-    return _diffuse(graph, targets, n_steps, delta, settle, q, refresh_every, n_refreshes)
+    return _diffuse(
+        graph, targets, targets.Y, n_steps, delta, settle, q, refresh_every, n_refreshes
+    )
 
 
 def joint(
     n_refreshes: float,
+    steadied: bool,
     graph: Graph,
     targets: Targets,
     *,
@@ -71,18 +77,28 @@ def joint(
     q_bandwidth: Positive = 4.0,
     q_steps: CountOrZero = 3,
 ) -> Solution:
-    """The same, with each new q diffused for `q_steps` steps (Kim 2016)."""
-    q = Diffusivity(graph, targets, q_bandwidth, n_smoothings=q_steps, patient=bool(settle))
-    return _diffuse(graph, targets, n_steps, delta, settle, q, refresh_every, n_refreshes)
+    """The same, with each new q diffused for `q_steps` steps (Kim 2016).
+
+    Among hubs, q would wall the labels in, and a label on a hub would drown the other classes. A
+    `steadied` run guards against both, in proportion to how uneven the degrees are.
+    """
+    hubness = graph.hubness if steadied and isinstance(targets, Classes) else 0
+    q = Diffusivity(graph, targets, q_bandwidth, q_steps, bool(settle), _FLOOR_AMONG_HUBS * hubness)
+    start = targets.Y
+    if hubness:
+        excess = graph.P.n_neighbors[targets.rows] / graph.P.n_neighbors.mean()
+        start[targets.rows] /= (np.maximum(excess, 1) ** hubness)[:, np.newaxis]
+    return _diffuse(graph, targets, start, n_steps, delta, settle, q, refresh_every, n_refreshes)
 
 
 al, an = partial(anisotropic, 1), partial(anisotropic, math.inf)
-ald, and_ = partial(joint, 1), partial(joint, math.inf)
+ald, and_ = partial(joint, 1, False), partial(joint, math.inf, True)
 
 
 def _diffuse(
     graph: Graph,
     targets: Targets,
+    f: Floats,
     n_steps: int,
     delta: float,
     settle: float | None,
@@ -93,10 +109,10 @@ def _diffuse(
     pace = _Pace(graph, targets, n_steps, delta, settle)
     with stage("diffusing", n_steps, "step"):
         if settle:  # q must not be set from a half-formed f, which it would lock in
-            f = pace.until_settled(graph.P, targets.Y, n_steps // 2 if q else n_steps)
+            f = pace.until_settled(graph.P, f, n_steps // 2 if q else n_steps)
             n_refreshes = min(n_refreshes, _PACED_REFRESHES)
         else:
-            f = pace.walk(graph.P, targets.Y, refresh_every if q else n_steps)
+            f = pace.walk(graph.P, f, refresh_every if q else n_steps)
         while q and n_refreshes and pace.remaining:
             P, n_refreshes = graph.averaging(q.refresh(f)), n_refreshes - 1
             if settle and not n_refreshes:

@@ -11,7 +11,8 @@ import numpy as np
 
 from ..graph import Graph
 from ..linalg.matrices import Csr, Floats, Ints, Mask, divide
-from ..targets import Classes, Targets
+from ..targets import Targets
+from ..tasks import Classes
 
 FLOOR = 1e-12
 # A mean squared gap below this is float32 rounding, not a class boundary.
@@ -25,12 +26,19 @@ class Diffusivity:
     """
 
     def __init__(
-        self, graph: Graph, targets: Targets, bandwidth: float, n_smoothings: int, patient: bool
+        self,
+        graph: Graph,
+        targets: Targets,
+        bandwidth: float,
+        n_smoothings: int,
+        patient: bool,
+        floor: float = 0,
     ) -> None:
         self.graph, self.work, self.targets = graph, graph.edge_work(n_smoothings > 0), targets
         self.bandwidth, self.n_smoothings = bandwidth, n_smoothings
         #: Whether a gap counts for less where little of the labels' mass has arrived yet.
         self.patient = patient
+        self.floor = max(floor, FLOOR)
         self.q: Any = None
 
     def refresh(self, f: Floats) -> Csr:
@@ -57,11 +65,11 @@ class Diffusivity:
         gaps = work.apply(_gaps, per_node=[targets.estimates(f), reached & (mass == 0)])
         mean = float(divide(work.total(gaps), graph.degree[reached].sum() / 2))
         if mean < _NO_CONTRAST:
-            return work.apply(_kernel, gaps, np.inf)
+            return work.apply(_kernel, gaps, np.inf, self.floor)
         if self.patient:
             arrived = np.minimum(mass / np.median(mass[mass > 0]), 1)
             gaps = work.apply(_discounted, gaps, per_node=[arrived])
-        return work.apply(_kernel, gaps, max(self.bandwidth * mean, 1e-300))
+        return work.apply(_kernel, gaps, max(self.bandwidth * mean, 1e-300), self.floor)
 
     def _assign_labels(self, q: Any) -> Any:
         return self.work.apply(_with_labels, q, self._labelled_edges, self.work.largest(q))
@@ -90,9 +98,9 @@ def _discounted(graph: Graph, gaps: Floats, arrived: Floats) -> Floats:
     return gaps * np.minimum(arrived.take(graph.edges.tails), arrived.take(graph.edges.heads))
 
 
-def _kernel(graph: Graph, gaps: Floats, width: float) -> Floats:
+def _kernel(graph: Graph, gaps: Floats, width: float, floor: float) -> Floats:
     q = gaps * (-1 / width)
-    return np.exp(np.maximum(q, np.log(FLOOR), out=q), out=q)
+    return np.exp(np.maximum(q, np.log(floor), out=q), out=q)
 
 
 def _between_labels(graph: Graph, code: Ints) -> tuple[Ints, Mask]:

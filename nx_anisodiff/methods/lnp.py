@@ -9,7 +9,6 @@ import math
 import numpy as np
 from scipy import sparse
 
-from ..features import Table
 from ..graph import Graph
 from ..linalg.matrices import Csr, Floats, with_data
 from ..options import Count, Fraction, Positive
@@ -29,9 +28,7 @@ def lnp(
     tol: Fraction = 1e-6,
     max_iter: Count = 20_000,
 ) -> Solution:
-    assert graph.features, "its row of the catalog asks for coordinates"
-    points = graph.features.table
-    W = graph.remember((lnp, points, ridge), lambda: rebuilding_weights(graph, points, ridge))
+    W = graph.remember((lnp, ridge), lambda: rebuilding_weights(graph, ridge))
 
     # W's rows sum to 1, so after k steps no value is more than α^k from its limit.
     needed = math.ceil(math.log(tol) / math.log(alpha))
@@ -40,13 +37,14 @@ def lnp(
     return Solution(f, needed <= max_iter, n_iter, resolution=tol * f.max())
 
 
-def rebuilding_weights(graph: Graph, features: Table, ridge: float) -> Csr:
+def rebuilding_weights(graph: Graph, ridge: float) -> Csr:
     """Rows of W, up to scale. A node keeps its edge weights where coordinates are missing."""
-    weights, points = graph.weights, features.values
+    assert graph.points, "its row of the catalog asks for coordinates"
+    weights, (points, present) = graph.weights, graph.points
     data = weights.data.copy()
-    for i in np.flatnonzero(features.present):
+    for i in np.flatnonzero(present):
         entries = np.arange(weights.indptr[i], weights.indptr[i + 1])
-        usable = entries[features.present[weights.indices[entries]]]
+        usable = entries[present[weights.indices[entries]]]
         if len(usable):
             data[entries] = 0
             data[usable] = _rebuild(points[np.append(i, weights.indices[usable])], ridge)

@@ -13,7 +13,7 @@ from ..graph import Graph
 from ..linalg.matrices import Floats
 from ..options import Count
 from ..progress import stage
-from ..targets import Classes
+from ..tasks import Classes
 from .poisson import poisson
 from .solution import Solution
 

@@ -5,8 +5,6 @@ does a walk that has no edge to follow. A node's score is the share of the time 
 """
 
 import math
-from functools import reduce
-from operator import add
 
 import numpy as np
 
@@ -32,7 +30,8 @@ def pagerank(
 
 def pagerank_along_arcs(graph: Graph, targets: Targets, **options: float) -> Solution:
     """The same for a walk that follows the arrows."""
-    arcs = reduce(add, graph.arcs.values())
+    arcs = graph.arcs
+    assert arcs is not None, "directed=True is refused on an undirected graph"
     leaving = divide(1, reduce_rows(np.add, arcs))
     backwards = plain_arrays(arcs.T.tocsr())
     return _walk(

@@ -4,7 +4,8 @@ import numpy as np
 
 from ..graph import Graph
 from ..linalg.matrices import Floats, Ints, Mask, divide, unit_sum_rows
-from ..targets import Classes, Targets
+from ..targets import Targets
+from ..tasks import Classes
 from .laplace import CG_LIMIT
 from .solution import Solution
 
@@ -15,7 +16,7 @@ def to_scores(
     graph: Graph, labels: Classes, solution: Solution, balance: bool
 ) -> tuple[Floats, bool]:
     """Rows that sum to 1, or are zero where no label reaches; and whether all solves converged."""
-    f, component, present = solution.values, graph.component, classes_present(graph, labels)
+    f, component, present = solution.values, graph.component, labels.present(graph.component)
     scores = _softmax(f, component, present) if solution.signed else f.copy()
     if not present.all():
         scores *= present[component]
@@ -53,13 +54,6 @@ def to_estimates(graph: Graph, targets: Targets, solution: Solution) -> tuple[Fl
         return estimates, solution.converged
     estimates[faint], converged = _extend(graph, estimates, faint)
     return estimates, solution.converged and converged
-
-
-def classes_present(graph: Graph, labels: Classes) -> Mask:
-    """Which classes each connected component has a label of."""
-    present = np.zeros((graph.component.max() + 1, len(labels.names)), bool)
-    present[graph.component[labels.rows], labels.given] = True
-    return present
 
 
 def _extend(graph: Graph, values: Floats, faint: Mask) -> tuple[Floats, bool]:

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy import sparse
 
-from ..adapters.base import is_frame
+from ..adapters.base import as_pandas, is_frame
 from ..adapters.graphs import adapt
 from ..errors import AnisodiffError
+from ..graph import Graph
 from ..linalg.matrices import Csr, Floats
 from ..prepared import read
 from ..results.base import BaseResult
@@ -33,10 +34,12 @@ class Canvas:
                 f"The layout is limited to {MAX_NODES_TO_LAY_OUT:,} nodes, and the graph has "
                 f"{len(result.labelled):,}. Give the positions as pos."
             )
-        if is_frame(G):  # A table of features may have added nodes, and set their order.
+        if is_frame(
+            G := as_pandas(G)
+        ):  # A table of features may have added nodes, and set their order.
             used = result.options
             G = adapt(G, result.nodes, [weight, used.get("weight"), used.get("edge_type")])
-        graph = read(G, weight=weight).bare_graph
+        graph = G if isinstance(G, Graph) else read(G, {"weight": weight}).bare_graph
         if list(graph.nodes) != result.nodes:
             raise AnisodiffError(
                 "The graph's nodes are not those of the result. Pass the graph that it came from."

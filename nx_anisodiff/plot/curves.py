@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..selection.evaluation import Evaluation, ShareRow
-from ..trust.metrics import METRICS
+from ..results.evaluation import Evaluation
+from ..tasks.metrics import METRICS
 from .style import COLOURS, MARKERS, axes, check_source, legend
 
 if TYPE_CHECKING:
@@ -57,9 +57,9 @@ def accuracy(evaluation: Evaluation, *, ax: "Axes | None" = None) -> "Axes":
         amount, mean = np.transpose(sorted(evaluation.baseline.items()))
         style = {"color": "0.5", "linestyle": "--", "marker": "_"}
         ax.plot(amount, 100 * mean, **style)
-        entries.append(("largest class", style))
+        entries.append((evaluation._baseline_name, style))
 
-    amounts, by_share = sorted({row[1] for row in rows}), isinstance(rows[0], ShareRow)
+    amounts, by_share = sorted({row[1] for row in rows}), hasattr(rows[0], "share")
     title = METRICS[evaluation.metric].title
     ax.set_xscale("log")
     ax.set_xlabel("labels shown (%)" if by_share else "labels per class")

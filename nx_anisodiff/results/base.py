@@ -1,32 +1,218 @@
 """What the results of all four calls share."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from contextlib import suppress
-from functools import cached_property
-from typing import Any
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from typing import Any, NamedTuple, Protocol
 
-from ..learning.prediction import Prediction
-from ..linalg.matrices import Mask
+import numpy as np
+
+from ..adapters.writing import WriteScores
+from ..linalg.matrices import Floats, Mask
+from ..options import CountOrNone, check
+from ..running import running
+from ..trust.attribution import Effects, worth_of_columns
+from ..trust.display import Table, printable
+from ..trust.explanation import Explanation, explain
+from ..trust.reports import Extras
+from ..trust.run import Run
+from ..trust.standing import WORTH_MENTIONING, Standing, novelty
+
+#: How many rows a page lists for a second look.
+N_LISTED = 15
+# Printing a larger result does not start the runs that an estimate takes.
+_SCORES_TO_ESTIMATE_UNASKED = 300_000
+
+
+class Front(Protocol):
+    """What a result offers, but only the layers above it can make."""
+
+    def model(self, result: Any) -> Any: ...
+
+    def pictures(self, result: Any) -> tuple[dict[str, bytes], str]: ...
+
+
+@dataclass(eq=False)
+class Call:
+    #: One, unless columns of numbers are known at different nodes.
+    runs: list[Run]
+    options: dict[str, Any]
+    front: Front
+    #: The nodes that the result has rows for.
+    window: slice
+    notes: list[str] = field(default_factory=list)
+    #: When a fitted model is applied: what its columns were worth.
+    worth: dict[str, float] | None = None
+    model: Any = None
+    #: The node attributes that are the features, if any are.
+    features: list[str] = field(default_factory=list)
+
+
+class Suspect(NamedTuple):
+    """What was given for a node, and how strongly its held-out prediction contradicts that."""
+
+    node: Hashable
+    given: Any
+    predicted: Any
+    score: float
 
 
 class BaseResult:
-    def __init__(
-        self,
-        nodes: Sequence[Hashable],
-        prediction: Prediction,
-        labelled: Mask,
-        method: str,
-        options: dict[str, Any],
-    ) -> None:
-        self._nodes, self._reached = nodes, prediction.reached
-        self.labelled, self.method, self.options = labelled, method, options
-        self.chosen: str = prediction.account.chosen if prediction.account else method
-        self.converged = bool(prediction.converged)
+    """What the results of all four calls have.
+
+    Attributes
+    ----------
+    nodes : list
+        The order of the rows of the arrays. igraph vertices and matrix rows are their indices.
+    method : str
+        The method that was asked for.
+    options : dict
+        The options, with defaults filled in. Passing them again with the same `method`, and the
+        same labels, features and guesses, gives the same answer.
+    chosen : str
+        What ``"auto"`` or ``"stack"`` settled on, for people to read. Else the method's name.
+    converged : bool
+        Whether every solver reached its tolerance.
+    """
+
+    def __init__(self, call: Call, labelled: Mask, **given_as: Any) -> None:
+        self._given_as = given_as
+        self._call, self._run, self._window = call, call.runs[0], call.window
+        self._reached = np.all([run.prediction.reached for run in call.runs], axis=0)[call.window]
+        self.labelled, self.options = labelled[call.window], call.options
+        self.method = self.chosen = self._run.fitter.predictor.name
+        if self._run.fitted:
+            shares = _largest_first(self._run.fitted.shares).items()
+            self.chosen = "; ".join(
+                f"{s:.0%} {name}" for name, s in shares if s >= WORTH_MENTIONING
+            )
+        self.converged = all(run.prediction.converged for run in call.runs)
 
     # A list takes many times the memory of an array, so a huge graph pays only if it is used.
     @cached_property
     def nodes(self) -> list[Hashable]:
-        return list(self._nodes)
+        return list(self._run.data.graph.nodes[self._window])
+
+    @cached_property
+    def model(self) -> Any:
+        """The fitted `Model`, which predicts for new nodes and new graphs, and can be saved.
+
+        Reading it for the first time takes several times as long as the call did, since the model
+        is then also trained for graphs on which less is known.
+        """
+        return self._call.front.model(self)
+
+    @cached_property
+    def novelty(self) -> Floats:
+        """From 0 to 1 for each node: high where it is far from what is known, and fits nothing."""
+        with running("novelty", self._run.n_jobs):
+            return novelty(self._run)[self._window]
+
+    def suspects(self, n: int | None = 10) -> list[Suspect]:
+        """What was given that is most likely to be wrong, the worst first.
+
+        Parameters
+        ----------
+        n : int or None, default=10
+            How many to list. None lists every known node.
+
+        Returns
+        -------
+        list of named tuples
+            ``(node, given, predicted, score)``. `predicted` is the node's answer when it is held
+            out. For classes, `score` is the best other class's score less the given class's: near
+            1 the label is probably wrong, and below 0 there is nothing against it. For numbers it
+            is the miss in standard deviations, and for tags the root of the mean squared miss.
+        """
+        check("n", n, CountOrNone)
+        found: list[Any] = []
+        for run in self._call.runs:
+            task, (scores, answered, _) = run.task, run.held_out
+            surprise = task.surprise(scores) * answered
+            worst = np.argsort(-surprise, kind="stable")[:n]
+            said = zip(self._answers(run, scores[worst]), answered[worst], strict=True)
+            columns = self._answers(run, task.known[worst]), [x if ok else None for x, ok in said]
+            found += zip(
+                run.nodes_at(task.rows[worst]), *columns, surprise[worst].tolist(), strict=True
+            )
+        return sorted(map(Suspect._make, found), key=lambda suspect: -suspect.score)[:n]
+
+    def explain(self, node: Hashable) -> Explanation:
+        """The columns, the neighbours and the known nodes behind one node's answer.
+
+        Parameters
+        ----------
+        node : hashable
+
+        Returns
+        -------
+        Explanation
+
+        Raises
+        ------
+        AnisodiffError
+            If the node is not in the graph.
+        """
+        run, row = self._run, self._run.position(node)
+        with running("explain", run.n_jobs):
+            return explain(run, row, lambda: self._effects, partial(self._answers, run))
+
+    def _again(self, call: Call) -> "BaseResult":
+        """A result of the same kind, and of the same known nodes, from other runs."""
+        return type(self)(call, **self._given_as)
+
+    def _kept(self) -> dict[str, Any]:
+        """What a model must hand on to its own results."""
+        return {}
+
+    def _answers(self, run: Run, scores: Floats) -> list[Any]:
+        return run.task.answer(scores)
+
+    def _attributes(self, write_scores: WriteScores) -> tuple[dict[str, list[Any]], Mask]:
+        """What to write onto the nodes, by the suffix of its name; and which nodes get it."""
+        raise NotImplementedError
+
+    def _counts(self) -> dict[str, str]:
+        """How much was given, and how much was left without an answer."""
+        raise NotImplementedError
+
+    def _outcome(self) -> Table:
+        raise NotImplementedError
+
+    def _listings(self) -> list[Table]:
+        raise NotImplementedError
+
+    def _to_check(self, title: str, explanation: str) -> Table:
+        rows = [row for row in self.suspects(N_LISTED) if row.score > 0]
+        return Table(title, Suspect._fields, rows, explanation)
+
+    @cached_property
+    def _effects(self) -> Effects:
+        return Effects(self._run)
+
+    @cached_property
+    def _standing(self) -> Standing:
+        return Standing.of(self._run)
+
+    def _worth(self) -> dict[str, float]:
+        if self._call.worth is None:
+            with running("columns", self._run.n_jobs):
+                self._call.worth = worth_of_columns(self._run)
+        return self._call.worth
+
+    def _shared_by_reports(self) -> dict[str, Any]:
+        run, pictures = self._run, partial(self._call.front.pictures, self)
+        carried = {"edges and features" if run.data.features else "edges": 1.0}
+        return {
+            "carried_by": _largest_first(run.fitted.carried_by) if run.fitted else carried,
+            "_extras": Extras(self._worth, self._outcome, self._listings, pictures),
+        }
+
+    @property
+    def _may_estimate(self) -> bool:
+        small = self._run.prediction.scores.size <= _SCORES_TO_ESTIMATE_UNASKED
+        return bool(self._run.fitted) and (small or self._run.is_tested)
 
     def _table(self, columns: dict[str, Any]) -> Any:
         """A DataFrame indexed by node. A list of mixed types keeps them as they are."""
@@ -47,7 +233,11 @@ class BaseResult:
         facts = [*lines[:1], f"chosen: {self.chosen}" * (self.chosen != self.method), *lines[1:]]
         facts.append(f"not reached by any label: {n_unreached:,}" * bool(n_unreached))
         facts.append("not converged" * (not self.converged))
-        return "\n  ".join([head, *filter(None, facts)])
+        return printable("\n  ".join([head, *filter(None, facts)]))
+
+
+def _largest_first(shares: dict[str, float]) -> dict[str, float]:
+    return dict(sorted(shares.items(), key=lambda item: -item[1]))
 
 
 def column_names(prefix: str, names: list[Hashable]) -> list[str]:

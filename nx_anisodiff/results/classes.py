@@ -3,37 +3,25 @@
 from collections.abc import Hashable
 from functools import cached_property
 from itertools import compress
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from ..learning.run import Run
-from ..linalg.matrices import Csr, Floats, Ints, Mask
-from ..options import CountOrNone, Flag, Fraction, check
-from ..running import running
-from ..targets import Classes
+from ..adapters.writing import WriteScores, class_columns
+from ..linalg.matrices import Csr, Floats, Mask
+from ..options import Flag, Fraction, check
+from ..trust.display import Table
 from ..trust.estimate import Estimate, estimate
-from ..trust.explanation import Explanation, explain, pointers_of
 from ..trust.guarantees import conformal_bound, safe_confidence
 from ..trust.report import Report, report
-from .base import BaseResult, column_names
-
-
-class Suspect(NamedTuple):
-    """A given label, and how much more another class scored when that label was held out."""
-
-    node: Hashable
-    given: Hashable
-    predicted: Hashable | None
-    score: float
+from .base import N_LISTED, BaseResult, Call, column_names
 
 
 class Result(BaseResult):
     """The predictions of one call to `propagate`, and how far to trust them.
 
-    The methods that judge the result rest on held-out labels: each label is hidden in turn, a fifth
-    at a time, and predicted from the others. ``"auto"`` and ``"stack"`` have done that already. A
-    named method is run five more times when one of them is first used.
+    The methods that judge the result rest on held-out labels: the whole call is run again without
+    each of a few parts of the labels in turn. That is done once, when one of them is first used.
 
     Attributes
     ----------
@@ -51,18 +39,8 @@ class Result(BaseResult):
         The method's own function f, such as the harmonic function for ``"laplace"``.
     labelled : ndarray of bool, shape (n_nodes,)
         Which nodes had their class given.
-    method : str
-        The method that was asked for.
-    options : dict
-        The options, with defaults filled in. ``propagate(G, labels, method=result.method,
-        **result.options)`` gives the same answer, given the same `features`.
-    chosen : str
-        What ``"auto"`` or ``"stack"`` settled on, for people to read. Else the method's name.
-    estimated_accuracy : float or None
-        Under ``"auto"`` and ``"stack"``, the accuracy on held-out labels, unless they are too few
-        or too clustered to speak for the other nodes. `report` says more.
-    converged : bool
-        Whether every solver reached its tolerance.
+    method, options, chosen, converged, model, novelty
+        As in every result.
     n_iter : int
         The iterations or diffusion steps taken.
     diffusivity : scipy.sparse.csr_array or None
@@ -71,22 +49,25 @@ class Result(BaseResult):
         to what the same smoothing makes of q = 1.
     """
 
-    def __init__(
-        self, run: Run[Classes], method: str, options: dict[str, Any], diffusivity: Csr | None
-    ) -> None:
-        super().__init__(run.graph.nodes, run.prediction, run.targets.labelled, method, options)
-        self._run, self.diffusivity = run, diffusivity
-        self.classes: list[Hashable] = run.targets.names
-        self.scores: Floats = run.prediction.scores
-        self.values: Floats = run.prediction.values
-        self.n_iter = int(run.prediction.n_iter)
-        self.estimated_accuracy: float | None = None
-        if run.prediction.held_out and self._estimate.quotable:
-            self.estimated_accuracy = self._estimate.accuracy
+    def __init__(self, call: Call, diffusivity: Csr | None = None) -> None:
+        run = call.runs[0]
+        super().__init__(call, run.task.labelled)
+        self.classes: list[Hashable] = run.task.names
+        self.scores: Floats = run.prediction.scores[call.window]
+        self.values: Floats = run.prediction.values[call.window]
+        self.n_iter, self.diffusivity = int(run.prediction.n_iter), diffusivity
 
     @cached_property
     def labels(self) -> dict[Hashable, Any]:
-        return dict(zip(self._nodes, self._named(self._codes), strict=True))
+        return dict(zip(self.nodes, self._run.task.answer(self.scores), strict=True))
+
+    @property
+    def estimated_accuracy(self) -> float | None:
+        """Under ``"auto"`` and ``"stack"``, the likely share of the predictions that are right.
+
+        It is None if the labels are too few, or too unlike the other nodes. `report` says more.
+        """
+        return self._estimate.accuracy if self._run.fitted and self._estimate.quotable else None
 
     @cached_property
     def confidence(self) -> Floats:
@@ -100,40 +81,16 @@ class Result(BaseResult):
         Report
             Prints as text, shows as HTML in a notebook, and has ``to_pandas()``.
         """
-        return report(self._run, self._estimate)
-
-    def suspects(self, n: int | None = 10) -> list[Suspect]:
-        """The given labels that are most likely to be wrong, the worst first.
-
-        Parameters
-        ----------
-        n : int or None, default=10
-            How many to list. None lists every label.
-
-        Returns
-        -------
-        list of named tuples
-            ``(node, given, predicted, score)``. `predicted` is the node's class when its label is
-            held out. `score` is the best other class's score less the given class's: near 1 the
-            label is probably wrong, and below 0 there is nothing against it.
-        """
-        check("n", n, CountOrNone)
-        labels, others = self._run.targets, self._run.held_out.scores.copy()
-        own = np.arange(len(labels)), labels.given
-        given, others[own] = others[own], 0
-        margins = others.max(axis=1) - given
-        order = np.argsort(-margins, kind="stable")[:n]
-        nodes, classes = self._run.nodes_at(labels.rows[order]), self._named(labels.given[order])
-        columns = nodes, classes, self._named(self._held_out_codes[order]), margins[order].tolist()
-        return [Suspect(*row) for row in zip(*columns, strict=True)]
+        notes = self._standing.notes + self._call.notes
+        return report(self._standing, self._estimate, notes, **self._shared_by_reports())
 
     def sets(self, coverage: float = 0.9) -> dict[Hashable, set[Hashable]]:
         """For each node, a set of classes that holds its true class that often.
 
-        The promise assumes that the labelled nodes are a random sample of their classes. It holds
-        on average over the nodes, not for each node or class. Where the predictions are right more
-        often than `coverage`, the least sure nodes get an empty set. A labelled node gets its own
-        class, and a node that is further from the labels than any held-out label gets all classes.
+        The promise holds on average over the nodes, not for each node or class, and allows for
+        the ways in which the labelled nodes are seen to differ from the others. Where the
+        predictions are right more often than `coverage`, the least sure nodes get an empty set. A
+        labelled node gets its own class, and a node that is like no held-out label gets all.
 
         Parameters
         ----------
@@ -150,25 +107,23 @@ class Result(BaseResult):
             If the labels are too few for the promise. Every set then holds all the classes.
         """
         check("coverage", coverage, Fraction)
-        run, tested = self._run, self._estimate.tested
-        misses = -tested.scores[np.arange(len(tested.truth)), tested.truth]
-        least = -conformal_bound(misses, tested.weights, coverage, "each set holds every class")
-        inside = (self.scores >= least) | ~self._vouched_for[:, np.newaxis]
-        inside[:, ~self._tested_classes] |= self.scores[:, ~self._tested_classes] >= 1 / len(
-            self.classes
-        )
-        inside[run.targets.rows] = run.targets.known
-        rows = inside.tolist()
-        return {
-            n: set(compress(self.classes, row)) for n, row in zip(self._nodes, rows, strict=True)
-        }
+        standing, scores, task = self._standing, self._run.prediction.scores, self._run.task
+        tested, vouching = standing.tested, standing.vouching
+        misses = -tested.scores[np.arange(len(tested.task)), tested.task.given][vouching]
+        weights = standing.weights_of(vouching)
+        least = -conformal_bound(misses, weights, coverage, "each set holds every class")
+        inside = (scores >= least) | ~standing.vouched_for[:, np.newaxis]
+        inside |= ~self._tested_classes & (scores >= 1 / len(self.classes))
+        inside[task.rows] = task.known
+        rows = zip(self.nodes, inside[self._window].tolist(), strict=True)
+        return {node: set(compress(self.classes, row)) for node, row in rows}
 
     def accept(self, precision: float = 0.95) -> list[Hashable]:
         """The unlabelled nodes whose predictions can be taken unchecked, the surest first.
 
         They are as confident as those held-out labels of which, with 95% certainty, at least the
-        share `precision` was right. This assumes that the labelled nodes are a random sample of
-        their classes. Nodes far from the labels, or of a class that was never held out, are left.
+        share `precision` was right. Each label counts as far as it is like the open nodes. Nodes
+        that are like no held-out label, or of a class that was never held out, are left.
 
         Parameters
         ----------
@@ -185,27 +140,18 @@ class Result(BaseResult):
             If the labels are too few for the promise. The list is then empty.
         """
         check("precision", precision, Fraction)
-        safe = self.confidence >= safe_confidence(self._estimate.tested, precision)
-        rows = np.flatnonzero(safe & self._vouched_for & self._tested_classes[self._codes])
-        return self._run.nodes_at(rows[np.argsort(-self.confidence[rows], kind="stable")])
-
-    def explain(self, node: Hashable) -> Explanation:
-        """The labelled nodes, and the evidence, behind one node's prediction.
-
-        For ``"laplace"``, ``"lgc"`` and ``"poisson"`` this is exact, and takes one solve. For the
-        other methods it is approximate, and says so.
-
-        Parameters
-        ----------
-        node : hashable
-
-        Returns
-        -------
-        Explanation
-        """
-        row = self._run.position(node)
-        with running("explain", self._run.n_jobs):
-            return explain(self._run, row, self._pointers)
+        standing, scores = self._standing, self._run.prediction.scores
+        held, truth = standing.tested.scores[standing.vouching], standing.tested.task.given
+        right, weights = (
+            held.argmax(axis=1) == truth[standing.vouching],
+            standing.weights[standing.vouching],
+        )
+        confidence = scores.max(axis=1)
+        safe = confidence >= safe_confidence(held.max(axis=1), right, weights, precision)
+        rows = np.flatnonzero(
+            safe & standing.vouched_for & self._tested_classes[scores.argmax(axis=1)]
+        )
+        return self._run.nodes_at(rows[np.argsort(-confidence[rows], kind="stable")])
 
     def to_pandas(self, details: bool = False) -> Any:
         """A DataFrame indexed by node: ``prediction``, ``confidence`` and ``score_<class>``.
@@ -221,52 +167,59 @@ class Result(BaseResult):
         pandas.DataFrame
         """
         check("details", details, Flag)
-        columns = {"prediction": self._named(self._codes), "confidence": self.confidence}
+        task = self._run.task
+        columns = {"prediction": task.answer(self.scores), "confidence": self.confidence}
         columns |= zip(column_names("score_", self.classes), self.scores.T, strict=True)
         if details:
-            codes = np.full(len(self.scores), -1)
-            codes[self.labelled] = self._held_out_codes
-            columns |= {"given": self.labelled, "held_out": self._named(codes)}
+            held_out = task.answer(task.placed(self._run.held_out.scores)[self._window])
+            columns |= {"given": self.labelled, "held_out": held_out}
         return self._table(columns)
 
     def __repr__(self) -> str:
-        sizes = np.bincount(self._codes[self._reached], minlength=len(self.classes))
-        largest = np.argsort(-sizes, kind="stable")[:6]
-        shown = ", ".join(f"{self.classes[c]!r}: {sizes[c]:,}" for c in largest)
+        sizes = self._outcome().rows
+        shown = ", ".join(f"{name!r}: {size:,}" for name, size, _ in sizes[:6])
         lines = [f"classes: {shown}" + (f" and {len(sizes) - 6} more" if len(sizes) > 6 else "")]
         if len(sizes) == 1:
             lines.append("only one class was given: to find the nodes most like these, use rank")
-        if self.estimated_accuracy is not None:
+        if self._may_estimate and self.estimated_accuracy is not None:
             lines.append(
                 f"estimated accuracy: {self.estimated_accuracy:.0%} on held-out labels; always "
                 f"naming the largest class gives {self._estimate.baseline:.0%}"
             )
         return self._summary(f"{self.labelled.sum():,} of them labelled", *lines)
 
+    def _attributes(self, write_scores: WriteScores) -> tuple[dict[str, list[Any]], Mask]:
+        return class_columns(self.classes, self.scores, write_scores), self._reached
+
+    def _counts(self) -> dict[str, str]:
+        return {
+            "labels": f"{self.labelled.sum():,} used, in {len(self.classes):,} classes",
+            "not reached": f"{(~self._reached).sum():,} nodes",
+        }
+
+    def _outcome(self) -> Table:
+        sizes = np.bincount(self.scores.argmax(axis=1)[self._reached], minlength=len(self.classes))
+        order, total = np.argsort(-sizes, kind="stable"), max(int(sizes.sum()), 1)
+        rows = [(self.classes[c], int(sizes[c]), int(sizes[c]) / total) for c in order]
+        return Table("The sizes of the predicted classes", ["class", "nodes", "share"], rows)
+
+    def _listings(self) -> list[Table]:
+        rows = np.flatnonzero(self._reached & ~self.labelled)
+        rows = rows[np.argsort(self.confidence[rows], kind="stable")[:N_LISTED]]
+        unsure = [(self.nodes[i], self.labels[self.nodes[i]], self.confidence[i]) for i in rows]
+        return [
+            self._to_check(
+                "Labels to check",
+                "When each of these labels was hidden, the other labels pointed to another class. "
+                "The nearer the score is to 1, the more likely the given label is wrong.",
+            ),
+            Table("Least sure nodes", ["node", "prediction", "confidence"], unsure),
+        ]
+
     @cached_property
     def _estimate(self) -> Estimate:
-        return estimate(self._run)
-
-    @cached_property
-    def _pointers(self) -> dict[str, Ints]:
-        return pointers_of(self._run)
-
-    @property
-    def _codes(self) -> Ints:
-        return np.where(self._reached, self.scores.argmax(axis=1), -1)
-
-    @property
-    def _held_out_codes(self) -> Ints:
-        held_out = self._run.held_out
-        return np.where(held_out.answered, held_out.scores.argmax(axis=1), -1)
-
-    @property
-    def _vouched_for(self) -> Mask:
-        return self._run.open_nodes & (self._run.familiarity == 1)
+        return estimate(self._run, self._standing)
 
     @property
     def _tested_classes(self) -> Mask:
-        return np.bincount(self._estimate.tested.truth, minlength=len(self.classes)) > 0
-
-    def _named(self, codes: Ints) -> list[Any]:
-        return list(map([*self.classes, None].__getitem__, codes.tolist()))
+        return np.bincount(self._run.tested.task.given, minlength=len(self.classes)) > 0

@@ -1,20 +1,21 @@
 """What `regress` returns."""
 
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from ..learning import constants as k
-from ..learning.run import Run
-from ..linalg.matrices import Floats
+from ..adapters.writing import WriteScores, value_columns
+from ..linalg.matrices import Floats, Mask
 from ..options import Flag, Fraction, check
-from ..targets import Numbers
-from ..trust.display import Display, Table
+from ..tasks import LABELS_TO_TELL, Numbers
+from ..trust.display import Table
 from ..trust.guarantees import conformal_bound
-from ..trust.report import clustered, describe_sources, sources
-from .base import BaseResult, column_names
+from ..trust.reports import BaseReport
+from ..trust.standing import Standing
+from .base import BaseResult, Call, column_names
 
 
 class ColumnRow(NamedTuple):
@@ -26,7 +27,7 @@ class ColumnRow(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class NumbersReport(Display):
+class NumbersReport(BaseReport):
     """How well the known values were predicted when they were held out. It prints as text.
 
     Attributes
@@ -35,22 +36,29 @@ class NumbersReport(Display):
         ``(column, r2, rmse, mae, support)``, which ``to_pandas()`` also gives: the share of the
         variance that was explained, the root mean square and the mean absolute error, and the
         number of held-out values. Always giving the mean has an `r2` of 0.
-    carried_by : dict
-        Roughly what share of the result rests on the edges, the features and so on.
-    notes : list of str
-        What a reader must know, in plain words.
+    verdict, columns, carried_by, notes
+        As in every report.
     """
 
     per_column: list[ColumnRow]
-    carried_by: dict[str, float]
-    notes: list[str]
 
-    def _facts(self) -> dict[str, str]:
+    def _summary(self) -> dict[str, str]:
+        parts = [
+            f"{row.column}: " * (len(self.per_column) > 1)
+            + (
+                f"R² {row.r2:.2f} and mean error {row.mae:.4g} on held-out values"
+                if np.isfinite(row.r2)
+                else "none, as the held-out values are too few or all alike"
+            )
+            for row in self.per_column
+        ]
+        return {"estimate": "\n".join(parts), "baseline": "R² 0 by always giving the mean"}
+
+    def _figures(self) -> dict[str, str]:
         scores = _listed_r2(self.per_column, digits=3)
-        facts = {"Held-out R²": f"{scores} (always giving the mean has 0)"}
-        return facts | describe_sources(self.carried_by)
+        return {"Held-out R²": f"{scores} (always giving the mean has 0)"}
 
-    def _tables(self) -> list[Table]:
+    def _own_tables(self) -> list[Table]:
         return [Table("By column", ColumnRow._fields, self.per_column)]
 
 
@@ -67,38 +75,32 @@ class Estimates(BaseResult):
         The names of the columns, if the values came as several.
     labelled : ndarray of bool, of the shape of `values`
         Which values were given.
-    method, options, chosen, converged
-        As for `Result`.
+    method, options, chosen, converged, model, novelty
+        As in every result.
     """
 
-    def __init__(
-        self,
-        runs: list[Run[Numbers]],
-        table: Floats,
-        columns: list[Hashable] | None,
-        method: str,
-        options: dict[str, Any],
-    ) -> None:
-        self._runs, self.columns, self._given = runs, columns, ~np.isnan(table)
-        table = table.copy()
-        for run in runs:
-            estimates = run.targets.in_users_units(run.prediction.scores[run.open_nodes])
-            table[np.ix_(run.open_nodes, run.targets.names)] = estimates
-        self._values = table
-        self.values: Floats = self._shaped(table)
-        overall = replace(
-            runs[0].prediction,
-            reached=np.asarray(~np.isnan(table).any(axis=1)),
-            converged=all(run.prediction.converged for run in runs),
+    def __init__(self, call: Call, table: Floats, columns: list[Hashable] | None) -> None:
+        """`table` holds the known values, and NaN elsewhere."""
+        self.columns, self._given, self._values = columns, ~np.isnan(table), table.copy()
+        for run in call.runs:
+            task = cast(Numbers, run.task)
+            cells = np.ix_(run.prediction.reached, task.names)
+            estimates = task.in_users_units(run.prediction.scores[run.prediction.reached])
+            self._values[cells] = np.where(self._given[cells], table[cells], estimates)
+        super().__init__(
+            call,
+            self._given[:, 0] if columns is None else self._given,
+            table=table,
+            columns=columns,
         )
-        super().__init__(runs[0].graph.nodes, overall, self._shaped(self._given), method, options)
-        self._overall = overall
+        self.values: Floats = self._shaped(self._values)
 
     def interval(self, coverage: float = 0.9) -> tuple[Floats, Floats]:
         """Bounds that hold the true value that often, from the errors on held-out values.
 
-        The promise assumes that the known nodes are a random sample, and holds on average over the
-        nodes: the interval is as wide for a hard node as for an easy one.
+        The promise holds on average over the nodes: the interval is as wide for a hard node as for
+        an easy one. It allows for the ways in which the known nodes are seen to differ from the
+        others, and a node that is like none of them gets the largest error that was met.
 
         Parameters
         ----------
@@ -115,16 +117,22 @@ class Estimates(BaseResult):
             If the known values are too few for the promise. The bounds are then infinite.
         """
         check("coverage", coverage, Fraction)
-        reach = np.zeros(self._values.shape)
-        for column, _, errors, unit in self._errors():
-            bound = conformal_bound(
-                abs(errors), np.ones(len(errors)), coverage, "the bounds are infinite"
-            )
-            reach[~self._given[:, column], column] = bound * unit if bound < np.inf else bound
-        return self._shaped(self._values - reach), self._shaped(self._values + reach)
+        reach, bounds = np.zeros(self._values.shape), np.empty((2, self._values.shape[1]))
+        for column, standing, task, j in self._by_column():
+            misses = abs(standing.tested.scores[:, j] - task.known[:, j])
+            kept = misses[standing.vouching], standing.weights_of(standing.vouching)
+            bound = conformal_bound(*kept, coverage, "the bounds are infinite")
+            widths = np.where(standing.vouched_for, bound, misses.max(initial=bound))
+            unit = abs(task.scale[j]) if bound < np.inf else 1
+            reach[:, column] = np.where(self._given[:, column], 0, unit * widths)
+            bounds[:, column] = task.bounds[:, j] if bound < np.inf else (-np.inf, np.inf)
+        low, high = (self._values - reach).clip(*bounds), (self._values + reach).clip(*bounds)
+        return self._shaped(np.minimum(low, self._values)), self._shaped(
+            np.maximum(high, self._values)
+        )
 
     def report(self) -> NumbersReport:
-        """How well the held-out values were predicted. A named method is run five more times.
+        """How well the held-out values were predicted.
 
         Returns
         -------
@@ -132,22 +140,34 @@ class Estimates(BaseResult):
             Prints as text, shows as HTML in a notebook, and has ``to_pandas()``.
         """
         rows, notes = {}, []
-        for column, truth, errors, unit in self._errors():
-            name, n = "value" if self.columns is None else self.columns[column], len(errors)
-            square, absolute = (np.mean(x) if n else np.nan for x in (errors**2, abs(errors)))
-            r2 = 1 - square / truth.var() if n and truth.var() > 0 else np.nan
-            rows[column] = ColumnRow(
-                name, float(r2), float(square**0.5 * unit), float(absolute * unit), n
+        for column, standing, task, j in self._by_column():
+            name, n = "value" if self.columns is None else self.columns[column], len(task)
+            truth, unit = task.known[:, j], float(abs(task.scale[j]))
+            errors = standing.tested.scores[:, j] - truth
+            square, absolute, mean, mean_square = (
+                np.average(x, weights=standing.weights) if n else np.nan
+                for x in (errors**2, abs(errors), truth, truth**2)
             )
-            if n < k.LABELS_TO_LEARN:
+            r2 = 1 - square / (mean_square - mean**2) if n and np.ptp(truth) else np.nan
+            misses = float(square**0.5 * unit), float(absolute * unit)
+            rows[column] = ColumnRow(name, float(r2), *misses, n)
+            if n < LABELS_TO_TELL:
                 notes.append(
                     f"The known values of {name!r} are too few to tell: {n} could be held out."
                 )
             elif r2 < 8 / n:  # two standard errors, where linked values predict each other
                 notes.append(f"For {name!r}, the result is no better than always giving the mean.")
-        first = self._runs[0]
-        notes += clustered(first.distant_share)
-        return NumbersReport([rows[column] for column in sorted(rows)], sources(first), notes)
+        ordered = [rows[column] for column in sorted(rows)]
+        verdict = (
+            f"The estimates explain a share of {_listed_r2(ordered, 2)} of the variance (R²), and "
+            f"miss by {', '.join(f'{row.mae:.3g}' for row in ordered)} on average."
+        )
+        return NumbersReport(
+            ordered,
+            verdict=notes[0] if len(notes) == len(rows) else verdict,
+            notes=notes + self._standings[0].notes + self._call.notes,
+            **self._shared_by_reports(),
+        )
 
     def to_pandas(self, details: bool = False) -> Any:
         """A DataFrame indexed by node: ``prediction``, or ``prediction_<column>`` for several.
@@ -163,15 +183,22 @@ class Estimates(BaseResult):
         pandas.DataFrame
         """
         check("details", details, Flag)
-        tables = {"prediction": self._values}
+        tables: dict[str, Any] = {"prediction": self.values}
         if details:
             held_out = np.full(self._values.shape, np.nan)
-            for run in self._runs:
+            for run in self._call.runs:
+                task = cast(Numbers, run.task)
                 scores, answered, _ = run.held_out
-                cells = np.ix_(run.targets.rows[answered], run.targets.names)
-                held_out[cells] = run.targets.in_users_units(scores[answered])
+                held_out[np.ix_(task.rows[answered], task.names)] = task.in_users_units(
+                    scores[answered]
+                )
             low, high = self.interval()
-            tables |= {"given": self._given, "held_out": held_out, "low": low, "high": high}
+            tables |= {
+                "given": self.labelled,
+                "held_out": self._shaped(held_out),
+                "low": low,
+                "high": high,
+            }
         columns: dict[str, Any] = {}
         for name, table in tables.items():
             names = [name] if self.columns is None else column_names(f"{name}_", self.columns)
@@ -179,25 +206,48 @@ class Estimates(BaseResult):
         return self._table(columns)
 
     def __repr__(self) -> str:
-        lines = [f"values: from {np.nanmin(self._values):.4g} to {np.nanmax(self._values):.4g}"]
+        lines = [f"values: from {np.nanmin(self.values):.4g} to {np.nanmax(self.values):.4g}"]
         if self.columns is not None:
             lines = [f"columns: {', '.join(map(str, self.columns))}"]
-        if all(run.prediction.held_out for run in self._runs):
+        if self._may_estimate and all(
+            len(run.tested.task) >= LABELS_TO_TELL for run in self._call.runs
+        ):
             scores = _listed_r2(self.report().per_column, digits=2)
             lines.append(f"estimated R²: {scores} on held-out values")
         return self._summary(f"{self._given.any(axis=1).sum():,} of them known", *lines)
 
-    def _errors(self) -> Iterator[tuple[int, Floats, Floats, float]]:
-        """Each column, its held-out values and their errors, and the unit that those are in."""
-        for run in self._runs:
-            scores, answered, _ = run.held_out
-            truth = run.targets.known[answered]
-            for j, column in enumerate(run.targets.names):
-                unit = float(abs(run.targets.scale[j]))
-                yield column, truth[:, j], scores[answered, j] - truth[:, j], unit
+    def _attributes(self, write_scores: WriteScores) -> tuple[dict[str, list[Any]], Mask]:
+        return value_columns(self.columns, self._values), np.ones(len(self._values), bool)
+
+    def _counts(self) -> dict[str, str]:
+        unreached = f"{(~self._reached).sum():,} nodes"
+        return {"values": f"{self.labelled.sum():,} used", "not reached": unreached}
+
+    def _outcome(self) -> Table:
+        spread = np.nanquantile(
+            self._values[self._window], [0, 0.25, 0.5, 0.75, 1], axis=0
+        ).T.tolist()
+        rows = [(name, *row) for name, row in zip(self.columns or ["value"], spread, strict=True)]
+        return Table(
+            "The values", ["column", "least", "quartile", "median", "quartile", "most"], rows
+        )
+
+    def _listings(self) -> list[Table]:
+        words = "When each of these values was hidden, its estimate was furthest off."
+        return [self._to_check("Values to check", words)]
+
+    @cached_property
+    def _standings(self) -> list[Standing]:
+        return [Standing.of(run) for run in self._call.runs]
+
+    def _by_column(self) -> Iterator[tuple[int, Standing, Numbers, int]]:
+        """Each column, the held-out values that it is among, and its place in those."""
+        for standing in self._standings:
+            task = cast(Numbers, standing.tested.task)
+            yield from ((column, standing, task, j) for j, column in enumerate(task.names))
 
     def _shaped(self, table: Any) -> Any:
-        return table[:, 0] if self.columns is None else table
+        return table[self._window, 0] if self.columns is None else table[self._window]
 
 
 def _listed_r2(rows: list[ColumnRow], digits: int) -> str:

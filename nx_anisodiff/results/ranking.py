@@ -7,16 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..learning import constants as k
-from ..learning.crossfit import HeldOut, cross_fit, folds
-from ..learning.run import Run
+from ..adapters.writing import WriteScores
 from ..linalg.matrices import Floats, Ints, Mask
-from ..options import Count, Flag, check
-from ..running import running
-from ..targets import Targets
-from ..trust.display import Display, Table
-from ..trust.report import describe_sources, sources
-from .base import BaseResult
+from ..options import Count, CountOrNone, Flag, check
+from ..trust.display import Table
+from ..trust.reports import BaseReport
+from ..trust.run import Run
+from .base import N_LISTED, BaseResult, Call, Suspect
 
 _POSITIVES_TO_TELL = 10
 
@@ -28,7 +25,7 @@ class RecallRow(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class RankingReport(Display):
+class RankingReport(BaseReport):
     """Where the positives came in the ranking when they were held out. It prints as text.
 
     Attributes
@@ -40,23 +37,27 @@ class RankingReport(Display):
         The place of the middle held-out positive, counting from 1.
     n_candidates : int
         How many nodes are ranked.
-    carried_by : dict
-        Roughly what share of the result rests on the edges, the features and so on.
-    notes : list of str
-        What a reader must know, in plain words.
+    verdict, columns, carried_by, notes
+        As in every report.
     """
 
     recall: list[RecallRow]
     median_rank: float
     n_candidates: int
-    carried_by: dict[str, float]
-    notes: list[str]
 
-    def _facts(self) -> dict[str, str]:
+    def _summary(self) -> dict[str, str]:
+        if not self.recall:
+            return {"estimate": "none, as no positive could be held out"}
+        return {
+            "estimate": f"half of the held-out positives came in the top {self.median_rank:,.0f}",
+            "baseline": f"the top {(self.n_candidates + 1) / 2:,.0f} in a random order",
+        }
+
+    def _figures(self) -> dict[str, str]:
         place = f"{self.median_rank:,.0f} of {self.n_candidates:,}" if self.recall else "unknown"
-        return {"Median rank of a held-out positive": place} | describe_sources(self.carried_by)
+        return {"Median rank of a held-out positive": place}
 
-    def _tables(self) -> list[Table]:
+    def _own_tables(self) -> list[Table]:
         return [Table("Held-out positives in the top k", RecallRow._fields, self.recall)]
 
 
@@ -73,22 +74,21 @@ class Ranking(BaseResult):
         The order of the rows. igraph vertices and matrix rows are their indices.
     labelled : ndarray of bool, shape (n_nodes,)
         Which nodes were given, as positives or as negatives.
-    method, options, chosen, converged
-        As for `Result`.
+    method, options, chosen, converged, model, novelty
+        As in every result.
     """
 
     def __init__(
-        self,
-        run: Run[Any],
-        positive: Mask,
-        given: Mask,
-        among: Mask,
-        method: str,
-        options: dict[str, Any],
+        self, call: Call, positive: Mask, given: Mask, places: Floats | None = None
     ) -> None:
-        super().__init__(run.graph.nodes, run.prediction, given, method, options)
-        self._run, self._positive, self._candidates = run, positive, among & ~given
-        self.scores: Floats = np.ascontiguousarray(run.prediction.scores[:, -1])
+        """A fitted model brings the `places` of its own held-out positives, as shares."""
+        super().__init__(call, given, positive=positive, given=given)
+        run, self._earlier = self._run, places
+        self._positive, self._candidates = (
+            positive,
+            ~given & (True if run.among is None else run.among),
+        )
+        self.scores: Floats = np.ascontiguousarray(run.prediction.scores[call.window, -1])
 
     def top(self, k: int = 10) -> list[Hashable]:
         """The best nodes that were not given, the best first.
@@ -103,10 +103,10 @@ class Ranking(BaseResult):
         list
         """
         check("k", k, Count)
-        return self._run.nodes_at(self._order[:k])
+        return [self.nodes[row] for row in self._order[:k]]
 
     def report(self) -> RankingReport:
-        """How many positives came in the top k when they were held out, a fifth at a time.
+        """How many positives came in the top k when they were held out, a part at a time.
 
         Positives that are not yet known take places too, so a good ranking's recall stays low
         until k passes their number.
@@ -116,10 +116,8 @@ class Ranking(BaseResult):
         RankingReport
             Prints as text, shows as HTML in a notebook, and has ``to_pandas()``.
         """
-        ranks, n = (
-            self._held_out_ranks[~np.isnan(self._held_out_ranks)],
-            int(self._candidates.sum()),
-        )
+        n = int(self._candidates.sum())
+        ranks = (1 + max(n, 1) * self._places).round(6)
         sizes = [size for power in range(7) for size in (10**power, 3 * 10**power) if size <= n]
         sizes = (sizes[2:] or sizes) if len(ranks) else []
         rows = [RecallRow(size, float(np.mean(ranks <= size)), size / (n + 1)) for size in sizes]
@@ -129,7 +127,35 @@ class Ranking(BaseResult):
         elif 0.5 - np.mean(ranks - 1) / max(n, 1) < 2.33 / np.sqrt(12 * len(ranks)):
             notes.append("The ranking is no better than a random order.")
         median = float(np.median(ranks)) if len(ranks) else np.nan
-        return RankingReport(rows, median, n, sources(self._run), notes)
+        verdict = [
+            *notes,
+            f"Half of the held-out positives came in the top {median:,.0f} of {n:,}.",
+        ][0]
+        notes += self._call.notes
+        return RankingReport(
+            rows, median, n, verdict=verdict, notes=notes, **self._shared_by_reports()
+        )
+
+    def suspects(self, n: int | None = 10) -> list[Suspect]:
+        """The positives that came lowest in the ranking when they were held out, the worst first.
+
+        Parameters
+        ----------
+        n : int or None, default=10
+            How many to list. None lists them all.
+
+        Returns
+        -------
+        list of named tuples
+            ``(node, True, rank, score)``, where `score` is the share of the nodes that came ahead.
+        """
+        check("n", n, CountOrNone)
+        ranks, total = self._held_out_ranks, int(self._candidates.sum()) + 1
+        rows = best_first(ranks, ~np.isnan(ranks))[:n]
+        found = zip(self._run.nodes_at(rows), ranks[rows].tolist(), strict=True)
+        return [
+            Suspect(node, True, round(rank), min((rank - 1) / total, 1)) for node, rank in found
+        ]
 
     def to_pandas(self, details: bool = False) -> Any:
         """A DataFrame indexed by node: ``score``, and ``rank``, which counts from 1.
@@ -149,11 +175,11 @@ class Ranking(BaseResult):
         check("details", details, Flag)
         columns = rank_columns(self.scores, self._order)
         if details:
-            columns |= {"given": self.labelled, "held_out": self._held_out_ranks}
+            columns |= {"given": self.labelled, "held_out": self._held_out_ranks[self._window]}
         return self._table(columns)
 
     def __repr__(self) -> str:
-        n_negative = int((self.labelled & ~self._positive).sum())
+        n_negative = int((self.labelled & ~self._positive[self._window]).sum())
         given = (
             f"{self._positive.sum():,} of them positive"
             + f" and {n_negative:,} negative" * bool(n_negative)
@@ -162,31 +188,51 @@ class Ranking(BaseResult):
 
     @cached_property
     def _order(self) -> Ints:
-        return best_first(self.scores, self._candidates & self._reached)
+        return best_first(self.scores, self._candidates[self._window] & self._reached)
 
     @cached_property
     def _held_out_ranks(self) -> Floats:
         """For each node that is a positive and could be held out, its place; else NaN."""
-        run, ranks = self._run, np.full(len(self.scores), np.nan)
-
-        def places(scores: Floats, all_scores: Floats) -> Floats:
-            rivals = np.sort(all_scores[self._candidates])
-            below = (rivals.searchsorted(scores) + rivals.searchsorted(scores, "right")) / 2
-            return 1 + len(rivals) - below  # a tie shares its places
-
-        def predict(shown: Targets, rows: Ints) -> HeldOut:
-            scores = run.predict(run.graph, shown).scores[:, -1]
-            return HeldOut(places(scores[rows], scores)[:, np.newaxis], np.ones(len(rows), bool))
-
-        if held_out := run.prediction.held_out:
-            found = places(held_out.scores[:, -1], self.scores)
-        else:
-            with running("validating", run.n_jobs):
-                fold = folds(run.targets, k.N_FOLDS, run.graph.seed)
-                [held_out] = cross_fit([predict], run.targets, fold)
-            found = held_out.scores[:, 0]
-        ranks[run.targets.rows[held_out.answered]] = found[held_out.answered]
+        ranks = np.full(len(self._positive), np.nan)
+        for _, hidden, said in self._run.folds():
+            rows, scores = self._run.task.rows[hidden], said.scores[:, -1]
+            # The others of its fold take places too, as they would if they were not known.
+            rivals = np.sort(np.append(scores[self._candidates], scores[rows]))
+            ends = sum(rivals.searchsorted(scores[rows], side) for side in ("left", "right"))
+            ranks[rows] = len(rivals) + 0.5 - ends / 2  # a tie shares its places
         return np.where(self._positive, ranks, np.nan)
+
+    @property
+    def _places(self) -> Floats:
+        if self._earlier is not None:
+            return self._earlier
+        ranks = np.sort(self._held_out_ranks[~np.isnan(self._held_out_ranks)])
+        return (ranks - 1) / max(int(self._candidates.sum()), 1)
+
+    def _kept(self) -> dict[str, Any]:
+        return {"places": self._places}
+
+    def _answers(self, run: Run, scores: Floats) -> list[Any]:
+        return scores[:, -1].tolist()
+
+    def _attributes(self, write_scores: WriteScores) -> tuple[dict[str, list[Any]], Mask]:
+        return {"": self.scores.tolist()}, self._reached
+
+    def _counts(self) -> dict[str, str]:
+        return {
+            "examples": f"{self.labelled.sum():,} used",
+            "ranked": f"{len(self._order):,} nodes",
+        }
+
+    def _outcome(self) -> Table:
+        best = enumerate(self._order[:N_LISTED].tolist(), 1)
+        rows = [(self.nodes[row], place, float(self.scores[row])) for place, row in best]
+        return Table("Top nodes", ["node", "rank", "score"], rows)
+
+    def _listings(self) -> list[Table]:
+        rows = [(row.node, row.predicted) for row in self.suspects(N_LISTED)]
+        words = "When each of these positives was hidden, it came lowest in the ranking."
+        return [Table("Positives to check", ["node", "rank when hidden"], rows, words)]
 
 
 def best_first(scores: Floats, among: Mask) -> Ints:

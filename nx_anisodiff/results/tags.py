@@ -8,17 +8,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..learning import constants as k
-from ..learning.run import Run
+from ..adapters.writing import WriteScores, joined_tags, score_columns
 from ..linalg.matrices import Floats, Mask, divide
 from ..options import Flag, check
-from ..targets import Tags
-from ..trust.display import Display, Table
-from ..trust.report import clustered, describe_sources, sources
-from .base import BaseResult, column_names
-
-# A tag with fewer held-out members than this takes the threshold that suits all tags together.
-_MEMBERS_FOR_A_THRESHOLD = 20
+from ..tasks import LABELS_TO_TELL
+from ..tasks.metrics import tag_thresholds, tags_said
+from ..trust.display import Table
+from ..trust.reports import BaseReport
+from ..trust.run import Run
+from .base import N_LISTED, BaseResult, Call, column_names
 
 
 class TagRow(NamedTuple):
@@ -30,7 +28,7 @@ class TagRow(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class TagsReport(Display):
+class TagsReport(BaseReport):
     """How well the known tags were predicted when their nodes were held out. It prints as text.
 
     Attributes
@@ -41,26 +39,28 @@ class TagsReport(Display):
         The best `micro_f1` that giving every node the same tags can reach.
     per_tag : list of named tuples
         ``(tag, precision, recall, f1, support)``, which ``to_pandas()`` also gives.
-    carried_by : dict
-        Roughly what share of the result rests on the edges, the features and so on.
-    notes : list of str
-        What a reader must know, in plain words.
+    verdict, columns, carried_by, notes
+        As in every report.
     """
 
     micro_f1: float
     macro_f1: float
     baseline: float
     per_tag: list[TagRow]
-    carried_by: dict[str, float]
-    notes: list[str]
 
-    def _facts(self) -> dict[str, str]:
+    def _summary(self) -> dict[str, str]:
+        return {
+            "estimate": f"F1 {self.micro_f1:.1%} on held-out nodes",
+            "baseline": f"F1 {self.baseline:.1%} by giving every node the commonest tags",
+        }
+
+    def _figures(self) -> dict[str, str]:
         return {
             "Held-out F1": f"{self.micro_f1:.1%} overall, and {self.macro_f1:.1%} averaged by tag",
             "Giving every node the commonest tags": f"{self.baseline:.1%} overall",
-        } | describe_sources(self.carried_by)
+        }
 
-    def _tables(self) -> list[Table]:
+    def _own_tables(self) -> list[Table]:
         return [Table("By tag", TagRow._fields, self.per_tag)]
 
 
@@ -80,23 +80,26 @@ class Tagging(BaseResult):
         are 0.5 if fewer than 20 nodes are known.
     labelled : ndarray of bool, shape (n_nodes,)
         Which nodes had their tags given.
-    method, options, chosen, converged
-        As for `Result`.
+    method, options, chosen, converged, model, novelty
+        As in every result.
     """
 
-    def __init__(self, run: Run[Tags], method: str, options: dict[str, Any]) -> None:
-        super().__init__(run.graph.nodes, run.prediction, run.targets.labelled, method, options)
-        self._run = run
-        self.classes: list[Hashable] = run.targets.names
-        self.scores: Floats = run.prediction.scores.clip(0, 1)
-        self.scores[run.targets.rows] = run.targets.given
-        self.thresholds: Floats = np.full(len(self.classes), 0.5)
-        if len(run.targets) >= k.LABELS_TO_LEARN:
-            self.thresholds = _thresholds(*self._tested())
+    def __init__(self, call: Call, thresholds: Floats | None = None) -> None:
+        """A fitted model brings its own `thresholds`."""
+        run, task = call.runs[0], call.runs[0].task
+        super().__init__(call, task.labelled)
+        self.classes: list[Hashable] = task.names
+        scores = run.prediction.scores.clip(0, 1)
+        task.restore(scores)
+        self.scores: Floats = scores[call.window]
+        if thresholds is None and len(task) >= LABELS_TO_TELL:
+            held_out, answered, _ = run.prediction.in_training or run.held_out
+            thresholds = tag_thresholds(held_out[answered], task.given[answered])
+        self.thresholds = np.full(len(self.classes), 0.5) if thresholds is None else thresholds
 
     @cached_property
     def labels(self) -> dict[Hashable, set[Hashable] | None]:
-        return dict(zip(self._nodes, self._sets(self._has, self._reached), strict=True))
+        return dict(zip(self.nodes, self._sets(self._has, self._reached), strict=True))
 
     def report(self) -> TagsReport:
         """How well the tags of held-out nodes were predicted.
@@ -106,31 +109,42 @@ class Tagging(BaseResult):
         TagsReport
             Prints as text, shows as HTML in a notebook, and has ``to_pandas()``.
         """
-        scores, truth = self._tested()
-        said = scores >= self.thresholds
-        if len(truth) >= k.LABELS_TO_LEARN:  # each half is judged by the other's thresholds
-            for half in 0, 1:
-                said[half::2] = scores[half::2] >= _thresholds(
-                    scores[1 - half :: 2], truth[1 - half :: 2]
-                )
-        hits, n_said, support = (said & truth).sum(axis=0), said.sum(axis=0), truth.sum(axis=0)
-        f1 = divide(2 * hits, n_said + support)
-        columns = divide(hits, n_said), divide(hits, support), f1, support
+        tested, weights = self._standing.tested, self._standing.weights
+        scores, truth, n = tested.scores, tested.task.given, len(weights)
+        said = tags_said(scores, truth) if n >= LABELS_TO_TELL else scores >= self.thresholds
+        hits, n_said, sizes = (
+            np.einsum("i,ij->j", weights, x) for x in (said & truth, said, truth)
+        )
+        f1 = divide(2 * hits, n_said + sizes)
+        columns = divide(hits, n_said), divide(hits, sizes), f1, truth.sum(axis=0)
         rows = [
             TagRow(*row) for row in zip(self.classes, *(c.tolist() for c in columns), strict=True)
         ]
-        micro = float(divide(2 * hits.sum(), n_said.sum() + support.sum()))
-        commonest = np.sort(support)[::-1].cumsum()
+        micro, commonest = (
+            float(divide(2 * hits.sum(), n_said.sum() + sizes.sum())),
+            np.sort(sizes)[::-1].cumsum(),
+        )
         baseline = float(
-            divide(2 * commonest, len(truth) * np.arange(1, len(f1) + 1) + support.sum()).max()
+            divide(2 * commonest, weights.sum() * np.arange(1, len(f1) + 1) + sizes.sum()).max()
         )
 
-        notes = clustered(self._run.distant_share)
-        if len(truth) < k.LABELS_TO_LEARN:
-            notes.append(f"The known nodes are too few to tell: {len(truth)} could be held out.")
-        elif micro < baseline + 0.5 / np.sqrt(support.sum() + 1):
+        notes = []
+        if n < LABELS_TO_TELL:
+            notes.append(f"The known nodes are too few to tell: {n} could be held out.")
+        elif micro < baseline + 0.5 / np.sqrt(sizes.sum() + 1):
             notes.append("The result is no better than giving every node the commonest tags.")
-        return TagsReport(micro, float(f1.mean()), baseline, rows, sources(self._run), notes)
+        verdict = (
+            f"The tags reach an F1 of {micro:.0%}, where the commonest tags give {baseline:.0%}."
+        )
+        return TagsReport(
+            micro,
+            float(f1.mean()),
+            baseline,
+            rows,
+            verdict=[*notes, verdict][0],
+            notes=notes + self._standing.notes + self._call.notes,
+            **self._shared_by_reports(),
+        )
 
     def to_pandas(self, details: bool = False) -> Any:
         """A DataFrame indexed by node: the set ``prediction``, and ``score_<tag>`` for each tag.
@@ -149,17 +163,16 @@ class Tagging(BaseResult):
         columns: dict[str, Any] = {"prediction": self._sets(self._has, self._reached)}
         columns |= zip(column_names("score_", self.classes), self.scores.T, strict=True)
         if details:
-            scores, _ = self._tested()
-            rows = self._run.targets.rows[self._run.held_out.answered]
-            has, tested = np.zeros(self.scores.shape, bool), np.zeros(len(self.scores), bool)
-            has[rows], tested[rows] = scores >= self.thresholds, True
-            columns |= {"given": self.labelled, "held_out": self._sets(has, tested)}
+            task, (scores, answered, _) = self._run.task, self._run.held_out
+            placed = task.placed(np.column_stack([scores, answered]))[self._window]
+            held_out = self._sets(placed[:, :-1] >= self.thresholds, placed[:, -1] > 0)
+            columns |= {"given": self.labelled, "held_out": held_out}
         return self._table(columns)
 
     def __repr__(self) -> str:
         per_node = self._has[self._reached].sum(axis=1).mean()
         lines = [f"tags: {len(self.classes):,}, and {per_node:.1f} on a node on average"]
-        if self._run.prediction.held_out:
+        if self._may_estimate and len(self._run.tested.task) >= LABELS_TO_TELL:
             lines.append(f"estimated F1: {self.report().micro_f1:.0%} on held-out nodes")
         return self._summary(f"{self.labelled.sum():,} of them known", *lines)
 
@@ -171,25 +184,37 @@ class Tagging(BaseResult):
         rows = zip(has.tolist(), answered.tolist(), strict=True)
         return [set(compress(self.classes, row)) if ok else None for row, ok in rows]
 
-    def _tested(self) -> tuple[Floats, Mask]:
-        scores, answered, _ = self._run.held_out
-        return scores[answered], self._run.targets.given[answered]
+    def _kept(self) -> dict[str, Any]:
+        return {"thresholds": self.thresholds}
 
+    def _answers(self, run: Run, scores: Floats) -> list[Any]:
+        return self._sets(scores >= self.thresholds, np.ones(len(scores), bool))
 
-def _thresholds(scores: Floats, truth: Mask) -> Floats:
-    """Halfway between the threshold with the best F1 for all the tags and the best for each."""
-    overall = _best_threshold(scores.ravel(), truth.ravel())
-    thresholds = np.full(scores.shape[1], overall)
-    for tag in np.flatnonzero(truth.sum(axis=0) >= _MEMBERS_FOR_A_THRESHOLD):
-        thresholds[tag] = (overall + _best_threshold(scores[:, tag], truth[:, tag])) / 2
-    return thresholds
+    def _attributes(self, write_scores: WriteScores) -> tuple[dict[str, list[Any]], Mask]:
+        columns: dict[str, list[Any]] = {"": joined_tags(self.classes, self._has)}
+        return columns | score_columns(self.classes, self.scores, write_scores), self._reached
 
+    def _counts(self) -> dict[str, str]:
+        return {
+            "tags": f"{len(self.classes):,}, known for {self.labelled.sum():,} nodes",
+            "not reached": f"{(~self._reached).sum():,} nodes",
+        }
 
-def _best_threshold(scores: Floats, truth: Mask) -> float:
-    if not truth.any():
-        return 0.5
-    order = np.argsort(-scores, kind="stable")
-    ranked = np.append(scores[order], 0)
-    f1 = truth[order].cumsum() / (np.arange(1, len(order) + 1) + truth.sum())
-    best = int(np.argmax(f1 * (ranked[:-1] > ranked[1:])))  # never between two equal scores
-    return float(np.clip(ranked[best : best + 2].mean(), 1e-6, 1))
+    def _outcome(self) -> Table:
+        sizes = zip(self.classes, self._has[self._reached].sum(axis=0).tolist(), strict=True)
+        return Table(
+            "The nodes with each tag", ["tag", "nodes"], sorted(sizes, key=lambda s: -s[1])
+        )
+
+    def _listings(self) -> list[Table]:
+        gaps, rows = (
+            abs(self.scores - self.thresholds),
+            np.flatnonzero(self._reached & ~self.labelled),
+        )
+        rows = rows[np.argsort(gaps.min(axis=1)[rows], kind="stable")[:N_LISTED]]
+        unsure = [(self.nodes[i], self.classes[gaps[i].argmin()], gaps[i].min()) for i in rows]
+        words = "When the tags of each of these nodes were hidden, the prediction differed most."
+        return [
+            self._to_check("Tags to check", words),
+            Table("Least sure nodes", ["node", "tag in doubt", "margin"], unsure),
+        ]

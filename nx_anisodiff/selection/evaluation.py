@@ -1,111 +1,51 @@
 """`evaluate`: how well each method does on this graph, given some of the labels."""
 
 from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import dataclass, field
 from functools import partial
 from itertools import product
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from ..adapters.graphs import Symmetrize
-from ..adapters.labels import to_classes
-from ..catalog import Classifier
+from ..catalog import METHODS_OF
 from ..errors import AnisodiffError, ConvergenceWarning, warn
-from ..learning.crossfit import HeldOut, Trial
 from ..linalg.matrices import Mask
+from ..model import HeldOut
 from ..options import Count, Fraction, check, check_choice
+from ..predictor import Predictor
 from ..prepared import read
+from ..results.evaluation import Evaluation
 from ..running import running
-from ..targets import Classes
-from ..trust.metrics import METRICS
-from ..trust.warnings import doubt_labels
-from .trials import run_trials
+from ..split import Sampling
+from ..tasks import Classes, Task
+from ..tasks.metrics import METRICS
+from .reading import JobName, read_one_task
+from .trials import Trial, run_trials
 
-
-class Row(NamedTuple):
-    """The score of one method at one label count, as a fraction, over `n_trials` draws."""
-
-    method: str
-    labels_per_class: int
-    mean: float
-    std: float
-    n_trials: int
-
-
-class ShareRow(NamedTuple):
-    """The same, for a share of the labels."""
-
-    method: str
-    share: float
-    mean: float
-    std: float
-    n_trials: int
-
-
-@dataclass(frozen=True, repr=False)
-class Evaluation:
-    """What `evaluate` measured. It prints as a table.
-
-    Attributes
-    ----------
-    rows : list of named tuples
-        ``(method, labels_per_class, mean, std, n_trials)``, with scores as fractions. If `share`
-        was given, that is the name of the second field.
-    notes : list of str
-        What a reader of the table must know: nodes left unscored, and classes short of labels.
-    metric : str
-        What the scores measure.
-    baseline : dict
-        For each label count or share, the mean score of always naming the largest class.
-    """
-
-    rows: list[Any]
-    notes: list[str]
-    metric: str = "accuracy"
-    baseline: dict[float, float] = field(default_factory=dict)
-
-    def to_pandas(self) -> Any:
-        """The rows as a DataFrame."""
-        import pandas as pd
-
-        return pd.DataFrame(self.rows)
-
-    def __repr__(self) -> str:
-        first = self.rows[0]
-        lines = {first._fields[1].replace("_", " "): [f"{amount:g}" for amount in self.baseline]}
-        for row in self.rows:
-            lines.setdefault(row.method, []).append(f"{100 * row.mean:.1f} ± {100 * row.std:4.1f}")
-        lines["largest class"] = [f"{100 * mean:.1f}       " for mean in self.baseline.values()]
-        width = max(map(len, lines))
-        table = [
-            (name.ljust(width) + "".join(cell.rjust(15) for cell in cells)).rstrip()
-            for name, cells in lines.items()
-        ]
-        title = f"{METRICS[self.metric].title} (%) on hidden labels"
-        return "\n".join([f"{title}: mean ± std of {first.n_trials} trials", *table, *self.notes])
+_USUAL_METHODS = "auto", "laplace", "poisson", "lgc", "and"
 
 
 def evaluate(
     G: Any,
     labels: Any,
     *,
-    methods: str | Iterable[str] | Mapping[str, Mapping[str, Any]] = (
-        "auto",
-        "laplace",
-        "poisson",
-        "lgc",
-        "and",
-    ),
+    methods: str | Iterable[str] | Mapping[str, Mapping[str, Any]] = _USUAL_METHODS,
     labels_per_class: int | Iterable[int] | None = None,
     share: float | Iterable[float] | None = None,
     metric: str = "accuracy",
+    job: JobName = None,
     n_trials: int = 10,
     features: Any = None,
     weight: Hashable | None = "weight",
     symmetrize: Symmetrize = "sum",
     directed: bool | None = None,
     edge_type: Hashable | None = None,
+    edge_features: Any = None,
+    guesses: Any = None,
+    among: Any = None,
+    time: Any = None,
+    groups: Any = None,
     seed: int = 0,
     n_jobs: int | None = None,
     progress: bool = False,
@@ -114,19 +54,29 @@ def evaluate(
 
     Parameters
     ----------
-    G, labels, features, weight, symmetrize, directed, edge_type
-        As for `propagate`. Nothing is written to `G`.
+    G, labels, features, weight, symmetrize, directed, edge_type, edge_features, guesses
+        As for `propagate`. The labels may also be values or tags. Nothing is written to `G`.
+    among, time, groups
+        Only labels `among` these nodes are scored. With `time`, the labels that are shown are
+        drawn from the earlier ones, and those after the last of them are scored. With `groups`,
+        no label is scored whose group has one that is shown.
+    job : {"propagate", "regress", "tag"}, optional
+        What the `labels` are: classes, numbers or tags. By default, sets and lists are tags, 15 or
+        more different measurements are numbers, and all else is classes.
     methods : str, list of str, or mapping, default=("auto", "laplace", "poisson", "lgc", "and")
         Names of methods, or a mapping from each name to its options, which may hold ``balance``.
+        Of the default ones, numbers and tags get those that serve them.
     labels_per_class : int or list of int, optional
         How many labels of each class to show, but never more than half of them (and at least
-        one). By default, those of 1, 3, 10 and 20 that the largest class can supply.
+        one). By default, those of 1, 3, 10 and 20 that the largest class can supply. Numbers and
+        tags count as one class, and by default a tenth and half of them are shown.
     share : float or list of float, optional
         Instead, the share of each class's labels to show (and at least one), so that large
         classes stay large.
     metric : str, default="accuracy"
         Or ``"balanced_accuracy"``, ``"macro_f1"``, ``"auc"`` or ``"average_precision"``. The last
         two judge the scores: those of the smaller of two classes, or else the mean over all.
+        Numbers are scored by ``"r2"``, and tags by ``"micro_f1"`` or ``"macro_f1"``.
     n_trials : int, default=10
         Random draws per label count. Every method gets the same draws.
     seed : int, default=0
@@ -164,28 +114,23 @@ def evaluate(
     poisson            100.0 ±  0.0   100.0 ±  0.0
     largest class       50.0           50.0
     """
-    classifiers = _read_methods(methods)
+    arguments = locals()
     check("n_trials", n_trials, Count)
     check_choice("metric", metric, METRICS)
-    reading = read(
-        G,
-        features=features,
-        weight=weight,
-        symmetrize=symmetrize,
-        directed=directed,
-        edge_type=edge_type,
-    )
-    adapter, labels, label_columns = reading.known(labels)
-    known = to_classes(adapter, labels)
-    doubt_labels(known, all_may_be_known=True)
-    amounts = _read_amounts(labels_per_class, share, known)
     with running("evaluate", n_jobs, progress):
-        graph = reading.graph(seed, label_columns)
-        draws = {a: [_draw(known, a, graph.seed + t) for t in range(n_trials)] for a in amounts}
-        cells = list(product(classifiers, amounts))
-        trials = [
-            Trial(c.on(graph), known, shown) for c, amount in cells for shown in draws[amount]
-        ]
+        question = read_one_task(read(G, arguments, labels), labels, arguments)
+        data, [known], sampling = question.data, question.known.tasks, question.sampling
+        metric = next(iter(known.metrics)) if metric == "accuracy" else metric
+        check_choice("metric", metric, known.metrics)
+        if labels_per_class is None and share is None and not isinstance(known, Classes):
+            share = [0.1, 0.5]
+        predictors, amounts = (
+            _read_methods(known.job, methods),
+            _read_amounts(labels_per_class, share, known),
+        )
+        draws = {a: [_draw(known, a, sampling, seed + t) for t in range(n_trials)] for a in amounts}
+        cells = list(product(predictors, amounts))
+        trials = [Trial(p, data, known, *draw) for p, amount in cells for draw in draws[amount]]
         tallies = run_trials(trials, n_jobs, partial(_tally, metric))
 
     scores, baseline, reached, hidden, done = np.array(tallies).T.reshape(5, len(cells), n_trials)
@@ -200,44 +145,58 @@ def evaluate(
             "may be understated. Raise max_iter or tol through methods={name: options}.",
             ConvergenceWarning,
         )
-    make_row: Any = Row if share is None else ShareRow
     rows = [
-        make_row(classifier.name, amount, float(own.mean()), float(own.std()), int(n_trials))
-        for (classifier, amount), own in zip(cells, scores, strict=True)
+        (predictor.name, amount, float(own.mean()), float(own.std()), int(n_trials))
+        for (predictor, amount), own in zip(cells, scores, strict=True)
     ]
-    notes = _notes(known, max(amounts), 1 - reached.sum() / hidden.sum())
-    return Evaluation(
-        rows, notes, metric, dict(zip(amounts, baseline.mean(axis=1).tolist(), strict=False))
-    )
+    notes = _notes(known, max(amounts), 1 - reached.sum() / hidden.sum()) + question.notes
+    constant = dict(zip(amounts, baseline.mean(axis=1).tolist(), strict=False))
+    amount = "labels_per_class" if share is None else "share"
+    return Evaluation(amount, rows, notes, metric, constant, known.baseline)
 
 
-def _draw(labels: Classes, amount: float, seed: int) -> Mask:
-    """Show so many of each class's labels or, if `amount` is below 1, that share of them."""
-    rng = np.random.default_rng(seed)
-    shown = np.zeros(len(labels), bool)
-    for code, size in enumerate(labels.counts):
+def _draw(task: Task, amount: float, sampling: Sampling, seed: int) -> tuple[Mask, Mask]:
+    """Show so many of each class's labels or, if `amount` is below 1, that share of them.
+
+    Return those, and the labels that can then be scored fairly.
+    """
+    rng, sizes = np.random.default_rng(seed), np.bincount(task.strata)
+    allowed, order = np.ones(len(task), bool), None
+    if sampling.time is not None:
+        order = sampling.time[task.rows]
+    elif sampling.groups is not None:
+        order = rng.random(task.n_nodes)[sampling.groups[task.rows]]
+    if order is not None:
+        allowed = order <= np.quantile(
+            order, max(amount, 0.5) if amount < 1 else 0.5, method="lower"
+        )
+        allowed &= (order < order.max()) | (not np.ptp(order))
+    shown = np.zeros(len(task), bool)
+    for code, size in enumerate(sizes):
         count = min(amount, size // 2) if amount >= 1 else min(round(amount * size), size - 1)
-        shown[rng.permutation(np.flatnonzero(labels.given == code))[: max(1, count)]] = True
-    return shown
+        shown[rng.permutation(np.flatnonzero((task.strata == code) & allowed))[: max(1, count)]] = (
+            True
+        )
+    asked = ~shown if order is None else ~allowed
+    if sampling.groups is not None:
+        asked &= ~np.isin(sampling.groups[task.rows], sampling.groups[task.rows[shown]])
+    return shown, asked if sampling.among is None else asked & sampling.among[task.rows]
 
 
 def _tally(metric: str, trial: Trial, outcome: HeldOut) -> tuple[float, float, int, int, bool]:
-    score, answered = METRICS[metric].score, outcome.answered
-    truth = trial.targets.given[~trial.shown][answered]
-    sizes = np.bincount(trial.targets.given).astype(float)
-    scores = [np.nan, np.nan]
+    task, answered = trial.task, outcome.answered
+    truth, scores = task.given[trial.asked][answered], [np.nan, np.nan]
     if len(truth):
-        scores = [
-            score(s, truth) for s in (outcome.scores[answered], np.tile(sizes, (len(truth), 1)))
-        ]
+        said = outcome.scores[answered], np.tile(task.mean, (len(truth), 1))
+        scores = [task.metrics[metric].score(rows, truth) for rows in said]
     return scores[0], scores[1], len(truth), len(answered), outcome.converged
 
 
-def _notes(labels: Classes, largest_count: float, unreached: float) -> list[str]:
-    notes = []
-    if n_short := np.count_nonzero(np.maximum(labels.counts // 2, 1) < largest_count):
+def _notes(task: Task, largest_count: float, unreached: float) -> list[str]:
+    notes, sizes = [], np.bincount(task.strata)
+    if n_short := np.count_nonzero(np.maximum(sizes // 2, 1) < largest_count):
         notes.append(
-            f"{n_short} of the {len(labels.names)} classes have too few labels to show "
+            f"{n_short} of the {len(sizes)} classes have too few labels to show "
             f"{largest_count}; a class shows at most half of its labels."
         )
     if unreached:
@@ -245,7 +204,9 @@ def _notes(labels: Classes, largest_count: float, unreached: float) -> list[str]
     return notes
 
 
-def _read_methods(methods: Any) -> list[Classifier]:
+def _read_methods(job: str, methods: Any) -> list[Predictor]:
+    if methods is _USUAL_METHODS:
+        methods = [name for name in methods if name in METHODS_OF[job]]
     pairs: Any = (
         methods.items() if isinstance(methods, Mapping) else [(m, {}) for m in _listed(methods)]
     )
@@ -254,11 +215,11 @@ def _read_methods(methods: Any) -> list[Classifier]:
             "methods must be one or more names, or a mapping from name to options such as "
             f"{{'lgc': {{'alpha': 0.9}}}}; got {methods!r}."
         )
-    return list({c.name: c for c in (Classifier.of(*pair) for pair in pairs)}.values())
+    return list({p.name: p for p in (Predictor.of(job, *pair) for pair in pairs)}.values())
 
 
-def _read_amounts(labels_per_class: Any, share: Any, labels: Classes) -> list[Any]:
-    most = labels.counts.max() // 2
+def _read_amounts(labels_per_class: Any, share: Any, task: Task) -> list[Any]:
+    most = np.bincount(task.strata).max(initial=0) // 2
     if not most:
         raise AnisodiffError(
             "Every class has only one label, so none can be hidden. Label more nodes."

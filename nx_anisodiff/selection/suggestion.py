@@ -14,15 +14,17 @@ from typing import Any
 import numpy as np
 
 from ..adapters.graphs import Symmetrize
-from ..adapters.labels import to_classes
-from ..adapters.nodes import to_mask
-from ..catalog import Classifier
+from ..data import Data
 from ..graph import Graph
 from ..linalg.matrices import Floats, Ints, Mask, unit_rows
 from ..linalg.threads import one_core
 from ..options import Count, check
+from ..predictor import Predictor
 from ..prepared import read
 from ..running import running
+from ..shift import label_density
+from ..tasks import Task
+from .reading import JobName, read_one_task
 
 # The nodes, and the labels, that are compared with each other at a time.
 _POOL = 2500
@@ -33,16 +35,19 @@ _SKETCH_DIMENSIONS, _SKETCH_STEPS = 128, 10
 
 def suggest(
     G: Any,
-    labels: Any,
+    labels: Any = None,
     n: int = 10,
     *,
     among: Iterable[Hashable] | None = None,
     method: str = "auto",
+    job: JobName = None,
     features: Any = None,
     weight: Hashable | None = "weight",
     symmetrize: Symmetrize = "sum",
     directed: bool | None = None,
     edge_type: Hashable | None = None,
+    edge_features: Any = None,
+    guesses: Any = None,
     seed: int = 0,
     n_jobs: int | None = None,
     **options: Any,
@@ -51,8 +56,13 @@ def suggest(
 
     Parameters
     ----------
-    G, labels, method, features, weight, symmetrize, directed, edge_type, seed, n_jobs, **options
-        As for `propagate`. Nothing is written to `G`.
+    G, method, features, weight, symmetrize, directed, edge_type, edge_features, guesses
+        As for `propagate`. So are `seed`, `n_jobs` and `**options`. Nothing is written to `G`.
+    labels : optional
+        The classes, values or tags so far. With none, the batch is spread over the graph.
+    job : {"propagate", "regress", "tag"}, optional
+        What the `labels` are: classes, numbers or tags. By default, sets and lists are tags, 15 or
+        more different measurements are numbers, and all else is classes.
     n : int, default=10
         The size of the batch. It is shorter if fewer nodes lack a label.
     among : collection of nodes, optional
@@ -63,13 +73,19 @@ def suggest(
     list
         Unlabelled nodes (on igraph or a matrix, their indices), the most useful first.
 
+    Raises
+    ------
+    AnisodiffError
+        If an input or an option cannot be used.
+
     Notes
     -----
     Components without a label come first, by size, each through its best connected node. The
     largest always does. The others must have a quarter of the nodes that there are per label.
 
     Each further node is the one that most resembles uncertain nodes which neither a label nor
-    an earlier choice resembles as much. So a batch is varied, and avoids outliers.
+    an earlier choice resembles as much. Nodes with no label near them count for more, since a
+    class may be missing there. So a batch is varied, and avoids outliers.
 
     Examples
     --------
@@ -78,34 +94,37 @@ def suggest(
     >>> suggest(G, {0: "left", 4: "right"}, n=2)
     [5, 2]
     """
+    arguments = locals()
     check("n", n, Count)
-    classifier = Classifier.of(method, options)
-    reading = read(
-        G,
-        features=features,
-        weight=weight,
-        symmetrize=symmetrize,
-        directed=directed,
-        edge_type=edge_type,
-    )
-    adapter, labels, label_columns = reading.known(labels)
-    known = to_classes(adapter, labels)
-    open_nodes = to_mask(adapter, among, "among") & ~known.labelled
-    n = min(n, int(open_nodes.sum()))
+    reading = read(G, arguments, labels)
     with running(method, n_jobs):
-        graph = reading.graph(seed, label_columns)
-        prediction = classifier(graph, known)
-        rows = _unreached_hubs(graph, open_nodes & ~prediction.reached, len(known) + n)[:n].tolist()
+        if guesses is None and (labels is None or not (isinstance(labels, str) or len(labels))):
+            data, taken, allowed = reading.data(seed), [], reading.sampling(arguments)[0].among
+            doubt: Floats = np.ones(len(data))
+            unreached: Mask = np.ones(len(data), bool)
+        else:
+            question = read_one_task(reading, labels, arguments)
+            data, [known], allowed = question.data, question.known.tasks, question.sampling.among
+            predictor = Predictor.of(known.job, method, options)
+            scores, reached, _ = predictor.answer(data, known, np.arange(len(data)))
+            taken, unreached, doubt = (
+                known.rows.tolist(),
+                ~reached,
+                _doubt(data.graph, known, scores),
+            )
+        open_nodes = np.ones(len(data), bool) if allowed is None else allowed
+        open_nodes[taken] = False
+        n = min(n, int(open_nodes.sum()))
+        rows = _unreached_hubs(data, open_nodes & unreached, max(len(taken) + n, 1))[:n].tolist()
         open_nodes[rows] = False
-        positions, doubt = _positions(graph), _doubt(prediction.scores)
-        picks = _cover(positions, doubt, open_nodes, [*known.rows, *rows], graph.seed)
+        picks = _cover(_positions(data), doubt, open_nodes, [*taken, *rows], seed)
         rows += islice(picks, n - len(rows))
-    return [graph.nodes[row] for row in rows]
+    return [data.graph.nodes[row] for row in rows]
 
 
-def _unreached_hubs(graph: Graph, unreached: Mask, n_labels: int) -> Ints:
+def _unreached_hubs(data: Data, unreached: Mask, n_labels: int) -> Ints:
     """The heaviest of these nodes in each component that deserves a label, largest first."""
-    graph = graph.features.fused_graph if graph.features else graph
+    graph = data.features.fused_graph() if data.features else data.graph
     rows = np.flatnonzero(unreached)
     rows = rows[np.argsort(-graph.degree[rows], kind="stable")]
     _, first, sizes = np.unique(graph.component[rows], return_index=True, return_counts=True)
@@ -115,18 +134,20 @@ def _unreached_hubs(graph: Graph, unreached: Mask, n_labels: int) -> Ints:
     return rows[first[order[worthwhile]]]
 
 
-def _doubt(scores: Floats) -> Floats:
-    """One minus the lead of the best class; never quite 0, so that every node can be drawn."""
-    best_two = np.sort(scores, axis=1)[:, -2:]
-    return 1 - np.ptp(best_two, axis=1) + 1e-6
+def _doubt(graph: Graph, known: Task, scores: Floats) -> Floats:
+    """What there is to learn at each node; never quite 0, so that every node can be drawn."""
+    scatter = abs(graph.P @ scores**2 - (graph.P @ scores) ** 2).sum(axis=1)
+    doubt, density = known.doubt(scores, scatter), label_density(graph, known.rows)
+    remote = np.maximum(1 - 5 * density * len(graph) / max(len(known), 1), 0)
+    return doubt + doubt.mean() * remote + 1e-6
 
 
-def _positions(graph: Graph) -> Floats:
+def _positions(data: Data) -> Floats:
     """A unit row per node, such that nodes with close rows tend to share a class."""
-    features = graph.features
+    features = data.features
     if features and features.own.directional and features.smoothed.known.mean() > 0.9:
         return features.smoothed.rows
-    graph = features.fused_graph if features else graph
+    graph = features.fused_graph() if features else data.graph
     return graph.remember(_sketch, lambda: _sketch(graph))
 
 
@@ -162,7 +183,7 @@ def _cover(
             drawn = rng.choice(pool, _POOL, p=demand / demand.sum())
             pool, demand = np.unique(drawn, return_counts=True)
         demand = demand.astype(np.float32)
-        served = likeness(pool, rng.permutation(taken)[:_POOL]).max(axis=1)
+        served = likeness(pool, rng.permutation(taken)[:_POOL].astype(int)).max(axis=1, initial=0)
         offers, available = likeness(pool, pool), np.ones(len(pool), bool)
         gains = np.einsum("ij,i->j", np.maximum(offers - served[:, np.newaxis], 0), demand)
         for _ in range(-(-len(pool) // 2)):

@@ -1,11 +1,29 @@
 """Run many trials at once, through joblib."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-from ..learning.crossfit import HeldOut, Trial
+from ..data import Data
+from ..linalg.matrices import Mask
+from ..model import HeldOut
+from ..predictor import Predictor
 from ..progress import advance, stage
 from ..running import running
+from ..tasks import Task
+
+
+class Trial(NamedTuple):
+    """One whole run, which is told some of the labels and asked for others."""
+
+    predictor: Predictor
+    data: Data
+    task: Task
+    shown: Mask
+    asked: Mask
+
+    def __call__(self) -> HeldOut:
+        shown, rows = self.task.subset(self.shown), self.task.rows[self.asked]
+        return self.predictor.answer(self.data, shown, rows)
 
 
 def run_trials(

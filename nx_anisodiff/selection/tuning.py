@@ -10,16 +10,18 @@ from scipy import sparse
 from ..adapters.graphs import Symmetrize, adapt, to_graph
 from ..adapters.knn import to_cloud
 from ..adapters.labels import to_classes
-from ..catalog import METHODS, Classifier, Setting
+from ..catalog import METHODS, METHODS_OF, Setting
+from ..data import Data, NodeTable
 from ..errors import AnisodiffError
-from ..features import Features, Table
-from ..graph import Graph
 from ..neighbors import Metric, nearest, neighbor_weights
 from ..options import Seed, check, check_choice
+from ..predictor import Predictor
 from ..prepared import read
 from ..running import running
-from ..targets import Classes
-from .contest import choose
+from ..split import Sampling, Split
+from ..tasks import Classes
+from .contest import N_FOLDS, choose
+from .reading import JobName, read_one_task
 
 
 class KnnOptions(NamedTuple):
@@ -35,9 +37,12 @@ def tune(
     *,
     method: str,
     grid: Mapping[str, Iterable[Any]] | None = None,
+    job: JobName = None,
     features: Any = None,
     weight: Hashable | None = "weight",
     symmetrize: Symmetrize = "sum",
+    time: Any = None,
+    groups: Any = None,
     seed: int = 0,
     n_jobs: int | None = None,
     progress: bool = False,
@@ -46,8 +51,11 @@ def tune(
 
     Parameters
     ----------
-    G, labels, features, weight, symmetrize
-        As for `propagate`. Nothing is written to `G`.
+    G, labels, features, weight, symmetrize, time, groups
+        As for `propagate`. The labels may also be values or tags. Nothing is written to `G`.
+    job : {"propagate", "regress", "tag"}, optional
+        What the `labels` are: classes, numbers or tags. By default, sets and lists are tags, 15 or
+        more different measurements are numbers, and all else is classes.
     method : str
         The method to tune.
     grid : mapping, optional
@@ -67,8 +75,8 @@ def tune(
     Notes
     -----
     A setting is scored by the Brier score of the held-out labels, taken after raising its scores
-    to the power that suits them best. It replaces the defaults only if it is better by more than
-    one standard error of the difference.
+    to the power that suits them best; numbers and tags by their squared error. It replaces the
+    defaults only if it is better by more than one standard error of the difference.
 
     Examples
     --------
@@ -80,14 +88,15 @@ def tune(
     >>> ad.propagate(G, labels, method="lgc", **best).labels[32]
     'Officer'
     """
-    settings = _read_grid(method, grid)
-    reading = read(G, features=features, weight=weight, symmetrize=symmetrize)
-    adapter, labels, label_columns = reading.known(labels)
-    known = to_classes(adapter, labels)
+    arguments = locals()
     with running("tune", n_jobs, progress):
-        graph = reading.graph(seed, label_columns)
-        candidates = [Classifier.of(method, setting).on(graph) for setting in settings]
-        return settings[choose(candidates, known, graph.seed, n_jobs)[0]]
+        question = read_one_task(read(G, arguments, labels), labels, arguments)
+        data, [known] = question.data, question.known.tasks
+        settings = _read_grid(method, grid, known.job)
+        candidates = [(Predictor.of(known.job, method, setting), data) for setting in settings]
+        return settings[
+            choose(candidates, Split.of(data, known, N_FOLDS, question.sampling), n_jobs)[0]
+        ]
 
 
 def tune_knn(
@@ -149,7 +158,7 @@ def tune_knn(
     )
 
 
-def knn_graphs(points: Any, method: str, metric: Metric, seed: int) -> list[Graph]:
+def knn_graphs(points: Any, method: str, metric: Metric, seed: int) -> list[Data]:
     """The graphs that compete for this method, from one search."""
     row = METHODS[method]
     if row.needs_coordinates and metric == "precomputed":
@@ -161,24 +170,24 @@ def knn_graphs(points: Any, method: str, metric: Metric, seed: int) -> list[Grap
             adapt(neighbor_weights(indices[:, :k], distances[:, :k], exponent=exponent))
         )
         graph.seed = seed
-        if row.needs_coordinates:
-            graph.features = Features(graph, Table(points, np.ones(len(graph), bool)))
-        graphs.append(graph)
+        table = NodeTable(points, np.ones(len(graph), bool)) if row.needs_coordinates else None
+        graphs.append(Data.of(graph, table))
     return graphs
 
 
 def choose_graph_and_options(
-    method: str, graphs: list[Graph], labels: Classes, settings: list[Setting], n_jobs: int | None
+    method: str, graphs: list[Data], labels: Classes, settings: list[Setting], n_jobs: int | None
 ) -> tuple[int, int]:
     """Return the position of the best graph, and of the best setting for that graph."""
     order = sorted(range(len(settings)), key=lambda i: settings[i] != METHODS[method].for_any_graph)
-    classifiers, seed = [Classifier.of(method, settings[i]) for i in order], graphs[0].seed
+    predictors = [Predictor.of(labels.job, method, settings[i]) for i in order]
+    split = Split.of(Data(graphs[0].graph), labels, N_FOLDS, Sampling())
     # Validation cannot see a part that a sparser graph cuts off from all the labels.
-    reached = [graph.reached_from(labels.rows).sum() for graph in graphs]
+    reached = [data.graph.reached_from(labels.rows).sum() for data in graphs]
     usable = [i for i, count in enumerate(reached) if count >= reached[0]]
-    winner, losses = choose([classifiers[0].on(graphs[i]) for i in usable], labels, seed, n_jobs)
-    candidates = [classifier.on(graphs[usable[winner]]) for classifier in classifiers]
-    return usable[winner], order[choose(candidates, labels, seed, n_jobs, losses)[0]]
+    winner, losses = choose([(predictors[0], graphs[i]) for i in usable], split, n_jobs)
+    candidates = [(predictor, graphs[usable[winner]]) for predictor in predictors]
+    return usable[winner], order[choose(candidates, split, n_jobs, losses)[0]]
 
 
 def _point_labels(ids: Any, labels: Any) -> Classes:
@@ -190,10 +199,11 @@ def _point_labels(ids: Any, labels: Any) -> Classes:
     return to_classes(adapt(nx.empty_graph(ids)), labels)
 
 
-def _read_grid(method: str, grid: Any) -> list[Setting]:
-    check_choice("method", method, METHODS)
-    if grid is None:
-        return METHODS[method].settings
+def _read_grid(method: str, grid: Any, job: str = Classes.job) -> list[Setting]:
+    check_choice("method", method, METHODS_OF[job])
+    if grid is None:  # only classes can be balanced
+        built_in = METHODS_OF[job][method].settings
+        return [setting for setting in built_in if job == Classes.job or "balance" not in setting]
     if not isinstance(grid, Mapping):
         raise AnisodiffError(f"grid must map each option to the values to try, got {grid!r}.")
     axes = []
@@ -203,5 +213,5 @@ def _read_grid(method: str, grid: Any) -> list[Setting]:
             raise AnisodiffError(f"grid[{name!r}] must list one or more values, got {values!r}.")
     settings = [dict(zip(grid, values, strict=True)) for values in product(*axes)]
     for setting in settings:
-        Classifier.of(method, setting)
+        Predictor.of(job, method, setting)
     return [{}, *settings]

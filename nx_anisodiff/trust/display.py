@@ -1,5 +1,6 @@
 """Facts, notes and tables that print as text, and show in a notebook as HTML."""
 
+import sys
 import textwrap
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -12,6 +13,7 @@ class Table(NamedTuple):
     header: Sequence[Any]
     #: A name, and then text, whole numbers, and floats, which are shown to three digits.
     rows: Sequence[Sequence[Any]]
+    explanation: str = ""
 
     def cells(self) -> list[list[str]]:
         rows = ([_name(first), *map(_cell, rest)] for first, *rest in self.rows)
@@ -31,7 +33,8 @@ class Table(NamedTuple):
         body = "".join(f"<tr><td>{'</td><td>'.join(row)}</td></tr>" for row in rows)
         head = f"<tr><th>{'</th><th>'.join(header)}</th></tr>"
         table = f"<table><thead>{head}</thead><tbody>{body}</tbody></table>"
-        return f"<h3>{escape(self.title)}</h3>{table}"
+        words = f"<p>{escape(self.explanation)}</p>" * bool(self.explanation)
+        return f"<h3>{escape(self.title)}</h3>{words}{table if rows else '<p>There are none.</p>'}"
 
     def as_pandas(self) -> Any:
         import pandas as pd
@@ -49,19 +52,23 @@ class Display(ABC):
     @abstractmethod
     def _tables(self) -> list[Table]: ...
 
-    def to_pandas(self) -> Any:
-        """The first table, as a DataFrame."""
-        return self._tables()[0].as_pandas()
-
     def __repr__(self) -> str:
         facts = "\n".join(f"{name}: {fact}" for name, fact in self._facts().items())
         notes = (textwrap.fill(note, 96) for note in self.notes)
-        return "\n\n".join([facts, *notes, *(t.as_text() for t in self._tables() if t.rows)])
+        text = "\n\n".join([facts, *notes, *(t.as_text() for t in self._tables() if t.rows)])
+        return printable(text)
 
     def _repr_html_(self) -> str:
         notes = "".join(f'<p class="note">{escape(note)}</p>' for note in self.notes)
         tables = "".join(table.as_html() for table in self._tables() if table.rows)
         return f"<div>{facts_as_html(self._facts())}{notes}{tables}</div>"
+
+
+def printable(text: str) -> str:
+    """With a spelling that standard output can encode, as Windows' older code pages cannot all."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    text = text if "²".encode(encoding, "ignore") else text.replace("²", "^2")
+    return text.encode(encoding, "backslashreplace").decode(encoding)
 
 
 def facts_as_html(facts: dict[str, str]) -> str:
@@ -70,6 +77,8 @@ def facts_as_html(facts: dict[str, str]) -> str:
 
 
 def _cell(value: Any) -> str:
+    if isinstance(value, set):
+        return ", ".join(sorted(map(_name, value))) or "(none)"
     if not isinstance(value, float):
         return _name(value)
     if value != value:

@@ -1,131 +1,138 @@
-"""Which labels, and which evidence, lie behind one prediction."""
+"""Which labels, neighbours and columns lie behind one prediction."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..catalog import Classifier, graph_for
-from ..learning.evidence import gather
-from ..learning.members import line_up
-from ..learning.pool import Guesses
-from ..learning.run import Run
-from ..linalg.matrices import Ints
+from ..linalg.matrices import Floats, divide
 from ..methods.laplace import laplace_influence
-from ..targets import Classes
+from ..tasks import Classes
+from .attribution import Effects
 from .display import Display, Table
+from .run import Run
 
-_LABELS_PRINTED = 10
+_PRINTED = 10
 _WORTH_MENTIONING = 0.02
 
 
 class Part(NamedTuple):
     node: Hashable
-    given: Hashable
+    given: Any
     contribution: float
+
+
+class Neighbour(NamedTuple):
+    node: Hashable
+    answer: Any
+    support: float
 
 
 class Clue(NamedTuple):
     name: str
     weight: float
-    points_to: Hashable | None
+    points_to: Any
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Explanation(Display):
-    """Why a node got its class. It prints as text, and ``to_pandas()`` gives the `parts`.
+    """Why a node got its answer. It prints as text, and ``to_pandas()`` gives the `parts`.
 
     Attributes
     ----------
     node, prediction
-        The node and its class, which is None if no label reaches it.
+        The node and its answer, which is None if nothing known reaches it.
+    evidence : list of named tuples
+        ``(name, weight, points_to)`` for the things that moved this node's answer most: a column
+        by its name, ``"(edges)"``, a type of edges, or the guesses. `weight` is its share, and
+        `points_to` the class or tag that it favours, or ``"higher"`` or ``"lower"``. It is
+        approximate, and empty for a named method that had no features.
+    neighbours : list of named tuples
+        ``(node, answer, support)`` for the neighbours that agree most with the prediction, by the
+        weight of their edge and by their own scores.
+    parts : list of named tuples
+        ``(node, given, contribution)`` for each known node that counts, the largest first. If
+        `exact`, the contributions of a class sum to the node's entry for it in ``result.values``.
     exact : bool
         Whether the `parts` are those of the method itself. If not, they are the chances that a
-        random walk from the node meets each label first.
-    parts : list of named tuples
-        ``(node, given, contribution)`` for each labelled node that counts, the largest first. A
-        label contributes to its own class. If `exact`, the contributions of a class sum to the
-        node's entry for it in ``result.values``.
+        random walk from the node meets each known node first.
     value : float
-        The sum of the contributions of the predicted class.
-    evidence : list of named tuples
-        For a method that learns, ``(name, weight, points_to)``: each piece of evidence, its share
-        of the result as a whole, and the class that it points to at this node, if it points to one.
+        The sum of the contributions of the predicted class; for other jobs, of them all.
     """
 
     node: Hashable
-    prediction: Hashable | None
+    prediction: Any
     exact: bool
     parts: list[Part]
     value: float
     evidence: list[Clue]
+    neighbours: list[Neighbour]
     notes: list[str]
 
     def to_pandas(self) -> object:
         return Table("", Part._fields, self.parts).as_pandas()
 
     def _facts(self) -> dict[str, str]:
-        facts = {f"Node {self.node!r}": repr(self.prediction)}
         kind = "exact" if self.exact else "approximate"
-        return facts | {f"Contributions of that class ({kind})": f"{self.value:.4g}"}
+        facts = {f"Node {self.node!r}": repr(self.prediction)}
+        return facts | {f"Contributions to that answer ({kind})": f"{self.value:.4g}"}
 
     def _tables(self) -> list[Table]:
         return [
-            Table("The labels that count most", Part._fields, self.parts[:_LABELS_PRINTED]),
-            Table("The evidence", ["evidence", "weight", "points to"], self.evidence),
+            Table("What counted most", ["column", "weight", "points to"], self.evidence),
+            Table("The neighbours that agree most", Neighbour._fields, self.neighbours),
+            Table("The known nodes that count most", Part._fields, self.parts[:_PRINTED]),
         ]
 
 
-def explain(run: Run[Classes], row: int, pointers: dict[str, Ints]) -> Explanation:
-    classifier, labels, graph = run.predict, run.targets, run.graph
-    assert isinstance(classifier, Classifier)
-    method, [node] = classifier.method, run.nodes_at(np.array([row]))
-    exact, code = method.influence is not None, int(run.prediction.scores[row].argmax())
+def explain(
+    run: Run, row: int, effects: Callable[[], Effects], answers: Callable[[Floats], list[Any]]
+) -> Explanation:
+    """`answers` puts rows of scores in the user's terms."""
+    predictor, task, scores = run.fitter.predictor, run.task, run.prediction.scores
+    method, [node], data = predictor.method, run.nodes_at(np.array([row])), run.data
+    exact = method.influence is not None
     if not run.prediction.reached[row]:
-        return Explanation(node, None, exact, [], 0, [], ["No label can reach this node."])
+        return Explanation(node, None, exact, [], 0, [], [], ["No label can reach this node."])
 
-    if not method.learns:
-        graph = graph_for(classifier.name, method, graph)
-    elif graph.features and not graph.reached_from(labels.rows)[row]:
-        graph = graph.features.fused_graph
-    if method.influence:
-        influence = method.influence(graph, labels, row, classifier.options)
-    else:
-        influence = laplace_influence(graph, labels, row, {"tol": 1e-4})
+    graph = data.graph if method.learns else predictor.graph_of(data)
+    if method.learns and data.features and not graph.reached_from(task.rows)[row]:
+        graph = data.features.fused_graph()
+    options = predictor.options if exact else {"tol": 1e-4}
+    influence = (method.influence or laplace_influence)(graph, task, row, options)
     order = np.argsort(-abs(influence), kind="stable")[: np.count_nonzero(influence)]
-    given = [labels.names[code] for code in labels.given[order]]
-    parts = zip(run.nodes_at(labels.rows[order]), given, influence[order].tolist(), strict=True)
+    parts = zip(
+        run.nodes_at(task.rows[order]),
+        answers(task.known[order]),
+        influence[order].tolist(),
+        strict=True,
+    )
+    same = task.given == scores[row].argmax() if isinstance(task, Classes) else slice(None)
 
-    notes = ["This node was given its class."] if labels.labelled[row] else []
-    clues = []
-    if (account := run.prediction.account) and not notes:
-        for (name, _), weight in sorted(account.importance.items(), key=lambda item: -item[1]):
-            pointed = pointers[name][row] if name in pointers else -1
-            if weight >= _WORTH_MENTIONING:
-                clues.append(Clue(name, weight, labels.names[pointed] if pointed >= 0 else None))
-    value = float(influence[labels.given == code].sum())
-    return Explanation(
-        node, labels.names[code], exact, [Part(*p) for p in parts], value, clues, notes
+    edges, usual = data.graph.weights[[row]], scores[run.prediction.reached].mean(axis=0)
+    alike = np.einsum("ij,j->i", scores[edges.indices] - usual, scores[row] - usual)
+    support = divide(edges.data * alike, abs(edges.data * alike).sum())
+    best = np.argsort(-support, kind="stable")[: min(5, np.count_nonzero(support > 0))]
+    beside = edges.indices[best]
+    neighbours = zip(
+        run.nodes_at(beside), answers(scores[beside]), support[best].tolist(), strict=True
     )
 
-
-def pointers_of(run: Run[Classes]) -> dict[str, Ints]:
-    """The class that each weighty piece of evidence points to at each node, or -1."""
-    account, labels, graph = run.prediction.account, run.targets, run.graph
-    weights = account.importance if account else {}
-    wanted = {name for (name, _), weight in weights.items() if weight >= _WORTH_MENTIONING}
-    if not wanted:
-        return {}
-
-    def leading(values: np.ndarray) -> Ints:
-        return np.where(np.ptp(values, axis=1) > 0, values.argmax(axis=1), -1).astype(np.int16)
-
-    members = [m for m in line_up(graph, labels, tol=1e-3)[0] if m.name in wanted]
-    guesses = Guesses(labels, members)
-    pointers = {member.name: leading(guesses.logits(member)) for member in members}
-    if wanted - pointers.keys():
-        for part, per_class in gather(graph, labels, slice(None)):
-            if per_class and part.name in wanted:
-                pointers[part.name] = leading(part.values)
-    return pointers
+    notes, clues = [f"This node is a {task.noun}."] * bool(task.labelled[row]), []
+    if (method.learns or data.features) and not notes:
+        moves = dict(effects().at(row))
+        total = sum(float(abs(move).sum()) for move in moves.values())
+        for name, move in sorted(moves.items(), key=lambda item: -abs(item[1]).sum())[:_PRINTED]:
+            if (weight := float(divide(abs(move).sum(), total))) >= _WORTH_MENTIONING:
+                clues.append(Clue(name, weight, task.direction(move)))
+    return Explanation(
+        node,
+        answers(scores[[row]])[0],
+        exact,
+        [Part(*part) for part in parts],
+        float(influence[same].sum()),
+        clues,
+        [Neighbour(*neighbour) for neighbour in neighbours],
+        notes,
+    )

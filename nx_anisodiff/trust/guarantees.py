@@ -1,8 +1,8 @@
 """Thresholds that keep a promise on the predicted nodes, because they kept it on held-out ones.
 
-They assume that the labelled nodes are a random sample of their classes, and hold on average over
-the nodes, not for each. Sets and intervals are conformal (Vovk, Gammerman and Shafer 2005), taken
-from cross-validation where the theory has a split.
+They hold on average over the nodes, not for each. Sets and intervals are conformal (Vovk, Gammerman
+and Shafer 2005), with weights for a shift (Tibshirani et al. 2019), and are taken from
+cross-validation where the theory has a split.
 """
 
 import math
@@ -10,10 +10,10 @@ import math
 import numpy as np
 
 from ..errors import warn
-from ..linalg.matrices import Floats
-from .estimate import Tested, wilson
+from ..linalg.matrices import Floats, Mask
 
-_Z_95_ONE_SIDED = 1.645
+#: The chance that a promised precision is not kept.
+RISK = 0.05
 
 
 def conformal_bound(misses: Floats, weights: Floats, coverage: float, instead: str) -> float:
@@ -30,19 +30,42 @@ def conformal_bound(misses: Floats, weights: Floats, coverage: float, instead: s
     return math.inf
 
 
-def safe_confidence(tested: Tested, precision: float) -> float:
-    """The lowest confidence above which the held-out labels were surely right often enough."""
-    n, needed = tested.weights.sum(), _Z_95_ONE_SIDED**2 * precision / (1 - precision)
-    if n < needed:
+def safe_confidence(confidence: Floats, right: Mask, weights: Floats, precision: float) -> float:
+    """The lowest confidence above which the held-out labels were surely right often enough.
+
+    Thresholds are tested in a fixed sequence, from high to low, until one fails (Angelopoulos et
+    al. 2021). Each test is that of Clopper and Pearson (1934). Where the sequence starts depends on
+    the confidences alone, so all the tests together run no more than the one `RISK`.
+    """
+    from scipy.special import betainc
+
+    order = np.argsort(-confidence, kind="stable")
+    confidence, weights = confidence[order], weights[order]
+    total, worth = weights.cumsum(), weights.cumsum() ** 2 / (weights**2).cumsum()
+    needed = math.ceil(math.log(RISK) / math.log(precision))
+    if worth.max(initial=0) < needed - 0.5:
         warn(
-            f"The labels are too few to promise a precision of {precision:g}: it takes "
-            f"{math.ceil(needed)} that can be held out, and they count as {n:.0f}. So no node is "
+            f"The labels are too few to promise a precision of {precision:g}: it takes {needed} "
+            f"that can be held out, and they count as {worth.max(initial=0):.0f}. So no node is "
             "accepted."
         )
         return math.inf
-    confidence = tested.scores.max(axis=1)
-    order = np.argsort(-confidence, kind="stable")
-    taken, right = tested.weights[order].cumsum(), (tested.weights * tested.right)[order].cumsum()
-    safe = wilson(right / taken, taken, _Z_95_ONE_SIDED)[0] >= precision
-    safe[:-1] &= np.diff(confidence[order]) < 0  # equal confidences stand or fall together
-    return float(confidence[order][safe][-1]) if safe.any() else math.inf
+
+    def chance_of_so_few(errors: Floats) -> Floats:
+        """If the precision were only just too low."""
+        wrong = errors * worth
+        return betainc(np.maximum(worth - wrong, 1e-9), wrong + 1, precision)
+
+    # Equal confidences stand or fall together.
+    steps = np.flatnonzero(np.append(np.diff(confidence) < 0, True) & (worth >= needed - 0.5))
+    if not len(steps):
+        return math.inf
+    expected = chance_of_so_few((weights * (1 - confidence)).cumsum() / total)[steps]
+    # Start where a test is likeliest to pass, going by the confidences; or else a little way in.
+    start = (
+        int(np.argmin(expected + 1e-9 * worth[steps])) if expected.min() < 0.5 else len(steps) // 8
+    )
+    steps = np.append(steps[start : -1 : 1 + len(steps) // 60], steps[-1])
+    passed = chance_of_so_few((weights * ~right[order]).cumsum() / total)[steps] <= RISK
+    n_passed = int(np.append(passed, False).argmin())
+    return float(confidence[steps[n_passed - 1]]) if n_passed else math.inf

@@ -5,11 +5,10 @@ from numbers import Real
 import numpy as np
 
 from ..errors import warn
-from ..learning.run import Run
-from ..targets import Classes
-from .estimate import Estimate
-from .metrics import auc
-from .report import no_better_than_baseline
+from ..tasks import Classes
+from .estimate import Estimate, verdict
+from .report import in_words
+from .run import Run
 
 _PLACEHOLDERS = {"-1", "-1.0", "na", "n/a", "nan", "none", "null", "<na>", "#n/a", "unknown"}
 _PLACEHOLDERS |= {"?", "-", "--", "–", "—", "."}
@@ -32,7 +31,7 @@ def doubt_labels(labels: Classes, all_may_be_known: bool = False) -> None:
             f"have the class {commonest!r}. If that means unlabelled, replace it by None, or by an "
             "empty cell in a file."
         )
-    elif n >= _MANY and _measurements(names, len(labels)):
+    elif are_measurements(names, len(labels)):
         warn(
             f"The labels hold {n:,} different numbers, and each is taken as a class of its own. "
             "To predict a number, use regress."
@@ -49,16 +48,24 @@ def doubt_labels(labels: Classes, all_may_be_known: bool = False) -> None:
         )
 
 
-def doubt_accuracy(estimate: Estimate, labels: Classes) -> None:
-    if estimate.verdict == "nothing" and estimate.quotable:
-        tested, two = estimate.tested, len(labels.names) == 2
-        area = auc(tested.scores, tested.truth) if two else None
-        warn(no_better_than_baseline(estimate, labels.names, area) + " See result.report().")
+def doubt_accuracy(run: Run) -> None:
+    """Warn if the fit learned nothing even by its own training rows, which flatter it."""
+    if not (run.fitted and run.open_nodes.any() and (trained := run.prediction.in_training)):
+        return
+    task, population = run.task.subset(trained.answered), run.fitted.population
+    scores, largest = trained.scores[trained.answered], int(population.argmax())
+    weights = task.row_weights(population)
+    if verdict(scores, task.given, weights, largest) == "nothing":
+        said = scores.argmax(axis=1), largest
+        accuracy, baseline = (float(np.average(x == task.given, weights=weights)) for x in said)
+        found = Estimate(accuracy, (0, 1), baseline, largest, "nothing", 0, False)
+        warn(in_words(found, task.names) + " See result.report().")
 
 
-def doubt_collapse(run: Run[Classes], method: str) -> None:
+def doubt_collapse(run: Run, method: str) -> None:
     """Warn if one class has swallowed the others, though it has no more labels than they do."""
-    labels, predicted = run.targets, run.prediction.scores.argmax(axis=1)[run.open_nodes]
+    labels, predicted = run.task, run.prediction.scores.argmax(axis=1)[run.open_nodes]
+    assert isinstance(labels, Classes)
     if len(predicted) < _NODES_TO_JUDGE or len(labels) < _LABELS_TO_JUDGE:
         return
     sizes = np.bincount(predicted, minlength=len(labels.names)) / len(predicted)
@@ -73,8 +80,8 @@ def doubt_collapse(run: Run[Classes], method: str) -> None:
         )
 
 
-def _measurements(names: list[object], n_labels: int) -> bool:
-    if not all(isinstance(name, Real) for name in names):
+def are_measurements(names: list[object], n_labels: int) -> bool:
+    if len(names) < _MANY or not all(isinstance(name, Real) for name in names):
         return False
     numbers = np.array(names, float)
     if not np.isfinite(numbers).all():

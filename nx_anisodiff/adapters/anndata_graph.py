@@ -1,0 +1,81 @@
+"""AnnData, in which single-cell data is kept: a graph of neighbours, with a table beside it."""
+
+from collections.abc import Hashable, Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from ..errors import AnisodiffError
+from ..linalg.matrices import Csr
+from .base import Adapter, nodes_have_changed, undo
+from .matrix import MatrixAdapter
+
+
+class AnnDataAdapter(Adapter):
+    """The nodes are ``obs_names``, and their attributes the columns of ``obs``."""
+
+    holds_attributes = True
+
+    def __init__(self, G: Any) -> None:
+        self.G, self.nodes = G, G.obs_names.tolist()
+        if not G.obs_names.is_unique:
+            twice = G.obs_names[G.obs_names.duplicated()][0]
+            raise AnisodiffError(f"Two cells are called {twice!r}. Call obs_names_make_unique().")
+
+    @cached_property
+    def _index(self) -> dict[Hashable, int]:
+        return dict(zip(self.nodes, range(len(self.nodes)), strict=True))
+
+    def find(self, key: Any) -> int | None:
+        return self._index.get(key)
+
+    def arcs(self, weight: Hashable | None) -> tuple[Csr, bool]:
+        key = "connectivities" if weight in ("weight", None) else weight
+        if key not in self.G.obsp:
+            raise AnisodiffError(
+                f"The AnnData has no graph obsp[{key!r}]; it has {list(self.G.obsp)}. Compute one "
+                "with scanpy.pp.neighbors, or name another as weight=."
+            )
+        return MatrixAdapter(sparse.csr_array(self.G.obsp[key])).arcs(weight)
+
+    def has_edge_attribute(self, name: Hashable) -> bool:
+        return name in self.G.obsp
+
+    def complete(self, settings: dict[str, Any], features: Any) -> Any:
+        if not isinstance(features, str) or features in self.G.obs:
+            return features
+        if features != "X" and features not in self.G.obsm:
+            raise AnisodiffError(
+                f"features names {features!r}, which is not 'X', a column of obs, or one of obsm's "
+                f"keys {list(self.G.obsm)}."
+            )
+        return self.G.X if features == "X" else self.G.obsm[features]
+
+    def attribute(self, name: str) -> list[Any] | None:
+        return self.G.obs[name].tolist() if name in self.G.obs else None
+
+    def attribute_names(self) -> set[Any]:
+        return set(self.G.obs.columns)
+
+    def refreshed(self) -> "AnnDataAdapter":
+        if (now := AnnDataAdapter(self.G)).nodes != self.nodes:
+            raise nodes_have_changed(len(self.nodes), len(now.nodes))
+        return now
+
+    def write(self, columns: Mapping[str, list[Any]], remove: set[str]) -> None:
+        import pandas as pd
+
+        if any(isinstance(values[0], list) for values in columns.values()):
+            raise AnisodiffError("obs cannot hold vectors. Pass write_scores='columns' or None.")
+        before = self.G.obs
+        obs = before.drop(columns=[*remove - columns.keys()])
+        for name, values in columns.items():
+            numbers = all(value is None or isinstance(value, float) for value in values)
+            obs[name] = np.array(values, float) if numbers else pd.Categorical(values)
+        try:
+            self.G.obs = obs
+        except BaseException:
+            undo(lambda: setattr(self.G, "obs", before))
+            raise

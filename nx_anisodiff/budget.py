@@ -1,0 +1,67 @@
+"""How much work a fit may do. Every amount follows from a few counts, and from no label's value."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from .data import Data
+from .linalg.matrices import Ints, Mask, node_keys
+
+#: A run of the sources is allowed about so many visits to an edge, for each vector of targets.
+WORK = 20_000_000
+# A vector instruction serves this many targets at once.
+_LANES = 16
+# Between so many labels per target, the tricks for few labels fade out, and so does their cost.
+_FEW_LABELS = 40, 80
+
+
+@dataclass(frozen=True)
+class Budget:
+    n_folds: int
+    #: How many of the folds are run to train on.
+    n_trials: int
+    #: The steps of a diffusion.
+    n_steps: int
+    #: The most labels that anything is trained on.
+    n_rows: int
+    n_trees: int
+    n_rounds: int
+    #: From 1 for a few labels per target, to 0 for many.
+    scarcity: float
+    #: Whether neighbours may be searched for among the features.
+    search: bool
+
+    @classmethod
+    def of(cls, data: Data, n_targets: int, n_labels: int, n_shown: int) -> Self:
+        """Of the `n_labels` that there are to train on, `n_shown` lie on the graph."""
+        size = len(data) + int(data.graph.P.n_neighbors.sum()) // 2
+        passes, per_target = WORK / size / -(-n_targets // _LANES), max(n_shown, 1) / n_targets
+        scarcity = float(np.interp((n_shown or n_labels) / n_targets, _FEW_LABELS, [1, 0]))
+        # No more folds than a class has labels, so that each takes as many from every class.
+        n_folds = _between(2, n_labels / n_targets, 5)
+        n_rows = _between(2000, WORK / 100 / n_targets, 20_000)
+        enough = n_folds * n_rows / max(n_labels, 1) + 0.99
+        # The fewer labels there are, the further they have to go.
+        far = 1 + 3 / max(per_target, 1)
+        steps = min(5000 / per_target, far * max(passes, 36), 100 * min(far, 2))
+        width = data.features.own.rows.shape[1] if data.features else 0
+        search = len(data) < WORK / 50 if scarcity else len(data) * width < WORK / 500
+        return cls(
+            n_folds=n_folds,
+            n_trials=_between(1, min(max(passes / 4, 2), enough), n_folds),
+            n_steps=_between(12, steps, 200),
+            n_rows=n_rows,
+            n_trees=3 * _between(8, WORK / 120 / max(min(n_labels, n_rows), len(data) / 20), 40),
+            n_rounds=_between(0, passes / 4, 12),
+            scarcity=scarcity,
+            search=bool(width and search),
+        )
+
+    def sample(self, rows: Ints, factor: float = 1) -> Mask:
+        """About `factor` times `n_rows` of these nodes."""
+        return node_keys(rows, 2**40) * len(rows) < factor * self.n_rows
+
+
+def _between(least: int, amount: float, most: int) -> int:
+    return int(np.clip(amount, least, most))

@@ -1,0 +1,8 @@
+"""Data: the graph's layers, its columns, and all that is cached about them. It knows no labels."""
+
+from .data import Data, Guesses, Schema
+from .embedding import Embedding
+from .features import Features, NodeTable
+from .links import Layer, Links
+
+__all__ = ["Data", "Embedding", "Features", "Guesses", "Layer", "Links", "NodeTable", "Schema"]

@@ -1,0 +1,216 @@
+"""A graph with its features, and all that follows from them without any label."""
+
+from collections.abc import Callable
+from copy import copy
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from itertools import compress
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from scipy import sparse
+
+from ..graph import Graph
+from ..linalg.matrices import Floats, Ints, Mask, reduce_rows, unit_rows, with_data
+from ..linalg.subspace import orthonormal
+from ..linalg.threads import one_core
+from ..operators import Operator
+from .edge_columns import EdgeColumn
+from .features import Encoder, Features, NodeTable
+from .links import Layer, Links, layers_of
+
+# The leading eigenvectors that stand for a node's place in the graph, as many as DeepWalk uses.
+_SPECTRAL_DIMENSIONS, _SUBSPACE_ROUNDS, _STEPS_PER_ROUND = 128, 6, 8
+# A type of edge that is rarer than so many others has too few edges to learn anything from.
+_MOST_TYPES = 1000
+# New data may differ from the old by so many standard deviations before it counts as unlike.
+_DRIFT = 0.5
+
+
+class Guesses(NamedTuple):
+    """A row of `scores` for each node, which sums to 1, or to 0 where there is no guess."""
+
+    classes: list[Any]
+    scores: Floats
+
+    def of(self, classes: list[Any]) -> Floats:
+        """With a column for each of these classes."""
+        place = {name: j for j, name in enumerate(self.classes)}
+        padded = np.pad(self.scores, [(0, 0), (0, 1)])
+        return padded[:, [place.get(name, -1) for name in classes]]
+
+
+@dataclass(frozen=True, eq=False)
+class Schema:
+    """How one graph was read. A model keeps it, to read the next one in the same way."""
+
+    encoder: Encoder | None
+    layers: list[Layer]
+    types: list[str]
+    edge_columns: list[EdgeColumn]
+    #: Scales and directions that were measured on the first graph, by name.
+    fitted: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(eq=False)
+class Data:
+    """Each piece is computed when first needed, and then serves every later run."""
+
+    graph: Graph
+    #: The features as they were given. Most code wants `features`.
+    columns: Features | None = None
+    links: Links | None = None
+    guesses: Guesses | None = None
+    #: The schema of the model that is being applied, if one is.
+    given: Schema | None = None
+
+    @classmethod
+    def of(
+        cls,
+        graph: Graph,
+        table: NodeTable | None,
+        links: Links | None = None,
+        given: Schema | None = None,
+    ) -> Self:
+        wanted = table and (given is None or given.encoder)
+        features = (
+            Features.of(graph, table, given.encoder if given else None)
+            if table and wanted
+            else None
+        )
+        return cls(graph, features, links, None, given)
+
+    def with_guesses(self, guesses: Guesses | None) -> Self:
+        """The same data, which shares all that has been worked out."""
+        if guesses is None:
+            return self
+        twin = copy(self)
+        twin.guesses, twin.schema = guesses, self.schema
+        return twin
+
+    def __len__(self) -> int:
+        return len(self.graph)
+
+    @cached_property
+    def features(self) -> Features | None:
+        """None if they are the same for all nodes, unless a model expects them."""
+        found = self.columns
+        return (
+            found
+            if found and (self.given or found.own.rows.any() or found.measured.any())
+            else None
+        )
+
+    @cached_property
+    def schema(self) -> Schema:
+        if self.given:
+            return replace(self.given, fitted=dict(self.given.fitted))
+        encoder = self.features.encoder if self.features else None
+        links, table = self.links, self.links.table if self.links else None
+        columns = [] if table is None else [EdgeColumn.fit(*item) for item in table.items()]
+        types = links.type_names[:_MOST_TYPES] if links else []
+        return Schema(encoder, layers_of(self.graph, links), types, [c for c in columns if c])
+
+    @cached_property
+    def edge_values(self) -> dict[str, tuple[Floats, Any]]:
+        """By its name, the numbers and the flags of each column of the edges."""
+        table = self.links and self.links.table
+        return {c.column.name: c.read(table) for c in self.schema.edge_columns}
+
+    @cached_property
+    def twins(self) -> Ints | None:
+        """A number for each node, which a few that have just the same features share."""
+        if not self.features:
+            return None
+        matrix, present = self.features.matrix, self.features.table.present
+        if sparse.issparse(matrix):
+            sums = reduce_rows(
+                np.add, with_data(matrix, matrix.data * np.cos(1.0 + matrix.indices))
+            )
+        else:  # unlike BLAS, einsum rounds equal rows equally wherever they lie
+            sums = np.einsum("ij,j->i", matrix, np.cos(1.0 + np.arange(matrix.shape[1])))
+        _, which, sizes = np.unique(sums, return_inverse=True, return_counts=True)
+        twins = len(sizes) + np.arange(len(self))
+        twins[present] = np.where(sizes[which] <= len(self) / 20, which, twins[present])
+        return twins
+
+    def fitted(self, name: str, compute: Callable[[], Any]) -> Any:
+        """Something that is measured on the first graph, and taken over on any other."""
+        if name not in self.schema.fitted:
+            self.schema.fitted[name] = compute()
+        return self.schema.fitted[name]
+
+    @property
+    def linked(self) -> bool:
+        return bool(self.graph.degree.any())
+
+    @cached_property
+    def layers(self) -> dict[Layer, Operator]:
+        """The mean over each kind of neighbour."""
+        graph, (first, *others) = self.graph, self.schema.layers
+        return {first: graph.P} | {o: graph.averaging(o.weights(graph, self.links)) for o in others}
+
+    def familiarity(self) -> tuple[Floats, list[str]]:
+        """For each node, from 1 if it is like those that the model was fitted on, down to 0.
+
+        Beside that, what is unlike: columns that have moved as a whole, or left their range.
+        """
+        degree = np.log1p(self.graph.P.n_neighbors)[:, np.newaxis]
+        parts, names = [degree], ["the number of neighbours"]
+        if self.features:
+            own = self.features.own
+            parts += [self.features.measured, own.known[:, np.newaxis]]
+            names += [*map(repr, self.features.measured_names), "how many nodes have features"]
+        stats = [self.fitted(f"usual {i}", partial(_outline, part)) for i, part in enumerate(parts)]
+        if not self.given:
+            return np.ones(len(self)), []
+        X, (mean, spread, least, most) = np.hstack(parts), np.hstack(stats)
+        moved = abs(X.mean(axis=0, dtype=float) - mean) / spread - _DRIFT - 3 / len(X) ** 0.5
+        beyond = (np.maximum(X - most, least - X) / spread - 3 * _DRIFT).clip(min=0)
+        odd = (moved > 0) | ((beyond > 0).mean(axis=0) > 0.05)
+        excess = max(moved.max(), 0) + beyond.max(axis=1)
+        return 1 / (1 + excess), list(dict.fromkeys(compress(names, odd)))
+
+    def reached_from(self, rows: Ints) -> Mask:
+        """The nodes with a path to one of these or, if one of these has one, to any features."""
+        reached = self.graph.reached_from(rows)
+        if self.guesses:
+            reached |= self.graph.reached_from(np.flatnonzero(self.guesses.scores.any(axis=1)))
+        if self.features:
+            described = self.graph.reached_from(self.features.own.known)
+            if self.given or described[rows].any():
+                return reached | described
+        return reached
+
+    @cached_property
+    def spectral(self) -> Floats:
+        """Unit rows: the leading eigenvectors of S, times their eigenvalues squared.
+
+        A few rounds of subspace iteration find them well enough, and take no longer on a graph
+        whose leading eigenvalues are nearly equal.
+        """
+        graph, width = self.graph, min(_SPECTRAL_DIMENSIONS, len(self))
+        shape = len(graph), min(width + width // 4, len(graph))
+        basis = np.random.default_rng(graph.seed).standard_normal(shape, np.float32)
+        with one_core():
+            for _ in range(_SUBSPACE_ROUNDS):
+                walked = graph.S.walk(basis, _STEPS_PER_ROUND, step=0.6)
+                basis = orthonormal(walked.astype(np.float32, copy=False))
+            values, vectors = np.linalg.eigh(basis.T @ (graph.S @ basis))
+            rows = basis @ (vectors * np.maximum(values, 0) ** 2)[:, -width:].astype(np.float32)
+        rows[graph.degree == 0] = 0
+        return unit_rows(rows)
+
+    @cached_property
+    def with_points(self) -> Graph:
+        """The graph, with the encoded features as the coordinates of its nodes."""
+        assert self.columns
+        table = self.columns.table
+        points = table.placed(self.columns.matrix), table.present
+        return replace(self.graph, points=points, _memo={})
+
+
+def _outline(X: Any) -> Floats:
+    """The mean, the spread, the least and the greatest of each column."""
+    spread = np.maximum(X.std(axis=0, dtype=float), 0.3)
+    return np.array([X.mean(axis=0, dtype=float), spread, X.min(axis=0), X.max(axis=0)])

@@ -1,0 +1,162 @@
+"""Node features on a graph: their embedding, its smoothed form, and the edges that they add."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+from ..errors import AnisodiffError
+from ..graph import Graph
+from ..linalg.matrices import (
+    Csr,
+    Floats,
+    Ints,
+    Mask,
+    divide,
+    membership,
+    plain_arrays,
+    unit_rows,
+)
+from ..neighbors import nearest, neighbor_weights
+from ..operators import Operator
+from .columns import Column, encode, fit_columns
+from .embedding import Embedder, Embedding
+
+N_NEIGHBORS = 15
+_SMOOTHING, _SMOOTHING_STEPS = 0.8, 10
+# Where the true neighbours are hard to find, they are hardly closer than those found in so many
+# cells.
+_QUICK_SEARCH = 14
+
+
+@dataclass(frozen=True, eq=False)
+class NodeTable:
+    """A DataFrame, or a dense or sparse matrix of finite numbers, for the `present` nodes."""
+
+    values: Any
+    present: Mask
+
+    @property
+    def named(self) -> bool:
+        return hasattr(self.values, "columns")
+
+    def placed(self, rows: Any) -> Any:
+        """These rows at the present nodes, and zeros at the others."""
+        if self.present.all():
+            return rows
+        source = np.where(self.present, self.present.cumsum() - 1, -1)
+        return membership(source, rows.shape[0], rows.dtype) @ rows
+
+
+@dataclass(frozen=True, eq=False)
+class Encoder:
+    """All that it takes to read another table as the first one was read."""
+
+    #: None for a matrix, whose columns have no names.
+    columns: list[Column] | None
+    width: int
+    embedder: Embedder
+
+    def names(self, encoded: Ints) -> list[str]:
+        if self.columns is None:
+            return [f"column {j}" for j in encoded.tolist()]
+        starts = np.cumsum([column.width for column in self.columns])
+        return [self.columns[i].name for i in starts.searchsorted(encoded, "right").tolist()]
+
+    def matrix(self, table: NodeTable) -> Any:
+        if self.columns is not None and not table.named:
+            raise AnisodiffError(
+                "The model was fitted on features with named columns, such as "
+                f"{[column.name for column in self.columns[:3]]}. Pass a DataFrame that has them."
+            )
+        if self.columns is not None:
+            return encode(table.values, self.columns)
+        values = encode(table.values, fit_columns(table.values)) if table.named else table.values
+        if values.shape[1] != self.width:
+            raise AnisodiffError(
+                f"The model was fitted on a matrix of {self.width:,} features, and this one has "
+                f"{values.shape[1]:,}. Pass a matrix with the same columns, in the same order."
+            )
+        return values
+
+
+@dataclass(eq=False)
+class Features:
+    """The `table` of the nodes of `graph`, as `encoder` reads it. Nothing here knows a label."""
+
+    graph: Graph
+    table: NodeTable
+    encoder: Encoder
+    #: The encoded columns, for the present nodes.
+    matrix: Any
+    #: The measurements and flags among them, standardised, for all the nodes.
+    measured: Floats
+    own: Embedding
+
+    @classmethod
+    def of(cls, graph: Graph, table: NodeTable, encoder: Encoder | None = None) -> Self:
+        """Fit an encoder to the table, unless a model brings its own."""
+        if encoder:
+            matrix = encoder.matrix(table)
+            measured, rows = encoder.embedder(matrix)
+        else:
+            columns = fit_columns(table.values) if table.named else None
+            matrix = table.values if columns is None else encode(table.values, columns)
+            counters = np.flatnonzero([c.counter for c in columns or () for _ in range(c.width)])
+            embedder, measured, rows = Embedder.fit(matrix, counters, graph.seed)
+            encoder = Encoder(columns, matrix.shape[1], embedder)
+        rows, directional = table.placed(rows), encoder.embedder.directional
+        known = np.asarray(rows.any(axis=1)) if directional else table.present
+        own = Embedding(rows, known, directional)
+        return cls(graph, table, encoder, matrix, table.placed(measured), own)
+
+    @property
+    def measured_names(self) -> list[str]:
+        """The user's column that each of the `measured` ones comes from."""
+        return self.encoder.names(self.encoder.embedder.measurements.columns)
+
+    @cached_property
+    def smoothed(self) -> Embedding:
+        """A mean of the features nearby: Z ← 0.8 Ŝ Z + 0.2 Z₀, with Ŝ normalised from W + I."""
+        own, weights = self.own, self.graph.weights
+        if not (weights.nnz and own.known.any()):
+            return own
+        looped = weights / weights.data.mean() + sparse.eye_array(len(own.rows), format="csr")
+        root = looped.sum(axis=1) ** -0.5
+        S = Operator(self.graph.engine, np.float32, looped, root, root)
+        mass = S.spread(own.known[:, np.newaxis], _SMOOTHING, _SMOOTHING_STEPS)
+        mass[mass < 1e-20] = 0
+        mean = divide(S.spread(own.rows, _SMOOTHING, _SMOOTHING_STEPS), mass)
+        return own._replace(rows=unit_rows(mean) if own.directional else mean, known=mass[:, 0] > 0)
+
+    def fused_graph(self, max_probes: float = _QUICK_SEARCH) -> Graph:
+        """W / ΣW + K / ΣK, where K joins each node that has features to those most like it."""
+
+        def fuse() -> Graph:
+            W, K = self.graph.weights, self._neighbor_weights(self.smoothed, max_probes)
+            if not K.nnz:
+                return self.graph
+            return self.graph.reweighted(plain_arrays(W + K * (W.sum() / K.sum()) if W.nnz else K))
+
+        return self.graph.remember((Features, max_probes), fuse)
+
+    @cached_property
+    def own_graph(self) -> Graph:
+        """Each node joined to those whose own features are most like its own, and to no others."""
+        if not self.graph.weights.nnz:
+            return self.fused_graph()
+        return self.graph.reweighted(plain_arrays(self._neighbor_weights(self.own)))
+
+    def _neighbor_weights(self, embedding: Embedding, max_probes: float = _QUICK_SEARCH) -> Csr:
+        known, n = self.own.known, len(self.graph)
+        n_known = int(known.sum())
+        if n_known < 2 or not embedding.rows.any():
+            return Csr((n, n))
+        points = embedding.rows if known.all() else embedding.rows[known]
+        # On a small graph, a fixed k would join every node to most of the others.
+        k = min(N_NEIGHBORS, round(n_known**0.5))
+        found = nearest(points, k, seed=self.graph.seed, recall=0.9, max_probes=max_probes)
+        place = membership(np.where(known, known.cumsum() - 1, -1), n_known)
+        return (place @ neighbor_weights(*found, exponent=1) @ place.T).sorted_indices()

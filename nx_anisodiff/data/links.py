@@ -1,0 +1,83 @@
+"""The edges one by one, with their types and their columns; and the layers into which they fall."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from ..graph import Graph
+from ..linalg.matrices import Csr, Floats, Ints, Mask, plain_arrays, with_data
+
+#: So many of the commonest types get layers of their own. Every type counts in `sources.edges`.
+MAX_LAYERED_TYPES = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Links:
+    """Each edge once, without self-loops. It has the type ``type_names[types[e]]``."""
+
+    tails: Ints
+    heads: Ints
+    weights: Floats
+    directed: bool
+    types: Ints
+    #: The commonest first. It is empty if the edges have no types.
+    type_names: list[str]
+    #: A DataFrame of the edges' features, if they have any.
+    table: Any = None
+
+    def matrix(self, n: int, which: Mask | slice, factors: Any = 1.0) -> Csr:
+        """The sum of these edges as arcs, which is not symmetric even if they are undirected."""
+        ends = self.tails[which], self.heads[which]
+        return Csr(((factors * self.weights)[which], ends), shape=(n, n))
+
+    def types_among(self, names: list[str]) -> Ints:
+        """The place of each edge's type in `names`, or -1."""
+        place = {name: i for i, name in enumerate(names)}
+        return np.array([*(place.get(name, -1) for name in self.type_names), -1])[self.types]
+
+
+@dataclass(frozen=True)
+class Layer:
+    """One way of being a node's neighbour. It can be looked up on any graph."""
+
+    way: Literal["neighbours", "successors", "predecessors", "neighbours of any weight"]
+    #: The type of the edges, or None for all of them.
+    type: str | None = None
+
+    @property
+    def name(self) -> str:
+        return self.way if self.type is None else f"{self.way} by {self.type!r}"
+
+    @property
+    def basis(self) -> str:
+        if self.type is not None:
+            return "edge types"
+        return "edges" if self.way.startswith("neighbours") else "direction"
+
+    def weights(self, graph: Graph, links: Links | None) -> Csr:
+        if self.way == "neighbours of any weight":
+            return with_data(graph.weights, np.ones(graph.weights.nnz))
+        arcs = graph.weights if graph.arcs is None else graph.arcs
+        if self.type is not None:
+            assert links, "a model that knows types is refused a graph without them"
+            arcs = links.matrix(len(graph), links.types_among([self.type]) == 0)
+            if self.way == "neighbours" or not links.directed:
+                arcs = arcs + arcs.T
+        return plain_arrays(arcs.T.tocsr() if self.way == "predecessors" else arcs)
+
+
+def layers_of(graph: Graph, links: Links | None) -> list[Layer]:
+    """All the neighbours; then those by type and direction, and those of any weight alike."""
+    layers, names = [Layer("neighbours")], links.type_names if links else []
+    for name in names[:MAX_LAYERED_TYPES] if len(names) > 1 else [None]:
+        arcs = None if graph.arcs is None else Layer("successors", name).weights(graph, links)
+        if arcs is not None and (arcs != arcs.T).nnz:
+            layers += [Layer("successors", name), Layer("predecessors", name)]
+        elif name is not None:
+            layers.append(Layer("neighbours", name))
+    weights = graph.weights.data
+    # Opposite arcs of weight 1 add up to 2, which makes no graph a weighted one.
+    if len(weights) and weights.max() > 2 * weights.min():
+        layers.append(Layer("neighbours of any weight"))
+    return layers

@@ -1,0 +1,43 @@
+"""Pictures as the bytes of a file, for the command line and for a report's page."""
+
+from collections.abc import Callable
+from functools import partial
+from io import BytesIO
+from typing import Any
+
+from ..errors import MissingExtraError, import_extra
+from . import graphs
+from .matrix import confusion
+
+MAX_NODES_DRAWN = 20_000
+#: By job, the name of the function that draws its result.
+PICTURES = {"propagate": "classes", "regress": "values", "tag": "tags", "rank": "ranking"}
+
+
+def image(draw: Callable[..., Any], form: str) -> bytes:
+    """What `draw` puts on its `ax`, in a format such as "png"."""
+    # A bare Figure needs no display, and pyplot would look for one.
+    figure = import_extra("matplotlib.figure", "plot").Figure((9, 7), layout="compressed")
+    draw(ax=figure.add_subplot())
+    file = BytesIO()
+    figure.savefig(file, format=form, dpi=150, bbox_inches="tight")
+    return file.getvalue()
+
+
+def pictures_of(result: Any) -> tuple[dict[str, bytes], str]:
+    """PNG images by their captions, and a remark on any that are left out."""
+    graph, job = result._run.data.graph, result._run.fitter.predictor.job
+    wanted: dict[str, Callable[..., Any]] = {}
+    remark = ""
+    if len(graph) > MAX_NODES_DRAWN:
+        remark = f"The graph is not drawn, because it has more than {MAX_NODES_DRAWN:,} nodes."
+    elif len(graph) == len(result.labelled):
+        wanted["The graph, coloured by the result"] = partial(
+            getattr(graphs, PICTURES[job]), graph, result
+        )
+    if job == "propagate" and len(result._run.tested.task):
+        wanted["Given and predicted classes"] = partial(confusion, result)
+    try:
+        return {caption: image(draw, "png") for caption, draw in wanted.items()}, remark
+    except MissingExtraError:
+        return {}, "The picture needs Matplotlib, which comes with nx-anisodiff[plot]."

@@ -1,0 +1,62 @@
+"""What `evaluate` returns."""
+
+from collections import namedtuple
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..tasks import Classes
+from ..tasks.metrics import METRICS
+from ..trust.display import printable
+
+
+@dataclass(frozen=True, repr=False)
+class Evaluation:
+    """What `evaluate` measured. It prints as a table.
+
+    Attributes
+    ----------
+    rows : list of named tuples
+        ``(method, labels_per_class, mean, std, n_trials)``, with scores as fractions. If `share`
+        was given, that is the name of the second field.
+    notes : list of str
+        What a reader of the table must know: nodes left unscored, and classes short of labels.
+    metric : str
+        What the scores measure.
+    baseline : dict
+        For each label count or share, the mean score of a constant guess: the largest class, the
+        mean, or the commonest tags.
+    """
+
+    _amount: str
+    _cells: list[tuple[str, float, float, float, int]]
+    notes: list[str]
+    metric: str = "accuracy"
+    baseline: dict[float, float] = field(default_factory=dict)
+    _baseline_name: str = Classes.baseline
+
+    @property
+    def rows(self) -> list[Any]:
+        make: Any = namedtuple
+        row = make("Row", ["method", self._amount, "mean", "std", "n_trials"])
+        return [row(*cells) for cells in self._cells]
+
+    def to_pandas(self) -> Any:
+        """The rows as a DataFrame."""
+        import pandas as pd
+
+        return pd.DataFrame(self.rows)
+
+    def __repr__(self) -> str:
+        first = self.rows[0]
+        lines = {first._fields[1].replace("_", " "): [f"{amount:g}" for amount in self.baseline]}
+        for row in self.rows:
+            lines.setdefault(row.method, []).append(f"{100 * row.mean:.1f} ± {100 * row.std:4.1f}")
+        lines[self._baseline_name] = [f"{100 * mean:.1f}       " for mean in self.baseline.values()]
+        width = max(map(len, lines))
+        table = [
+            (name.ljust(width) + "".join(cell.rjust(15) for cell in cells)).rstrip()
+            for name, cells in lines.items()
+        ]
+        title = f"{METRICS[self.metric].title} (%) on hidden labels"
+        title += f": mean ± std of {first.n_trials} trials"
+        return printable("\n".join([title, *table, *self.notes]))

@@ -1,0 +1,166 @@
+"""The named methods as sources: labels spread along the edges, or between similar nodes.
+
+For classes they treat all as equally large, which leaves the class sizes to the combiner.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from ..data.kernels import PATHS_PER_EDGE
+from ..graph import Graph
+from ..linalg.cg import Convergence
+from ..linalg.matrices import Floats, divide, membership, softmax, unit_sum_rows, with_data
+from ..methods.diffusion import and_
+from ..methods.laplace import laplace
+from ..methods.mbo import shortening, threshold_rounds
+from ..methods.poisson import poisson
+from ..methods.scoring import to_estimates, to_scores
+from ..methods.solution import Solution
+from ..targets import Targets
+from ..tasks import Classes
+from .base import Evidence, View
+
+Solver = Callable[[Graph, Targets], Solution]
+
+# AND draws the sharper boundaries, and Poisson learning is the steadier with few labels.
+_POISSON_SHARE = 0.2
+# With fewer triangles per edge than this, smoothing q has nothing to go by.
+_TRIANGLES_PER_EDGE = 0.2
+# The fourth powers of a kernel's weights are those of a kernel half as wide. They slow AND down,
+# so it then goes on until only this share of the nodes still changes.
+_SHARPENING, _SETTLE = 4, 0.005
+# Threshold dynamics counts fully if it shrinks the cut to the first share, and not at the second.
+# Sizes that the user gave may lengthen the cut somewhat.
+_CUT_RATIOS, _CUT_RATIOS_IF_GIVEN = (0.75, 0.85), (1.4, 1.8)
+
+
+def along_edges(view: View) -> Iterator[Evidence]:
+    return _both(view, view.data.graph, "", "edges")
+
+
+def between_similar_nodes(view: View) -> Iterator[Evidence]:
+    assert view.data.features
+    graph, where = view.data.features.fused_graph(), " between similar nodes"
+    if isinstance(view.shown, Classes):
+        yield from _both(view, graph, where, "edges and features")
+    else:
+        yield _vote(view, f"interpolation{where}", "edges and features", _harmonic(view, graph))
+
+
+def harmonic(view: View) -> Iterator[Evidence]:
+    yield _vote(view, "harmonic interpolation", "edges", _harmonic(view, view.data.graph))
+
+
+def anisotropic(view: View) -> Iterator[Evidence]:
+    yield _vote(view, "AND", "edges", _and(view, view.data.graph))
+
+
+def sharpened(view: View) -> Iterator[Evidence]:
+    scores = _and(view, _raised(view.data.graph, _SHARPENING), _SETTLE)
+    yield _vote(view, "AND on sharpened weights", "edges", scores)
+
+
+def flattened(view: View) -> Iterator[Evidence]:
+    yield _vote(view, "AND on flattened weights", "edges", _and(view, _raised(view.data.graph, 0)))
+
+
+def clusters(view: View) -> Iterator[Evidence]:
+    """Let the clusters' own boundaries finish the answer, as far as that cuts the graph better."""
+    graph, labels = view.data.graph, view.shown
+    assert isinstance(labels, Classes)
+    scores = first = softmax(view.notes["prior"] * np.float32(labels.sharpness / 2))
+    if len(labels):
+        u = threshold_rounds(graph, labels, first, labels.shares, shortening(12, 36))
+        cut, guessed = _normalised_cut(graph, u), labels.priors is None
+        ratio = cut / (_normalised_cut(graph, first) + 1e-12)
+        weight = np.interp(ratio, _CUT_RATIOS if guessed else _CUT_RATIOS_IF_GIVEN, [1, 0])
+        if weight and guessed:
+            freed = threshold_rounds(graph, labels, u, None, [10] * 8)
+            u = freed if _normalised_cut(graph, freed) < cut else u  # unless a class melts away
+        u = unit_sum_rows((u - u.min(axis=1, keepdims=True)) ** 2)
+        scores = first + weight * (u - first)
+    yield _vote(view, "threshold dynamics", "edges", scores)
+
+
+def _vote(view: View, name: str, basis: str, scores: Floats) -> Evidence:
+    logits = view.shown.logits(scores) if isinstance(view.shown, Classes) else view.logits(scores)
+    return Evidence(name, basis, logits.astype(np.float32, copy=False), votes=True)
+
+
+def _both(view: View, graph: Graph, where: str, basis: str) -> Iterator[Evidence]:
+    sharp = _and(view, graph)
+    if share := _POISSON_SHARE * view.budget.scarcity:
+        blend = sharp + share * (_spread(view, partial(poisson, **view.options), graph) - sharp)
+        yield _vote(view, f"AND blended with Poisson learning{where}", basis, blend)
+    yield _vote(view, f"AND{where}", basis, sharp)._replace(prior=float(not share))
+
+
+def _harmonic(view: View, graph: Graph) -> Floats:
+    return _spread(view, partial(laplace, **view.options), graph)
+
+
+def _and(view: View, graph: Graph, settle: float | None = None) -> Floats:
+    """AND, with bounded work on edges and triangles."""
+    n_steps, smooth = view.budget.n_steps, graph.remember(_smoothable, partial(_smoothable, graph))
+    options = {"settle": settle, "refresh_every": min(20, n_steps // 2), "q_steps": 3 * smooth}
+    return _spread(view, partial(and_, n_steps=n_steps * (8 if settle else 1), **options), graph)
+
+
+def _smoothable(graph: Graph) -> bool:
+    few_paths = graph.triangles.n_paths <= PATHS_PER_EDGE * len(graph.edges)
+    return few_paths and graph.triangles.count >= _TRIANGLES_PER_EDGE * len(graph.edges)
+
+
+def _spread(view: View, solve: Solver, graph: Graph) -> Floats:
+    """The scores of the classes, or how far other targets lie from their mean. 0 says nothing."""
+    shown = view.shown
+    if not len(shown):
+        return view.silence()
+    if isinstance(shown, Classes):
+        shown = replace(shown, priors=np.ones(len(shown.names)))
+        solution = solve(graph, shown)
+        scores, converged = to_scores(graph, shown, solution, balance=False)
+        scores = _evened(graph, shown, scores)
+    else:
+        solution = solve(graph, shown)
+        scores, converged = to_estimates(graph, shown, solution)
+        scores = (scores - view.mean) * graph.reached_from(shown.rows)[:, np.newaxis]
+    view.solves.append(Convergence(converged, solution.n_iter))
+    return scores.astype(np.float32, copy=False)
+
+
+def _evened(graph: Graph, labels: Classes, scores: Floats) -> Floats:
+    """Give every class the same total. Two imagined nodes keep that from swaying a tiny graph."""
+    totals = np.einsum("ij->j", scores, dtype=float) + 2
+    rows, beside = labels.rows, (graph.P @ labels.labelled[:, np.newaxis])[:, 0]
+    # A labelled row counts as the mean of its neighbours, not as the spike that it is.
+    totals += (graph.P @ scores)[rows].sum(axis=0) - labels.counts
+    scores *= (totals.min() / totals).astype(scores.dtype)
+    # The totals correct for the labels' unequal reach, which means nothing right beside them.
+    close = np.flatnonzero(beside > 0.5)
+    undo = totals / totals.max() / np.sqrt(np.maximum(labels.counts, 1))
+    scores[close] *= (undo / undo.max()) ** (2 * beside[close, np.newaxis] - 1)
+    return unit_sum_rows(scores)
+
+
+def _raised(graph: Graph, power: float) -> Graph:
+    """The graph with its weights raised to a power."""
+
+    def compute() -> Graph:
+        W = graph.weights
+        relative = (W.data / W.data.max(initial=0)).clip(min=1e-10)
+        raised = graph.reweighted(with_data(W, relative**power))
+        raised.triangles, raised.component = graph.triangles, graph.component
+        return raised
+
+    return graph.remember((_raised, power), compute)
+
+
+def _normalised_cut(graph: Graph, u: Floats) -> float:
+    """The share of each class's weight that leaves it, summed (Shi and Malik 2000)."""
+    members = membership(u.argmax(axis=1), u.shape[1])
+    inside = (members.T @ (graph.weights @ members)).diagonal()
+    return float((1 - divide(inside, members.T @ graph.degree)).sum())

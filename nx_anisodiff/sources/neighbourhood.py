@@ -1,0 +1,123 @@
+"""What lies around a node: the labels near it, its place in the graph, and the features nearby."""
+
+from collections.abc import Iterator
+from itertools import product
+
+import numpy as np
+
+from ..data import Data
+from ..linalg.matrices import Floats, divide
+from ..linalg.threads import one_core
+from .base import Evidence, View
+
+#: How far a long diffusion reaches, and a short one for what is already smooth: α and the steps.
+LONG, SHORT = (0.9, 10), (0.7, 4)
+# A mean over labels is halved where this share of the usual mass of labels has arrived.
+_SHRINKAGE = 0.1
+# Around a node, so many columns are read as they are. Of more, the directions that vary most.
+_NARROW, _DIRECTIONS = 24, 12
+
+
+def labels_nearby(view: View) -> Iterator[Evidence]:
+    """The mean label one step away, two steps away and further."""
+    layers, sources = view.data.layers, centred_labels(view)
+    everyone, P = next(iter(layers.items()))
+
+    def vote(name: str, basis: str, sums: Floats) -> Evidence:
+        return Evidence(name, basis, view.logits(shrunken_mean(view, sums)), votes=True)
+
+    arrows = [layer for layer in layers if layer.basis == "direction"]
+    for layer, Q in layers.items():
+        near = Q @ sources
+        yield vote(f"the labels of its {layer.name}", layer.basis, near)
+        for first, second in [(everyone, everyone), *product(arrows, repeat=2)]:
+            if second == layer:
+                name = f"the labels of the {second.name} of its {first.name}"
+                yield vote(name, first.basis, layers[first] @ near)
+    yield vote("the labels further away", "edges", (1 - LONG[0]) * P.spread(sources, *LONG))
+
+
+def structure(view: View) -> Iterator[Evidence]:
+    return iter(view.data.graph.remember(structure, lambda: [*_structure(view.data)]))
+
+
+def triangles(view: View) -> Iterator[Evidence]:
+    def count() -> Floats:
+        ones, n = np.ones(len(graph.edges)), graph.P.n_neighbors
+        closed = graph.edges.totals(graph.triangles.sums(ones, ones, ones)) / 4
+        return np.column_stack([np.log1p(closed), divide(2 * closed, n * (n - 1.0))]).astype("f")
+
+    graph = view.data.graph
+    yield Evidence(
+        "how many of its neighbours are linked", "edges", graph.remember(triangles, count)
+    )
+
+
+def features_nearby(view: View) -> Iterator[Evidence]:
+    return iter(view.data.graph.remember(features_nearby, lambda: [*_features(view.data)]))
+
+
+def centred_labels(view: View) -> Floats:
+    """How far each shown label lies from the mean, and a last column of 1 for its mass."""
+    known = view.shown.known.astype(np.float32) - view.mean
+    return view.shown.placed(np.column_stack([known, np.ones(len(known), np.float32)]))
+
+
+def shrunken_mean(view: View, sums: Floats) -> Floats:
+    """Sums of centred labels over their mass, drawn towards 0 where little has arrived."""
+    usual = max(len(view.shown), 1) / len(sums)
+    return (sums[:, :-1] / (sums[:, -1:] + _SHRINKAGE * usual)).astype(np.float32, copy=False)
+
+
+def leading_features(data: Data) -> Floats:
+    """The columns themselves if they are few, and else the directions that vary most."""
+    assert data.features
+    rows, measured = data.features.own.rows, data.features.measured
+    narrow = measured[:, : measured.shape[1] * (measured.shape[1] <= _NARROW)]
+    if narrow.shape[1] == rows.shape[1]:
+        return narrow
+    with one_core():
+        axes = data.fitted("axes", lambda: np.linalg.eigh(rows.T @ rows)[1][:, -_DIRECTIONS:])
+        return np.hstack([narrow, rows @ axes])
+
+
+def _structure(data: Data) -> Iterator[Evidence]:
+    graph, degrees = data.graph, []
+    weighted = any(layer.way == "neighbours of any weight" for layer in data.layers)
+    for layer, P in data.layers.items():
+        sizes = [np.log1p(P.n_neighbors)]
+        if weighted:
+            lightest = data.fitted(
+                "lightest", lambda: np.log(graph.weights.data.min() * graph.unit)
+            )
+            total = -np.log(P.left, where=P.left > 0, out=np.full(len(data), np.inf))
+            sizes.append(np.maximum(total + np.log(graph.unit) - lightest, -1))
+        degrees.append(np.column_stack(sizes).astype(np.float32))
+        yield Evidence(f"the number of its {layer.name}", layer.basis, degrees[-1])
+        if layer.way == "predecessors":
+            yield Evidence(f"its balance of {layer.name}", layer.basis, degrees[-1] - degrees[-2])
+    own = degrees[0][:, :1]
+    for layer, P in data.layers.items():
+        yield Evidence(f"how well connected its {layer.name} are", layer.basis, P @ own)
+    near = graph.P @ own
+    spread, attention = np.sqrt(abs(graph.P @ own**2 - near**2)), graph.P @ np.exp(-own)
+    totals = np.log1p(np.expm1(own) * np.hstack([attention, graph.P @ np.expm1(own)]))
+    further = np.hstack([graph.P @ near, spread, graph.P.extremes(own), attention, totals])
+    yield Evidence("how well connected its surroundings are", "edges", further)
+    visits = graph.P.exact.spread(divide(1, graph.degree)[:, np.newaxis], 0.85, LONG[1])
+    yield Evidence("its PageRank", "edges", np.log(np.maximum(graph.degree[:, None] * visits, 1)))
+
+
+def _features(data: Data) -> Iterator[Evidence]:
+    assert data.features
+    Z, P, measured = leading_features(data), data.graph.P, data.features.measured
+    own = Z if measured.shape[1] <= _NARROW else np.hstack([measured, Z])
+    yield Evidence("its own features", "features", own)
+    if not data.fitted("linked", lambda: data.linked):
+        return
+    around = {f"the features of its {layer.name}": Q @ Z for layer, Q in data.layers.items()}
+    near = around["the features of its neighbours"]
+    around["the features two steps away"] = P @ near
+    around["the extremes of its neighbours' features"] = P.extremes(Z)
+    for name, values in around.items():
+        yield Evidence(name, "edges and features", values.astype(np.float32, copy=False))
