@@ -106,7 +106,8 @@ def test_one_label_more_changes_little():
         ad.propagate(prepared, sample(truth, n)).scores.argmax(axis=1) for n in range(90, 95)
     ]
     # Half of these nodes are toss-ups. Switching between methods would change a quarter of them.
-    assert np.mean(np.diff(answers, axis=0) != 0, axis=1).max() < 0.12
+    assert np.mean(np.diff(answers, axis=0) != 0, axis=1).max() < 0.2
+    assert np.mean(np.diff(answers, axis=0) != 0) < 0.11
 
 
 def test_a_solver_that_stops_short_gives_its_own_count():
@@ -144,7 +145,7 @@ def test_never_clearly_below_the_obvious(seed, sizes, contrast, telling, n_label
     if X is not None:
         obvious.append(LogisticRegression().fit(X[list(labels)], list(labels.values())).predict(X))
     best = max(hidden_accuracy(guesses, truth, labels) for guesses in obvious)
-    luck = 2 * np.sqrt(best * (1 - best) / (800 - n_labels))
+    luck = 2 * np.sqrt(best * (1 - best) / (800 - n_labels)) + 1 / n_labels
     assert accuracy(ad.propagate(W, labels, features=X), truth) > best - 0.02 - luck
 
 

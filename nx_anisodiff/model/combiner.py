@@ -78,7 +78,7 @@ def _most_probable(
     from scipy.optimize import minimize
 
     known, flat = task.known.astype(np.float32), votes.reshape(len(votes), -1)
-    tested, per_target = known.any(axis=0), row_weights.mean() / len(bias)
+    tested, per_target = task.comparable, row_weights.mean() / len(bias)
     # The solver works in units in which every weight matters about as much.
     curvature = np.append(np.einsum("mi,mi->m", flat, flat), np.full(len(bias), len(known)))
     unit = (1 + curvature * per_target) ** -0.5

@@ -72,10 +72,10 @@ def fit(
     folds, places = _held_out_tables(tables, split)
     used = np.concatenate([np.zeros(0, int), *places])
     taught, nodes = task.subset(used), [task.rows[own] for own in places]
-    if len(used) <= IDLE_ROWS:
-        return _on_the_prior(tables, split)
-
     population = _population(task, taught, folds, nodes)
+    if len(used) <= IDLE_ROWS or (taught.given == taught.given[0]).all():
+        return _on_the_prior(tables, split, population)
+
     weights = split.weights[used] * taught.row_weights(population) * (1 - IDLE_ROWS / len(used))
     combine = partial(Combiner.fit, task=taught, row_weights=weights, population=population)
     pieces = _joined(folds, nodes)
@@ -127,14 +127,13 @@ def fit(
     return fitted, replace(fitted.predict(view), in_training=in_training)
 
 
-def _on_the_prior(tables: Tables, split: Split) -> tuple[Fitted, Prediction]:
+def _on_the_prior(tables: Tables, split: Split, population: Floats) -> tuple[Fitted, Prediction]:
     """With nothing to train on, only the sources that have a prior weight need run."""
     task, plan = split.task, tables.plan
     plan = replace(plan, priors={name: prior for name, prior in plan.priors.items() if prior})
     view = plan.view(tables.data, split.labels)
     voters = list(plan.gather(view))
     prior, nothing = np.array([piece.prior for piece in voters]), np.zeros((0, 1))
-    population = task.population(task.subset(np.zeros(0, int)), nothing, nothing)
     combiner = Combiner.fit(nothing, task, nothing, prior, population)
     account = _account(prior, voters, [], [])
     fitted = Fitted(plan, view.memory, [], np.zeros((2, 0)), [], combiner, population, *account)
@@ -168,6 +167,8 @@ def _joined(folds: list[Table], nodes: list[Ints]) -> list[Evidence]:
 
 def _population(task: Task, taught: Task, folds: list[Table], nodes: list[Ints]) -> Floats:
     """Nodes without a path to a label are guessed in another way, and must not sway it."""
+    if not folds:
+        return task.population(taught, np.zeros((0, 1)), np.zeros((0, 1)))
     connected = folds[0].view.data.graph.reached_from(task.rows) | (not folds[0].view.data.linked)
     others = every_so_often(np.flatnonzero(connected & ~task.labelled), SAMPLE)
     guesses = [table.view.notes["prior"] for table in folds]

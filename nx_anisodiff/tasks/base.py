@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ..errors import AnisodiffError
-from ..linalg.matrices import Floats, Ints
+from ..linalg.matrices import Floats, Ints, Mask
 from ..targets import Targets
 from .metrics import Metric
 
@@ -56,6 +56,11 @@ class Task(Targets):
     def redundant_columns(self) -> int:
         """How many of the first columns of a vote only repeat the others."""
         return 0
+
+    @property
+    def comparable(self) -> Mask:
+        """The targets of which these nodes can show that they are guessed too high or too low."""
+        return np.asarray(self.known.any(axis=0))
 
     def restore(self, scores: Floats) -> None:
         """Give the known nodes what they were known to have."""

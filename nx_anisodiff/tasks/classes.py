@@ -70,6 +70,11 @@ class Classes(Task):
     def teaches(self) -> bool:
         return len(self.names) > 1
 
+    @property
+    def comparable(self) -> Mask:
+        """One class cannot be raised without lowering those that no label speaks for."""
+        return np.full(len(self.names), self.counts.all())
+
     def mass(self, f: Floats) -> Floats:
         return np.einsum("ij->i", f)
 
@@ -91,9 +96,9 @@ class Classes(Task):
 
     def vote_scale(self, logits: Floats) -> float:
         squares = np.einsum("ij,ij->i", logits, logits)
-        spread = squares.sum(dtype=float) / max(np.count_nonzero(squares > 1e-12), 1)
-        # Contrasts that are mere rounding must not be blown up.
-        return float(spread**-0.5) if spread > 1e-10 else 0.0
+        # One imagined row keeps a faint vote on a few nodes, or mere rounding, from being blown up.
+        spread = (squares.sum(dtype=float) + 1) / (np.count_nonzero(squares > 1e-12) + 1)
+        return float(spread**-0.5)
 
     def loss(self, logits: Floats, known: Floats, weights: Floats) -> tuple[float, Floats]:
         scores = softmax(logits)
