@@ -6,8 +6,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
+
+ENDS = "source", "target"
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,24 @@ def load(folder: Path, name: str) -> DataSet:
         splits = {key: file[key].astype(np.int64) for key in known if key in file}
         arrays = {key: file[key] for key in file if key not in known and key[0] != "x"}
     return DataSet(name, truth, x, adjacency, splits, arrays)
+
+
+def read_tables(folder: Path, name: str) -> dict[str, pd.DataFrame]:
+    """The tables in ``tables/<name>/``, by their names."""
+    paths = sorted(Path(folder, "tables", name).glob("*.parquet"))
+    if not paths:
+        raise SystemExit(f"{folder} has no tables/{name}. benchmarks/README.md describes them.")
+    return {path.stem: pd.read_parquet(path) for path in paths}
+
+
+def load_tables(folder: Path, name: str) -> DataSet:
+    """A network of ``nodes`` and ``edges``, whose only feature is its ``text``, if it has one."""
+    tables = read_tables(folder, name)
+    nodes, edges = tables["nodes"], tables["edges"]
+    ends = np.column_stack([pd.Index(nodes["node"]).get_indexer(edges[end]) for end in ENDS])
+    truth, x = pd.factorize(nodes["label"], sort=True)[0], nodes[["text"]] if "text" in nodes else None
+    arrays = {"edges": ends, "directed": True, "nodes": nodes}
+    return DataSet(name, truth, x, undirected(*ends.T, len(nodes)), {}, arrays)
 
 
 def undirected(tails: NDArray[Any], heads: NDArray[Any], n: int) -> sparse.csr_array:

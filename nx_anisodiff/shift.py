@@ -9,9 +9,11 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
 from .graph import Graph
-from .linalg.matrices import Floats, Ints, divide, every_so_often
+from .linalg.matrices import Floats, Ints, Mask, divide, every_so_often
 from .linalg.regression import logistic
 from .linalg.threads import one_core
 
@@ -24,7 +26,7 @@ ASPECTS = [
 ]
 # Labels that are drawn at random gain fewer nats than this, about 99 times in 100.
 _BY_CHANCE = 12.0
-_SAMPLE = 4000
+_SAMPLE, _LABELS_ON_ONE_SIDE = 4000, 20
 
 
 def label_density(graph: Graph, rows: Ints, share: float = 1) -> Floats:
@@ -33,6 +35,18 @@ def label_density(graph: Graph, rows: Ints, share: float = 1) -> Floats:
     marks[rows] = 1 / share
     around = 0.36 * graph.P.spread(graph.P @ marks, 0.7, 4)[:, 0]
     return around + 0.03 * max(len(rows) / share, 1) / len(graph)
+
+
+def labelled_side(graph: Graph, rows: Ints) -> Mask:
+    """All the nodes, less one side of a bipartite graph if the labels plainly avoid that side."""
+    everyone, W = np.ones(len(graph), bool), graph.weights
+    chances = len(rows) - len(np.unique(graph.component[rows]))
+    if chances < _LABELS_ON_ONE_SIDE or not sparse.issparse(W) or W[rows][:, rows].nnz:
+        return everyone
+    # Each node has an even copy and an odd one, and every edge leads from one kind to the other.
+    cover = connected_components(sparse.block_array([[None, W], [W, None]]), directed=False)[1]
+    even, odd = np.isin(cover, cover[rows]).reshape(2, -1)
+    return everyone if odd[rows].mean() > 0.5 else even | ~odd
 
 
 def surroundings(graph: Graph, rows: Ints, share: float = 1) -> Floats:

@@ -21,6 +21,8 @@ NEVER_HIDDEN = -1
 _CROWDED = 1.4, 2.0
 # However many they are, fully crowded labels tell no more than so many scattered ones.
 _WORTH_OF_A_CROWD = 25
+# Each block of time counts for this share of the next.
+_FADING = 0.7
 
 
 class Labels(NamedTuple):
@@ -63,10 +65,13 @@ class Split:
         keys, numbers = node_keys(leaders, seed + 1), np.arange(n_folds + 1)[:, np.newaxis]
         if sampling.time is not None:
             fold = _in_time(sampling.time[task.rows], leaders, n_folds)
-            # The latest labels are most like the nodes to come.
-            return cls(
-                task, fold, fold < numbers, fold < numbers, (2 + fold) / (1 + n_folds), keys, False
-            )
+            earlier, weights = fold < numbers, _FADING ** (n_folds - 1.0 - fold)
+            # The future will differ in ways that no number of past labels can show.
+            weights *= min(1, 2 / max(weights.sum(), 1) ** 0.5)
+            first = np.full(task.strata.max(initial=0) + 1, n_folds)
+            np.minimum.at(first, task.strata, fold)  # nothing can foresee the first of a class
+            fold = np.where(fold > first[task.strata], fold, NEVER_HIDDEN)
+            return cls(task, fold, earlier, earlier, weights, keys, False)
         fold = _at_random(task.strata, leaders, n_folds, seed)
         split = cls(task, fold, fold != numbers, fold != numbers, np.ones(len(task)), keys)
         return split._spaced(data.graph, crowding(data.graph, task, sampling.among))
@@ -169,7 +174,8 @@ def _in_time(times: Floats, leaders: Ints, n_folds: int) -> Ints:
     times = latest[leaders]
     # Labels of one moment stay together, in the block that holds their middle.
     middle: Any = sum(np.sort(times).searchsorted(times, side) for side in ("left", "right")) / 2
-    blocks = (middle * (n_folds + 1) // max(len(times), 1)).astype(int)
+    # The later blocks are shorter, so that the last is predicted much as the future will be.
+    blocks = ((n_folds + 1) * (1 - (1 - middle / max(len(times), 1)) ** (2 / 3))).astype(int)
     return np.where(
         times > times.min(initial=np.inf), np.maximum(blocks - 1, NEVER_HIDDEN), NEVER_HIDDEN
     )

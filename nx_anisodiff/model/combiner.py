@@ -83,6 +83,9 @@ def _most_probable(
     curvature = np.append(np.einsum("mi,mi->m", flat, flat), np.full(len(bias), len(known)))
     unit = (1 + curvature * per_target) ** -0.5
 
+    # Labels that say little about which vote is best still show how sure the answer may be.
+    hold = min(1, 2 * row_weights.mean())
+
     def loss(x: Floats) -> tuple[float, Floats]:
         w, shifts = np.split(x * unit, [len(votes)])
         logits = (w.astype(np.float32) @ flat).reshape(known.shape)
@@ -91,9 +94,9 @@ def _most_probable(
         total, log_ratio = w.sum(), np.log(w.sum() / task.sharpness)
         overlap = np.sqrt(prior * w / total)
         surprise += 2 * strength * (1 - overlap.sum())
-        surprise += (log_ratio**2 + ((shifts / _BIAS_SPREAD) ** 2).sum()) / 2
+        surprise += (hold * log_ratio**2 + ((shifts / _BIAS_SPREAD) ** 2).sum()) / 2
         pull = strength * (overlap / np.maximum(w, 1e-12) - overlap.sum() / total)
-        by_weight = flat @ slope.astype(np.float32, copy=False).ravel() - pull + log_ratio / total
+        by_weight = flat @ slope.astype(np.float32, copy=False).ravel() - pull + hold * log_ratio / total
         by_shift = (slope.sum(axis=0, dtype=float) + shifts / _BIAS_SPREAD**2) * tested
         return surprise, np.append(by_weight, by_shift) * unit
 

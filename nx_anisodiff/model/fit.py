@@ -11,10 +11,9 @@ import numpy as np
 from ..linalg.matrices import Floats, Ints, divide, every_so_often
 from ..options import Count, Fraction
 from ..progress import advance, stage
-from ..shift import label_density
 from ..sources import Evidence
 from ..split import Split
-from ..tasks import LABELS_TO_TELL, Task
+from ..tasks import Task
 from .combiner import Combiner
 from .custom import check_learner, fit_custom
 from .evidence import SAMPLE, Table, Tables, for_learners
@@ -73,7 +72,7 @@ def fit(
     used = np.concatenate([np.zeros(0, int), *places])
     taught, nodes = task.subset(used), [task.rows[own] for own in places]
     population = _population(task, taught, folds, nodes)
-    if len(used) <= IDLE_ROWS or (taught.given == taught.given[0]).all():
+    if len(used) <= IDLE_ROWS:
         return _on_the_prior(tables, split, population)
 
     weights = split.weights[used] * taught.row_weights(population) * (1 - IDLE_ROWS / len(used))
@@ -122,7 +121,7 @@ def fit(
         combiner,
         population,
         *account,
-        _least_density(view.shown, folds, nodes),
+        _stranded(folds, nodes),
     )
     return fitted, replace(fitted.predict(view), in_training=in_training)
 
@@ -176,11 +175,10 @@ def _population(task: Task, taught: Task, folds: list[Table], nodes: list[Ints])
     return task.population(taught, held_out, np.vstack([guess[others] for guess in guesses]))
 
 
-def _least_density(shown: Task, folds: list[Table], nodes: list[Ints]) -> float:
+def _stranded(folds: list[Table], nodes: list[Ints]) -> float:
     graph = folds[0].view.data.graph
-    others = (np.setdiff1d(shown.rows, table.nodes, assume_unique=True) for table in folds)
-    met = [label_density(graph, rows)[own] for rows, own in zip(others, nodes, strict=True)]
-    return float(np.quantile(np.concatenate(met), 0.02)) * (sum(map(len, met)) >= LABELS_TO_TELL)
+    cut_off = [~graph.reached_from(t.view.shown.rows)[own] for t, own in zip(folds, nodes, strict=True)]
+    return float(np.concatenate([[True], *cut_off]).mean())
 
 
 def _account(

@@ -11,7 +11,6 @@ from ..linalg.cg import Convergence
 from ..linalg.matrices import Floats
 from ..linalg.threads import in_parallel
 from ..progress import advance, stage
-from ..shift import label_density
 from ..sources import Evidence, View
 from ..tasks import Task
 from .combiner import Combiner
@@ -43,8 +42,8 @@ class Fitted:
     #: The share of the answer that each vote carries, and each kind of input.
     shares: dict[str, float]
     carried_by: dict[str, float]
-    #: Hardly any of the training rows had fewer labels around it than this.
-    least_density: float = 0.0
+    #: The share of the training rows that had no path to a label.
+    stranded: float = 1.0
 
     def view(self, data: Data, known: Task) -> View:
         """One in which nothing can be trained."""
@@ -85,9 +84,8 @@ class Fitted:
         known, reached = view.shown, self.plan.reached(view)
         scores = self.scores(evidence or self.evidence(view), known)
         familiarity = view.data.familiarity()[0]
-        if self.least_density:
-            density = label_density(view.data.graph, known.rows)
-            familiarity = familiarity * np.minimum(density / self.least_density, 1) ** 0.5
+        if (stranded := ~view.data.graph.reached_from(known.rows)).any():
+            familiarity[stranded] *= min(1, self.stranded / stranded.mean()) ** 0.25
         known.temper(scores, familiarity)
         if not (view.data.features or view.data.guesses):
             # What a diffusion cannot bring into a component, only a learner can find there.

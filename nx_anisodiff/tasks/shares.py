@@ -45,5 +45,6 @@ def trust_in_counts(counts: Ints, truth: Ints, guessed: Ints, unlabelled: Ints) 
 
 def label_weights(codes: Ints, shares: Floats) -> Floats:
     """Weights that give each class its share, and sum to as many equal labels as they are worth."""
-    weights = (shares / np.maximum(np.bincount(codes, minlength=len(shares)), 1))[codes]
-    return weights * weights.sum() / (weights**2).sum() if len(codes) else weights
+    # A class without a label is as little known as one with half a label.
+    each = shares / np.maximum(np.bincount(codes, minlength=len(shares)), 0.5)
+    return each[codes] / (each @ shares)

@@ -15,7 +15,7 @@ from ..model import Fitted, HeldOut, Prediction
 from ..predictor import Fitter
 from ..progress import advance, stage
 from ..running import running
-from ..shift import surroundings
+from ..shift import labelled_side, surroundings
 from ..split import Split
 from ..tasks import Task
 
@@ -71,8 +71,8 @@ class Run:
     @cached_property
     def open_nodes(self) -> Mask:
         """The nodes that were predicted, and that the question is about."""
-        predicted = self.prediction.reached & ~self.task.labelled
-        return predicted if self.among is None else predicted & self.among
+        asked = labelled_side(self.data.graph, self.task.rows) if self.among is None else self.among
+        return self.prediction.reached & ~self.task.labelled & asked
 
     @property
     def held_out(self) -> HeldOut:
