@@ -21,3 +21,7 @@ report("the backend", harmonic_function(G, backend="anisodiff"))
 nx.config.backend_priority = ["anisodiff"]
 for method in "poisson", "and":
     report(f"method={method!r}", harmonic_function(G, method=method))
+
+# The backend runs pagerank, katz_centrality and eigenvector_centrality too.
+ranks = nx.pagerank(G)
+print("The most central members:", *sorted(ranks, key=ranks.get, reverse=True)[:3])

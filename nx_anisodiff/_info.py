@@ -2,8 +2,8 @@
 
 
 def get_info() -> dict[str, object]:
-    """What NetworkX shows under "Backends" in the docstrings of the two functions."""
-    function = {
+    """What NetworkX shows under "Backends" in the docstrings of its functions."""
+    classifier = {
         "additional_docs": "Returns NetworkX's own answer, unless `method` is given.",
         "additional_parameters": {
             "method : str, optional": (
@@ -16,10 +16,17 @@ def get_info() -> dict[str, object]:
             "**options": "With `method`, further keywords of ``nx_anisodiff.propagate``.",
         },
     }
+    centrality = {"additional_docs": "Returns NetworkX's own answer, up to rounding."}
     return {
         "backend_name": "anisodiff",
         "project": "nx-anisodiff",
         "package": "nx_anisodiff",
-        "short_summary": "Node classification by label diffusion.",
-        "functions": {"harmonic_function": function, "local_and_global_consistency": function},
+        "short_summary": "Node classification and centrality by diffusion.",
+        "functions": {
+            "eigenvector_centrality": centrality,
+            "harmonic_function": classifier,
+            "katz_centrality": centrality,
+            "local_and_global_consistency": classifier,
+            "pagerank": centrality,
+        },
     }

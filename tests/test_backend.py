@@ -3,6 +3,7 @@
 import logging
 import os
 import pickle
+import re
 import subprocess
 import sys
 
@@ -14,6 +15,10 @@ from networkx.algorithms.node_classification import harmonic_function, local_and
 import nx_anisodiff as ad
 from nx_anisodiff import backend
 
+CENTRALITIES = [nx.pagerank, nx.katz_centrality, nx.eigenvector_centrality]
+FUNCTIONS = {f.__name__ for f in (harmonic_function, local_and_global_consistency, *CENTRALITIES)}
+
+centralities = pytest.mark.parametrize("function", CENTRALITIES, ids=lambda f: f.__name__)
 both_functions = pytest.mark.parametrize(
     "function", [harmonic_function, local_and_global_consistency], ids=["harmonic", "lgc"]
 )
@@ -210,33 +215,149 @@ def test_networkx_docstring_shows_method(function):
 
 def test_no_other_name_in_the_module_passes_for_a_networkx_function():
     dispatched = set(nx.utils.backends._registered_algorithms) & set(dir(backend))
-    assert dispatched == {"harmonic_function", "local_and_global_consistency"}
+    assert dispatched == FUNCTIONS == set(nx.utils.backends.backend_info["anisodiff"]["functions"])
 
 
 def test_networkx_own_tests_pass_and_run_the_backend(tmp_path):
-    # They would also pass by falling back to NetworkX, so record which calls the backend finished.
+    # They would also pass by falling back to NetworkX, so record how the backend's calls ended.
     (tmp_path / "recorder.py").write_text(
-        """if True:
+        f"""if True:
         from nx_anisodiff import backend
 
         def recorded(function):
             def call(*args, **kwargs):
-                result = function(*args, **kwargs)
+                try:
+                    result = function(*args, **kwargs)
+                except NotImplementedError:
+                    print("backend declined", function.__name__)
+                    raise
                 print("backend answered", function.__name__)
                 return result
             return call
 
-        backend.harmonic_function = recorded(backend.harmonic_function)
-        backend.local_and_global_consistency = recorded(backend.local_and_global_consistency)
+        for name in {FUNCTIONS}:
+            setattr(backend, name, recorded(getattr(backend, name)))
         """
     )
     printed = run_python(
         *("-m", "pytest", "-s", "-p", "recorder", "-p", "no:cacheprovider", "--pyargs"),
         "networkx.algorithms.tests.test_node_classification",
+        "networkx.algorithms.link_analysis.tests.test_pagerank",
+        "networkx.algorithms.centrality.tests.test_katz_centrality",
+        "networkx.algorithms.centrality.tests.test_eigenvector_centrality",
         folder=tmp_path,
         NETWORKX_TEST_BACKEND="anisodiff",
         NETWORKX_FALLBACK_TO_NX="True",
     )
-    assert "backend answered harmonic_function" in printed
-    assert "backend answered local_and_global_consistency" in printed
+    assert set(re.findall(r"backend answered (\w+)", printed)) == FUNCTIONS
+    assert "backend declined" not in printed
     assert "xfailed" not in printed
+
+
+def outcome(function, G, backend, **options):
+    try:
+        return function(G, backend=backend, **options)
+    except (nx.NetworkXException, ZeroDivisionError, KeyError, TypeError) as error:
+        return type(error)
+
+
+def same_centrality(function, G, **options):
+    """NetworkX's values or its type of error, once the backend is found to give the same."""
+    theirs, ours = (outcome(function, G, name, **options) for name in ("networkx", "anisodiff"))
+    if isinstance(theirs, dict):
+        assert ours == pytest.approx(theirs, rel=1e-9, abs=1e-14)
+        assert [(n, type(x)) for n, x in ours.items()] == [(n, type(x)) for n, x in theirs.items()]
+    else:
+        assert ours is theirs
+    return theirs
+
+
+@pytest.mark.parametrize("kind", [nx.Graph, nx.DiGraph, nx.MultiGraph, nx.MultiDiGraph])
+@pytest.mark.parametrize("weight", ["weight", None, "absent"])
+def test_centralities_are_those_of_networkx(kind, weight):
+    G, rng = random_graph(4, kind), np.random.default_rng(0)
+    every, other = ({n: rng.random() for n in sorted(G)} for _ in range(2))
+    some = {3: 1, 78: 2.5, "stranger": 9}
+    calls = [
+        (nx.pagerank, {}),
+        (nx.pagerank, {"alpha": 0.5, "personalization": some, "tol": 1e-3}),
+        (nx.pagerank, {"dangling": some, "nstart": every}),
+        (nx.katz_centrality, {"alpha": 0.02}),
+        (nx.katz_centrality, {"alpha": 0.02, "beta": every, "nstart": other, "normalized": False}),
+        (nx.eigenvector_centrality, {"tol": 1e-3}),
+        (nx.eigenvector_centrality, {"tol": 1e-3, "nstart": every}),
+    ]
+    for function, options in calls:
+        found = same_centrality(function, G, weight=weight, **options)
+        refused = G.is_multigraph() and function is not nx.pagerank
+        assert found is nx.NetworkXNotImplemented if refused else len(found) == len(G)
+
+
+@centralities
+def test_centralities_of_odd_graphs(function):
+    signed = nx.complete_graph(5)
+    signed.edges[0, 1]["weight"] = -0.5
+    signed.add_weighted_edges_from([(5, 0, 1), (5, 1, -1)])  # The weights at node 5 sum to 0.
+    opposed = nx.DiGraph([(0, 1, {"weight": 2}), (1, 0, {"weight": 0.5}), (1, 2), (2, 0)])
+    huge = nx.Graph([(0, 1, {"weight": 1e200}), (1, 1, {"weight": 1e200})])
+    views = (
+        opposed.to_undirected(as_view=True),
+        opposed.reverse(copy=False),
+        signed.subgraph([1, 2]),
+    )
+    for G in signed, nx.empty_graph(3), nx.Graph([(0, 0)]), *views:
+        assert len(same_centrality(function, G, weight="weight")) == len(G)
+    same_centrality(function, huge, weight="weight")
+    same_centrality(function, nx.Graph())
+
+
+@centralities
+def test_a_centrality_converges_at_the_step_where_networkx_does(function):
+    G = nx.karate_club_graph()
+    found = [same_centrality(function, G, max_iter=n, tol=1e-3) for n in range(25)]
+    assert found[2] is nx.PowerIterationFailedConvergence
+    assert isinstance(found[-1], dict)
+
+
+@pytest.mark.parametrize(
+    ("function", "options", "error"),
+    [
+        (nx.pagerank, {"personalization": {"stranger": 1}}, ZeroDivisionError),
+        (nx.katz_centrality, {"alpha": 5}, nx.PowerIterationFailedConvergence),
+        (nx.katz_centrality, {"beta": {0: 1}}, nx.NetworkXError),
+        (nx.katz_centrality, {"beta": "many"}, nx.NetworkXError),
+        (nx.eigenvector_centrality, {"nstart": {0: 0}}, nx.NetworkXError),
+        (nx.eigenvector_centrality, {"nstart": {0: 1, 1: -1, 2: 0}}, ZeroDivisionError),
+    ],
+)
+def test_centralities_raise_what_networkx_raises(function, options, error):
+    assert same_centrality(function, nx.path_graph(3), **options) is error
+
+
+@pytest.mark.parametrize(
+    ("function", "options"),
+    [
+        (nx.pagerank, {"weight": "text"}),
+        (nx.katz_centrality, {"weight": "complex", "normalized": False}),
+        (nx.katz_centrality, {"nstart": {0: 1, 1: 1}}),
+        (nx.eigenvector_centrality, {"nstart": {0: 1}}),
+    ],
+)
+def test_what_a_centrality_declines_is_left_to_networkx(function, options):
+    G = nx.Graph([(0, 1, {"text": "2", "complex": 1j}), (2, 3)])
+    with pytest.raises(NotImplementedError):
+        function(G, backend="anisodiff", **options)
+    with nx.config.backend_priority(algos=["anisodiff"]):
+        assert outcome(function, G, None, **options) == outcome(function, G, "networkx", **options)
+
+
+@centralities
+def test_priority_gives_a_centrality_to_the_backend(function, monkeypatch):
+    G = nx.complete_graph(4)
+    G.edges[0, 1]["weight"] = -0.5  # which the classifiers would decline
+    expected = function(G, weight="weight")
+    monkeypatch.setattr(function, "orig_func", None)
+    with nx.config.backend_priority(algos=["anisodiff"]):
+        assert function(G, weight="weight") == pytest.approx(expected)
+        G.edges[0, 1]["weight"] = 1
+        assert function(G, weight="weight")[0] != pytest.approx(expected[0])

@@ -1,4 +1,4 @@
-"""The NetworkX backend ``anisodiff``. NetworkX calls these functions; users do not.
+"""NetworkX's two node classifiers.
 
 Without ``method=``, the answer is NetworkX's, which differs from that of `propagate`: it is the
 iterate after exactly `max_iter` steps, self-loops count, and ties and unreached nodes take the
@@ -12,33 +12,18 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
-from .adapters.graphs import check_edge_attributes
-from .adapters.networkx_graph import NetworkXAdapter
-from .api.classes import propagate
-from .catalog import method_options
-from .errors import AnisodiffError
-from .linalg.engine import Engine
-from .linalg.matrices import Csr, Floats, divide
+from ..adapters.graphs import check_edge_attributes
+from ..adapters.networkx_graph import NetworkXAdapter
+from ..errors import AnisodiffError
+from ..linalg.engine import Engine
+from ..linalg.matrices import Csr, Floats, divide
 
 # NetworkX fills these in before it calls, so they look the same as values that the user gave.
 _MAX_ITER, _ALPHA = 30, 0.99
 _OWN_ARGUMENTS = frozenset(["method", "weight"])
 
 
-def convert_from_nx(G: nx.Graph, **_: Any) -> nx.Graph:
-    """Keep the live graph, so that a label or a weight changed between two calls is seen."""
-    # NetworkX is about to cache the result in this entry, and would warn each time it is reused.
-    cache = getattr(G, "__networkx_cache__", None) or {}
-    cache.get("backends", {}).pop("anisodiff", None)
-    return G
-
-
-def convert_to_nx(result: Any, **_: Any) -> Any:
-    """The backend has no types of its own to convert."""
-    return result
-
-
-def can_run(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool | str:
+def can_classify(args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool | str:
     """Leave to NetworkX a graph that it takes and this backend refuses, if it would be next."""
     preferred = "anisodiff" in nx.config.backend_priority.algos
     if not preferred or not _OWN_ARGUMENTS.isdisjoint(kwargs):
@@ -85,6 +70,8 @@ def local_and_global_consistency(
     """Iterate F ← α D^-½ W D^-½ F + (1 − α) Y."""
     seeds = _read_seeds(G, label_name)
     if method is not None:
+        from ..catalog import method_options
+
         if alpha != _ALPHA or "alpha" in method_options(method, {}):
             options["alpha"] = alpha
         return _run_method(G, seeds, method, weight, max_iter, options)
@@ -140,6 +127,8 @@ def _run_method(
     max_iter: int,
     options: dict[str, Any],
 ) -> list[Any]:
+    from ..api.classes import propagate  # slow to import, and NetworkX's answers do without
+
     if options.pop("attribute", None) is not None:
         raise AnisodiffError(
             "NetworkX's functions leave the graph unchanged. To write the predictions to an "
