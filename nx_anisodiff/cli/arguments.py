@@ -3,17 +3,41 @@
 import argparse
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from .. import __version__
 from ..catalog import METHODS, NUMBER_METHODS, RANK_METHODS, TAG_METHODS
 from ..tasks.metrics import METRICS
 
+#: Each job's own name for ``--labels``.
+KNOWN_FLAGS = {
+    "propagate": "--labels",
+    "regress": "--values",
+    "tag": "--tags",
+    "rank": "--positives",
+}
+_KNOWN_TABLES = {
+    "propagate": "a table of nodes and classes",
+    "regress": "a table of nodes and numbers",
+    "tag": "a table of nodes and their tags",
+    "rank": "a list of nodes, or a table of nodes and weights",
+}
+_NAME = "FILE_OR_NAME"
+_ABOUT_NODES = {
+    "among": "the nodes that the question is about (default: all)",
+    "negatives": "nodes that are known not to be examples",
+    "guesses": "a class, or a score for each class, from elsewhere",
+    "time": "when each node appeared; labels are held out from the later ones",
+    "groups": "each node's group; a group is held out whole",
+}
 _EXAMPLES = {
     "propagate": """\
   nx-anisodiff propagate edges.csv --labels known.csv -o predictions.csv --report report.html
   nx-anisodiff propagate blogs.gml --labels party -o blogs.graphml --plot blogs.png
-  nx-anisodiff propagate edges.txt.gz --labels known.csv --method lgc --option alpha=0.9""",
+  nx-anisodiff propagate edges.txt.gz --labels known.csv --method lgc --option alpha=0.9
+  nx-anisodiff propagate payments.csv --labels known.csv --edge-features --save fraud.anisodiff
+  nx-anisodiff propagate db/*.csv --key films.film --key actors.actor --labels films.genre""",
     "regress": """\
   nx-anisodiff regress edges.csv --values incomes.csv -o estimates.csv
   nx-anisodiff regress edges.csv --values towns.csv --label-column rent --features towns.csv""",
@@ -23,24 +47,40 @@ _EXAMPLES = {
     "rank": """\
   nx-anisodiff rank payments.csv --positives frauds.txt -o ranking.csv
   nx-anisodiff rank payments.csv --positives frauds.txt --negatives clean.txt --among firms.txt""",
+    "predict": """\
+  nx-anisodiff predict teams.anisodiff edges.csv --labels known.csv --features nodes.csv
+  nx-anisodiff predict rents.anisodiff roads.csv --features towns.csv -o estimates.csv""",
     "suggest": """\
-  nx-anisodiff suggest edges.csv --labels known.csv -n 20 --among customers.txt""",
+  nx-anisodiff suggest edges.csv --labels known.csv -n 20 --among customers.txt
+  nx-anisodiff suggest edges.csv --features nodes.csv""",
     "evaluate": """\
   nx-anisodiff evaluate edges.csv --labels all.csv --method laplace and --labels-per-class 1 5
   nx-anisodiff evaluate edges.csv --labels all.csv --share 0.1 0.5 --metric macro_f1
+  nx-anisodiff evaluate edges.csv --values rents.csv --groups towns.csv
   nx-anisodiff evaluate cora.cites --labels cora.content --features cora.content""",
     "knn": """\
   nx-anisodiff knn points.csv -k 10 -o graph.graphml""",
 }
 # What may come before the value of a flag such as --sep, and the file that it then speaks of.
 _ROLES = {
-    **{role: role for role in ("graph", "labels", "features", "negatives", "among")},
+    **{role: role for role in ("graph", "labels", "features", *_ABOUT_NODES)},
     **dict.fromkeys(["values", "tags", "positives"], "labels"),
 }
+# A command that lacks one of these flags has None for it.
+_NOT_EVERYWHERE = *_ABOUT_NODES, "edge_features", "seed", "plot", "report", "save"
 
 
 def parse(argv: Sequence[str] | None) -> argparse.Namespace:
-    return build_parser().parse_args(argv)
+    args = (parser := build_parser()).parse_args(argv)
+    if args.command == "knn":
+        return args
+    args.tables, args.graph = args.graph, args.graph[0]
+    if not args.key and (args.link or len(args.tables) > 1):
+        parser.error("to join tables, name the key of each kind of node with --key TABLE.COLUMN")
+    if args.command == "propagate" and not (args.labels or args.guesses):
+        parser.error("propagate needs --labels or --guesses")
+    args.edge_features = True if args.edge_features == [] else args.edge_features
+    return args
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -56,6 +96,7 @@ def build_parser() -> argparse.ArgumentParser:
         ("regress", "estimate a number for every node", _add_regress),
         ("tag", "predict any number of tags for every node", _add_tag),
         ("rank", "order the nodes by how much they are like some examples", _add_rank),
+        ("predict", "apply a saved model to new nodes or another graph", _add_predict),
         ("suggest", "choose the nodes that are most worth labelling next", _add_suggest),
         ("evaluate", "measure the methods' accuracy by hiding known labels", _add_evaluate),
         ("knn", "join each point of a table to its nearest neighbours", _add_knn),
@@ -66,8 +107,9 @@ def build_parser() -> argparse.ArgumentParser:
             description=f"{purpose.capitalize()}.",
             **_help_with(_EXAMPLES[name]),
         )
+        command.set_defaults(**dict.fromkeys(_NOT_EVERYWHERE))
         add_arguments(command)
-        _add_running(command)
+        _add_running(command, seed=name != "predict")
         _add_reading(command, edges=name != "knn")
     return parser
 
@@ -81,7 +123,7 @@ def _help_with(*examples: str) -> dict[str, Any]:
 
 
 def _add_propagate(parser: argparse.ArgumentParser) -> None:
-    _add_inputs(parser, "a table of nodes and classes")
+    _add_inputs(parser, ["propagate"], "guesses", "time", "groups", required=False)
     add = _add_method(parser, METHODS)
     add("--prior", **_settings("CLASS=SHARE", "the expected share of a class"))
     add(
@@ -93,29 +135,31 @@ def _add_propagate(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_regress(parser: argparse.ArgumentParser) -> None:
-    _add_inputs(parser, "a table of nodes and numbers", "--values", several=True)
+    _add_inputs(parser, ["regress"], "time", "groups")
     _add_method(parser, NUMBER_METHODS)
     _add_outputs(parser)
 
 
 def _add_tag(parser: argparse.ArgumentParser) -> None:
-    add = _add_inputs(parser, "a table of nodes and their tags", "--tags", several=True)
-    add("--tag-sep", type=_separator, metavar="MARK", help="what separates tags (default: |)")
+    _add_inputs(parser, ["tag"], "time", "groups")
     _add_method(parser, TAG_METHODS)
     _add_outputs(parser)
 
 
 def _add_rank(parser: argparse.ArgumentParser) -> None:
-    add = _add_inputs(parser, "a list of nodes, or a table of nodes and weights", "--positives")
-    add("--negatives", metavar="FILE_OR_ATTRIBUTE", help="nodes that are known not to be examples")
-    add("--among", metavar="FILE_OR_ATTRIBUTE", help="the nodes to rank (default: all)")
+    _add_inputs(parser, ["rank"], "negatives", "time", "groups")
     _add_method(parser, RANK_METHODS)
     _add_outputs(parser)
 
 
+def _add_predict(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="a file that --save wrote")
+    _add_inputs(parser, [*KNOWN_FLAGS], "negatives", "guesses", required=False, fitted=True)
+    _add_outputs(parser, save=False)
+
+
 def _add_suggest(parser: argparse.ArgumentParser) -> None:
-    add = _add_inputs(parser, "a table of nodes and classes")
-    add("--among", metavar="FILE_OR_ATTRIBUTE", help="the nodes that can be labelled")
+    _add_inputs(parser, ["propagate", "regress", "tag"], "guesses", required=False)
     _add_method(parser, METHODS)
     add = parser.add_argument_group("output").add_argument
     add("-n", type=int, default=10, help="how many nodes to suggest (default: 10)")
@@ -123,7 +167,7 @@ def _add_suggest(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_evaluate(parser: argparse.ArgumentParser) -> None:
-    _add_inputs(parser, "a table of nodes and classes")
+    _add_inputs(parser, ["propagate", "regress", "tag"], "guesses", "time", "groups")
     group = parser.add_argument_group("trials")
     add = group.add_argument
     add("--method", nargs="+", action="extend", metavar="NAME", help=", ".join(METHODS))
@@ -131,7 +175,8 @@ def _add_evaluate(parser: argparse.ArgumentParser) -> None:
     either = group.add_mutually_exclusive_group().add_argument
     either("--labels-per-class", nargs="+", type=int, metavar="N", help="labels kept in a trial")
     either("--share", nargs="+", type=float, help="the share of the labels kept, such as 0.1")
-    add("--metric", default="accuracy", choices=METRICS, help="the score (default: accuracy)")
+    score = "the score (default: accuracy; r2 for --values, and micro_f1 for --tags)"
+    add("--metric", default="accuracy", choices=METRICS, help=score)
     add("--trials", type=int, default=10, metavar="N", help="draws of labels (default: 10)")
     add = parser.add_argument_group("output").add_argument
     add("-o", "--output", metavar="FILE", help=".csv, .tsv or .txt; default: a table on stdout")
@@ -145,7 +190,7 @@ def _add_method(parser: argparse.ArgumentParser, methods: Iterable[str]) -> Call
     return add
 
 
-def _add_outputs(parser: argparse.ArgumentParser) -> None:
+def _add_outputs(parser: argparse.ArgumentParser, *, save: bool = True) -> None:
     add = parser.add_argument_group("output").add_argument
     add(
         "-o",
@@ -163,6 +208,8 @@ def _add_outputs(parser: argparse.ArgumentParser) -> None:
     add("--details", action="store_true", help="add columns that tell given from predicted")
     add("--plot", metavar="IMAGE", help="draw the result (.png, .svg, .pdf)")
     add("--report", metavar="FILE.html", help="write a page on how far to trust the result")
+    if save:
+        add("--save", metavar="MODEL", help="write the model for predict, as NAME.anisodiff")
 
 
 def _add_knn(parser: argparse.ArgumentParser) -> None:
@@ -170,7 +217,7 @@ def _add_knn(parser: argparse.ArgumentParser) -> None:
     add("points", metavar="POINTS", help="a table with a point in each row")
     add("-k", type=int, default=10, help="neighbours per point (default: 10)")
     add("--metric", default="euclidean", choices=["euclidean", "cosine", "precomputed"])
-    add("--ignore", action="append", default=[], metavar="COLUMN", help="leave out a column")
+    add("--ignore", **_repeated("COLUMN", "leave out a column"))
     add(
         "-o",
         "--output",
@@ -180,41 +227,83 @@ def _add_knn(parser: argparse.ArgumentParser) -> None:
     )
 
 
+class _Known(argparse.Action):
+    """Stores what is known. The flag's name may also say which job it is for."""
+
+    def __call__(self, parser: Any, namespace: Any, values: Any, option_string: Any = None) -> None:
+        namespace.labels, namespace.job = values, self.const or namespace.job
+
+
 def _add_inputs(
-    parser: argparse.ArgumentParser, table: str, *flags: str, several: bool = False
-) -> Callable[..., Any]:
-    """`flags` are a command's own names for ``--labels``."""
-    group = parser.add_argument_group("input")
+    parser: argparse.ArgumentParser,
+    jobs: list[str],
+    *roles: str,
+    required: bool = True,
+    fitted: bool = False,
+) -> None:
+    """``--labels`` is for the first of the `jobs`. A model that is `fitted` brings the defaults."""
+    names = f"{_NAME} is a file, a node attribute of GRAPH, or a column of the table of\n"
+    group = parser.add_argument_group("input", f"{names}--features or --labels.")
     add = group.add_argument
-    add("graph", metavar="GRAPH", help="a table of edges, an adjacency matrix or a graph file")
-    add(
-        *flags,
-        "--labels",
-        dest="labels",
-        required=True,
-        metavar="FILE_OR_ATTRIBUTE",
-        help=f"{table}, or a node attribute of GRAPH",
-    )
-    add(
-        "--label-column",
-        action="append" if several else "store",
-        metavar="COLUMN",
-        help="the column to use in that table" + "; may be repeated" * several,
-    )
+    graph = "a table of edges, an adjacency matrix or a graph file; or, with --key, tables to join"
+    add("graph", nargs="+", metavar="GRAPH", help=graph)
+    parser.set_defaults(job=None if fitted else jobs[0])
+    either = group.add_mutually_exclusive_group(required=required).add_argument
+    for job in jobs:
+        flags = dict.fromkeys([KNOWN_FLAGS[job], *["--labels"] * (job == jobs[0])])
+        table = _KNOWN_TABLES[job] + ", or what the model takes" * (fitted and job == jobs[0])
+        chosen = None if job == jobs[0] else job
+        either(*flags, dest="labels", action=_Known, const=chosen, metavar=_NAME, help=table)
+    several = "; numbers and tags may have several" * (not {"regress", "tag"}.isdisjoint(jobs))
+    add("--label-column", **_repeated("COLUMN", f"the column to use in that table{several}"))
+    if "tag" in jobs:
+        add("--tag-sep", type=_separator, metavar="MARK", help="what separates tags (default: |)")
+    for role in "among", *roles:
+        add(f"--{role}", metavar=_NAME, help=_ABOUT_NODES[role])
     add("--features", metavar="FILE", help="a table that describes each node in a row")
-    add("--ignore", action="append", default=[], metavar="COLUMN", help="leave out a feature")
+    add("--ignore", **_repeated("COLUMN", "leave out a feature"))
+    if not fitted:
+        purpose = "columns or attributes of the edges to learn from; all if none is named"
+        add("--edge-features", nargs="*", action="extend", metavar="COLUMN", help=purpose)
     add("--node-key", metavar="ATTRIBUTE", help="name the nodes of GRAPH by this attribute")
     add("--add-nodes", action="store_true", help="add labelled nodes that GRAPH lacks")
-    add = group.add_mutually_exclusive_group().add_argument
-    add("--weight", metavar="NAME", help="the column or attribute of weights (default: weight)")
-    add("--unweighted", action="store_true", help="give every edge the weight 1")
-    group.add_argument(
+    weight, both = ("as in the fit",) * 2 if fitted else ("weight", "sum")
+    either = group.add_mutually_exclusive_group().add_argument
+    either("--weight", metavar="NAME", help=f"the edges' weights (default: {weight})")
+    either("--unweighted", action="store_true", help="give every edge the weight 1")
+    add(
         "--symmetrize",
-        default="sum",
+        default=None if fitted else "sum",
         choices=["sum", "max"],
-        help="how opposite arcs combine (default: sum)",
+        help=f"how opposite arcs combine (default: {both})",
     )
-    return group.add_argument
+    _add_tables(parser)
+
+
+def _add_tables(parser: argparse.ArgumentParser) -> None:
+    scope = (
+        "Each file is a table, named as the file is without its suffix. A column that is\n"
+        "called as another table's key joins the two. Name a column as TABLE.COLUMN."
+    )
+    add = parser.add_argument_group("several tables", scope).add_argument
+    for flag, form, mark, purpose in (
+        ("--key", "TABLE.COLUMN", ".", "the column that names the rows of a table"),
+        ("--link", "TABLE.COLUMN=TABLE", "=", "a column that holds the keys of that table"),
+    ):
+        add(
+            flag, type=partial(_split, form, mark), **_repeated(form, f"{purpose}; may be repeated")
+        )
+
+
+def _split(form: str, mark: str, text: str) -> tuple[str, str]:
+    first, _, second = text.partition(mark)
+    if not (first and second):
+        raise argparse.ArgumentTypeError(f"expected {form}, got {text!r}")
+    return first, second
+
+
+def _repeated(form: str, purpose: str) -> dict[str, Any]:
+    return {"action": "append", "default": [], "metavar": form, "help": purpose}
 
 
 def _add_reading(parser: argparse.ArgumentParser, *, edges: bool) -> None:
@@ -242,7 +331,7 @@ def _by_file(form: str, purpose: str, convert: Callable[[str], Any] = str) -> di
         role, _, value = text.partition("=")
         return (_ROLES[role], convert(value)) if role in _ROLES and value else ("", convert(text))
 
-    return {"action": "append", "default": [], "type": split, "metavar": form, "help": purpose}
+    return {"type": split, **_repeated(form, purpose)}
 
 
 def _yes_or_no(text: str) -> bool:
@@ -259,9 +348,10 @@ def _node_column(text: str) -> str | bool:
     return text != "none" and text
 
 
-def _add_running(parser: argparse.ArgumentParser) -> None:
+def _add_running(parser: argparse.ArgumentParser, *, seed: bool) -> None:
     add = parser.add_argument_group("running").add_argument
-    add("--seed", type=int, default=0, metavar="N", help="seed of random choices (default: 0)")
+    if seed:
+        add("--seed", type=int, default=0, metavar="N", help="seed of random choices (default: 0)")
     add("--jobs", type=int, metavar="N", help="cores to use (default: all)")
     add("-q", "--quiet", action="store_true", help="show no progress bar and no summary")
 
@@ -273,13 +363,7 @@ def _settings(form: str, purpose: str) -> dict[str, Any]:
             raise argparse.ArgumentTypeError(f"expected {form}, got {text!r}")
         return name, _value(value)
 
-    return {
-        "action": "append",
-        "default": [],
-        "type": split,
-        "metavar": form,
-        "help": f"{purpose}; may be repeated",
-    }
+    return {"type": split, **_repeated(form, f"{purpose}; may be repeated")}
 
 
 def _value(text: str) -> Any:

@@ -1,7 +1,7 @@
 """What each command does."""
 
 from argparse import Namespace
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,75 +11,73 @@ import networkx as nx
 import nx_anisodiff as ad
 
 from ..adapters.graphs import adapt
-from ..catalog import METHODS, NUMBER_METHODS, RANK_METHODS, TAG_METHODS, Method, method_options
-from ..errors import AnisodiffError, warn
+from ..catalog import METHODS_OF, method_options
+from ..errors import AnisodiffError
 from ..files import encode, format_suffix
 from ..io.feature_tables import read_descriptions
 from ..io.graphs import FORMATTERS
-from ..io.label_tables import read_known
 from ..io.predictions import TABLE_SUFFIXES, format_predictions, predictions_for
 from ..io.table_writing import SEPARATORS, format_table
 from ..plot.images import PICTURES, image
-from .inputs import Inputs, Reader, describe
-from .known import numbers_of, read_examples, read_tags, tags_of, weights_of
-from .outputs import check_outputs, deliver
+from .arguments import KNOWN_FLAGS
+from .graph_inputs import GraphInputs
+from .inputs import Inputs
+from .outputs import check_outputs, deliver, writes_graph
 from .reading import source_for
+from .summary import describe
+from .table_inputs import TableInputs
 
 # A named method must run five more times for an estimate. Up to this size, nobody waits for that.
 MAX_EDGES_TO_ESTIMATE_UNASKED = 100_000
 
-
-def propagate(args: Namespace) -> None:
-    inputs = _load(args, METHODS)
-    options = {"priors": _priors(args, inputs), "balance": args.balance, **_options(args, inputs)}
-    _finish(args, inputs, ad.propagate(inputs.G, inputs.classes(), **options))
-
-
-def regress(args: Namespace) -> None:
-    inputs = _load(args, NUMBER_METHODS)
-    known = inputs.known["labels"]
-    if any(name.startswith("prediction") for name in known.values):
-        warn(
-            f"{known.source.path} seems to hold predictions, and its guesses now count as truth. "
-            "Give only the values that are known."
-        )
-    values = inputs.by_node(numbers_of(known, "For classes, use propagate."))
-    values = values if values.shape[1] > 1 else values.iloc[:, 0]
-    _finish(args, inputs, ad.regress(inputs.G, values, **_options(args, inputs)))
+_BASELINES = {
+    "propagate": "always naming the largest class",
+    "regress": "always giving the mean",
+    "tag": "giving every node the commonest tags",
+}
 
 
-def tag(args: Namespace) -> None:
-    inputs = _load(args, TAG_METHODS, read_tags)
-    tags = inputs.by_node(tags_of(inputs.known["labels"], args.tag_sep))
-    _finish(args, inputs, ad.tag(inputs.G, tags, **_options(args, inputs)))
+def fit(args: Namespace) -> None:
+    """`propagate`, `regress`, `tag` or `rank`."""
+    _check_predictions(args)
+    method_options(args.method, dict(args.option), METHODS_OF[args.job])
+    inputs = _read(args)
+    options = {"method": args.method, **_options(args, inputs), **dict(args.option)}
+    if args.job == "propagate":
+        priors = {inputs.typed(name): share for name, share in args.prior}
+        options |= {"priors": priors or None, "balance": args.balance}
+    _finish(args, inputs, getattr(ad, args.job)(inputs.G, inputs.given(), **options))
 
 
-def rank(args: Namespace) -> None:
-    inputs = _load(args, RANK_METHODS, read_examples)
-    given = _weights(inputs, "labels"), _weights(inputs, "negatives"), _among(inputs)
-    _finish(args, inputs, ad.rank(inputs.G, *given, **_options(args, inputs)))
+def predict(args: Namespace) -> None:
+    _check_predictions(args)
+    model = ad.load(args.model)
+    _adopt(args, model)
+    named = model._tasks if model.job in ("propagate", "tag") else []
+    inputs = _read(args, [name for task in named for name in task.names])
+    inputs.facts = {"model file": f"{args.model}: {model!r}"} | inputs.facts
+    _finish(args, inputs, model.predict(inputs.G, inputs.given(), **_options(args, inputs)))
 
 
 def suggest(args: Namespace) -> None:
     check_outputs(args, SEPARATORS)
-    options = dict(args.option)
-    method_options(args.method, options)
-    inputs = Inputs(args)
-    options |= {"among": _among(inputs), "method": args.method, **inputs.options()}
-    nodes = ad.suggest(inputs.G, inputs.classes(), args.n, **options)
+    method_options(args.method, dict(args.option), METHODS_OF[args.job])
+    inputs = _read(args)
+    options = {"method": args.method, "job": args.job, **inputs.options(), **dict(args.option)}
+    nodes = inputs.names(ad.suggest(inputs.G, inputs.given(), args.n, **options))
     deliver(args, {args.output: _table(args, [["node"], *zip(nodes)])}, inputs.facts)
 
 
 def evaluate(args: Namespace) -> None:
     check_outputs(args, SEPARATORS)
-    trials = {name: getattr(args, name) for name in ("labels_per_class", "share", "metric")}
+    trials = {name: getattr(args, name) for name in ("labels_per_class", "share", "metric", "job")}
     if args.method:
         trials["methods"] = {name: dict(args.option) for name in args.method}
     elif args.option:
         raise AnisodiffError("--option needs --method, to say whose option it is.")
-    inputs = Inputs(args)
+    inputs = _read(args)
     trials |= {"n_trials": args.trials, "progress": inputs.progress, **inputs.options()}
-    table = ad.evaluate(inputs.G, inputs.classes(), **trials)
+    table = ad.evaluate(inputs.G, inputs.given(), **trials)
     rows = [table.rows[0]._fields, *table.rows]
     contents = {args.output: _table(args, rows) if args.output else encode(f"{table}\n")}
     if args.plot:
@@ -87,7 +85,7 @@ def evaluate(args: Namespace) -> None:
             partial(ad.plot.accuracy, table), format_suffix(Path(args.plot))[1:]
         )
     scores = ", ".join(f"{score:.1%}" for score in table.baseline.values())
-    baseline = {"baseline": f"{scores} by always naming the largest class"}
+    baseline = {"baseline": f"{scores} by {_BASELINES[args.job]}"}
     deliver(args, contents, inputs.facts | baseline)
 
 
@@ -104,49 +102,59 @@ def knn(args: Namespace) -> None:
     deliver(args, {args.output: _graph(G, Path(args.output))}, facts)
 
 
-COMMANDS = {c.__name__: c for c in (propagate, regress, tag, rank, suggest, evaluate, knn)}
+COMMANDS = {
+    **dict.fromkeys(KNOWN_FLAGS, fit),
+    **{command.__name__: command for command in (predict, suggest, evaluate, knn)},
+}
 
 
-def _load(args: Namespace, methods: Mapping[str, Method], read: Reader = read_known) -> Inputs:
-    # A slip should not wait for a large file to load.
+def _check_predictions(args: Namespace) -> None:
+    """A slip should not wait for a large file to load."""
     check_outputs(args, [*dict.fromkeys([*TABLE_SUFFIXES, *FORMATTERS])])
-    method_options(args.method, dict(args.option), methods)
-    if args.details and _writes_graph(args):
+    if args.details and writes_graph(args):
         raise AnisodiffError("--details adds columns to a table. Give -o a .csv, or leave it out.")
-    return Inputs(args, read, writes_graph=_writes_graph(args))
 
 
-def _writes_graph(args: Namespace) -> bool:
-    return bool(args.output) and format_suffix(Path(args.output)) not in TABLE_SUFFIXES
+def _adopt(args: Namespace, model: Any) -> None:
+    """Read the files as those of the fit were read, where no flag says otherwise."""
+    for job, flag in (
+        (args.job, KNOWN_FLAGS.get(args.job)),
+        (args.negatives and "rank", "--negatives"),
+    ):
+        if job and job != model.job:
+            raise AnisodiffError(
+                f"{flag} is for a model of {job}, but {args.model} comes from {model.job}. Give "
+                f"what is known to {KNOWN_FLAGS[model.job]}."
+            )
+    options = model._options
+    args.job, args.method = model.job, model.method
+    if not (args.weight or args.unweighted or args.key):
+        args.weight, args.unweighted = options["weight"], options["weight"] is None
+    args.undirected |= options.get("directed") is False
+    args.symmetrize = args.symmetrize or options["symmetrize"]
+    args.edge_type = args.edge_type or options.get("edge_type")
+    args.edge_features = options.get("edge_features")
+
+
+def _read(args: Namespace, classes: Collection[Hashable] = ()) -> Inputs:
+    if len(args.label_column) > 1 and args.job not in ("regress", "tag"):
+        raise AnisodiffError(
+            "Only numbers and tags can have several columns. Keep one --label-column."
+        )
+    return (TableInputs if args.key else GraphInputs)(args, classes)
 
 
 def _options(args: Namespace, inputs: Inputs) -> dict[str, Any]:
-    attribute = args.attribute if _writes_graph(args) else None
-    own = {"method": args.method, "attribute": attribute, "progress": inputs.progress}
-    return own | inputs.options() | dict(args.option)
-
-
-def _priors(args: Namespace, inputs: Inputs) -> dict[Hashable, Any] | None:
-    """Classes are typed as text, but a graph file may hold them as numbers."""
-    typed = args.prior and not inputs.known["labels"].account
-    labels = nx.get_node_attributes(inputs.G, args.labels) if typed else {}
-    classes = {str(label): label for label in labels.values()}
-    return {classes.get(name, name): share for name, share in args.prior} or None
-
-
-def _weights(inputs: Inputs, role: str) -> dict[Hashable, float] | None:
-    return inputs.by_node(weights_of(inputs.known[role])) if role in inputs.known else None
-
-
-def _among(inputs: Inputs) -> list[Hashable] | None:
-    return None if (weights := _weights(inputs, "among")) is None else [*weights]
+    attribute = args.attribute if writes_graph(args) else None
+    return {"attribute": attribute, "progress": inputs.progress, **inputs.options()}
 
 
 def _finish(args: Namespace, inputs: Inputs, result: Any) -> None:
     def draw(ax: Any) -> None:
-        getattr(ad.plot, PICTURES[args.command])(inputs.G, result, weight=inputs.weight, ax=ax)
+        getattr(ad.plot, PICTURES[args.job])(inputs.G, result, weight=inputs.weight, ax=ax)
 
-    if _writes_graph(args):
+    result.nodes = inputs.names(result.nodes)
+    if writes_graph(args):
         contents = {args.output: _graph(inputs.G, Path(args.output))}
     elif args.output:
         contents = {args.output: predictions_for(Path(args.output), result, args.details)}
@@ -154,6 +162,8 @@ def _finish(args: Namespace, inputs: Inputs, result: Any) -> None:
         contents = {None: format_predictions(result, details=args.details)}
     if args.plot:
         contents[args.plot] = image(draw, format_suffix(Path(args.plot))[1:])
+    if args.save:
+        contents[args.save] = result.model._content()
 
     facts = inputs.facts | result._counts()
     facts["method"] = result.method + f" ({result.chosen})" * (result.chosen != result.method)
@@ -161,8 +171,8 @@ def _finish(args: Namespace, inputs: Inputs, result: Any) -> None:
     if args.report or (not args.quiet and (cheap or args.details)):
         report = result.report()
         if args.report:
-            title, doubts = f"Predictions for {Path(args.graph).name}", args.warnings
-            contents[args.report] = report._page(title, facts, doubts)
+            title = f"Predictions for {', '.join(Path(name).name for name in args.tables)}"
+            contents[args.report] = report._page(title, facts, args.warnings)
         facts |= report._summary() | {"note": "\n".join(report.notes)}
     else:
         facts["estimate"] = "not made, as it takes five more runs; --report or --details makes it"

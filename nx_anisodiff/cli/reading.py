@@ -7,7 +7,9 @@ from pathlib import Path
 
 from ..io.sources import Source
 
-FILE_ROLES = ("graph", "points", "labels", "negatives", "among", "features")
+#: The flags that say something of the nodes, by a file, an attribute or a column.
+KNOWN_ROLES = ("labels", "negatives", "among", "guesses", "time", "groups")
+FILE_ROLES = ("graph", "points", *KNOWN_ROLES, "features")
 
 
 def source_for(args: Namespace, role: str) -> Source:

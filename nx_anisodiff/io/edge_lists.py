@@ -22,11 +22,14 @@ _FOR_LISTS = "If rows list a node's neighbours, say format='adjlist' (--format a
 
 
 class Asked(NamedTuple):
-    """What the call says about the columns. `known` gives the nodes that came with it."""
+    """What the call says about the columns. `known` gives the nodes that came with it.
+
+    The `attributes` are columns that it names for another use, so they are not the ends.
+    """
 
     weight: str | None = "weight"
     ends: tuple[Column | None, Column | None] = (None, None)
-    edge_type: str | None = None
+    attributes: Collection[str | None] = ()
     known: Callable[[], Collection[str]] = tuple
 
 
@@ -94,7 +97,7 @@ def _ends(table: Table, columns: EdgeColumns, asked: Asked) -> list[int]:
     if table.source.has_suffix(".cites") and not table.names and not any(asked.ends):
         asked = asked._replace(ends=(2, 1))
     said = [None if end is None else table.column(end) for end in asked.ends]
-    ends, clear = columns.ends(said, [asked.weight, asked.edge_type])
+    ends, clear = columns.ends(said, [asked.weight, *asked.attributes])
     if not (clear and ends):
         raise table.question(f" does not show two columns of nodes. {_advice(table, ends)}")
     return ends

@@ -30,8 +30,9 @@ def read_descriptions(
 
 
 def descriptions_in(
-    found: NodeTable, nodes: Collection[str], unused: set[int], use: str
+    found: NodeTable, nodes: Collection[str], unused: set[int], use: str, *, named: bool = False
 ) -> Descriptions:
+    """With `named`, a table of numbers is a DataFrame too, and keeps the names of its columns."""
     (table, key, ids), width = found, len(found.table.columns)
     hidden = ("", *CLASS_WORDS[:3], *PLAIN_IDS, "unnamed: 0")  # Classes would give the answer away.
     unused = unused | {i for i, name in enumerate(table.names) if name.lower() in hidden}
@@ -51,17 +52,22 @@ def descriptions_in(
     if strangers:
         warn_of_twins(table.source.path, "nodes", [*sorted({*nodes} - {*ids}), *strangers])
 
-    parts = [_values(table, i, numeric=use == "points") for i in used]
-    if all(part.dtype == float and not np.isnan(part).any() for part in parts):
-        rows = np.column_stack(parts)
-    else:
-        rows = pd.concat(map(pd.DataFrame, parts), axis=1, keys=[*map(table.name, used)])
-        names = pd.Series(rows.columns.droplevel(1))
-        place = " " + (names.groupby(names).cumcount() + 1).astype(str)
-        rows.columns = names + place.where(names.duplicated(keep=False), "")
+    rows = values_in(table, used, named=named, numeric=use == "points")
     shown = ", ".join(map(table.name, used[:8])) + f" and {len(used) - 8:,} more" * (len(used) > 8)
     left_out = ", ".join(table.name(i) for i in sorted(unused) if i != key)
     return ids, rows, found.account({use: shown, "left out": left_out})
+
+
+def values_in(table: Table, used: Sequence[int], *, named: bool, numeric: bool = False) -> Any:
+    """These columns as a DataFrame, or as a matrix if they hold only numbers and need no names."""
+    parts = [_values(table, i, numeric=numeric) for i in used]
+    names = pd.Series([*map(table.name, used)]).repeat([part[:1].size for part in parts])
+    place = " " + (names.groupby(names.to_numpy()).cumcount() + 1).astype(str)
+    names += place.where(names.duplicated(keep=False), "")
+    if all(part.dtype == float and not np.isnan(part).any() for part in parts):
+        matrix = np.column_stack(parts)
+        return pd.DataFrame(matrix, columns=names.tolist()) if named else matrix
+    return pd.concat(map(pd.DataFrame, parts), axis=1).set_axis(names.tolist(), axis=1)
 
 
 def by_node(nodes: Sequence[Hashable], rows: Any) -> Any:

@@ -70,13 +70,14 @@ def read_known(source: Source, nodes: Collection[str], asked: Sequence[Column] =
     return known_in(found, [*map(found.table.column, asked)] or [class_column(*found[:2])])
 
 
-def known_in(found: NodeTable, columns: Sequence[int]) -> Known:
+def known_in(found: NodeTable, columns: Sequence[int], role: str = "labels") -> Known:
     table = found.table
     cells = {table.name(i): table[i].to_numpy(object) for i in columns}
     values = pd.DataFrame(cells, pd.Index(found.ids, object), dtype=object)
     values = values.mask(values.isin(NO_VALUE))
     if values.isna().all(axis=None):
-        raise AnisodiffError(f"{table.source.path} has no labels. A row needs a node and a label.")
-    warn_of_guesses(table, columns)
-    account = found.account({"labels": ", ".join([*cells][:8]) + ", ..." * (len(cells) > 8)})
+        raise AnisodiffError(f"{table.source.path} has no {role}. A row needs a node and a value.")
+    if role == "labels":
+        warn_of_guesses(table, columns)
+    account = found.account({role: ", ".join([*cells][:8]) + ", ..." * (len(cells) > 8)})
     return Known(table.source, values, account, found, columns)
