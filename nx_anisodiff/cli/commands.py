@@ -117,15 +117,12 @@ def _check_predictions(args: Namespace) -> None:
 
 def _adopt(args: Namespace, model: Any) -> None:
     """Read the files as those of the fit were read, where no flag says otherwise."""
-    for job, flag in (
-        (args.job, KNOWN_FLAGS.get(args.job)),
-        (args.negatives and "rank", "--negatives"),
-    ):
-        if job and job != model.job:
-            raise AnisodiffError(
-                f"{flag} is for a model of {job}, but {args.model} comes from {model.job}. Give "
-                f"what is known to {KNOWN_FLAGS[model.job]}."
-            )
+    own = KNOWN_FLAGS[model.job]
+    if args.job not in (None, model.job) or (args.negatives and model.job != "rank"):
+        flag = "--negatives" if args.job in (None, model.job) else KNOWN_FLAGS[args.job]
+        raise AnisodiffError(f"{args.model} comes from {model.job}, so it takes {own}, not {flag}.")
+    if not (args.labels or METHODS_OF[model.job][model.method].learns):
+        raise AnisodiffError(f"Method {model.method!r} only spreads what is known. Give {own}.")
     options = model._options
     args.job, args.method = model.job, model.method
     if not (args.weight or args.unweighted or args.key):

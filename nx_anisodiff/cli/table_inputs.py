@@ -47,6 +47,7 @@ class TableInputs(Inputs):
             joining = {*keys.values(), *(column for table, column in links if table == name)}
             frames[name], account = self._frame(name, found, joining)
             accounts.append(f"{found.table.source.path}: {account}")
+        links = {(name, c): table for (name, c), table in links.items() if c in frames[name]}
         self.G = from_tables(frames, keys, links)
         if not (nodes := [node for node in self.G.nodes if node[0] == self._subject]):
             raise AnisodiffError(
