@@ -20,12 +20,12 @@ pytestmark = pytest.mark.filterwarnings("ignore::nx_anisodiff.AnisodiffWarning")
 N = 60
 NODES = [f"n{i}" for i in range(N)]
 SIDE = np.arange(N) // 30
-KNOWN = np.arange(N) % 5 < 2
+KNOWN = np.arange(N) % 4 == 0
 
 
 @pytest.fixture(autouse=True)
 def data(tmp_path, monkeypatch):
-    """Two communities, of which two fifths are known. Returns the edges and the table of nodes."""
+    """Two communities, of which a quarter is known. Returns the edges and the table of nodes."""
     monkeypatch.chdir(tmp_path)
     rng = np.random.default_rng(0)
     G = nx.planted_partition_graph(2, 30, 0.2, 0.03, seed=0)
@@ -246,6 +246,9 @@ def test_evaluate_and_suggest_serve_numbers_and_tags(run, data, job, flags, base
     expected = ad.evaluate(G, known, job=job, methods="laplace", n_trials=2).to_pandas()
     pd.testing.assert_frame_equal(pd.read_csv("scores.csv"), expected)
     assert baseline in err
+    metric = {"regress": "r2", "tag": "micro_f1"}[job]
+    line = f"evaluate plain.csv --labels {flags.split()[1]} --method laplace --trials 1"
+    assert baseline in run(f"{line} --metric {metric}").err
     out = run(f"suggest plain.csv {flags} --method laplace -n 3").out
     assert out.split()[1:] == ad.suggest(G, known, 3, job=job, method="laplace")
 

@@ -70,6 +70,8 @@ def suggest(args: Namespace) -> None:
 
 def evaluate(args: Namespace) -> None:
     check_outputs(args, SEPARATORS)
+    if args.job == "propagate":  # As in the library, a metric may say what the labels are.
+        args.job = {"r2": "regress", "micro_f1": "tag"}.get(args.metric, args.job)
     trials = {name: getattr(args, name) for name in ("labels_per_class", "share", "metric", "job")}
     if args.method:
         trials["methods"] = {name: dict(args.option) for name in args.method}
