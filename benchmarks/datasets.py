@@ -74,7 +74,10 @@ def load_tables(folder: Path, name: str) -> DataSet:
     tables = read_tables(folder, name)
     nodes, edges = tables["nodes"], tables["edges"]
     ends = np.column_stack([pd.Index(nodes["node"]).get_indexer(edges[end]) for end in ENDS])
-    truth, x = pd.factorize(nodes["label"], sort=True)[0], nodes[["text"]] if "text" in nodes else None
+    truth, x = (
+        pd.factorize(nodes["label"], sort=True)[0],
+        nodes[["text"]] if "text" in nodes else None,
+    )
     arrays = {"edges": ends, "directed": True, "nodes": nodes}
     return DataSet(name, truth, x, undirected(*ends.T, len(nodes)), {}, arrays)
 

@@ -19,7 +19,11 @@ DEVELOPED = {
     "region": "cora lastfm_asia county_2016",
     "suggested": "cora citeseer",
 }
-SET_ASIDE = {"hubs": "cora_ml github", "region": "pubmed amazon_photo", "suggested": "cora_ml lastfm_asia"}
+SET_ASIDE = {
+    "hubs": "cora_ml github",
+    "region": "pubmed amazon_photo",
+    "suggested": "cora_ml lastfm_asia",
+}
 
 
 def hubs(data, rng):
@@ -38,7 +42,9 @@ def past(data, rng):
 def region(data, rng):
     """The fifth of the nodes that lie nearest to one of the hundred largest hubs."""
     start = rng.choice(np.argsort(-data.adjacency.sum(axis=1))[:100])
-    return breadth_first_order(data.adjacency, start, return_predecessors=False)[: len(data.truth) // 5]
+    return breadth_first_order(data.adjacency, start, return_predecessors=False)[
+        : len(data.truth) // 5
+    ]
 
 
 def suggested(data, rng):
@@ -84,10 +90,20 @@ def show(title, cases, rows):
         truth, estimate, low, high, cover, precision, count = cells
         right = f"{precision:.1f}" if count else "-"
         interval = f"{low:.0f} to {high:.0f}"
-        row(f"{name}, {kind}", f"{truth:.1f}", f"{estimate:.1f}", interval, f"{cover:.1f}", count, right)
+        row(
+            f"{name}, {kind}",
+            f"{truth:.1f}",
+            f"{estimate:.1f}",
+            interval,
+            f"{cover:.1f}",
+            count,
+            right,
+        )
         table.append([low <= truth <= high, high - low, abs(estimate - truth)])
     holds, width, error = np.mean(table, axis=0)
-    print(f"\nThe interval holds in {holds:.0%}, at a width of {width:.1f}. Mean error: {error:.1f}.")
+    print(
+        f"\nThe interval holds in {holds:.0%}, at a width of {width:.1f}. Mean error: {error:.1f}."
+    )
 
 
 def shifts(args):

@@ -63,7 +63,10 @@ def test_the_report_foretells_the_f1_on_the_other_nodes(groups):
     _, has, tagging = groups
     report, said = tagging.report(), as_table(tagging)
     # A held-out node is predicted from fewer known ones, so the report errs on the low side.
-    for average, estimate, slack in ("micro", report.micro_f1, 0.05), ("macro", report.macro_f1, 0.2):
+    for average, estimate, slack in (
+        ("micro", report.micro_f1, 0.05),
+        ("macro", report.macro_f1, 0.2),
+    ):
         assert -0.03 < f1_score(has[300:], said[300:], average=average) - estimate < slack
     constants = (np.tile(np.arange(4) < k, (300, 1)) for k in (1, 2, 3, 4))
     best = max(f1_score(has[:300], same, average="micro") for same in constants)

@@ -96,7 +96,9 @@ def _most_probable(
         surprise += 2 * strength * (1 - overlap.sum())
         surprise += (hold * log_ratio**2 + ((shifts / _BIAS_SPREAD) ** 2).sum()) / 2
         pull = strength * (overlap / np.maximum(w, 1e-12) - overlap.sum() / total)
-        by_weight = flat @ slope.astype(np.float32, copy=False).ravel() - pull + hold * log_ratio / total
+        by_weight = (
+            flat @ slope.astype(np.float32, copy=False).ravel() - pull + hold * log_ratio / total
+        )
         by_shift = (slope.sum(axis=0, dtype=float) + shifts / _BIAS_SPREAD**2) * tested
         return surprise, np.append(by_weight, by_shift) * unit
 

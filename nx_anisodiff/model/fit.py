@@ -177,7 +177,9 @@ def _population(task: Task, taught: Task, folds: list[Table], nodes: list[Ints])
 
 def _stranded(folds: list[Table], nodes: list[Ints]) -> float:
     graph = folds[0].view.data.graph
-    cut_off = [~graph.reached_from(t.view.shown.rows)[own] for t, own in zip(folds, nodes, strict=True)]
+    cut_off = [
+        ~graph.reached_from(t.view.shown.rows)[own] for t, own in zip(folds, nodes, strict=True)
+    ]
     return float(np.concatenate([[True], *cut_off]).mean())
 
 
