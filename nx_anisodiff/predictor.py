@@ -83,12 +83,11 @@ class Predictor:
             fitted,
         )
 
-    def answer(self, data: Data, shown: Task, rows: Ints) -> HeldOut:
+    def answer(self, data: Data, shown: Task, rows: Ints, sampling: Sampling) -> HeldOut:
         """What a whole call that is given these labels says of these `rows`."""
         fitter = self.on(data, shown)
-        prediction = fitter(
-            fitter.split(shown, Sampling()) if fitter.tables else Split.whole(shown)
-        )[1]
+        split = fitter.split(shown, sampling) if fitter.tables else Split.whole(shown)
+        prediction = fitter(split)[1]
         return HeldOut(prediction.scores[rows], prediction.reached[rows], prediction.converged)
 
 

@@ -74,6 +74,8 @@ class Split:
             return cls(task, fold, earlier, earlier, weights, keys, False)
         fold = _at_random(task.strata, leaders, n_folds, seed)
         split = cls(task, fold, fold != numbers, fold != numbers, np.ones(len(task)), keys)
+        if not task.teaches:  # positives lie together because they are alike, however drawn
+            return split
         return split._spaced(data.graph, crowding(data.graph, task, sampling.among))
 
     @classmethod

@@ -5,12 +5,17 @@ import threading
 import joblib
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
+from scipy import sparse
+from sklearn.metrics import r2_score
 
 import nx_anisodiff as ad
 from nx_anisodiff.predictor import Predictor
 
 TRUTH = np.repeat([0, 1, 2], [30, 25, 5])
+VALUES = 10.0 * TRUTH + np.random.default_rng(0).normal(size=60)
+FLAGS = np.column_stack([TRUTH == 0, TRUTH > 0, TRUTH == 2]).astype(int)
 MIXING = [[0.3, 0.08, 0.08], [0.08, 0.3, 0.08], [0.08, 0.08, 0.6]]
 
 
@@ -40,6 +45,84 @@ def test_rows_match_the_experiment_done_by_hand(G):
     assert f"{100 * table.rows[0].mean:.1f} ±" in str(table)
     assert "1 of the 3 classes have too few labels to show 4" in str(table)
     assert table.to_pandas()["mean"].tolist() == [row.mean for row in table.rows]
+
+
+def test_numbers_are_scored_by_r2_as_if_done_by_hand(G):
+    table = ad.evaluate(G, VALUES, methods="laplace", share=0.5, n_trials=1, seed=3)
+    shown, hidden = np.split(np.random.default_rng(3).permutation(60), 2)
+    found = ad.regress(G, {int(i): VALUES[i] for i in shown}, method="laplace").values
+    assert table.rows[0].mean == pytest.approx(r2_score(VALUES[hidden], found[hidden]), abs=1e-6)
+    assert table.baseline[0.5] == pytest.approx(r2_score(VALUES[hidden], [VALUES.mean()] * 30))
+    assert str(table).startswith("R² (%)")
+
+
+def test_tags_beat_the_commonest_ones_only_where_the_graph_knows_them(G):
+    tags = [{"near"} if block else {"far", "big"} for block in TRUTH]
+    shuffled = [tags[i] for i in np.random.default_rng(0).permutation(60)]
+    real, noise = (ad.evaluate(G, t, share=0.5, n_trials=2, n_jobs=1) for t in (tags, shuffled))
+    assert [row.method for row in real.rows] == ["auto", "laplace"]
+    assert min(row.mean for row in real.rows) > real.baseline[0.5] + 0.1
+    assert max(row.mean for row in noise.rows) < noise.baseline[0.5] + 0.05
+
+
+@pytest.mark.parametrize(
+    ("labels", "job", "metric"),
+    [
+        (iter(TRUTH), None, "accuracy"),
+        (TRUTH.astype(str).tolist(), None, "accuracy"),
+        (TRUTH, "regress", "r2"),
+        (np.column_stack([VALUES, -VALUES]), None, "r2"),
+        (np.column_stack([VALUES, -VALUES]).tolist(), None, "r2"),
+        (["up", "down"], None, "r2"),
+        (["first", "others"], None, "micro_f1"),
+        (FLAGS, None, "micro_f1"),
+        (pd.DataFrame(FLAGS), None, "micro_f1"),
+        (sparse.csr_array(FLAGS), None, "micro_f1"),
+        ([[int(block), 7] for block in TRUTH], None, "micro_f1"),
+        (["a|b" if block else "a" for block in TRUTH], "tag", "micro_f1"),
+    ],
+)
+def test_the_job_follows_from_the_form_of_the_labels(G, labels, job, metric):
+    for node, value, flags in zip(G, VALUES, FLAGS, strict=True):
+        G.nodes[node].update(up=value, down=-value, first=flags[0], others=flags[1])
+    table = ad.evaluate(G, labels, job=job, methods="laplace", share=0.5, n_trials=1)
+    assert table.metric == metric
+    assert table.rows[0].mean > table.baseline[0.5]
+
+
+@pytest.fixture
+def trials(monkeypatch):
+    """The nodes that each trial is shown, those that it is asked for, and its sampling."""
+    seen, run = [], Predictor.answer
+    monkeypatch.setattr(
+        Predictor, "answer", lambda *a: seen.append((a[2].rows, a[3], a[4])) or run(*a)
+    )
+    return seen
+
+
+def test_in_time_only_later_labels_are_scored_and_the_fit_knows_the_time(G, trials):
+    when = np.random.default_rng(0).permutation(60)
+    ad.evaluate(G, TRUTH, time=when, methods="lgc", share=[0.2, 0.8], n_trials=2, n_jobs=1)
+    assert [len(asked) for _, asked, _ in trials] == [30, 30, 12, 12]
+    for shown, asked, sampling in trials:
+        assert when[shown].max() < when[asked].min()
+        assert sampling.time.tolist() == when.tolist()
+
+
+def test_copies_of_a_record_no_longer_flatter_once_they_are_groups():
+    groups = np.arange(120) // 3
+    G = nx.ring_of_cliques(40, 3)
+    classes = np.random.default_rng(0).integers(2, size=40)[groups]
+    options = {"methods": "laplace", "share": 0.5, "n_trials": 5, "n_jobs": 1}
+    assert ad.evaluate(G, classes, **options).rows[0].mean > 0.8
+    assert ad.evaluate(G, classes, groups=groups, **options).rows[0].mean < 0.65
+
+
+def test_among_narrows_what_is_scored_but_not_what_is_shown(G, trials):
+    ad.evaluate(G, TRUTH, among=range(20), methods="lgc", labels_per_class=2, n_trials=1)
+    [(shown, asked, _)] = trials
+    assert set(asked) == set(range(20)) - set(shown)
+    assert np.bincount(TRUTH[shown]).tolist() == [2, 2, 2]
 
 
 def test_default_counts_are_those_that_the_labels_can_supply(G):
@@ -96,6 +179,11 @@ def test_solvers_that_stop_short_give_one_warning(G):
         ({"n_trials": 0}, "n_trials must be"),
         ({"labels": {0: "a", 40: "b"}}, "only one label"),
         ({"G": nx.empty_graph(60), "methods": "lgc"}, "nothing to score"),
+        ({"time": np.zeros(60)}, "time is the same for all"),
+        ({"groups": ["one"] * 60}, "groups is the same for all"),
+        ({"labels": dict(enumerate(TRUTH[:50])), "among": [55]}, "outside among"),
+        ({"labels": VALUES, "metric": "auc"}, "must be one of 'r2'"),
+        ({"job": "rank"}, "job must be one of"),
     ],
 )
 def test_bad_input_is_named(G, options, message):

@@ -1,5 +1,6 @@
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 from support import ENDS, pair, planted, snapshot, with_words
 
@@ -59,6 +60,39 @@ def test_with_features_and_with_one_class(n_labels):
     batch = ad.suggest(W, dict(enumerate(truth[:n_labels])), features=words)
     assert len(set(batch) - set(range(n_labels))) == 10
     assert len(set(truth[batch])) > 1
+
+
+@pytest.mark.parametrize(
+    "nothing",
+    [None, {}, [], [None] * 72, pd.Series(np.nan, range(72)), np.full((72, 2), np.nan), "empty"],
+)
+def test_with_no_label_yet_a_batch_visits_every_community(nothing):
+    features = pd.DataFrame({"empty": [None] * 72, "size": 1}) if isinstance(nothing, str) else None
+    batch = ad.suggest(nx.ring_of_cliques(6, 12), nothing, 6, features=features)
+    assert {node // 12 for node in batch} == set(range(6))
+
+
+def test_with_no_label_yet_among_and_the_options_still_count():
+    assert sorted(ad.suggest(pair(), among=[1, 6])) == [1, 6]
+    with pytest.raises(ad.AnisodiffError, match="Did you mean 'laplace'"):
+        ad.suggest(pair(), method="laplas")
+
+
+def test_an_empty_column_of_a_database_gets_rows_of_its_own_table():
+    films = pd.DataFrame({"film": range(12), "studio": np.arange(12) // 4, "genre": None})
+    tables = {"films": films, "studios": pd.DataFrame({"studio": range(3)})}
+    db = ad.from_tables(tables, keys={"films": "film", "studios": "studio"})
+    batch = ad.suggest(db, ("films", "genre"), 3)
+    assert sorted((table, key // 4) for table, key in batch) == [("films", k) for k in range(3)]
+
+
+@pytest.mark.parametrize("method", ["auto", "laplace"])
+@pytest.mark.parametrize(("low", "high"), [(0.5, 9.5), ({"a"}, {"a", "b"})], ids=["number", "tag"])
+def test_numbers_and_tags_are_asked_for_where_they_change(low, high, method):
+    known = {node: low if node < 90 else high for node in range(0, 141, 20)}
+    job = "regress" if low == 0.5 else None
+    [node] = ad.suggest(nx.path_graph(141), known, 1, method=method, job=job)
+    assert 80 < node < 100
 
 
 @pytest.mark.parametrize("n", [0, -1, 2.5, "3", True])

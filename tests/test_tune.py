@@ -51,6 +51,30 @@ def test_defaults_stand_without_evidence_against_them():
     assert ad.tune(cliques, [0] * 6 + [1] * 6, method="lgc") == {}
 
 
+def test_numbers_and_tags_are_tuned_by_their_own_errors():
+    G, known = nx.path_graph(200), range(0, 200, 5)
+    values = {node: np.sin(node / 20) for node in known}
+    # The values are smooth, so a wide q, which keeps no step, suits them best.
+    best = ad.tune(G, values, method="and", grid={"q_bandwidth": [0.01, 1000]}, n_jobs=1)
+    assert best == {"q_bandwidth": 1000}
+    tags = {node: {"early"} if node < 100 else {"late"} for node in known}
+    assert ad.tune(G, tags, method="laplace") == {}
+    with pytest.raises(ad.AnisodiffError, match="no option 'balance'"):
+        ad.tune(G, tags, method="laplace", grid={"balance": [True]})
+
+
+def test_folds_keep_to_time_and_to_groups(monkeypatch):
+    G, labels = planted(60)
+    seen, run = [], Predictor.answer
+    monkeypatch.setattr(Predictor, "answer", lambda *a: seen.append((a[2].rows, a[3])) or run(*a))
+    when = np.random.default_rng(1).permutation(200)
+    ad.tune(G, labels, method="laplace", time=when, n_jobs=1)
+    ad.tune(G, labels, method="laplace", groups=when % 10, n_jobs=1)
+    assert len(seen) == 20
+    assert all(when[shown].max() < when[asked].min() for shown, asked in seen[:10])
+    assert not any(set(when[shown] % 10) & set(when[asked] % 10) for shown, asked in seen[10:])
+
+
 def test_each_label_is_held_out_once_and_no_class_vanishes(monkeypatch):
     G, labels = planted(23)
     labels[next(iter(labels))] = 2

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from ..adapters.writing import WriteScores
-from ..linalg.matrices import Floats, Mask
+from ..linalg.matrices import Floats, Ints, Mask
 from ..options import CountOrNone, check
 from ..running import running
 from ..trust.attribution import Effects, worth_of_columns
@@ -132,7 +132,7 @@ class BaseResult:
             surprise = task.surprise(scores) * answered
             worst = np.argsort(-surprise, kind="stable")[:n]
             said = zip(self._answers(run, scores[worst]), answered[worst], strict=True)
-            columns = self._answers(run, task.known[worst]), [x if ok else None for x, ok in said]
+            columns = self._as_given(run, worst), [x if ok else None for x, ok in said]
             found += zip(
                 run.nodes_at(task.rows[worst]), *columns, surprise[worst].tolist(), strict=True
             )
@@ -167,7 +167,12 @@ class BaseResult:
         return {}
 
     def _answers(self, run: Run, scores: Floats) -> list[Any]:
+        """Each row of `scores` in the user's terms."""
         return run.task.answer(scores)
+
+    def _as_given(self, run: Run, places: Ints) -> list[Any]:
+        """What the user gave for some of the known nodes of `run`."""
+        return self._answers(run, run.task.known[places])
 
     def _attributes(self, write_scores: WriteScores) -> tuple[dict[str, list[Any]], Mask]:
         """What to write onto the nodes, by the suffix of its name; and which nodes get it."""

@@ -8,12 +8,13 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from ..adapters.writing import WriteScores, value_columns
-from ..linalg.matrices import Floats, Mask
+from ..linalg.matrices import Floats, Ints, Mask
 from ..options import Flag, Fraction, check
 from ..tasks import LABELS_TO_TELL, Numbers
 from ..trust.display import Table
 from ..trust.guarantees import conformal_bound
 from ..trust.reports import BaseReport
+from ..trust.run import Run
 from ..trust.standing import Standing
 from .base import BaseResult, Call, column_names
 
@@ -215,6 +216,20 @@ class Estimates(BaseResult):
             scores = _listed_r2(self.report().per_column, digits=2)
             lines.append(f"estimated R²: {scores} on held-out values")
         return self._summary(f"{self._given.any(axis=1).sum():,} of them known", *lines)
+
+    def _answers(self, run: Run, scores: Floats) -> list[Any]:
+        return self._cells(run, cast(Numbers, run.task).in_users_units(scores))
+
+    def _as_given(self, run: Run, places: Ints) -> list[Any]:
+        # The task's own copy is standardised and rounded.
+        return self._cells(run, self._values[np.ix_(run.task.rows[places], run.task.names)])
+
+    def _cells(self, run: Run, rows: Floats) -> list[Any]:
+        """A number for each row or, of several columns, those of `run` by their names."""
+        if self.columns is None:
+            return rows[:, 0].tolist()
+        names = [self.columns[column] for column in run.task.names]
+        return [dict(zip(names, row, strict=True)) for row in rows.tolist()]
 
     def _attributes(self, write_scores: WriteScores) -> tuple[dict[str, list[Any]], Mask]:
         return value_columns(self.columns, self._values), np.ones(len(self._values), bool)

@@ -7,7 +7,7 @@ import numpy as np
 from ..data import Data
 from ..linalg.matrices import Floats
 from ..predictor import Predictor
-from ..split import Split
+from ..split import Sampling, Split
 from .trials import Trial, run_trials
 
 N_FOLDS = 5
@@ -18,6 +18,7 @@ _MARGIN = 1.0
 def choose(
     candidates: Sequence[tuple[Predictor, Data]],
     split: Split,
+    sampling: Sampling,
     n_jobs: int | None,
     first_losses: Floats | None = None,
 ) -> tuple[int, Floats | None]:
@@ -29,7 +30,8 @@ def choose(
     if len(candidates) == 1 or not folds:
         return 0, first_losses
     losses = [] if first_losses is None else [first_losses]
-    trials = [Trial(*rival, task, *fold) for rival in candidates[len(losses) :] for fold in folds]
+    rivals = candidates[len(losses) :]
+    trials = [Trial(*rival, task, *fold, sampling) for rival in rivals for fold in folds]
     outcomes = run_trials(trials, n_jobs)
     hidden = task.subset(np.concatenate([np.flatnonzero(asked) for _, asked in folds]))
     for start in range(0, len(trials), len(folds)):

@@ -124,13 +124,11 @@ def evaluate(
         check_choice("metric", metric, known.metrics)
         if labels_per_class is None and share is None and not isinstance(known, Classes):
             share = [0.1, 0.5]
-        predictors, amounts = (
-            _read_methods(known.job, methods),
-            _read_amounts(labels_per_class, share, known),
-        )
+        predictors = _read_methods(known.job, methods)
+        amounts = _read_amounts(labels_per_class, share, known)
         draws = {a: [_draw(known, a, sampling, seed + t) for t in range(n_trials)] for a in amounts}
         cells = list(product(predictors, amounts))
-        trials = [Trial(p, data, known, *draw) for p, amount in cells for draw in draws[amount]]
+        trials = [Trial(p, data, known, *draw, sampling) for p, a in cells for draw in draws[a]]
         tallies = run_trials(trials, n_jobs, partial(_tally, metric))
 
     scores, baseline, reached, hidden, done = np.array(tallies).T.reshape(5, len(cells), n_trials)
@@ -167,20 +165,30 @@ def _draw(task: Task, amount: float, sampling: Sampling, seed: int) -> tuple[Mas
     elif sampling.groups is not None:
         order = rng.random(task.n_nodes)[sampling.groups[task.rows]]
     if order is not None:
-        allowed = order <= np.quantile(
-            order, max(amount, 0.5) if amount < 1 else 0.5, method="lower"
-        )
-        allowed &= (order < order.max()) | (not np.ptp(order))
+        cut = np.quantile(order, max(amount, 0.5) if amount < 1 else 0.5, method="lower")
+        allowed = (order <= cut) & (order < order.max())
+        if not allowed.any():
+            name = "groups" if sampling.time is None else "time"
+            raise AnisodiffError(
+                f"{name} is the same for all the labels, so none can be scored apart from those "
+                f"that are shown. Label nodes that differ in it, or leave {name} out."
+            )
     shown = np.zeros(len(task), bool)
     for code, size in enumerate(sizes):
         count = min(amount, size // 2) if amount >= 1 else min(round(amount * size), size - 1)
-        shown[rng.permutation(np.flatnonzero((task.strata == code) & allowed))[: max(1, count)]] = (
-            True
-        )
+        members = rng.permutation(np.flatnonzero((task.strata == code) & allowed))
+        shown[members[: max(1, count)]] = True
     asked = ~shown if order is None else ~allowed
     if sampling.groups is not None:
         asked &= ~np.isin(sampling.groups[task.rows], sampling.groups[task.rows[shown]])
-    return shown, asked if sampling.among is None else asked & sampling.among[task.rows]
+    if sampling.among is not None:
+        asked &= sampling.among[task.rows]
+    if not asked.any():
+        raise AnisodiffError(
+            "In a trial there was nothing to score: each hidden label lay outside among, or in a "
+            "group of which a label was shown. Show fewer labels, or widen among."
+        )
+    return shown, asked
 
 
 def _tally(metric: str, trial: Trial, outcome: HeldOut) -> tuple[float, float, int, int, bool]:
@@ -198,6 +206,8 @@ def _notes(task: Task, largest_count: float, unreached: float) -> list[str]:
         notes.append(
             f"{n_short} of the {len(sizes)} classes have too few labels to show "
             f"{largest_count}; a class shows at most half of its labels."
+            if isinstance(task, Classes)
+            else f"The labels are too few to show {largest_count}; at most half of them are shown."
         )
     if unreached:
         notes.append(f"Not scored: {unreached:.2%} of the hidden labels, which none shown reaches.")
@@ -221,9 +231,8 @@ def _read_methods(job: str, methods: Any) -> list[Predictor]:
 def _read_amounts(labels_per_class: Any, share: Any, task: Task) -> list[Any]:
     most = np.bincount(task.strata).max(initial=0) // 2
     if not most:
-        raise AnisodiffError(
-            "Every class has only one label, so none can be hidden. Label more nodes."
-        )
+        problem = "Every class has only one label" if len(task) > 1 else "There are not two labels"
+        raise AnisodiffError(f"{problem}, so none can be hidden. Label more nodes.")
     if labels_per_class is None and share is None:
         return [count for count in (1, 3, 10, 20) if count <= most]
     if labels_per_class is not None and share is not None:

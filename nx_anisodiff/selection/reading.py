@@ -1,42 +1,64 @@
 """Read the labels of `evaluate`, `tune` and `suggest`, which may be classes, numbers or tags."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from numbers import Real
 from typing import Any, Literal
 
+import numpy as np
+from scipy import sparse
+
 from ..adapters.base import is_frame, plain
+from ..adapters.features import names_in
 from ..adapters.labels import known_by_row
 from ..adapters.reading import Reading
+from ..adapters.values import to_numbers
 from ..api.question import Question, read_question
 from ..errors import AnisodiffError
 from ..options import check
-from ..tasks import Numbers, Tags
+from ..tasks import Classes, Numbers, Tags
 from ..trust.warnings import are_measurements
 
 JobName = Literal["propagate", "regress", "tag", None]
 
 
 def read_one_task(reading: Reading, labels: Any, arguments: Mapping[str, Any]) -> Question:
-    question = read_question(_job(reading, labels, arguments), reading, labels, arguments)
+    """The question of the job that was asked for, or that the metric or the labels imply."""
+    check("job", job := arguments["job"], JobName)
+    labels = rereadable(labels)
+    by_metric: dict[Any, str] = {"r2": Numbers.job, "micro_f1": Tags.job}
+    job = job or by_metric.get(arguments.get("metric")) or job_of(reading, labels) or Classes.job
+    question = read_question(job, reading, labels, arguments)
     if len(question.known.tasks) > 1:
         raise AnisodiffError("These columns are known at different nodes. Take one at a time.")
     return question
 
 
-def _job(reading: Reading, labels: Any, arguments: Mapping[str, Any]) -> str:
-    """The one that was asked for, or that the metric or the labels imply."""
-    check("job", job := arguments["job"], JobName)
-    if job or labels is None:
-        return job or "propagate"
-    if (metric := arguments.get("metric")) in ("r2", "micro_f1"):
-        return Numbers.job if metric == "r2" else Tags.job
-    adapter, given, _ = reading.known(labels)
-    if is_frame(given) and given.shape[1] > 1:
-        return Tags.job if given.dropna().isin([0, 1]).all(axis=None) else Numbers.job
-    values = [plain(value) for value in known_by_row(adapter, given, "labels").values()]
-    if any(isinstance(value, set | list) for value in values):
+def rereadable(labels: Any) -> Any:
+    """The labels are read once for their kind and once for their values."""
+    return list(labels) if isinstance(labels, Iterator) else labels
+
+
+def job_of(reading: Reading, labels: Any) -> str | None:
+    """The job that these labels look meant for, or None if they say nothing of any node."""
+    if sparse.issparse(labels):
         return Tags.job
+    if labels is None or (isinstance(labels, list | tuple) and not labels):
+        return None
+    # A text for each node is its class. Any other list of texts can only name columns.
+    named = isinstance(labels, list) and names_in(labels)
+    named = bool(named) and len(labels) != len(reading.adapter.nodes)
+    adapter, given, _ = reading.known(labels, several=named)
+    if named or ((is_frame(given) or getattr(given, "ndim", 1) == 2) and given.shape[1] > 1):
+        table = to_numbers(adapter, given, "labels")[0]
+        if not len(cells := table[~np.isnan(table)]):
+            return None
+        return Tags.job if np.isin(cells, [0, 1]).all() else Numbers.job
+
+    values = [plain(value) for value in known_by_row(adapter, given, "labels").values()]
+    several = any(isinstance(value, set | list) for value in values)
+    if all(isinstance(value, list) for value in values):
+        values = [cell for row in values for cell in row]
     numeric = all(isinstance(value, Real) for value in values)
-    return (
-        Numbers.job if numeric and are_measurements(list(set(values)), len(values)) else "propagate"
-    )
+    if numeric and are_measurements(list(set(values)), len(values)):
+        return Numbers.job
+    return Tags.job if several else Classes.job if values else None

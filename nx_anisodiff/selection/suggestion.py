@@ -23,8 +23,9 @@ from ..predictor import Predictor
 from ..prepared import read
 from ..running import running
 from ..shift import label_density
-from ..tasks import Task
-from .reading import JobName, read_one_task
+from ..split import Sampling
+from ..tasks import Classes, Task
+from .reading import JobName, job_of, read_one_task, rereadable
 
 # The nodes, and the labels, that are compared with each other at a time.
 _POOL = 2500
@@ -96,22 +97,24 @@ def suggest(
     """
     arguments = locals()
     check("n", n, Count)
-    reading = read(G, arguments, labels)
+    check("job", job, JobName)
+    reading = read(G, arguments, labels := rereadable(labels))
     with running(method, n_jobs):
-        if guesses is None and (labels is None or not (isinstance(labels, str) or len(labels))):
+        if guesses is None and job_of(reading, labels) is None:
+            Predictor.of(job or Classes.job, method, options)  # a misspelling should show at once
             data, taken, allowed = reading.data(seed), [], reading.sampling(arguments)[0].among
+            subject = np.zeros(len(data), bool)
+            subject[reading.adapter.subject(labels, np.zeros(0, int), allowed)] = True
+            allowed = subject if allowed is None else subject & allowed
             doubt: Floats = np.ones(len(data))
             unreached: Mask = np.ones(len(data), bool)
         else:
             question = read_one_task(reading, labels, arguments)
             data, [known], allowed = question.data, question.known.tasks, question.sampling.among
             predictor = Predictor.of(known.job, method, options)
-            scores, reached, _ = predictor.answer(data, known, np.arange(len(data)))
-            taken, unreached, doubt = (
-                known.rows.tolist(),
-                ~reached,
-                _doubt(data.graph, known, scores),
-            )
+            scores, reached, _ = predictor.answer(data, known, np.arange(len(data)), Sampling())
+            taken, unreached = known.rows.tolist(), ~reached
+            doubt = _doubt(data.graph, known, scores)
         open_nodes = np.ones(len(data), bool) if allowed is None else allowed
         open_nodes[taken] = False
         n = min(n, int(open_nodes.sum()))

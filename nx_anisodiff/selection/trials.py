@@ -9,6 +9,7 @@ from ..model import HeldOut
 from ..predictor import Predictor
 from ..progress import advance, stage
 from ..running import running
+from ..split import Sampling
 from ..tasks import Task
 
 
@@ -20,10 +21,11 @@ class Trial(NamedTuple):
     task: Task
     shown: Mask
     asked: Mask
+    sampling: Sampling = Sampling()
 
     def __call__(self) -> HeldOut:
         shown, rows = self.task.subset(self.shown), self.task.rows[self.asked]
-        return self.predictor.answer(self.data, shown, rows)
+        return self.predictor.answer(self.data, shown, rows, self.sampling)
 
 
 def run_trials(

@@ -94,9 +94,8 @@ def tune(
         data, [known] = question.data, question.known.tasks
         settings = _read_grid(method, grid, known.job)
         candidates = [(Predictor.of(known.job, method, setting), data) for setting in settings]
-        return settings[
-            choose(candidates, Split.of(data, known, N_FOLDS, question.sampling), n_jobs)[0]
-        ]
+        split = Split.of(data, known, N_FOLDS, question.sampling)
+        return settings[choose(candidates, split, question.sampling, n_jobs)[0]]
 
 
 def tune_knn(
@@ -181,13 +180,13 @@ def choose_graph_and_options(
     """Return the position of the best graph, and of the best setting for that graph."""
     order = sorted(range(len(settings)), key=lambda i: settings[i] != METHODS[method].for_any_graph)
     predictors = [Predictor.of(labels.job, method, settings[i]) for i in order]
-    split = Split.of(Data(graphs[0].graph), labels, N_FOLDS, Sampling())
+    split = Split.of(Data(graphs[0].graph), labels, N_FOLDS, sampling := Sampling())
     # Validation cannot see a part that a sparser graph cuts off from all the labels.
     reached = [data.graph.reached_from(labels.rows).sum() for data in graphs]
     usable = [i for i, count in enumerate(reached) if count >= reached[0]]
-    winner, losses = choose([(predictors[0], graphs[i]) for i in usable], split, n_jobs)
+    winner, losses = choose([(predictors[0], graphs[i]) for i in usable], split, sampling, n_jobs)
     candidates = [(predictor, graphs[usable[winner]]) for predictor in predictors]
-    return usable[winner], order[choose(candidates, split, n_jobs, losses)[0]]
+    return usable[winner], order[choose(candidates, split, sampling, n_jobs, losses)[0]]
 
 
 def _point_labels(ids: Any, labels: Any) -> Classes:
