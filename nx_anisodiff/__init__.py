@@ -1,5 +1,9 @@
 """Semi-supervised learning on graphs: `propagate`, `regress`, `tag` and `rank`.
 
+Each takes a graph and what is known at some of its nodes, and answers for the others. `prepare`,
+`knn_graph` and `from_tables` make graphs for them; `evaluate`, `tune` and `suggest` help to choose
+methods, options and labels; and `load` reads a saved `Model`.
+
 Every ``import networkx`` imports this package to describe the backend, so names load on first use.
 """
 

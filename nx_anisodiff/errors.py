@@ -7,7 +7,19 @@ from types import FrameType, ModuleType
 
 
 class AnisodiffError(ValueError):
-    """Base of every error: the input or an option cannot be used as given."""
+    """Base of every error: the input or an option cannot be used as given.
+
+    The message names the node, edge, row or option at fault, and the way out.
+
+    Examples
+    --------
+    >>> import networkx as nx, nx_anisodiff as ad
+    >>> try:
+    ...     ad.propagate(nx.path_graph(3), {0: "a"}, method="laplas")
+    ... except ad.AnisodiffError as error:
+    ...     print(str(error).rpartition(". ")[2])
+    Did you mean 'laplace'?
+    """
 
 
 class MissingExtraError(AnisodiffError, ImportError):
@@ -15,15 +27,25 @@ class MissingExtraError(AnisodiffError, ImportError):
 
 
 class AnisodiffWarning(UserWarning):
-    """Base of every warning."""
+    """Base of every warning. By itself: an input looks mistaken, or a result is of little use.
+
+    A call warns before it writes, so a warning that is turned into an error leaves the graph as
+    it was.
+    """
 
 
 class UnreachedWarning(AnisodiffWarning):
-    """Some nodes have no path to a labelled node, and so get no prediction."""
+    """Some nodes have no path to a labelled node, and so get no prediction.
+
+    Give a label in each connected component, or pass features.
+    """
 
 
 class ConvergenceWarning(AnisodiffWarning):
-    """A solver stopped before it reached its tolerance."""
+    """A solver stopped before it reached its tolerance, and ``result.converged`` is False.
+
+    Raise ``max_iter`` or ``tol``, or drop negligibly light edges.
+    """
 
 
 def warn(message: str, category: type[AnisodiffWarning] = AnisodiffWarning) -> None:

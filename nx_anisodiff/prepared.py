@@ -15,6 +15,12 @@ class PreparedGraph:
     ----------
     nodes : list
         The nodes, in the order of the rows of every result.
+
+    Examples
+    --------
+    >>> import networkx as nx
+    >>> prepare(nx.path_graph(4))
+    PreparedGraph of 4 nodes and 3 edges
     """
 
     def __init__(self, reading: Reading) -> None:
@@ -22,6 +28,7 @@ class PreparedGraph:
 
     @property
     def nodes(self) -> list[Hashable]:
+        """The nodes, as they were when the graph was prepared."""
         return list(self._reading.adapter.nodes)
 
     def __repr__(self) -> str:
@@ -58,6 +65,11 @@ def prepare(
     -------
     PreparedGraph
         It can be pickled, and takes a copy of `G` along.
+
+    Raises
+    ------
+    AnisodiffError
+        If the graph or the features cannot be read, or `G` is already prepared with other settings.
 
     Examples
     --------

@@ -82,3 +82,16 @@ def test_tags_that_are_joined_as_we_write_them_are_read_apart():
     G = nx.path_graph(3)
     assert ad.tag(G, {0: "judo|kata"}).labels[2] == {"judo", "kata"}
     assert ad.tag(G, "prediction", attribute=None).classes == ["judo", "kata"]
+
+
+def test_the_result_for_one_table_is_drawn_with_that_tables_rows():
+    from matplotlib.figure import Figure
+
+    films = pd.DataFrame({"film": range(6), "studio": [0, 0, 0, 1, 1, 1]})
+    tables = {"studios": pd.DataFrame({"studio": [0, 1]}), "films": films}
+    db = ad.from_tables(tables, keys={"films": "film", "studios": "studio"})
+    result = ad.propagate(db, {("films", 0): "war", ("films", 5): "love"}, method="and")
+    assert result.diffusivity.shape == (6, 6)
+    for draw in ad.plot.classes, ad.plot.diffusivity:
+        ax = draw(db, result, ax=Figure().add_subplot())
+        assert sum(len(points.get_offsets()) for points in ax.collections[1:]) == 6

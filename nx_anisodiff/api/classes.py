@@ -1,4 +1,4 @@
-"""`propagate`: read the graph, run a method, write the result back."""
+"""`propagate`: node classification, with one class for every node."""
 
 from collections.abc import Hashable, Mapping
 from typing import Any
@@ -70,18 +70,21 @@ def propagate(
     edge_features : list of str or True, optional
         Attributes or columns of the edges that hold numbers, dates or categories, or True for all
         but the weight and the type. ``"auto"`` and ``"stack"`` sum them up at each node, and learn
-        from them which neighbours' labels count.
+        from them which neighbours' labels count. The named methods ignore them.
     guesses : Series, mapping, str or DataFrame, optional
         A class for each node from elsewhere, such as a language model, or a table with a column of
         scores for each class, as `guess` makes. The graph mends them, and the labels decide how
         far they are believed. Only ``"auto"`` and ``"stack"`` use them.
     among : collection of nodes, optional
-        The nodes that the question is about. The report and the guarantees then speak of these.
+        The nodes that the question is about, or a mask of them. Every node is still predicted, but
+        the report and the guarantees speak of these.
     time : mapping, str, sequence or Series, optional
-        When each node appeared, as a date or a number. Each label is then held out from the later
-        ones too, so that the fit and its report are about the future.
+        When each node appeared, as a date or a number; one without counts as the oldest. A held-out
+        label is then predicted from earlier labels only, and recent labels count for more, so that
+        the fit and its report are about the future. All the edges are used, whatever their age.
     groups : mapping, str, sequence or Series, optional
-        Nodes of one group, such as a donor or a batch, are held out together.
+        Nodes of one group, such as a donor or a batch, are held out together, so that the report
+        is about groups without labels. A column that `time` or `groups` names is not a feature.
     attribute : str or None, default="prediction"
         The node attribute for the class. ``<attribute>_confidence`` gets its score. None, or a
         matrix or table as `G`, writes nothing. Nothing is written unless the whole call succeeds.
@@ -95,7 +98,7 @@ def propagate(
         among the labels plus one). By default the diffusion family does, and the other methods do
         when given `priors`. Without either, ``"auto"`` judges the class sizes for itself.
     seed : int, default=0
-        For the validation folds of ``"auto"`` and the embedding of `features`.
+        For the folds of held-out labels, the trees of ``"auto"``, and the embedding of `features`.
     n_jobs : int, optional
         The number of threads; all cores by default. It does not change the result.
     progress : bool, default=False
@@ -107,6 +110,7 @@ def propagate(
     Returns
     -------
     Result
+        The classes and scores, with the means to judge them and the fitted ``model``.
 
     Raises
     ------
@@ -123,6 +127,19 @@ def propagate(
         If the labels do not look like classes, a column gives them away and is left out, or the
         result is no better than a constant guess.
 
+    See Also
+    --------
+    regress, tag, rank : The same for numbers, for sets of tags, and for an order.
+
+    Notes
+    -----
+    ``"auto"`` runs diffusions and simple models of the features, and combines them by stacking
+    (Wolpert 1992): their weights are fitted to labels that they were not shown. The diffusion
+    family follows Kim (2016); ``"laplace"`` Zhu, Ghahramani and Lafferty (2003); ``"poisson"``
+    Calder, Cook, Thorpe and Slepčev (2020); ``"lgc"`` Zhou et al. (2003); ``"laplacian_power"``
+    Zhang and Ando (2006); ``"lnp"`` Wang and Zhang (2006); and ``"mbo"`` Merriman, Bence and Osher
+    (1992). The manual's page on the mathematics defines each.
+
     Examples
     --------
     >>> import networkx as nx
@@ -130,5 +147,11 @@ def propagate(
     >>> result = propagate(G, {0: "left", 4: "right"}, method="laplace")
     >>> result.labels[1], round(G.nodes[1]["prediction_confidence"], 2)
     ('left', 0.75)
+
+    Guesses need no label. Here the graph mends the wrong guess for node 1.
+
+    >>> G = nx.barbell_graph(5, 0)
+    >>> propagate(G, None, guesses=list("abaaabbbbb")).labels[1]
+    'a'
     """
     return perform("propagate", G, labels, locals(), FRONT)

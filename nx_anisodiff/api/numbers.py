@@ -33,35 +33,55 @@ def regress(
 
     Parameters
     ----------
-    G, features, weight, symmetrize, directed, edge_type, edge_features, among, time, groups
-        As for `propagate`. So are `seed`, `n_jobs` and `progress`.
+    G : graph
+        Of any kind that `propagate` takes.
     values : mapping, str, sequence, Series, DataFrame or list of str
         The known numbers: by node, in node order, or as the name of a node attribute or of a column
         of `features`, which is then not a feature. None and NaN mean unknown. For several columns
         at once, give a DataFrame indexed by node, a list of such names, or a row for each node.
-    method : str, default="auto"
+        For a Database, ``(table, column)``.
+    method : {"auto", "stack", "laplace", "and"}, default="auto"
         ``"auto"`` and ``"stack"`` learn from the known values what the edges and features say, even
         if linked nodes tend to differ. ``"laplace"`` gives each node the weighted mean of its
         neighbours. ``"and"`` does so too, but keeps a step between two regions a step.
+    features, weight, symmetrize, directed, edge_type, edge_features
+        What describes the nodes, and how the edges are read, as for `propagate`.
+    among, time, groups
+        The nodes that the question is about, when each appeared, and which are held out together,
+        as for `propagate`.
     attribute : str or None, default="prediction"
         The node attribute for the number, or ``<attribute>_value_<column>`` for several. None, or a
         matrix or table as `G`, writes nothing.
+    seed, n_jobs, progress
+        As for `propagate`.
     **options
         The method's own, as for `propagate`. ``learner`` takes a scikit-learn regressor.
 
     Returns
     -------
     Estimates
+        The numbers, with intervals, a report and the fitted ``model``.
 
     Raises
     ------
     AnisodiffError
-        If a value is not a number of at most 1e300 in size, or another input cannot be used.
+        If no value is known, one is not a number of at most 1e300 in size, or another input or an
+        option cannot be used.
 
     Warns
     -----
-    UnreachedWarning, ConvergenceWarning
-        As for `propagate`.
+    UnreachedWarning
+        If some nodes have no path to a known one. They get NaN.
+    ConvergenceWarning
+        If a solver stops short of its tolerance.
+    AnisodiffWarning
+        If a column of the features gives the answer away, and is left out.
+
+    Notes
+    -----
+    If a column has 20 or more known values and none is negative, no estimate is negative either,
+    and likewise for none that is positive. ``"laplace"`` is the harmonic function of Zhu,
+    Ghahramani and Lafferty (2003), and ``"and"`` the anisotropic diffusion of Kim (2016).
 
     Examples
     --------

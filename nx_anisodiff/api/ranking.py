@@ -34,8 +34,8 @@ def rank(
 
     Parameters
     ----------
-    G, features, weight, symmetrize, edge_type, edge_features, time, groups
-        As for `propagate`. So are `seed`, `n_jobs` and `progress`.
+    G : graph
+        Of any kind that `propagate` takes.
     positives : collection of nodes, mapping, Series or str
         The known examples. A mapping, a Series, or the name of a node attribute or of a column of
         `features` gives each a weight; True counts as 1, and False, 0 and None leave a node out.
@@ -48,16 +48,24 @@ def rank(
         ``"pagerank"`` is the random walk that restarts at the positives. It ignores the features,
         and only leaves the negatives out of the order. It equals ``networkx.pagerank`` on a graph
         without self-loops.
+    features, weight, symmetrize, edge_type, edge_features
+        What describes the nodes, and how the edges are read, as for `propagate`.
+    time, groups
+        When each node appeared, and which are held out together, as for `propagate`. Without
+        negatives nothing is fitted to held-out nodes, so these change only the report.
     directed : bool, optional
         As for `propagate`, except that True also makes ``"pagerank"`` follow the arrows.
     attribute : str or None, default="prediction"
         The node attribute for the score. None, or a matrix or table as `G`, writes nothing.
+    seed, n_jobs, progress
+        As for `propagate`.
     **options
         For ``"pagerank"``: ``alpha``, the chance of walking on (0.85), ``tol`` and ``max_iter``.
 
     Returns
     -------
     Ranking
+        The scores and the order, with a report and the fitted ``model``.
 
     Raises
     ------
@@ -67,8 +75,18 @@ def rank(
 
     Warns
     -----
-    UnreachedWarning, ConvergenceWarning
-        As for `propagate`.
+    UnreachedWarning
+        If some nodes have no path to a known one. They get no place.
+    ConvergenceWarning
+        If a solver stops short of its tolerance.
+    AnisodiffWarning
+        If a column of the features gives the answer away, and is left out.
+
+    Notes
+    -----
+    From positives alone, ``"auto"`` adds Fisher's linear discriminant of the positives against all
+    the nodes to personalised PageRank (Page, Brin, Motwani and Winograd 1999), which it discounts
+    by degree so that hubs do not win by their size.
 
     Examples
     --------

@@ -35,28 +35,38 @@ def tag(
 
     Parameters
     ----------
-    G, features, weight, symmetrize, directed, edge_type, edge_features, among, time, groups,
-    write_scores
-        As for `propagate`. So are `seed`, `n_jobs` and `progress`.
+    G : graph
+        Of any kind that `propagate` takes.
     tags : mapping, str, sequence, Series, DataFrame or matrix
         A collection of tags for each known node: by node, in node order, or as the name of a node
         attribute or of a column of `features`. An empty collection means "known to have none", and
-        None means unknown. A string is one tag, or several joined by ``|``.
-        Or a 0/1 table with a column per tag: a DataFrame
-        indexed by the known nodes, a list of column names, or an array with rows of NaN for the
-        unknown nodes. Rows by node that each hold three or more zeros and ones are a table too.
+        None means unknown. A string is one tag, or several joined by ``|``. Or a 0/1 table with a
+        column per tag: a DataFrame indexed by the known nodes, a list of column names, or an array
+        with rows of NaN for the unknown nodes. Rows by node that each hold three or more zeros and
+        ones are a table too. For a Database, ``(table, column)``.
     method : {"auto", "laplace"}, default="auto"
         ``"auto"`` learns what the edges and the features say. ``"laplace"`` gives each node the
-        weighted mean of its neighbours, which is where ``"auto"`` starts from.
+        weighted mean of its neighbours (Zhu, Ghahramani and Lafferty 2003).
+    features, weight, symmetrize, directed, edge_type, edge_features
+        What describes the nodes, and how the edges are read, as for `propagate`.
+    among, time, groups
+        The nodes that the question is about, when each appeared, and which are held out together,
+        as for `propagate`.
     attribute : str or None, default="prediction"
         The node attribute for the tags, which are joined by ``|`` into one text. None, or a matrix
         or table as `G`, writes nothing.
+    write_scores : {"columns", "vector", None}, default="columns"
+        Write each tag's score as ``<attribute>_score_<tag>``, all of them as the list
+        ``<attribute>_scores``, or none.
+    seed, n_jobs, progress
+        As for `propagate`.
     **options
         The method's own, as for `propagate`.
 
     Returns
     -------
     Tagging
+        The sets of tags and each tag's probability, with a report and the fitted ``model``.
 
     Raises
     ------
@@ -65,8 +75,12 @@ def tag(
 
     Warns
     -----
-    UnreachedWarning, ConvergenceWarning
-        As for `propagate`.
+    UnreachedWarning
+        If some nodes have no path to a known one. They get None.
+    ConvergenceWarning
+        If a solver stops short of its tolerance.
+    AnisodiffWarning
+        If a column of the features gives the answer away, and is left out.
 
     Examples
     --------

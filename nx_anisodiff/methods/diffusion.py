@@ -42,7 +42,31 @@ def isotropic(
     delta: Step = 1.0,
     settle: FractionOrNone = None,
 ) -> Solution:
-    """q = 1."""
+    """Diffuse with q = 1, resetting the known rows after each step. This is ``"iso"``.
+
+    Parameters
+    ----------
+    graph, targets
+        The weights W, and the known rows Y.
+    n_steps : int
+        The steps of f; T1 in Kim (2016).
+    delta : float
+        The length δ of a step.
+    settle : float or None
+        Stop once fewer than this share of the nodes still change their answer.
+
+    Returns
+    -------
+    Solution
+        f, which tends to the harmonic function as the steps go on.
+
+    Examples
+    --------
+    >>> import networkx as nx, nx_anisodiff as ad
+    >>> result = ad.propagate(nx.path_graph(5), {0: "a", 4: "b"}, method="iso", n_steps=1)
+    >>> result.values[1].round(2).tolist()
+    [0.5, 0.0]
+    """
     return _diffuse(graph, targets, targets.Y, n_steps, delta, settle)
 
 
@@ -57,7 +81,34 @@ def anisotropic(
     refresh_every: Count = 20,
     q_bandwidth: Positive = 4.0,
 ) -> Solution:
-    """q is computed from f once (Szlam, Maggioni and Coifman 2008) or as f evolves (Kim 2015)."""
+    """Diffuse with a q that is computed from f, so that labels stop at class boundaries.
+
+    ``"al"`` computes it once (Szlam, Maggioni and Coifman 2008), and ``"an"`` again and again as f
+    evolves (Kim et al. 2015).
+
+    Parameters
+    ----------
+    n_refreshes : float
+        How often q is computed: 1, or infinity.
+    graph, targets, n_steps, delta, settle
+        As for `isotropic`.
+    refresh_every : int
+        The steps of f before q is first computed, and between refreshes.
+    q_bandwidth : float
+        h′, in units of the mean squared gap along an edge. The smaller, the sharper q is.
+
+    Returns
+    -------
+    Solution
+        f, and the means to compute q on the edges.
+
+    Examples
+    --------
+    >>> import networkx as nx, nx_anisodiff as ad
+    >>> q = ad.propagate(nx.barbell_graph(5, 0), {0: "a", 9: "b"}, method="an").diffusivity
+    >>> bool(q[4, 5] < 0.1 < 0.9 < q[1, 2])  # the bridge, and an edge of a clique
+    True
+    """
     q = Diffusivity(graph, targets, q_bandwidth, n_smoothings=0, patient=bool(settle))
     return _diffuse(
         graph, targets, targets.Y, n_steps, delta, settle, q, refresh_every, n_refreshes
@@ -77,10 +128,29 @@ def joint(
     q_bandwidth: Positive = 4.0,
     q_steps: CountOrZero = 3,
 ) -> Solution:
-    """The same, with each new q diffused for `q_steps` steps (Kim 2016).
+    """Diffuse f, and each new q too (Kim 2016). ``"ald"`` has one q, and ``"and"`` many.
 
-    Among hubs, q would wall the labels in, and a label on a hub would drown the other classes. A
-    `steadied` run guards against both, in proportion to how uneven the degrees are.
+    Parameters
+    ----------
+    n_refreshes, graph, targets, n_steps, delta, settle, refresh_every, q_bandwidth
+        As for `anisotropic`.
+    steadied : bool
+        Among hubs, q would wall the labels in, and a label on a hub would drown the other classes.
+        A steadied run guards against both, in proportion to how uneven the degrees are.
+    q_steps : int
+        The steps of q after each refresh; T2 in the poster.
+
+    Returns
+    -------
+    Solution
+        f, and the means to compute q on the edges.
+
+    Examples
+    --------
+    >>> import networkx as nx, nx_anisodiff as ad
+    >>> G = nx.barbell_graph(5, 0)
+    >>> "".join(ad.propagate(G, {0: "a", 9: "b"}, method="and").labels.values())
+    'aaaaabbbbb'
     """
     hubness = graph.hubness if steadied and isinstance(targets, Classes) else 0
     q = Diffusivity(graph, targets, q_bandwidth, q_steps, bool(settle), _FLOOR_AMONG_HUBS * hubness)

@@ -28,6 +28,33 @@ def laplace(
     tol: Fraction = 1e-6,
     max_iter: CountOrNone = None,
 ) -> Solution:
+    """The harmonic function that takes the known values (Zhu, Ghahramani and Lafferty 2003).
+
+    Parameters
+    ----------
+    graph, targets
+        The weights W, and the known rows Y.
+    solver : {"cg", "gradient_descent"}
+        Conjugate gradients with multigrid, or the plain descent u ← u − dt D⁻¹ L u.
+    dt : float
+        The step of the descent.
+    tol : float
+        The largest error that the solver may leave, relative to the largest value.
+    max_iter : int or None
+        The most iterations; by default 2,000, or 100,000 for the descent.
+
+    Returns
+    -------
+    Solution
+        u, which is 0 in a component without a known node.
+
+    Examples
+    --------
+    >>> import networkx as nx, nx_anisodiff as ad
+    >>> result = ad.propagate(nx.path_graph(5), {0: "a", 4: "b"}, method="laplace")
+    >>> result.values[1].round(2).tolist()
+    [0.75, 0.25]
+    """
     reached, Y = graph.reached_from(targets.rows), targets.sources
     if solver == "gradient_descent":
         u, state = _descend(graph, targets, reached, dt, tol, max_iter or _DESCENT_LIMIT)

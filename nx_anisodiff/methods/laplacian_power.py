@@ -27,6 +27,33 @@ def laplacian_power(
     tol: Fraction = 1e-4,
     max_iter: Count = 20_000,
 ) -> Solution:
+    """Fit the labels, under a penalty on a power of the Laplacian (Zhang and Ando 2006).
+
+    Parameters
+    ----------
+    graph, targets
+        The weights W, and the known rows Y.
+    power : int
+        p, from 1 to 4.
+    regularization : float
+        λ, the weight of the penalty.
+    tol : float
+        The largest error that the solver may leave, relative to the largest value.
+    max_iter : int
+        The most iterations.
+
+    Returns
+    -------
+    Solution
+        f, which may be negative.
+
+    Examples
+    --------
+    >>> import networkx as nx, nx_anisodiff as ad
+    >>> result = ad.propagate(nx.path_graph(5), {0: "a", 4: "b"}, method="laplacian_power")
+    >>> result.labels[1], result.labels[3]
+    ('a', 'b')
+    """
     # Dividing both terms by their sum keeps any λ within range.
     fit, penalty = 1 / (1 + regularization), regularization / (1 + regularization)
 

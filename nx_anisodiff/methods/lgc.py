@@ -21,6 +21,31 @@ def lgc(
     tol: Fraction = 1e-8,
     max_iter: Count = 10_000,
 ) -> Solution:
+    """Spread the labels, and let them fade with distance (Zhou et al. 2003).
+
+    Parameters
+    ----------
+    graph, targets
+        The weights W, and the known rows Y.
+    alpha : float
+        Labels travel further as α nears 1.
+    tol : float
+        The largest error that the solver may leave, relative to the largest value.
+    max_iter : int
+        The most iterations.
+
+    Returns
+    -------
+    Solution
+        f = (1 − α)(I − αS)⁻¹ Y.
+
+    Examples
+    --------
+    >>> import networkx as nx, nx_anisodiff as ad
+    >>> result = ad.propagate(nx.path_graph(5), {0: "a", 4: "b"}, method="lgc", alpha=0.5)
+    >>> result.values[1].round(2).tolist()
+    [0.22, 0.02]
+    """
     f, state = graph.S.solve(targets.Y, alpha, tol, max_iter)
     return Solution(
         (1 - alpha) * f.clip(min=0), *state, resolution=10 * tol * (1 - alpha) * f.max()

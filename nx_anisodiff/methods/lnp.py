@@ -28,6 +28,33 @@ def lnp(
     tol: Fraction = 1e-6,
     max_iter: Count = 20_000,
 ) -> Solution:
+    """Spread labels by the weights that rebuild each point (Wang and Zhang 2006).
+
+    Parameters
+    ----------
+    graph, targets
+        A graph with coordinates, and the known rows Y.
+    alpha : float
+        Labels travel further as α nears 1.
+    ridge : float
+        Added to the diagonal of each local Gram matrix, relative to its trace.
+    tol : float
+        The steps go on until αᵗ is below this.
+    max_iter : int
+        The most steps.
+
+    Returns
+    -------
+    Solution
+        f = (1 − α)(I − αW)⁻¹ Y.
+
+    Examples
+    --------
+    >>> import networkx as nx, nx_anisodiff as ad
+    >>> G, points = nx.path_graph(3), [[0.0], [9.0], [10.0]]
+    >>> ad.propagate(G, {0: "a", 2: "b"}, method="lnp", features=points).labels[1]
+    'b'
+    """
     W = graph.remember((lnp, ridge), lambda: rebuilding_weights(graph, ridge))
 
     # W's rows sum to 1, so after k steps no value is more than α^k from its limit.

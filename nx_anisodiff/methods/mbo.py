@@ -22,6 +22,29 @@ _SAMPLE, _MAX_PASSES, _SIZE_TOL = 20_000, 40, 1e-3
 
 
 def mbo(graph: Graph, labels: Classes, *, n_rounds: Count = 16, n_steps: Count = 30) -> Solution:
+    """Threshold dynamics with class sizes (Jacobs, Merkurjev and Esedoḡlu 2018).
+
+    Parameters
+    ----------
+    graph, labels
+        The weights W, and the known classes with the share that each is to get.
+    n_rounds : int
+        The rounds of choosing a class and diffusing.
+    n_steps : int
+        The steps of the first round. Each later one has fewer.
+
+    Returns
+    -------
+    Solution
+        The last diffusion, plus each class's constant.
+
+    Examples
+    --------
+    >>> import networkx as nx, nx_anisodiff as ad
+    >>> G, priors = nx.path_graph(10), {"a": 0.3, "b": 0.7}
+    >>> "".join(ad.propagate(G, {0: "a", 9: "b"}, method="mbo", priors=priors).labels.values())
+    'aaabbbbbbb'
+    """
     start = poisson(graph, labels, tol=1e-3)
     rounds = shortening(n_rounds, n_steps)
     with stage("diffusing", sum(rounds), "step"):

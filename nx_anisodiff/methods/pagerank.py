@@ -24,7 +24,30 @@ def pagerank(
     tol: Fraction = 1e-10,
     max_iter: Count = 10_000,
 ) -> Solution:
-    """p ∝ (I − α Pᵀ)⁻¹ r, where r is the chance of each restart."""
+    """The share of its time that a walk with restart spends at each node (Page et al. 1999).
+
+    Parameters
+    ----------
+    graph, targets
+        The weights W, and the nodes to restart at, each as often as its weight says.
+    alpha : float
+        The chance that the walk goes on.
+    tol : float
+        The steps go on until αᵗ is below this.
+    max_iter : int
+        The most steps.
+
+    Returns
+    -------
+    Solution
+        p ∝ (I − α Pᵀ)⁻¹ r, where r is the chance of each restart. It sums to 1.
+
+    Examples
+    --------
+    >>> import networkx as nx, nx_anisodiff as ad
+    >>> ad.rank(nx.path_graph(2), [0], method="pagerank", alpha=0.5).scores.round(2).tolist()
+    [0.67, 0.33]
+    """
     return _walk(graph.P.exact.T, targets, alpha, tol, max_iter)
 
 

@@ -19,6 +19,29 @@ from .solution import Solution
 def poisson(
     graph: Graph, targets: Targets, *, tol: Fraction = 1e-6, max_iter: Count = 2000
 ) -> Solution:
+    """Solve L u = Y − ȳ in each component (Calder, Cook, Thorpe and Slepčev 2020).
+
+    Parameters
+    ----------
+    graph, targets
+        The weights W, and the known rows Y.
+    tol : float
+        The largest error that the solver may leave, relative to the largest value.
+    max_iter : int
+        The most iterations.
+
+    Returns
+    -------
+    Solution
+        u, of which only the order within a row has meaning.
+
+    Examples
+    --------
+    >>> import networkx as nx, nx_anisodiff as ad
+    >>> result = ad.propagate(nx.path_graph(5), {0: "a", 4: "b"}, method="poisson")
+    >>> result.values[1].round(2).tolist()
+    [0.5, -0.5]
+    """
     known = targets.known.astype(float)
     sources = _centre(known, graph.component[targets.rows], np.ones(len(known)))
     u, state = graph.L.solve(targets.placed(sources), tol, max_iter)

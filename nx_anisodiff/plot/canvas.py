@@ -29,24 +29,25 @@ class Canvas:
     def __init__(
         self, G: Any, result: BaseResult, pos: Any, weight: Hashable | None, ax: "Axes | None"
     ) -> None:
-        if pos is None and len(result.labelled) > MAX_NODES_TO_LAY_OUT:
+        # A result for one table of a database has only its rows. The others still shape the layout.
+        n_nodes, window = len(result._run.data), result._window
+        if pos is None and n_nodes > MAX_NODES_TO_LAY_OUT:
             raise AnisodiffError(
                 f"The layout is limited to {MAX_NODES_TO_LAY_OUT:,} nodes, and the graph has "
-                f"{len(result.labelled):,}. Give the positions as pos."
+                f"{n_nodes:,}. Give the positions as pos."
             )
-        if is_frame(
-            G := as_pandas(G)
-        ):  # A table of features may have added nodes, and set their order.
+        G = as_pandas(G)
+        if is_frame(G):  # A table of features may have added nodes, and set their order.
             used = result.options
             G = adapt(G, result.nodes, [weight, used.get("weight"), used.get("edge_type")])
         graph = G if isinstance(G, Graph) else read(G, {"weight": weight}).bare_graph
-        if list(graph.nodes) != result.nodes:
+        if list(graph.nodes[window]) != result.nodes:
             raise AnisodiffError(
                 "The graph's nodes are not those of the result. Pass the graph that it came from."
             )
-        self._weights = graph.weights
+        self._weights = graph.weights[window, window]
         if pos is None:
-            points = layout(graph.weights)
+            points = layout(graph.weights)[window]
             self.xy: Floats = np.column_stack([points.real, points.imag])
         else:
             self.xy = _given_positions(pos, result.nodes)

@@ -16,7 +16,7 @@ def accuracy(evaluation: Evaluation, *, ax: "Axes | None" = None) -> "Axes":
     """Draw each method's score against the number of labels per class, or the share of the labels.
 
     A bar spans one standard deviation over the trials, either side of the mean. A dashed line
-    shows the score of always naming the largest class.
+    shows the score of a constant guess, such as always naming the largest class.
 
     Parameters
     ----------
@@ -28,6 +28,11 @@ def accuracy(evaluation: Evaluation, *, ax: "Axes | None" = None) -> "Axes":
     Returns
     -------
     matplotlib.axes.Axes
+
+    Raises
+    ------
+    AnisodiffError
+        If `evaluation` is not from `evaluate`, or Matplotlib is missing.
 
     Examples
     --------

@@ -34,7 +34,7 @@ def classes(
     Parameters
     ----------
     G : graph
-        Of any kind that `propagate` takes.
+        Of any kind that `propagate` takes. Of a Database, the result's own table is drawn.
     result : Result
         What `propagate` returned for `G`.
     pos : mapping or array of shape (n_nodes, 2), optional
@@ -47,6 +47,11 @@ def classes(
     Returns
     -------
     matplotlib.axes.Axes
+
+    Raises
+    ------
+    AnisodiffError
+        If `G` has other nodes than the result, `pos` lacks a node, or Matplotlib is missing.
 
     Examples
     --------
@@ -88,6 +93,11 @@ def diffusivity(
     Returns
     -------
     matplotlib.axes.Axes
+
+    Raises
+    ------
+    AnisodiffError
+        If the result has no diffusivity, and as for `classes`.
 
     Examples
     --------
@@ -135,6 +145,11 @@ def values(
     -------
     matplotlib.axes.Axes
 
+    Raises
+    ------
+    AnisodiffError
+        If there is no such `column`, and as for `classes`.
+
     Examples
     --------
     >>> import networkx as nx, nx_anisodiff as ad
@@ -178,6 +193,11 @@ def tags(
     Returns
     -------
     matplotlib.axes.Axes
+
+    Raises
+    ------
+    AnisodiffError
+        If there is no such `tag`, and as for `classes`.
 
     Examples
     --------
@@ -226,6 +246,11 @@ def ranking(
     Returns
     -------
     matplotlib.axes.Axes
+
+    Raises
+    ------
+    AnisodiffError
+        As for `classes`.
 
     Examples
     --------

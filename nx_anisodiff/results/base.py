@@ -74,6 +74,10 @@ class BaseResult:
         What ``"auto"`` or ``"stack"`` settled on, for people to read. Else the method's name.
     converged : bool
         Whether every solver reached its tolerance.
+    model : Model
+        What the call has learned, for new nodes and new graphs.
+    novelty : ndarray of shape (n_nodes,)
+        How unlike the known nodes each node is.
     """
 
     def __init__(self, call: Call, labelled: Mask, **given_as: Any) -> None:
@@ -100,12 +104,30 @@ class BaseResult:
 
         Reading it for the first time takes several times as long as the call did, since the model
         is then also trained for graphs on which less is known.
+
+        Examples
+        --------
+        >>> import networkx as nx, nx_anisodiff as ad
+        >>> model = ad.regress(nx.path_graph(3), {0: 1, 2: 3}, method="laplace").model
+        >>> model.predict(nx.path_graph(3), {0: 10, 2: 20}).values.round(3).tolist()
+        [10.0, 15.0, 20.0]
         """
         return self._call.front.model(self)
 
     @cached_property
     def novelty(self) -> Floats:
-        """From 0 to 1 for each node: high where it is far from what is known, and fits nothing."""
+        """From 0 to 1 for each node: high where it is far from what is known, and fits nothing.
+
+        Look there for a class that no label has. It is 0 at a known node and 1 at one that nothing
+        reaches. In between it orders the nodes of this graph, and is no probability.
+
+        Examples
+        --------
+        >>> import networkx as nx, nx_anisodiff as ad
+        >>> result = ad.propagate(nx.ring_of_cliques(3, 6), {2: "a", 3: "a", 8: "b", 9: "b"})
+        >>> int(result.novelty.argmax()) // 6  # the clique without a label
+        2
+        """
         with running("novelty", self._run.n_jobs):
             return novelty(self._run)[self._window]
 
@@ -124,6 +146,20 @@ class BaseResult:
             out. For classes, `score` is the best other class's score less the given class's: near
             1 the label is probably wrong, and below 0 there is nothing against it. For numbers it
             is the miss in standard deviations, and for tags the root of the mean squared miss.
+            Several columns of numbers come as dicts by column. Those that are known at different
+            nodes are judged apart, so a node may then be listed more than once.
+
+        Raises
+        ------
+        AnisodiffError
+            If `n` is less than 1.
+
+        Examples
+        --------
+        >>> import networkx as nx, nx_anisodiff as ad
+        >>> result = ad.propagate(nx.barbell_graph(6, 0), list("abaaaabbbbbb"), method="laplace")
+        >>> result.suspects(1)[0][:3]
+        (1, 'b', 'a')
         """
         check("n", n, CountOrNone)
         found: list[Any] = []
@@ -144,15 +180,24 @@ class BaseResult:
         Parameters
         ----------
         node : hashable
+            On igraph, a vertex index or a name.
 
         Returns
         -------
         Explanation
+            Of several columns of numbers, it covers those that are known where the first is.
 
         Raises
         ------
         AnisodiffError
             If the node is not in the graph.
+
+        Examples
+        --------
+        >>> import networkx as nx, nx_anisodiff as ad
+        >>> result = ad.regress(nx.path_graph(5), {0: 10, 4: 30}, method="laplace")
+        >>> [(part.node, round(part.contribution, 2)) for part in result.explain(1).parts]
+        [(0, 0.75), (4, 0.25)]
         """
         run, row = self._run, self._run.position(node)
         with running("explain", run.n_jobs):

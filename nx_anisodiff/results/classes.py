@@ -39,14 +39,30 @@ class Result(BaseResult):
         The method's own function f, such as the harmonic function for ``"laplace"``.
     labelled : ndarray of bool, shape (n_nodes,)
         Which nodes had their class given.
-    method, options, chosen, converged, model, novelty
-        As in every result.
+    method : str
+        The method that was asked for.
+    options : dict
+        The options, with defaults filled in. Passing them again with the same `method`, and the
+        same other inputs, gives the same answer.
+    chosen : str
+        What ``"auto"`` or ``"stack"`` settled on, for people to read. Else the method's name.
+    converged : bool
+        Whether every solver reached its tolerance.
     n_iter : int
         The iterations or diffusion steps taken.
     diffusivity : scipy.sparse.csr_array or None
         For the anisotropic methods, q on each edge: symmetric, in `nodes` order. It is near 1
         inside a class and low across a boundary. `ald` and `and` smooth q, and report it relative
         to what the same smoothing makes of q = 1.
+
+    Examples
+    --------
+    >>> import networkx as nx, nx_anisodiff as ad
+    >>> result = ad.propagate(nx.path_graph(4), {0: "a", 3: "b"}, method="laplace")
+    >>> result.labels
+    {0: 'a', 1: 'a', 2: 'b', 3: 'b'}
+    >>> result.classes, result.scores[1].round(2).tolist()
+    (['a', 'b'], [0.67, 0.33])
     """
 
     def __init__(self, call: Call, diffusivity: Csr | None = None) -> None:
@@ -55,10 +71,13 @@ class Result(BaseResult):
         self.classes: list[Hashable] = run.task.names
         self.scores: Floats = run.prediction.scores[call.window]
         self.values: Floats = run.prediction.values[call.window]
+        if diffusivity is not None and call.window != slice(None):
+            diffusivity = diffusivity[call.window, call.window]
         self.n_iter, self.diffusivity = int(run.prediction.n_iter), diffusivity
 
     @cached_property
     def labels(self) -> dict[Hashable, Any]:
+        """Each node's class, or None where no label reaches."""
         return dict(zip(self.nodes, self._run.task.answer(self.scores), strict=True))
 
     @property
@@ -71,6 +90,7 @@ class Result(BaseResult):
 
     @cached_property
     def confidence(self) -> Floats:
+        """The score of each node's predicted class."""
         return self.scores.max(axis=1)
 
     def report(self) -> Report:
@@ -80,6 +100,15 @@ class Result(BaseResult):
         -------
         Report
             Prints as text, shows as HTML in a notebook, and has ``to_pandas()``.
+
+        Examples
+        --------
+        >>> import networkx as nx, nx_anisodiff as ad
+        >>> known = {node: "ab"[node // 10] for node in range(0, 20, 2)}
+        >>> result = ad.propagate(nx.barbell_graph(10, 0), known, method="laplace")
+        >>> report = result.report()
+        >>> report.confusion.tolist(), report.baseline
+        ([[5, 0], [0, 5]], 0.5)
         """
         notes = self._standing.notes + self._call.notes
         return report(self._standing, self._estimate, notes, **self._shared_by_reports())
@@ -95,16 +124,35 @@ class Result(BaseResult):
         Parameters
         ----------
         coverage : float, default=0.9
+            The share of the nodes whose set is to hold their class.
 
         Returns
         -------
         dict
             Node to set of classes.
 
+        Raises
+        ------
+        AnisodiffError
+            If `coverage` is not above 0 and below 1.
+
         Warns
         -----
         AnisodiffWarning
             If the labels are too few for the promise. Every set then holds all the classes.
+
+        Notes
+        -----
+        The sets are conformal (Vovk, Gammerman and Shafer 2005), with held-out labels in place of
+        a calibration set.
+
+        Examples
+        --------
+        >>> import networkx as nx, nx_anisodiff as ad
+        >>> known = {node: "ab"[node // 10] for node in range(0, 20, 2)}
+        >>> result = ad.propagate(nx.barbell_graph(10, 0), known, method="laplace")
+        >>> result.sets(0.8)[1]
+        {'a'}
         """
         check("coverage", coverage, Fraction)
         standing, scores, task = self._standing, self._run.prediction.scores, self._run.task
@@ -128,16 +176,31 @@ class Result(BaseResult):
         Parameters
         ----------
         precision : float, default=0.95
+            The share of the accepted predictions that must be right.
 
         Returns
         -------
         list
             Nodes. It is empty if no prediction is that safe.
 
+        Raises
+        ------
+        AnisodiffError
+            If `precision` is not above 0 and below 1.
+
         Warns
         -----
         AnisodiffWarning
             If the labels are too few for the promise. The list is then empty.
+
+        Examples
+        --------
+        >>> import networkx as nx, nx_anisodiff as ad
+        >>> known = {node: "ab"[node // 30] for node in range(0, 60, 2)}
+        >>> result = ad.propagate(nx.barbell_graph(30, 0), known, method="laplace")
+        >>> accepted = result.accept(0.8)
+        >>> {result.labels[node] == "ab"[node // 30] for node in accepted}
+        {True}
         """
         check("precision", precision, Fraction)
         standing, scores = self._standing, self._run.prediction.scores
@@ -165,6 +228,18 @@ class Result(BaseResult):
         Returns
         -------
         pandas.DataFrame
+
+        Examples
+        --------
+        >>> import networkx as nx, nx_anisodiff as ad
+        >>> ad.propagate(nx.path_graph(4), {0: "a", 3: "b"}, method="laplace").to_pandas().round(2)
+        ... # doctest: +NORMALIZE_WHITESPACE
+             prediction  confidence  score_a  score_b
+        node
+        0             a        1.00     1.00     0.00
+        1             a        0.67     0.67     0.33
+        2             b        0.67     0.33     0.67
+        3             b        1.00     0.00     1.00
         """
         check("details", details, Flag)
         task = self._run.task

@@ -25,6 +25,13 @@ class Evaluation:
     baseline : dict
         For each label count or share, the mean score of a constant guess: the largest class, the
         mean, or the commonest tags.
+
+    Examples
+    --------
+    >>> import networkx as nx, nx_anisodiff as ad
+    >>> G, labels = nx.barbell_graph(6, 0), [0] * 6 + [1] * 6
+    >>> ad.evaluate(G, labels, methods="lgc", labels_per_class=2, n_trials=3).rows
+    [Row(method='lgc', labels_per_class=2, mean=1.0, std=0.0, n_trials=3)]
     """
 
     _amount: str
@@ -36,12 +43,19 @@ class Evaluation:
 
     @property
     def rows(self) -> list[Any]:
+        """A named tuple for each method and each amount of labels."""
         make: Any = namedtuple
         row = make("Row", ["method", self._amount, "mean", "std", "n_trials"])
         return [row(*cells) for cells in self._cells]
 
     def to_pandas(self) -> Any:
-        """The rows as a DataFrame."""
+        """The `rows` as a table.
+
+        Returns
+        -------
+        pandas.DataFrame
+            With a column for each field of a row.
+        """
         import pandas as pd
 
         return pd.DataFrame(self.rows)

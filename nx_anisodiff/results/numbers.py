@@ -37,8 +37,12 @@ class NumbersReport(BaseReport):
         ``(column, r2, rmse, mae, support)``, which ``to_pandas()`` also gives: the share of the
         variance that was explained, the root mean square and the mean absolute error, and the
         number of held-out values. Always giving the mean has an `r2` of 0.
-    verdict, columns, carried_by, notes
-        As in every report.
+    verdict : str
+        The finding, in one sentence.
+    carried_by : dict
+        Roughly what share of the result rests on the edges, the features and so on.
+    notes : list of str
+        What a reader must know, in plain words.
     """
 
     per_column: list[ColumnRow]
@@ -76,8 +80,21 @@ class Estimates(BaseResult):
         The names of the columns, if the values came as several.
     labelled : ndarray of bool, of the shape of `values`
         Which values were given.
-    method, options, chosen, converged, model, novelty
-        As in every result.
+    method : str
+        The method that was asked for.
+    options : dict
+        The options, with defaults filled in.
+    chosen : str
+        What ``"auto"`` or ``"stack"`` settled on, for people to read. Else the method's name.
+    converged : bool
+        Whether every solver reached its tolerance.
+
+    Examples
+    --------
+    >>> import networkx as nx, nx_anisodiff as ad
+    >>> result = ad.regress(nx.path_graph(3), {0: 1, 2: 5}, method="laplace")
+    >>> result.values.round(3).tolist(), result.labelled.tolist()
+    ([1.0, 3.0, 5.0], [True, False, True])
     """
 
     def __init__(self, call: Call, table: Floats, columns: list[Hashable] | None) -> None:
@@ -106,16 +123,36 @@ class Estimates(BaseResult):
         Parameters
         ----------
         coverage : float, default=0.9
+            The share of the nodes whose bounds are to hold their value.
 
         Returns
         -------
         low, high : ndarray of the shape of `values`
             Both are the value itself where it was given.
 
+        Raises
+        ------
+        AnisodiffError
+            If `coverage` is not above 0 and below 1.
+
         Warns
         -----
         AnisodiffWarning
             If the known values are too few for the promise. The bounds are then infinite.
+
+        Notes
+        -----
+        The bounds are conformal (Vovk, Gammerman and Shafer 2005), with held-out values in place
+        of a calibration set.
+
+        Examples
+        --------
+        >>> import networkx as nx, nx_anisodiff as ad
+        >>> known = {node: 2.0 * node for node in range(0, 41, 2)}
+        >>> result = ad.regress(nx.path_graph(41), known, method="laplace")
+        >>> low, high = result.interval(0.9)
+        >>> bool(low[7] < 14 < high[7]), float(high[8] - low[8])
+        (True, 0.0)
         """
         check("coverage", coverage, Fraction)
         reach, bounds = np.zeros(self._values.shape), np.empty((2, self._values.shape[1]))
@@ -139,6 +176,15 @@ class Estimates(BaseResult):
         -------
         NumbersReport
             Prints as text, shows as HTML in a notebook, and has ``to_pandas()``.
+
+        Examples
+        --------
+        >>> import networkx as nx, nx_anisodiff as ad
+        >>> known = {node: 2.0 * node for node in range(0, 41, 2)}
+        >>> result = ad.regress(nx.path_graph(41), known, method="laplace")
+        >>> [row] = result.report().per_column
+        >>> row.support, row.r2 > 0.9
+        (21, True)
         """
         rows, notes = {}, []
         for column, standing, task, j in self._by_column():
@@ -182,6 +228,13 @@ class Estimates(BaseResult):
         Returns
         -------
         pandas.DataFrame
+
+        Examples
+        --------
+        >>> import networkx as nx, nx_anisodiff as ad
+        >>> table = ad.regress(nx.path_graph(3), {0: 1, 2: 5}, method="laplace").to_pandas()
+        >>> table.prediction.round(3).to_dict()
+        {0: 1.0, 1: 3.0, 2: 5.0}
         """
         check("details", details, Flag)
         tables: dict[str, Any] = {"prediction": self.values}

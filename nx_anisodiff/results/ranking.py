@@ -37,8 +37,12 @@ class RankingReport(BaseReport):
         The place of the middle held-out positive, counting from 1.
     n_candidates : int
         How many nodes are ranked.
-    verdict, columns, carried_by, notes
-        As in every report.
+    verdict : str
+        The finding, in one sentence.
+    carried_by : dict
+        Roughly what share of the result rests on the edges, the features and so on.
+    notes : list of str
+        What a reader must know, in plain words.
     """
 
     recall: list[RecallRow]
@@ -74,8 +78,21 @@ class Ranking(BaseResult):
         The order of the rows. igraph vertices and matrix rows are their indices.
     labelled : ndarray of bool, shape (n_nodes,)
         Which nodes were given, as positives or as negatives.
-    method, options, chosen, converged, model, novelty
-        As in every result.
+    method : str
+        The method that was asked for.
+    options : dict
+        The options, with defaults filled in.
+    chosen : str
+        What ``"auto"`` settled on, for people to read. Else the method's name.
+    converged : bool
+        Whether every solver reached its tolerance.
+
+    Examples
+    --------
+    >>> import networkx as nx, nx_anisodiff as ad
+    >>> ad.rank(nx.path_graph(4), [0], method="pagerank")
+    Ranking of 'pagerank' on 4 nodes, 1 of them positive
+      top: 1, 2, 3
     """
 
     def __init__(
@@ -101,6 +118,18 @@ class Ranking(BaseResult):
         Returns
         -------
         list
+            Nodes. Those with equal scores come in the order of `nodes`.
+
+        Raises
+        ------
+        AnisodiffError
+            If `k` is less than 1.
+
+        Examples
+        --------
+        >>> import networkx as nx, nx_anisodiff as ad
+        >>> ad.rank(nx.path_graph(6), [0], among=[2, 4, 5], method="pagerank").top(2)
+        [2, 4]
         """
         check("k", k, Count)
         return [self.nodes[row] for row in self._order[:k]]
@@ -115,6 +144,13 @@ class Ranking(BaseResult):
         -------
         RankingReport
             Prints as text, shows as HTML in a notebook, and has ``to_pandas()``.
+
+        Examples
+        --------
+        >>> import networkx as nx, nx_anisodiff as ad
+        >>> report = ad.rank(nx.barbell_graph(20, 0), range(12), method="pagerank").report()
+        >>> report.n_candidates, report.recall[-1][:2]
+        (28, (10, 1.0))
         """
         n = int(self._candidates.sum())
         ranks = (1 + max(n, 1) * self._places).round(6)
@@ -148,6 +184,17 @@ class Ranking(BaseResult):
         -------
         list of named tuples
             ``(node, True, rank, score)``, where `score` is the share of the nodes that came ahead.
+
+        Raises
+        ------
+        AnisodiffError
+            If `n` is less than 1.
+
+        Examples
+        --------
+        >>> import networkx as nx, nx_anisodiff as ad
+        >>> ad.rank(nx.barbell_graph(6, 0), [0, 1, 2, 3, 11], method="pagerank").suspects(1)[0].node
+        11
         """
         check("n", n, CountOrNone)
         ranks, total = self._held_out_ranks, int(self._candidates.sum()) + 1
@@ -171,6 +218,12 @@ class Ranking(BaseResult):
         Returns
         -------
         pandas.DataFrame
+
+        Examples
+        --------
+        >>> import networkx as nx, nx_anisodiff as ad
+        >>> ad.rank(nx.path_graph(4), [0], method="pagerank").to_pandas()["rank"].tolist()
+        [<NA>, 1, 2, 3]
         """
         check("details", details, Flag)
         columns = rank_columns(self.scores, self._order)

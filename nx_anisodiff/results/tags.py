@@ -39,8 +39,12 @@ class TagsReport(BaseReport):
         The best `micro_f1` that giving every node the same tags can reach.
     per_tag : list of named tuples
         ``(tag, precision, recall, f1, support)``, which ``to_pandas()`` also gives.
-    verdict, columns, carried_by, notes
-        As in every report.
+    verdict : str
+        The finding, in one sentence.
+    carried_by : dict
+        Roughly what share of the result rests on the edges, the features and so on.
+    notes : list of str
+        What a reader must know, in plain words.
     """
 
     micro_f1: float
@@ -80,8 +84,21 @@ class Tagging(BaseResult):
         are 0.5 if fewer than 20 nodes are known.
     labelled : ndarray of bool, shape (n_nodes,)
         Which nodes had their tags given.
-    method, options, chosen, converged, model, novelty
-        As in every result.
+    method : str
+        The method that was asked for.
+    options : dict
+        The options, with defaults filled in.
+    chosen : str
+        What ``"auto"`` settled on, for people to read. Else the method's name.
+    converged : bool
+        Whether every solver reached its tolerance.
+
+    Examples
+    --------
+    >>> import networkx as nx, nx_anisodiff as ad
+    >>> result = ad.tag(nx.path_graph(4), {0: {"red", "big"}, 3: {"big"}}, method="laplace")
+    >>> result.classes, result.scores[2].round(2).tolist(), result.labels[2]
+    (['big', 'red'], [1.0, 0.33], {'big'})
     """
 
     def __init__(self, call: Call, thresholds: Floats | None = None) -> None:
@@ -99,6 +116,7 @@ class Tagging(BaseResult):
 
     @cached_property
     def labels(self) -> dict[Hashable, set[Hashable] | None]:
+        """Each node's set of tags, or None where no known node reaches."""
         return dict(zip(self.nodes, self._sets(self._has, self._reached), strict=True))
 
     def report(self) -> TagsReport:
@@ -108,6 +126,13 @@ class Tagging(BaseResult):
         -------
         TagsReport
             Prints as text, shows as HTML in a notebook, and has ``to_pandas()``.
+
+        Examples
+        --------
+        >>> import networkx as nx, nx_anisodiff as ad
+        >>> known = {node: {"ab"[node // 10]} for node in range(0, 20, 2)}
+        >>> ad.tag(nx.barbell_graph(10, 0), known, method="laplace").report().micro_f1
+        1.0
         """
         tested, weights = self._standing.tested, self._standing.weights
         scores, truth, n = tested.scores, tested.task.given, len(weights)
@@ -158,6 +183,13 @@ class Tagging(BaseResult):
         Returns
         -------
         pandas.DataFrame
+
+        Examples
+        --------
+        >>> import networkx as nx, nx_anisodiff as ad
+        >>> table = ad.tag(nx.path_graph(4), {0: "red|big", 3: "big"}).to_pandas()
+        >>> list(table), table.prediction[2]
+        (['prediction', 'score_big', 'score_red'], {'big'})
         """
         check("details", details, Flag)
         columns: dict[str, Any] = {"prediction": self._sets(self._has, self._reached)}

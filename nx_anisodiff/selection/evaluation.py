@@ -54,15 +54,14 @@ def evaluate(
 
     Parameters
     ----------
-    G, labels, features, weight, symmetrize, directed, edge_type, edge_features, guesses
-        As for `propagate`. The labels may also be values or tags. Nothing is written to `G`.
-    among, time, groups
-        Only labels `among` these nodes are scored. With `time`, the labels that are shown are
-        drawn from the earlier ones, and those after the last of them are scored. With `groups`,
-        no label is scored whose group has one that is shown.
+    G : graph
+        Of any kind that `propagate` takes. Nothing is written to it.
+    labels : mapping, str, sequence, Series or table
+        The known classes, values or tags, as `propagate`, `regress` or `tag` takes them.
     job : {"propagate", "regress", "tag"}, optional
-        What the `labels` are: classes, numbers or tags. By default, sets and lists are tags, 15 or
-        more different measurements are numbers, and all else is classes.
+        The call that the `labels` are for. By default, numbers are 15 or more different
+        measurements, or a table of them; tags are sets, lists or a table of 0 and 1; and all else
+        is classes. So say it for a few whole numbers, and for tags that are joined by ``|``.
     methods : str, list of str, or mapping, default=("auto", "laplace", "poisson", "lgc", "and")
         Names of methods, or a mapping from each name to its options, which may hold ``balance``.
         Of the default ones, numbers and tags get those that serve them.
@@ -76,9 +75,20 @@ def evaluate(
     metric : str, default="accuracy"
         Or ``"balanced_accuracy"``, ``"macro_f1"``, ``"auc"`` or ``"average_precision"``. The last
         two judge the scores: those of the smaller of two classes, or else the mean over all.
-        Numbers are scored by ``"r2"``, and tags by ``"micro_f1"`` or ``"macro_f1"``.
+        Numbers are scored by ``"r2"``, and tags by ``"micro_f1"`` or ``"macro_f1"``; either half
+        of the hidden nodes then gets the thresholds that suit the other half.
     n_trials : int, default=10
         Random draws per label count. Every method gets the same draws.
+    features, weight, symmetrize, directed, edge_type, edge_features, guesses
+        As for `propagate`.
+    among : collection of nodes, optional
+        Only the labels of these nodes are scored. Any may be shown.
+    time : mapping, str, sequence or Series, optional
+        When each node appeared. Labels are then shown from the earlier half, or the earliest
+        `share` if that is more, and only the later ones are scored.
+    groups : mapping, str, sequence or Series, optional
+        The labels are cut in the same way by groups, in a new random order for each trial. No label
+        is scored whose group has one that is shown.
     seed : int, default=0
         Trial ``t`` draws with ``numpy.random.default_rng(seed + t)``.
     n_jobs : int, optional
@@ -113,6 +123,10 @@ def evaluate(
     lgc                100.0 ±  0.0   100.0 ±  0.0
     poisson            100.0 ±  0.0   100.0 ±  0.0
     largest class       50.0           50.0
+    >>> heights = [node / 2 for node in range(40)]
+    >>> table = evaluate(nx.path_graph(40), heights, methods="laplace", share=0.5)
+    >>> table.metric, table.rows[0].mean > 0.9
+    ('r2', True)
     """
     arguments = locals()
     check("n_trials", n_trials, Count)

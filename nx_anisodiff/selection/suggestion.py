@@ -59,11 +59,11 @@ def suggest(
     ----------
     G, method, features, weight, symmetrize, directed, edge_type, edge_features, guesses
         As for `propagate`. So are `seed`, `n_jobs` and `**options`. Nothing is written to `G`.
-    labels : optional
-        The classes, values or tags so far. With none, the batch is spread over the graph.
+    labels : mapping, str, sequence, Series or table, optional
+        The classes, values or tags so far, as `propagate`, `regress` or `tag` takes them. With
+        none, or a column that is still empty, the batch is spread over the graph.
     job : {"propagate", "regress", "tag"}, optional
-        What the `labels` are: classes, numbers or tags. By default, sets and lists are tags, 15 or
-        more different measurements are numbers, and all else is classes.
+        The call that the `labels` are for. By default it follows from them, as in `evaluate`.
     n : int, default=10
         The size of the batch. It is shorter if fewer nodes lack a label.
     among : collection of nodes, optional
@@ -94,6 +94,8 @@ def suggest(
     >>> G = nx.disjoint_union(nx.path_graph(5), nx.star_graph(4))
     >>> suggest(G, {0: "left", 4: "right"}, n=2)
     [5, 2]
+    >>> sorted(node // 6 for node in suggest(nx.ring_of_cliques(3, 6), n=3))
+    [0, 1, 2]
     """
     arguments = locals()
     check("n", n, Count)

@@ -51,16 +51,20 @@ def tune(
 
     Parameters
     ----------
-    G, labels, features, weight, symmetrize, time, groups
-        As for `propagate`. The labels may also be values or tags. Nothing is written to `G`.
+    G, features, weight, symmetrize
+        As for `propagate`. Nothing is written to `G`.
+    labels : mapping, str, sequence, Series or table
+        The known classes, values or tags, as `propagate`, `regress` or `tag` takes them.
     job : {"propagate", "regress", "tag"}, optional
-        What the `labels` are: classes, numbers or tags. By default, sets and lists are tags, 15 or
-        more different measurements are numbers, and all else is classes.
+        The call that the `labels` are for. By default it follows from them, as in `evaluate`.
     method : str
-        The method to tune.
+        The method to tune, one of those that the job has.
     grid : mapping, optional
         The values to try for each option, ``balance`` among them if you wish. Every combination
         competes with the defaults. Without it, up to four built-in settings do.
+    time, groups : mapping, str, sequence or Series, optional
+        With `time`, each fold is predicted from earlier labels only. Nodes of one of the `groups`
+        share a fold.
     seed : int, default=0
         For the folds, and as for `propagate`.
     n_jobs, progress
@@ -71,6 +75,12 @@ def tune(
     dict
         The options to change, for ``propagate(G, labels, method=method, **best)``. It is empty if
         the defaults stand, as they always do with one label per class.
+
+    Raises
+    ------
+    AnisodiffError
+        If `grid` has an option or a value that the method does not take, or another input cannot
+        be used.
 
     Notes
     -----
@@ -131,6 +141,12 @@ def tune_knn(
         Keywords for `knn_graph`: ``k``, ``exponent``, ``metric`` and ``seed``.
     options : dict
         Keywords for `propagate`, as from `tune`.
+
+    Raises
+    ------
+    AnisodiffError
+        If `X` is not a table of finite numbers, a label names no row of it, or `grid` has an option
+        or a value that the method does not take.
 
     Examples
     --------

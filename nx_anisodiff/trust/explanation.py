@@ -59,6 +59,15 @@ class Explanation(Display):
         random walk from the node meets each known node first.
     value : float
         The sum of the contributions of the predicted class; for other jobs, of them all.
+    notes : list of str
+        Says so if the node was known, or if nothing reaches it.
+
+    Examples
+    --------
+    >>> import networkx as nx, nx_anisodiff as ad
+    >>> why = ad.propagate(nx.path_graph(5), {0: "a", 4: "b"}, method="laplace").explain(1)
+    >>> why.prediction, why.exact, round(why.value, 2), why.parts[0][:2]
+    ('a', True, 0.75, (0, 'a'))
     """
 
     node: Hashable
@@ -71,6 +80,13 @@ class Explanation(Display):
     notes: list[str]
 
     def to_pandas(self) -> object:
+        """The `parts` as a table.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Indexed by the known node, with the columns ``given`` and ``contribution``.
+        """
         return Table("", Part._fields, self.parts).as_pandas()
 
     def _facts(self) -> dict[str, str]:

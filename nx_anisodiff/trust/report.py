@@ -51,8 +51,20 @@ class Report(BaseReport):
         found, and support its number of held-out labels.
     confusion : ndarray of shape (n_classes, n_classes)
         How many labels of each class (a row) were predicted as each class (a column).
-    verdict, columns, carried_by, notes
-        As in every report.
+    verdict : str
+        The finding, in one sentence.
+    carried_by : dict
+        Roughly what share of the result rests on the edges, the features and so on.
+    notes : list of str
+        What a reader must know, in plain words.
+
+    Examples
+    --------
+    >>> import networkx as nx, nx_anisodiff as ad
+    >>> known = {node: "ab"[node // 10] for node in range(0, 20, 2)}
+    >>> result = ad.propagate(nx.barbell_graph(10, 0), known, method="laplace")
+    >>> result.report().per_class[0]
+    ClassRow(label='a', precision=1.0, recall=1.0, support=5)
     """
 
     accuracy: float | None

@@ -50,6 +50,18 @@ class BaseReport(Display):
         It also has ``"(edges)"``, each type of edges, the edges' own columns and the guesses. A
         worth is the share of a constant guess's squared error that is lost when that thing alone
         is shuffled. Two columns that say the same share their worth, and noise is near 0.
+
+        This is permutation importance (Breiman 2001), of a small forest that stands in for the
+        method. It is worked out when it is first read.
+
+        Examples
+        --------
+        >>> import networkx as nx, pandas as pd, nx_anisodiff as ad
+        >>> features = pd.DataFrame({"size": range(0, 120, 2), "noise": [1, 2, 3] * 20})
+        >>> known = {node: node < 30 for node in range(0, 60, 2)}
+        >>> result = ad.propagate(nx.empty_graph(60), known, features=features, method="laplace")
+        >>> result.report().columns.index[0]
+        'size'
         """
         import pandas as pd
 
@@ -67,6 +79,16 @@ class BaseReport(Display):
         ------
         AnisodiffError
             If the file cannot be written.
+
+        Examples
+        --------
+        >>> import networkx as nx, nx_anisodiff as ad
+        >>> import pathlib, tempfile
+        >>> report = ad.rank(nx.path_graph(4), [0], method="pagerank").report()
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     report.to_html(path := pathlib.Path(folder, "report.html"))
+        ...     "Top nodes" in path.read_text("utf-8")
+        True
         """
         write_files({as_path(path): self._page("Predictions", {}, [])})
 
@@ -94,7 +116,13 @@ class BaseReport(Display):
         raise NotImplementedError
 
     def to_pandas(self) -> Any:
-        """The table by class, column, tag or place, as a DataFrame."""
+        """The report's main table.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Indexed by class, column, tag or `k`, with the other fields of those rows as columns.
+        """
         return self._own_tables()[0].as_pandas()
 
     def _facts(self) -> dict[str, str]:
