@@ -30,7 +30,45 @@ def pagerank(
     weight: Hashable | None = "weight",
     dangling: ByNode | None = None,
 ) -> dict[Hashable, float]:
-    """Iterate x ← α (Wᵀ D⁻¹ x + d · the part of x that has no way out) + (1 − α) p."""
+    """Iterate x ← α (Wᵀ D⁻¹ x + d · the part of x that has no way out) + (1 − α) p.
+
+    Parameters
+    ----------
+    G : networkx.Graph
+    alpha : float
+        The chance that the walk goes on.
+    personalization : mapping, optional
+        p, where the walk restarts; by default anywhere.
+    max_iter : int
+        The most steps.
+    tol : float
+        The steps end once x moves by less than this per node.
+    nstart : mapping, optional
+        The first x, by node.
+    weight : str or None
+        The edge attribute of the weights.
+    dangling : mapping, optional
+        d, where it goes from a node with no way out; by default p.
+
+    Returns
+    -------
+    dict
+        Node to value, as from NetworkX's own function.
+
+    Raises
+    ------
+    networkx.PowerIterationFailedConvergence
+        If `max_iter` steps are not enough.
+
+    References
+    ----------
+    Page, Brin, Motwani and Winograd (1999).
+
+    Examples
+    --------
+    >>> round(pagerank(nx.path_graph(3))[1], 3)
+    0.486
+    """
     if not len(G):
         return {}
     [alpha], W_T = _column([alpha]), _inflow(G, weight)
@@ -59,7 +97,47 @@ def katz_centrality(
     normalized: bool = True,
     weight: Hashable | None = None,
 ) -> dict[Hashable, float]:
-    """Iterate x ← α Wᵀ x + β."""
+    """Iterate x ← α Wᵀ x + β.
+
+    Parameters
+    ----------
+    G : networkx.Graph
+    alpha : float
+        What each further edge of a walk discounts it by.
+    beta : float or mapping
+        What every node starts with.
+    max_iter : int
+        The most steps.
+    tol : float
+        The steps end once x moves by less than this per node.
+    nstart : mapping, optional
+        The first x, by node.
+    normalized : bool
+        Scale the answer to length 1.
+    weight : str or None
+        The edge attribute of the weights.
+
+    Returns
+    -------
+    dict
+        Node to value, as from NetworkX's own function.
+
+    Raises
+    ------
+    networkx.PowerIterationFailedConvergence
+        If `max_iter` steps are not enough.
+    networkx.NetworkXError
+        If `beta` lacks a node.
+
+    References
+    ----------
+    Katz (1953).
+
+    Examples
+    --------
+    >>> round(katz_centrality(nx.path_graph(2), normalized=False)[0], 3)
+    1.111
+    """
     if not len(G):
         return {}
     try:
@@ -81,7 +159,41 @@ def eigenvector_centrality(
     nstart: ByNode | None = None,
     weight: Hashable | None = None,
 ) -> dict[Hashable, float]:
-    """Iterate x ← (I + Wᵀ) x, scaled to length 1."""
+    """Iterate x ← (I + Wᵀ) x, scaled to length 1.
+
+    Parameters
+    ----------
+    G : networkx.Graph
+    max_iter : int
+        The most steps.
+    tol : float
+        The steps end once x moves by less than this per node.
+    nstart : mapping, optional
+        The first x, by node.
+    weight : str or None
+        The edge attribute of the weights.
+
+    Returns
+    -------
+    dict
+        Node to value, as from NetworkX's own function.
+
+    Raises
+    ------
+    networkx.PowerIterationFailedConvergence
+        If `max_iter` steps are not enough.
+    networkx.NetworkXException
+        If the graph is empty, or `nstart` is all zeros.
+
+    References
+    ----------
+    Bonacich (1972).
+
+    Examples
+    --------
+    >>> round(eigenvector_centrality(nx.path_graph(3))[1], 3)
+    0.707
+    """
     if not len(G):
         raise nx.NetworkXPointlessConcept("A graph without nodes has no centrality.")
     if nstart is not None and all(value == 0 for value in nstart.values()):

@@ -47,7 +47,45 @@ def harmonic_function(
     weight: Hashable | None = "weight",
     **options: Any,
 ) -> list[Any]:
-    """Iterate F ← D⁻¹ W F + Y, where the labelled nodes take nothing from their neighbours."""
+    """Iterate F ← D⁻¹ W F + Y, where the labelled nodes take nothing from their neighbours.
+
+    Parameters
+    ----------
+    G : networkx.Graph
+    max_iter : int
+        The number of steps.
+    label_name : hashable
+        The node attribute of the known classes.
+    method : str, optional
+        A method of `propagate`, to run in place of NetworkX's steps.
+    weight : str or None
+        The edge attribute of the weights.
+    **options
+        With `method`, further keywords of `propagate`.
+
+    Returns
+    -------
+    list
+        A class for each node, in node order.
+
+    Raises
+    ------
+    networkx.NetworkXError
+        If no node has the attribute.
+    AnisodiffError
+        If a weight or an option cannot be used.
+
+    References
+    ----------
+    Zhu, Ghahramani and Lafferty (2003).
+
+    Examples
+    --------
+    >>> G = nx.path_graph(4)
+    >>> G.nodes[0]["label"], G.nodes[3]["label"] = "A", "B"
+    >>> harmonic_function(G)
+    ['A', 'A', 'B', 'B']
+    """
     seeds = _read_seeds(G, label_name)
     if method is not None:
         return _run_method(G, seeds, method, weight, max_iter, options)
@@ -67,7 +105,47 @@ def local_and_global_consistency(
     weight: Hashable | None = "weight",
     **options: Any,
 ) -> list[Any]:
-    """Iterate F ← α D^-½ W D^-½ F + (1 − α) Y."""
+    """Iterate F ← α D^-½ W D^-½ F + (1 − α) Y.
+
+    Parameters
+    ----------
+    G : networkx.Graph
+    alpha : float
+        Labels travel further as it nears 1.
+    max_iter : int
+        The number of steps.
+    label_name : hashable
+        The node attribute of the known classes.
+    method : str, optional
+        A method of `propagate`, to run in place of NetworkX's steps.
+    weight : str or None
+        The edge attribute of the weights.
+    **options
+        With `method`, further keywords of `propagate`.
+
+    Returns
+    -------
+    list
+        A class for each node, in node order.
+
+    Raises
+    ------
+    networkx.NetworkXError
+        If no node has the attribute.
+    AnisodiffError
+        If a weight or an option cannot be used.
+
+    References
+    ----------
+    Zhou, Bousquet, Lal, Weston and Schölkopf (2003).
+
+    Examples
+    --------
+    >>> G = nx.path_graph(4)
+    >>> G.nodes[0]["label"], G.nodes[3]["label"] = "A", "B"
+    >>> local_and_global_consistency(G)
+    ['A', 'A', 'B', 'B']
+    """
     seeds = _read_seeds(G, label_name)
     if method is not None:
         from ..catalog import method_options

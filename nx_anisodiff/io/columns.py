@@ -18,6 +18,7 @@ _USUAL_WORDS = {
 
 
 def is_usual_name(cell: str) -> bool:
+    """Whether people or programs often call a column this."""
     named = [word for word in words(cell) if len(word) > 1]
     known = bool(named) and (named[-1] == "id" or _USUAL_WORDS.issuperset(named))
     return known or bool(re.fullmatch(r"([VX]|Var|_c|[Cc]ol(umn)?[ _]?)\d+", cell))

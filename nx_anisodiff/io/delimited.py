@@ -26,6 +26,7 @@ _SPACED = re.compile(r"[^\s,;]+ +[^\s,;]+ +(\{.*\}|[-+\d,.][-+\d,. ]*)")
 
 
 def split_text(source: Source) -> Table:
+    """Split delimited text into cells, leaving open whether the first row is a header."""
     text = source.text()
     mark = source.sep or _choose_separator(text)
     sep = mark if len(mark.encode()) == 1 else "\x1f"  # Arrow splits at a single byte.

@@ -22,6 +22,7 @@ _VECTOR = r"[\[(]?\s*([-+.\deE]+(\s*[, ]\s*|[\])]?$)){2,}$"
 def read_descriptions(
     source: Source, nodes: Collection[str], ignore: Collection[Column], use: str
 ) -> Descriptions:
+    """A row for each node, from a table or an array. `use` is "features" or "points"."""
     if source.kind in ARRAY_KINDS:
         return read_rows(source, nodes)
     ignore = [ignore] if isinstance(ignore, str | int) else ignore

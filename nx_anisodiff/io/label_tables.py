@@ -17,6 +17,8 @@ from .tables import NO_VALUE, Column
 
 
 class Known(NamedTuple):
+    """What a file says is known of the nodes, and an `account` of how it was read."""
+
     source: Source
     values: pd.DataFrame  # Text by node, in the file's rows, with NaN for an empty cell.
     account: str

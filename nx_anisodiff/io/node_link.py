@@ -11,6 +11,7 @@ from .table_files import read_table
 
 
 def read_node_link(source: Source) -> nx.Graph:
+    """Read JSON that lists nodes and links, as NetworkX, D3 and Cytoscape write it."""
     data = json.loads(source.text())
     if "elements" in data:  # Cytoscape's.
         parts = {key: [item["data"] for item in part] for key, part in data["elements"].items()}

@@ -15,6 +15,8 @@ from .tables import NO_VALUE, Column, Table, is_number
 
 
 class NodeTable(NamedTuple):
+    """A table with a row for each node, once its column of ids is settled."""
+
     table: Table
     key: int | None  # The column of `ids`, or None where the rows are numbered.
     ids: list[str]
@@ -88,6 +90,7 @@ def _node_column(table: Table, nodes: Collection[str], taken: Collection[int], h
 
 
 def class_column(table: Table, key: int | None) -> int:
+    """The column of labels, when the user has named none. `key` is that of the ids."""
     if not table.names:
         if key is None or table.source.has_suffix(".content"):
             return len(table.columns) - 1

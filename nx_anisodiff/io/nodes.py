@@ -17,6 +17,7 @@ _REFORMATTED = re.compile(r"\d+\.0+|\d(\.\d+)?e\+\d\d|[1-9]\d{0,2}(,\d{3})+")
 
 
 def nodes_by_text(nodes: Iterable[Hashable] | None) -> Nodes:
+    """The nodes by the text that a file would have for them."""
     if isinstance(nodes, str) or not isinstance(nodes, Iterable | None):
         raise AnisodiffError(f"nodes must be a graph or a list, got a {type(nodes).__name__}.")
     by_text: Nodes = {}

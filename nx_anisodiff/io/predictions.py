@@ -71,6 +71,7 @@ def write_predictions(result: Any, path: FilePath, *, details: bool = False) -> 
 
 
 def predictions_for(path: Path, result: Any, details: bool) -> bytes:
+    """The content of the file, in the format that its suffix names."""
     if separator := SEPARATORS.get(format_suffix(path)):
         return format_predictions(result, separator, details)
     file = BytesIO()

@@ -25,6 +25,8 @@ Column = str | int
 
 @dataclass
 class Table:
+    """The cells of a file as text, with the line of each row for the messages."""
+
     source: Source
     kind: str
     columns: list[pa.ChunkedArray]

@@ -33,6 +33,7 @@ _TYPES = {
 
 def read_xml(source: Source) -> nx.Graph:
     # The parser itself knows no encoding of several bytes but Unicode's.
+    """Read GraphML or GEXF, after rewriting what is valid but NetworkX would refuse."""
     named = re.match(rb"""<\?.*?encoding=["']((?!(?i:utf))[-\w]+)""", content := source.content)
     root = ElementTree.fromstring(content.decode(named[1].decode()) if named else content)
     namespace = root.tag[: root.tag.find("}") + 1]

@@ -36,6 +36,8 @@ class Front(Protocol):
 @dataclass(eq=False)
 class Call:
     #: One, unless columns of numbers are known at different nodes.
+    """All that a result is made from."""
+
     runs: list[Run]
     options: dict[str, Any]
     front: Front

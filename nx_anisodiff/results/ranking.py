@@ -289,6 +289,7 @@ class Ranking(BaseResult):
 
 
 def best_first(scores: Floats, among: Mask) -> Ints:
+    """The rows `among` these, by falling score. Ties keep their order."""
     rows = np.flatnonzero(among)
     return rows[np.argsort(-scores[rows], kind="stable")]
 

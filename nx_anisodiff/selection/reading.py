@@ -45,8 +45,8 @@ def job_of(reading: Reading, labels: Any) -> str | None:
     if labels is None or (isinstance(labels, list | tuple) and not labels):
         return None
     # A text for each node is its class. Any other list of texts can only name columns.
-    named = isinstance(labels, list) and names_in(labels)
-    named = bool(named) and len(labels) != len(reading.adapter.nodes)
+    texts = isinstance(labels, list) and bool(names_in(labels))
+    named = texts and len(labels) != len(reading.adapter.nodes)
     adapter, given, _ = reading.known(labels, several=named)
     if named or ((is_frame(given) or getattr(given, "ndim", 1) == 2) and given.shape[1] > 1):
         table = to_numbers(adapter, given, "labels")[0]
