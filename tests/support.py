@@ -118,3 +118,12 @@ def sample(truth, count, seed=0):
     """The true values of so many nodes, drawn at random."""
     rows = np.random.default_rng(seed).permutation(len(truth))[:count].tolist()
     return {row: np.asarray(truth)[row].item() for row in rows}
+
+
+def noise(n, seed=0):
+    """Connected weights that say nothing: a ring in a random order, and random edges."""
+    rng = np.random.default_rng(seed + 77)
+    ring = rng.permutation(n)
+    ends = np.hstack([[ring, np.roll(ring, 1)], rng.integers(n, size=(2, 2 * n))])
+    W = sparse.csr_array((np.ones(3 * n), tuple(ends)), (n, n))
+    return sparse.csr_array(((W + W.T) > 0).astype(float))

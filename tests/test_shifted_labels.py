@@ -1,0 +1,141 @@
+"""Estimates and promises when the labels are no random sample."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from sklearn.datasets import load_digits
+from sklearn.metrics import roc_auc_score
+from support import accuracy, blocks, noise, sample
+
+import nx_anisodiff as ad
+from nx_anisodiff.trust.guarantees import RISK, safe_confidence
+
+pytestmark = pytest.mark.filterwarnings("ignore::nx_anisodiff.AnisodiffWarning")
+
+
+def precision(result, nodes, truth):
+    return np.mean([result.labels[node] == truth[node] for node in nodes] or [1])
+
+
+def test_labels_on_hubs_do_not_vouch_for_the_quiet_nodes():
+    rng, n = np.random.default_rng(0), 3000
+    truth, busy = np.arange(n) % 3, np.arange(n) < 600
+    tails = np.arange(n).repeat(np.where(busy, 18, 2))
+    heads = rng.integers(n // 3, size=len(tails)) * 3
+    heads += np.where(rng.random(len(tails)) < 0.55, truth[tails], rng.integers(3, size=len(tails)))
+    W = sparse.csr_array((np.ones(len(tails)), (tails, heads)), (n, n))
+    result = ad.propagate(W + W.T, dict(enumerate(truth[:600].tolist())))
+    report, right = result.report(), accuracy(result, truth)
+    assert np.trace(report.confusion) / 600 > right + 0.08
+    assert report.interval[0] < right < report.interval[1]
+    assert any("more neighbours" in note for note in report.notes)
+    assert precision(result, result.accept(0.95), truth) >= 0.93
+    sets = result.sets(0.9)
+    assert np.mean([truth[node] in sets[node] for node in range(600, n)]) > 0.86
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_random_labels_get_no_note_about_a_shift(seed):
+    W, truth = blocks([300, 200], [[0.03, 0.01], [0.01, 0.04]], seed)
+    assert ad.propagate(W, sample(truth, 150, seed)).report().notes == []
+
+
+def test_records_that_were_entered_three_times_are_held_out_together():
+    rng = np.random.default_rng(0)
+    X, truth = rng.normal(size=(150, 8)).repeat(3, axis=0), rng.integers(2, size=150).repeat(3)
+    labels = dict(enumerate(truth[:270].tolist()))
+    for G, features in (noise(450), X), (ad.knn_graph(X, output="scipy"), X):
+        report = ad.propagate(G, labels, features=features).report()
+        assert not report.learned
+        assert report.accuracy < 0.62
+
+
+def test_a_class_without_labels_is_noticed_and_not_accepted():
+    X, digits = load_digits(return_X_y=True)
+    labels = {n: d for n, d in sample(digits, 222).items() if d != 9}
+    prepared = ad.prepare(ad.knn_graph(X, output="scipy"))
+    result = ad.propagate(prepared, labels)
+    assert roc_auc_score(digits == 9, result.novelty) > 0.95
+    assert np.sum(digits[result.accept(0.95)] == 9) < 36
+    assert any("class may be missing" in note for note in result.report().notes)
+    assert 9 in digits[ad.suggest(prepared, labels, 5)]
+
+
+def test_a_second_graph_without_labels_gets_little_confidence_and_changes_nothing():
+    W, truth = blocks([240, 60], [[0.04, 0.005], [0.005, 0.12]])
+    rng, labels = np.random.default_rng(0), sample(truth, 150)
+    X = rng.normal(size=(900, 3))
+    X[:300, 0] += truth
+    alone = ad.propagate(W, labels, features=X[:300])
+    result = ad.propagate(sparse.block_diag([W, noise(600)], "csr"), labels, features=X)
+    assert result.confidence[300:].mean() < 0.75
+    assert any("no random sample" in note or "like no" in note for note in result.report().notes)
+    assert result.report().baseline == pytest.approx(alone.report().baseline, abs=0.02)
+    assert np.mean(result.scores[:300].argmax(axis=1) == alone.scores.argmax(axis=1)) > 0.97
+
+
+def test_a_rare_class_that_is_ranked_well_counts_as_learned():
+    rng = np.random.default_rng(0)
+    truth = (rng.random(3000) < 0.03).astype(int)
+    X = rng.normal(size=(3000, 2)) + 1.1 * truth[:, np.newaxis]
+    report = ad.propagate(noise(3000), sample(truth, 1500), features=X).report()
+    assert report.auc > 0.8
+    assert report.learned
+
+
+def test_the_question_may_be_about_some_nodes_only():
+    W, truth = blocks([200] * 4, np.diag([0.06, 0.06, 0.004, 0.004]) + 0.002)
+    labels, busy = sample(truth % 2, 400), list(range(400))
+    easy, hard = (ad.propagate(W, labels, among=n) for n in (busy, list(range(400, 800))))
+    assert easy.estimated_accuracy > 0.9 > 0.8 > hard.estimated_accuracy
+    assert 0 < len(easy.accept(0.9))
+    assert set(easy.accept(0.9)) <= set(busy)
+
+
+@pytest.mark.parametrize("n_labels", [59, 120, 600])
+@pytest.mark.parametrize("slope", [0, 0.1, 0.5])
+def test_accept_breaks_its_promise_no_more_often_than_it_may(n_labels, slope):
+    """The chance of being right rises with the confidence, so the true precision is known."""
+    rng, broken = np.random.default_rng(0), []
+    for _ in range(600):
+        confidence = rng.uniform(0.8, 1, n_labels)
+        best = 0.945 if slope == 0 else 0.99
+        right = rng.random(n_labels) < best - slope * 5 * (1 - confidence)
+        threshold = safe_confidence(confidence, right, np.ones(n_labels), 0.95)
+        broken.append(threshold <= 1 and best - slope * 5 * (1 - threshold) / 2 < 0.95)
+    assert np.mean(broken) <= RISK + 0.015
+
+
+def test_fifty_nine_faultless_labels_are_the_fewest_that_promise_95_per_cent():
+    def threshold(n):
+        return safe_confidence(np.linspace(0.99, 1, n), np.ones(n, bool), np.ones(n), 0.95)
+
+    assert (threshold(58), threshold(59)) == (np.inf, 0.99)
+
+
+@pytest.fixture(scope="module")
+def one_telling_column():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(600, 31)), columns=[f"c{j}" for j in range(31)])
+    return noise(600), table.rename(columns={"c17": "<b>age</b>"}), table["c17"].to_numpy()
+
+
+@pytest.mark.parametrize("job", ["propagate", "regress", "tag", "rank"])
+def test_the_telling_column_comes_first_and_is_named(one_telling_column, job, tmp_path):
+    W, table, age = one_telling_column
+    known = {
+        "propagate": sample(age > 0, 200),
+        "regress": sample(age, 200),
+        "tag": {n: {"old"} if old else {"young"} for n, old in sample(age > 0, 200).items()},
+        "rank": np.flatnonzero(age > 1)[:40].tolist(),
+    }[job]
+    result = getattr(ad, job)(W, known, features=table)
+    report, oldest = result.report(), int(np.where(result.labelled, 0, age).argmax())
+    assert report.columns.index[0] == "<b>age</b>"
+    assert "<b>age</b>" in str(result.explain(oldest))
+
+    report.to_html(tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text()
+    assert "<b>age" not in page
+    assert page.index(report.verdict[:20]) < page.index("&lt;b&gt;age")
