@@ -37,6 +37,13 @@ def label_density(graph: Graph, rows: Ints, share: float = 1) -> Floats:
     return around + 0.03 * max(len(rows) / share, 1) / len(graph)
 
 
+def far_from(graph: Graph, rows: Ints) -> Mask:
+    """The nodes that have none of `rows` within four steps."""
+    marks = np.zeros((len(graph), 1), np.float32)
+    marks[rows] = 1
+    return graph.P.spread(marks, 1, 4)[:, 0] == 0
+
+
 def labelled_side(graph: Graph, rows: Ints) -> Mask:
     """All the nodes, less one side of a bipartite graph if the labels plainly avoid that side."""
     everyone, W = np.ones(len(graph), bool), graph.weights

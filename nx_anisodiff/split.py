@@ -136,7 +136,10 @@ def crowding(graph: Graph, task: Task, among: Mask | None) -> float:
     others = graph.reached_from(task.rows) & ~task.labelled & (True if among is None else among)
     if not (others.any() and (n_linked := np.count_nonzero(near[task.rows]))):
         return 0
-    surely = near[task.labelled & linked].mean() * (1 - 2 / n_linked**0.5)
+    # If each class is sampled at a rate of its own, all the nodes are at the rates' harmonic mean.
+    own, strata = near[task.labelled & linked], task.strata[linked[task.rows]]
+    rates = (np.bincount(strata, own) + 5 * own.mean()) / (np.bincount(strata) + 5)
+    surely = (1 - 2 / n_linked**0.5) / np.mean(1 / rates[strata])
     usual = near[others].mean() + 1 / others.sum() ** 0.5 * near[task.rows].std()
     return float(np.interp(surely, np.multiply(_CROWDED, usual), [0, 1]))
 

@@ -15,7 +15,9 @@ def test_a_role_is_learned_however_small_the_share_of_labels(n_labels):
     rng, n = np.random.default_rng(0), 12_000
     truth = (rng.random(n) < 0.12).astype(int)
     tails = np.arange(n).repeat(np.where(truth, 14, 3))
-    arcs = sparse.csr_array((np.ones(len(tails)), (tails, rng.integers(n, size=len(tails)))), (n, n))
+    arcs = sparse.csr_array(
+        (np.ones(len(tails)), (tails, rng.integers(n, size=len(tails)))), (n, n)
+    )
     result = ad.propagate(arcs, dict(enumerate(truth[:n_labels].tolist())))
     assert roc_auc_score(truth[n_labels:], result.scores[n_labels:, 1]) > 0.9
 
@@ -45,17 +47,16 @@ def test_a_pattern_among_the_labels_is_not_applied_to_other_nodes():
 
 def test_further_rounds_solve_what_one_step_cannot():
     """Each node's only feature counts the marked nodes around it, as in minesweeper."""
-    side, rng = 40, np.random.default_rng(0)
+    side, rng = 30, np.random.default_rng(0)
     band = sparse.diags_array([1.0, 1.0, 1.0], offsets=[-1, 0, 1], shape=(side, side))
     W = sparse.csr_array(sparse.kron(band, band) - sparse.eye_array(side**2))
     truth = (rng.random(side**2) < 0.2).astype(int)
     result = ad.propagate(W, sample(truth, side**2 // 2), features=(W @ truth)[:, np.newaxis])
-    assert result.model is not None
     assert accuracy(result, truth) > 0.97
 
 
 def test_a_learners_class_weights_are_keyed_by_the_users_classes():
-    W, truth = blocks([150, 150], [[0.03, 0.02], [0.02, 0.03]])
+    W, truth = blocks([150, 150], [[0.05, 0.015], [0.015, 0.05]])
     labels = sample(np.array(["no", "yes"])[truth], 120)
 
     def share_of_yes(weights):

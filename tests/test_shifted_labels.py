@@ -89,7 +89,7 @@ def test_the_question_may_be_about_some_nodes_only():
     labels, busy = sample(truth % 2, 400), list(range(400))
     easy, hard = (ad.propagate(W, labels, among=n) for n in (busy, list(range(400, 800))))
     assert easy.estimated_accuracy > 0.9 > 0.8 > hard.estimated_accuracy
-    assert 0 < len(easy.accept(0.9))
+    assert len(easy.accept(0.9)) > 0
     assert set(easy.accept(0.9)) <= set(busy)
 
 

@@ -147,12 +147,14 @@ def in_patches(seed):
 
 
 @pytest.mark.filterwarnings("ignore:No label can reach")
-@pytest.mark.parametrize("seed", range(3))
-def test_the_stack_does_no_harm_to_labels_in_patches(seed, monkeypatch):
-    G, labels, truth = in_patches(seed)
-    learned = accuracy(ad.propagate(G, labels), truth)
-    monkeypatch.setattr("nx_anisodiff.model.fit.IDLE_ROWS", len(G))
-    assert learned > accuracy(ad.propagate(G, labels), truth) - 0.02
+def test_the_stack_does_no_harm_to_labels_in_patches(monkeypatch):
+    def mean_accuracy():
+        cases = map(in_patches, range(3))
+        return np.mean([accuracy(ad.propagate(G, labels), truth) for G, labels, truth in cases])
+
+    learned = mean_accuracy()
+    monkeypatch.setattr("nx_anisodiff.model.fit.IDLE_ROWS", 10**6)
+    assert learned > mean_accuracy() - 0.02
 
 
 def test_roles_are_still_learned_from_labels_in_a_patch():

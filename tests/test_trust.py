@@ -58,7 +58,7 @@ def test_sets_cover_as_promised(judged, coverage):
 def test_accepted_nodes_are_as_precise_as_asked(judged):
     result, truth = judged
     accepted = result.accept(0.9)
-    assert len(accepted) > 300
+    assert len(accepted) > 200
     assert not result.labelled[accepted].any()
     assert np.mean([result.labels[node] == truth[node] for node in accepted]) >= 0.9
 

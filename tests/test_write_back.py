@@ -106,3 +106,11 @@ def test_a_warning_made_an_error_leaves_the_graph_alone(convert):
     with warnings.catch_warnings(action="error"), pytest.raises(ad.ConvergenceWarning):
         ad.propagate(G, ENDS, method="lgc", max_iter=1)
     assert not any(node_attributes(G))
+
+
+def test_a_column_of_values_does_not_overwrite_the_feature_of_its_name():
+    G = pair()
+    nx.set_node_attributes(G, {node: float(node) for node in G}, "prediction_value_a")
+    G.add_nodes_from([(0, {"a": 1, "b": 2}), (7, {"a": 3, "b": 5})])
+    with pytest.raises(ad.AnisodiffError, match="would overwrite 'prediction_value_a'"):
+        ad.regress(G, ["a", "b"], features=["prediction_value_a"])

@@ -39,9 +39,7 @@ def leaking_columns(table: NodeTable, task: Task, asked: Mask) -> dict[Hashable,
         apart = np.isin(own, other).mean() < 0.1 < _repeats(own) and task.teaches
         if blank and np.mean(own != usual) > 0.2 + 3 / max(len(other), _FEWEST):
             found[name] = "is filled in only where there is a label"
-        elif apart and (
-            _determines(label, own) or (_repeats(own) > 0.9 and _determines(own, label))
-        ):
+        elif apart and (_determines(label, own) or (_few_values(own) and _determines(own, label))):
             found[name] = "gives the labels away, and is different on the other nodes"
         if copy and name not in found:
             copies.append(name)
@@ -78,6 +76,11 @@ def _determines(first: Ints, second: Ints) -> bool:
     commonest = np.zeros(first.max() + 1, int)
     np.maximum.at(commonest, pairs[:, 0], counts)
     return bool(commonest.sum() >= 0.97 * len(first))
+
+
+def _few_values(codes: Ints) -> bool:
+    """Unlike a measurement, which tells the label too where each record was entered twice."""
+    return len(np.unique(codes)) <= len(codes) / _FEWEST
 
 
 def _repeats(codes: Ints) -> float:

@@ -132,7 +132,7 @@ def storable_classes(classes: list[Hashable]) -> list[Any]:
 def _is_reserved(name: Any, attribute: str) -> bool:
     return isinstance(name, str) and (
         name in (attribute, f"{attribute}_confidence", f"{attribute}_scores")
-        or name.startswith(f"{attribute}_score_")
+        or name.startswith((f"{attribute}_score_", attribute + _VALUE))
     )
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from ..linalg.matrices import Floats, Ints, divide, every_so_often
 from ..options import Count, Fraction
 from ..progress import advance, stage
+from ..shift import far_from
 from ..sources import Evidence
 from ..split import Split
 from ..tasks import Task
@@ -176,11 +177,8 @@ def _population(task: Task, taught: Task, folds: list[Table], nodes: list[Ints])
 
 
 def _stranded(folds: list[Table], nodes: list[Ints]) -> float:
-    graph = folds[0].view.data.graph
-    cut_off = [
-        ~graph.reached_from(t.view.shown.rows)[own] for t, own in zip(folds, nodes, strict=True)
-    ]
-    return float(np.concatenate([[True], *cut_off]).mean())
+    far = (far_from(table.view.data.graph, table.view.shown.rows) for table in folds)
+    return float(np.hstack([True, *(f[own] for f, own in zip(far, nodes, strict=True))]).mean())
 
 
 def _account(

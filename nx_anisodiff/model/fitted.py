@@ -11,6 +11,7 @@ from ..linalg.cg import Convergence
 from ..linalg.matrices import Floats
 from ..linalg.threads import in_parallel
 from ..progress import advance, stage
+from ..shift import far_from
 from ..sources import Evidence, View
 from ..tasks import Task
 from .combiner import Combiner
@@ -42,7 +43,7 @@ class Fitted:
     #: The share of the answer that each vote carries, and each kind of input.
     shares: dict[str, float]
     carried_by: dict[str, float]
-    #: The share of the training rows that had no path to a label.
+    #: The share of the training rows that were far from every label.
     stranded: float = 1.0
 
     def view(self, data: Data, known: Task) -> View:
@@ -84,8 +85,8 @@ class Fitted:
         known, reached = view.shown, self.plan.reached(view)
         scores = self.scores(evidence or self.evidence(view), known)
         familiarity = view.data.familiarity()[0]
-        if (stranded := ~view.data.graph.reached_from(known.rows)).any():
-            familiarity[stranded] *= min(1, self.stranded / stranded.mean()) ** 0.25
+        if (stranded := far_from(view.data.graph, known.rows)).any():
+            familiarity[stranded] *= min(1, self.stranded / stranded.mean()) ** 0.5
         known.temper(scores, familiarity)
         if not (view.data.features or view.data.guesses):
             # What a diffusion cannot bring into a component, only a learner can find there.

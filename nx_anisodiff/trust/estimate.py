@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ..linalg.matrices import Floats, Ints
+from ..linalg.matrices import Floats, Ints, Mask
 from ..linalg.regression import chance_of
 from ..tasks import LABELS_TO_TELL
 from .run import Run
@@ -18,9 +18,8 @@ _GAIN_FROM_ALL_LABELS = 0.05
 _PROMISING = 0.25
 # No single figure is quoted if more of the predictions than this are of a kind never tested.
 _MOSTLY_TESTED = 0.25
-# A correction for a shift may be wrong by this share of itself. Nodes that are like no label may
-# be right less often than the others, by this share.
-_ERROR_OF_A_CORRECTION, _LOSS_IF_UNLIKE = 0.5, 0.25
+# However unlike the open nodes they are, the labels say as much of them as so many like ones.
+_LEAST_WORTH = 10
 
 #: "ranks" is for scores that tell the classes apart, though the accuracy does not show it.
 Verdict = Literal["learned", "ranks", "unclear", "nothing", "too few"]
@@ -39,31 +38,32 @@ class Estimate:
 
 
 def estimate(run: Run, standing: Standing) -> Estimate:
-    tested, weights = standing.tested, standing.weights
-    truth, shares, n = tested.task.given, tested.population, standing.weights.sum()
+    tested, weights = standing.tested, standing.plain_weights
+    truth, shares, n = tested.task.given, tested.population, weights.sum()
     largest = int(shares.argmax())
     if not n:
         return Estimate(np.nan, (0, 1), float(shares.max()), largest, "too few", 1, False)
 
     right, predicted = tested.scores.argmax(axis=1) == truth, run.prediction.scores.argmax(axis=1)
-    plain, accuracy = (np.average(right, weights=w) for w in (standing.plain_weights, weights))
-    if standing.shift:
-        accuracy = _corrected(run, standing, right)
+    plain = np.average(right, weights=weights)
+    moved = float(np.clip(plain + _change_in_certainty(run, standing, right), 0, 1))
+    accuracy = moved if standing.shift else plain
     never_held_out = np.bincount(truth, minlength=len(shares)) == 0
     untested, n_open = float(shares[never_held_out].sum()), run.open_nodes.sum()
     if n_open:
         untested = max(untested, float(never_held_out[predicted[run.open_nodes]].mean()))
 
+    # People label what is easy, so only the labels that are like the open nodes bound it below.
+    alike = min(standing.weights.sum() * (1 - standing.unlike) + _LEAST_WORTH, n)
     # The predicted nodes are a sample too, and the answer may be anything on the untested ones.
-    worth = np.sqrt(n * standing.plain_weights.sum())
-    low, high = wilson(accuracy, 1 / (1 / worth + 1 / (n_open or np.inf)), _Z_95)
+    as_they_are, if_alike = (1 / (1 / size + 1 / (n_open or np.inf)) for size in (n, alike))
+    low = wilson(min(accuracy, moved), if_alike, _Z_95)[0]
+    high = wilson(max(plain, moved), as_they_are, _Z_95)[1]
     high += _GAIN_FROM_ALL_LABELS * (1 - high)
-    slack = _ERROR_OF_A_CORRECTION * abs(accuracy - plain)
-    low, high = low * (1 - _LOSS_IF_UNLIKE * standing.unlike) - slack, high + slack
     interval = max(float(low * (1 - untested)), 0), min(float(high + untested * (1 - high)), 1)
 
-    baseline = float(np.average(truth == largest, weights=standing.plain_weights))
-    judged = verdict(tested.scores, truth, standing.plain_weights, largest)
+    baseline = float(np.average(truth == largest, weights=weights))
+    judged = verdict(tested.scores, truth, weights, largest)
     quotable = judged != "too few" and untested <= _MOSTLY_TESTED and standing.unlike <= 0.5
     return Estimate(float(accuracy), interval, baseline, largest, judged, untested, quotable)
 
@@ -87,15 +87,14 @@ def wilson(share: Any, n: Any, z: float) -> tuple[Any, Any]:
     return (middle - z * spread) / (1 + z**2 / n), (middle + z * spread) / (1 + z**2 / n)
 
 
-def _corrected(run: Run, standing: Standing, right: Any) -> float:
-    """Predict from its aspects whether each open node is right, and add the weighted miss.
-
-    This is sound if either that prediction or the weights are (Robins, Rotnitzky and Zhao 1994).
-    """
-    aspects = standing.tested.aspects
-    chance = chance_of(aspects, right, np.sqrt(standing.weights * standing.plain_weights))
-    miss = np.average(right - chance(aspects), weights=standing.weights)
-    return float(np.clip(chance(run.others).mean() + miss, 0, 1))
+def _change_in_certainty(run: Run, standing: Standing, right: Mask) -> float:
+    """How much more often the open nodes should be right, going by how sure their scores are."""
+    if not run.open_nodes.any() or len(right) < LABELS_TO_TELL:
+        return 0
+    held, weights = standing.tested.aspects[:, -1:], standing.plain_weights
+    others = run.task.certainty(run.prediction.scores[run.open_nodes])[:, np.newaxis]
+    chance = chance_of(held, right, weights)
+    return float(chance(others).mean() - np.average(chance(held), weights=weights))
 
 
 def _ranking_z(scores: Floats, member: Any) -> float:
