@@ -1,189 +1,96 @@
-"""What each part of the default method earns: switch it off, and measure again.
-
-A part is switched off through its number in `learning/constants.py`. None of the sets that were set
-aside is used.
-"""
+"""What each part of the default method earns: leave it out, and measure again."""
 
 import warnings
-from concurrent.futures import ProcessPoolExecutor
-from functools import partial
-from itertools import cycle, islice
-from multiprocessing import get_context
 from unittest.mock import patch
 
 import numpy as np
-from datasets import draw, draw_share, hidden, load, parser
-from jobs import large_groups, precision
-from many_labels import DEVELOPED, score
+from datasets import draw, draw_share, load, parser
+from many_labels import SET_ASIDE, score
 from measuring import heading, row
-from nx_anisodiff.learning import constants
 from points import cloud
-from scipy.sparse.csgraph import breadth_first_order
 
 import nx_anisodiff as ad
+from nx_anisodiff.sources import SOURCES
 
-#: Each suite has its sets, and what to switch off on them.
+FIT = "nx_anisodiff.model.fit."
+
+
+def without(*names):
+    return lambda: patch.dict(SOURCES, {k: v for k, v in SOURCES.items() if k not in names}, True)
+
+
+def learners(kept):
+    from nx_anisodiff.model.fit import LEARNERS
+
+    return lambda: patch(FIT + "LEARNERS", LEARNERS[kept])
+
+
+PARTS = {
+    "All training: the prior weights alone": lambda: patch(FIT + "IDLE_ROWS", 10**9),
+    "The forests": learners(slice(2)),
+    "The linear learners": learners(slice(2, None)),
+    "The learners that see no votes": learners(slice(None, None, 2)),
+    "Further rounds": lambda: patch(FIT + "fit_rounds", lambda *_: ([], [])),
+    "Diffusion between similar nodes": without("fused"),
+    "The diffused regression": without("smoothed"),
+    "The regression on every word": without("words"),
+    "The regression on links": without("links"),
+    "The labels nearby": without("labels"),
+    "Degrees and triangles": without("structure", "triangles"),
+    "Poisson learning": lambda: patch("nx_anisodiff.sources.diffusions._POISSON_SHARE", 0),
+    "Sharpened weights": without("sharpened"),
+    "Threshold dynamics": without("clusters"),
+}
+#: The sets, how their labels are drawn, and the parts that can matter there.
 SUITES = {
-    "bare": (
-        "pubmed lastfm_asia polblogs email_eu_core football airports_usa polbooks",
-        {
-            "AND": {"AND_SHARE": 0},
-            "Poisson learning": {"AND_SHARE": 1},
-            "Leaving q raw where triangles are few": {"TRIANGLES_PER_EDGE": 0},
-            "Loyalty to the starting recipe": {"LOYALTY": 0},
-            "Learning a bias for each class": {"BIAS_SPREAD": 0.01},
-            "Doubt": {"DOUBT": 2e-4},
-            "The stack": {"MAX_SCORES_TO_LEARN": 0},
-            "The blend's loyalty to the pool": {"BLEND_LOYALTY": 0},
-        },
-    ),
-    "features": (
-        "cora citeseer cora_ml texas cornell chameleon_filtered county_2016",
-        {
-            "Diffusing the regression's guesses": {"GUESS_STEPS": 0},
-            "Refitting to confident guesses": {"GUESS_WEIGHT": 1e-6},
-            "The second refit": {"N_REFITS": 1},
-            "Loyalty to the starting recipe": {"LOYALTY": 0, "LOYALTY_TO_A_HEDGE": 0},
-            "The blend's loyalty to the pool": {"BLEND_LOYALTY": 0},
-            "Less loyalty where the recipe is a hedge": {"LOYALTY_TO_A_HEDGE": constants.LOYALTY},
-            "Learning a bias for each class": {"BIAS_SPREAD": 0.01},
-            "Doubt": {"DOUBT": 2e-4},
-        },
-    ),
-    "many": (
-        " ".join(DEVELOPED),
-        {
-            "The stack": {"MAX_SCORES_TO_LEARN": 0},
-            "Boosting": {"GAIN_TO_BOOST": 1},
-            "The linear learner's strong penalty": {"LEARNER_PENALTY": 1},
-            "Leaves of several labels": {"LEAF_SIZE": 1},
-            "Trees that try most columns, not a few": {"COLUMNS_FOR_TREES": 0.3},
-            "Shrinking the mean of few labels": {"SHRINKAGE": 1e-6},
-            "The blend's loyalty to the pool": {"BLEND_LOYALTY": 0},
-        },
-    ),
-    "patches": (
-        "cora citeseer lastfm_asia email_eu_core airports_usa minesweeper",
-        {"Doubting the stack on patches": {"CROWDED_SHARES": (2, 3)}},
-    ),
-    "wrong": (
-        "cora citeseer lastfm_asia polblogs",
-        {"Doubt": {"DOUBT": 2e-4}, "The blend's loyalty to the pool": {"BLEND_LOYALTY": 0}},
+    "many": (SET_ASIDE, lambda truth, seed: draw_share(truth, 0.1, seed), slice(11)),
+    "few": (
+        ["cora", "citeseer", "texas", "polblogs", "airports_usa"],
+        lambda t, s: draw(t, 3, s),
+        slice(12),
     ),
     "points": (
-        "usps coil coil2 digit1 text",
-        {
-            "AND": {"AND_SHARE": 0},
-            "Poisson learning": {"AND_SHARE": 1},
-            "Sharpened weights": {"EDGES_TO_SHARPEN": 0},
-            "Threshold dynamics": {"CLUSTER_SHARE": 0},
-            "Judging threshold dynamics by its cut": {"CUT_RATIOS": (1e9, 2e9)},
-        },
-    ),
-    "large": (
-        "mnist",
-        {"More steps for few labels": {"FAR_STEPS_AND_VISITS": (100, constants.EDGE_VISITS)}},
-    ),
-    "rankings": (
-        "ppi_multi humloc_multi lastfm_asia cora cora_ml email_eu_core tolokers actor minesweeper",
-        {
-            "PageRank": {"PAGERANK_WEIGHT": 0},
-            "Discounting hubs": {"HUB_DISCOUNT": 0},
-            "The degree": {"DEGREE_WEIGHT": 0},
-            "A node's own features": {"OWN_WEIGHT": 0},
-            "Shrinking the discriminant": {"DISCRIMINANT_SHRINKAGE": 1e-5},
-        },
+        ["usps", "coil", "coil2", "digit1", "text"],
+        lambda t, s: draw(t, 2, s),
+        slice(11, None),
     ),
 }
 
 
-def draws(data, suite):
-    """Sets of labels, from other seeds than those of the tables of accuracy."""
-    truth, n_classes = data.truth, data.truth.max() + 1
-    for seed in range(5, 8 if suite == "many" else 10):
-        rng = np.random.default_rng(seed)
-        if suite == "many":
-            yield draw_share(truth, 0.1, seed)
-        elif suite == "wrong":
-            known = draw_share(truth, 0.1, seed).items()
-            yield {i: int(rng.integers(n_classes)) if rng.random() < 0.2 else c for i, c in known}
-        elif suite == "patches":
-            known = {}
-            for start, name in draw(truth, 1, seed).items():
-                near = breadth_first_order(data.adjacency, start, return_predecessors=False)
-                count = min(30, (truth == name).sum() // 2)
-                known |= dict.fromkeys(near[truth[near] == name][:count].tolist(), name)
-            yield known
-        else:
-            counts = {"points": (1, 10), "large": (1,)}.get(suite, (3, 20))
-            yield from (draw(truth, count, seed) for count in counts)
+def scores(folder, suite, name, seeds):
+    """The whole method's score in each draw, and then that without each part."""
+    data, (_, labels, parts) = load(folder, name), SUITES[suite]
+    G = (
+        ad.prepare(cloud(folder, name)[0])
+        if suite == "points"
+        else ad.prepare(data.arcs(), features=data.x)
+    )
+    draws = [labels(data.truth, seed) for seed in range(5, 5 + seeds)]
 
+    def run():
+        results = (ad.propagate(G, known, n_jobs=1) for known in draws)
+        return [score(data, r.scores, (data.truth >= 0) & ~r.labelled) for r in results]
 
-def classes(folder, suite, name):
-    """A function that gives the score and the squared error of each draw, in per cent."""
-    data = load(folder, name)
-    if suite in ("points", "large"):
-        prepared = ad.prepare(cloud(folder, name)[0])
-    else:
-        prepared = ad.prepare(data.arcs(), features=data.x)
-    label_sets = list(draws(data, suite))
-
-    def measure(known):
-        result, scored = ad.propagate(prepared, known, n_jobs=1), hidden(data.truth, known)
-        scores = np.zeros((len(data.truth), data.truth.max() + 1))
-        scores[:, result.classes] = result.scores
-        errors = scores[scored] - np.eye(scores.shape[1])[data.truth[scored]]
-        return score(data, scores, scored), 100 * (errors**2).sum(axis=1).mean()
-
-    return lambda: [measure(known) for known in label_sets]
-
-
-def rankings(folder, name):
-    """A function that gives the average precision for each of some groups, in per cent."""
-    data = load(folder, name)
-    groups = list(enumerate(islice(cycle(large_groups(data)), 12), start=100))
-
-    def measure_all():
-        prepared = ad.prepare(data.adjacency, features=data.x)  # it depends on the constants
-        return [(100 * precision(prepared, g, 20, seed, "auto"), np.nan) for seed, g in groups]
-
-    return measure_all
-
-
-def changes(folder, suite, name):
-    """What switching off each part does: an array of parts × draws × the two measures."""
-    warnings.simplefilter("ignore")
-    run = rankings(folder, name) if suite == "rankings" else classes(folder, suite, name)
-    whole, found = np.array(run()), []
-    for values in SUITES[suite][1].values():
-        with patch.multiple(constants, **values):
-            found.append(run() - whole)
-    return np.array(found)
+    found = [run()]
+    for switch in list(PARTS.values())[parts]:
+        with switch():
+            found.append(run())
+    return found
 
 
 def main():
     options = parser(__doc__)
     options.add_argument("--parts", nargs="+", choices=SUITES, default=SUITES)
+    options.add_argument("--seeds", type=int, default=2)
     args = options.parse_args()
-    columns = "Change in the score", "Standard error", "Worst set", "Change in the squared error"
-    with ProcessPoolExecutor(mp_context=get_context("spawn")) as processes:
-        for suite in args.parts:
-            names, parts = SUITES[suite][0].split(), SUITES[suite][1]
-            found = list(processes.map(partial(changes, args.data, suite), names))
-            means = np.array([of_set.mean(axis=1) for of_set in found])
-            variances = [of_set[..., 0].var(axis=1, ddof=1) / of_set.shape[1] for of_set in found]
-            errors = np.sqrt(np.sum(variances, axis=0)) / len(names)
-            heading(f"{suite}: {', '.join(names)}", "Without", *columns)
-            for i, part in enumerate(parts):
-                (gain, loss), worst = means[:, i].mean(axis=0), means[:, i, 0].argmin()
-                worst_set = f"{names[worst]} {means[worst, i, 0]:+.1f}"
-                row(
-                    part,
-                    f"{gain:+.2f}",
-                    f"{errors[i]:.2f}",
-                    worst_set,
-                    "" if np.isnan(loss) else f"{loss:+.2f}",
-                )
+    warnings.simplefilter("ignore")
+    for suite in args.parts:
+        names, _, parts = SUITES[suite]
+        found = np.array([scores(args.data, suite, name, args.seeds) for name in names])
+        changes = (found[:, 1:] - found[:, :1]).mean(axis=2).T
+        heading(f"{suite}: {', '.join(names)}", "Without", "Mean change", "Largest loss")
+        for part, change in zip(list(PARTS)[parts], changes, strict=True):
+            row(part, f"{change.mean():+.2f}", f"{names[change.argmin()]} {change.min():+.1f}")
 
 
 if __name__ == "__main__":

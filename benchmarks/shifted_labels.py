@@ -1,4 +1,4 @@
-"""How well a result knows its quality when the labels are no random sample, or a class is missing."""
+"""How well a result knows its quality when the labels are no random sample."""
 
 import warnings
 from concurrent.futures import ProcessPoolExecutor
@@ -61,7 +61,7 @@ def case(folder, kind, name, seed=0, **options):
     data = (load_tables if kind == "past" else load)(folder, name)
     nodes = globals()[kind](data, np.random.default_rng(seed))
     known = {int(node): int(data.truth[node]) for node in nodes if data.truth[node] >= 0}
-    if kind == "past":
+    if (data.truth < 0).any():
         options["among"] = np.flatnonzero(data.truth >= 0).tolist()
     return ad.propagate(data.arcs(), known, features=data.x, n_jobs=1, **options), data.truth
 
