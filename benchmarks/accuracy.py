@@ -36,30 +36,33 @@ def accuracies(classify, data):
     return np.reshape(table, (len(COUNTS), -1)).mean(axis=1)
 
 
-def compare(folder, title, names, rivals):
-    heading(f"{title}: accuracy (%) at 20 / 3 labels per class", "", *rivals, "Best graph peer")
+def compare(args, title, names, rivals):
+    rivals = {name: f for name, f in rivals.items() if name.startswith("`") or not args.no_peers}
+    columns = [*rivals, *["Best graph peer"] * (not args.no_peers)]
+    heading(f"{title}: accuracy (%) at 20 / 3 labels per class", "", *columns)
     table = []
-    for data in map(partial(load, folder), names):
-        best_peer = np.max([accuracies(peer, data) for peer in GRAPH_PEERS.values()], axis=0)
-        table.append([*(accuracies(rival, data) for rival in rivals.values()), best_peer])
+    for data in map(partial(load, args.data), names):
+        table.append([accuracies(rival, data) for rival in rivals.values()])
+        if not args.no_peers:
+            table[-1].append(np.max([accuracies(f, data) for f in GRAPH_PEERS.values()], axis=0))
         row(data.name, *(f"{many:.1f} / {few:.1f}" for many, few in table[-1]))
     row("Mean", *(f"{many:.1f} / {few:.1f}" for many, few in np.mean(table, axis=0)))
 
 
-def features(folder):
+def features(args):
     rivals = {"`auto`": ours, "GCN": gcn, "Features alone": regression}
-    compare(folder, "With features", WITH_FEATURES, rivals)
-    compare(folder, "Where edges mislead", MISLEADING, rivals)
+    compare(args, "With features", WITH_FEATURES, rivals)
+    compare(args, "Where edges mislead", MISLEADING, rivals)
 
 
-def bare(folder):
+def bare(args):
     rivals = {f"`{name}`": partial(ours, method=name) for name in ("auto", "and", "laplace")}
-    compare(folder, "Without features", BARE, rivals)
+    compare(args, "Without features", BARE, rivals)
 
 
-def planetoid(folder):
+def planetoid(args):
     heading("The Planetoid split: test accuracy (%) from the training labels", "", "`auto`", "GCN")
-    for data in map(partial(load, folder), ["cora", "citeseer"]):
+    for data in map(partial(load, args.data), ["cora", "citeseer"]):
         known = {int(node): int(data.truth[node]) for node in data.splits["train"]}
         right = (
             percent_right(f(data, known), data.truth, data.splits["test"]) for f in (ours, gcn)
@@ -67,7 +70,7 @@ def planetoid(folder):
         row(data.name, *(f"{share:.1f}" for share in right))
 
 
-def suggestions(folder):
+def suggestions(args):
     def outcomes(data, seed):
         """Accuracy at the start, after 50 random labels, and after five rounds of ten."""
         start, truth = draw(data.truth, 2, seed), data.truth
@@ -82,7 +85,7 @@ def suggestions(folder):
 
     heading("Accuracy (%) from 2 labels per class", "", "Start", "50 random", "50 suggested")
     table = []
-    for data in map(partial(load, folder), WITH_FEATURES):
+    for data in map(partial(load, args.data), WITH_FEATURES):
         table.append(np.mean([outcomes(data, seed) for seed in SEEDS], axis=0))
         row(data.name, *(f"{mean:.1f}" for mean in table[-1]))
     row("Mean", *(f"{mean:.1f}" for mean in np.mean(table, axis=0)))
@@ -92,10 +95,11 @@ def main():
     parts = {f.__name__: f for f in (features, bare, planetoid, suggestions)}
     options = parser(__doc__)
     options.add_argument("--parts", nargs="+", choices=parts, default=parts)
+    options.add_argument("--no-peers", action="store_true")
     args = options.parse_args()
     warnings.simplefilter("ignore", ad.UnreachedWarning)
     for name in args.parts:
-        parts[name](args.data)
+        parts[name](args)
 
 
 if __name__ == "__main__":

@@ -2,14 +2,16 @@
 
 import warnings
 from functools import cache
-from pathlib import Path
 from time import process_time
 
+import networkx as nx
 import numpy as np
 from datasets import draw, draw_share, hidden, load, parser, predicted
-from measuring import heading, process_with, row
+from measuring import heading, row
 from sklearn.metrics import roc_auc_score
 from tables import boosting
+
+import nx_anisodiff as ad
 
 DEVELOPED = [
     *("cora", "lastfm_asia", "github", "bipartite_acm", "actor", "airports_usa"),
@@ -32,18 +34,11 @@ def score(data, scores, scored):
 
 
 def propagate(folder, name, known, **options):
-    """The result and its processor time, from whichever release this process has."""
-    import nx_anisodiff as ad
-
+    """The result and its processor time."""
     warnings.simplefilter("ignore")
     data, start = load(folder, name), process_time()
     result = ad.propagate(data.arcs(), known, features=data.x, n_jobs=1, **options)
     return result, process_time() - start
-
-
-def scores_and_time(folder, name, known):
-    result, seconds = propagate(folder, name, known)
-    return result.scores, seconds
 
 
 def honesty(data, known, result):
@@ -62,6 +57,7 @@ def honesty(data, known, result):
         *np.mean(sets, axis=0) * [100, 1],
         100 * len(accepted) / scored.sum(),
         100 * right[accepted].mean() if len(accepted) >= 100 else np.nan,
+        100 * any("no random sample" in note for note in report.notes),
     ]
 
 
@@ -69,72 +65,64 @@ def pair(values, digits=1):
     return " / ".join("-" if np.isnan(value) else f"{value:.{digits}f}" for value in values)
 
 
-def shares(args):
-    def measure(data, share, seed):
-        known = draw_share(data.truth, share, seed)
-        scored, old = hidden(data.truth, known), (np.nan, np.nan)
-        result, seconds = propagate(args.data, data.name, known)
-        if args.released:
-            scores, spent = release.submit(scores_and_time, args.data, data.name, known).result()
-            old = score(data, scores, scored), spent
-        ours, peer = (score(data, s, scored) for s in (result.scores, boosting(data, known)))
-        return [ours, old[0], peer, seconds, old[1], *honesty(data, known, result)]
-
-    columns = "`auto`", "Released `auto`", "Boosting", "`auto` (s)", "Released (s)"
-    heading("Accuracy or AUC (%) with 10% / 50% labelled", "", *columns)
-    table, warm_up = {}, draw(load(args.data, "github").truth, 20, 0)
-    with process_with(args.released) as release:
-        release.submit(scores_and_time, args.data, "github", warm_up).result()
-        propagate(args.data, "github", warm_up)
-        for data in (load(args.data, name) for name in args.sets):
-            runs = [[measure(data, share, seed) for seed in range(args.seeds)] for share in SHARES]
-            table[data.name] = np.nanmean(runs, axis=1).T
-            row(data.name + " (AUC)" * (data.name in BY_AUC), *map(pair, table[data.name][:5]))
+def tabulate(args, measure, digits):
+    """A row for each set with the means of `measure` at both shares, and the means of the rows."""
+    table = {}
+    for data in (load(args.data, name) for name in args.sets):
+        draws = [[draw_share(data.truth, s, seed) for seed in range(args.seeds)] for s in SHARES]
+        table[data.name] = np.nanmean([[measure(data, k) for k in own] for own in draws], axis=1).T
+        row(data.name + " (AUC)" * (data.name in BY_AUC), *map(pair, table[data.name], digits))
     for title, names in ("Developed on", DEVELOPED), ("Set aside", SET_ASIDE), ("All", args.sets):
-        if means := [table[name][:5] for name in names if name in table]:
-            row(f"{title}, mean", *map(pair, np.mean(means, axis=0)))
-
-    columns = "Estimate's error", "Interval holds (%)", "Calibration error", "Sets cover (%)"
-    heading("Honesty", "", *columns, "Set size", "Accepted (%)", "Of those, right (%)")
-    for name, cells in [*table.items(), ("Mean", np.nanmean(list(table.values()), axis=0))]:
-        row(name, *map(pair, cells[5:], (1, 0, 3, 1, 2, 0, 1)))
+        if rows := [table[name] for name in names if name in table]:
+            row(f"{title}, mean", *map(pair, np.nanmean(rows, axis=0), digits))
 
 
-def single(args):
-    heading("Single settings", "", "Labels", "Accuracy or AUC (%)", "Time (s)")
-    for data in (load(args.data, name) for name in ("minesweeper", "tolokers")):
-        train, test = (np.flatnonzero(data.arrays[f"{p}_masks"][0]) for p in ("train", "test"))
-        known = {int(node): int(data.truth[node]) for node in train}
-        result, seconds = propagate(args.data, data.name, known)
-        row(
-            data.name,
-            "first official split",
-            f"{score(data, result.scores, test):.1f}",
-            f"{seconds:.1f}",
-        )
-    for data in (load(args.data, name) for name in ("airports_usa", "telegram_directed")):
-        draws = [draw(data.truth, 20, seed) for seed in range(5)]
-        runs = [(k, *scores_and_time(args.data, data.name, k)) for k in draws]
-        means = np.mean([(score(data, s, hidden(data.truth, k)), t) for k, s, t in runs], axis=0)
-        row(data.name, "20 per class", *(f"{mean:.1f}" for mean in means))
-    data = load(args.data, "syntax_ewt_directed")
-    known = draw_share(data.truth, 0.1, 0)
-    for title, path in [("10%", None), ("10%, released", args.released)][: 1 + bool(args.released)]:
-        with process_with(path) as process:
-            scores, seconds = process.submit(scores_and_time, args.data, data.name, known).result()
-        row(
-            data.name,
-            title,
-            f"{score(data, scores, hidden(data.truth, known)):.1f}",
-            f"{seconds:.1f}",
-        )
+def shares(args):
+    def measure(data, known):
+        result = propagate(args.data, data.name, known)[0]
+        return score(data, result.scores, hidden(data.truth, known)), *honesty(data, known, result)
+
+    columns = "`auto`", "Estimate's error", "Interval holds (%)", "Calibration error"
+    columns += (
+        "Sets cover (%)",
+        "Set size",
+        "Accepted (%)",
+        "Of those, right (%)",
+        "Shift noted (%)",
+    )
+    heading("Accuracy or AUC (%) with 10% / 50% labelled, and honesty", "", *columns)
+    tabulate(args, measure, (2, 1, 0, 3, 1, 2, 0, 1, 0))
+
+
+def peer(args):
+    heading("Accuracy or AUC (%) with 10% / 50% labelled", "", "Boosting")
+    tabulate(args, lambda data, k: [score(data, boosting(data, k), hidden(data.truth, k))], [1])
+
+
+def times(args):
+    heading("Processor time on one thread with 10% / 50% labelled", "", "`auto` (s)")
+    propagate(args.data, "github", draw(load(args.data, "github").truth, 20, 0))  # loads kernels
+    tabulate(args, lambda data, known: [propagate(args.data, data.name, known)[1]], [2])
+
+
+def official(args):
+    """As the published networks are, we are given the training and the validation labels."""
+    heading("The splits of the tuned GNNs", "", "Accuracy or AUC (%)", "Time (s)")
+    for name in "minesweeper", "tolokers", "amazon_photo", "coauthor_cs":
+        data, runs = load(args.data, name), []
+        if "test_masks" in data.arrays:
+            tests = [np.flatnonzero(mask) for mask in data.arrays["test_masks"][:3]]
+        else:
+            tests = [np.load(args.data / "splits" / f"{name}_split.npz")["test"]]
+        for test in tests:
+            given = np.setdiff1d(range(len(data.truth)), test)
+            known = {int(node): int(data.truth[node]) for node in given}
+            result, seconds = propagate(args.data, name, known)
+            runs.append([score(data, result.scores, test), seconds])
+        row(name, *(f"{mean:.2f}" for mean in np.mean(runs, axis=0)))
 
 
 def typed_edges(args):
-    import networkx as nx  # late, since it imports its backends, and so this checkout
-
-    import nx_anisodiff as ad
-
     heading("With the types of the edges", "", "Labels", "Accuracy (%)", "Time (s)")
     data = load(args.data, "syntax_ewt_directed")
     known = draw_share(data.truth, 0.1, 0)
@@ -174,13 +162,15 @@ def random_labels(args):
         row(data.name, 10, sum(result.report().learned for result in results))
 
 
+PARTS = shares, peer, times, official, typed_edges, wrong_labels, random_labels
+
+
 def main():
-    parts = {f.__name__: f for f in (shares, single, typed_edges, wrong_labels, random_labels)}
+    parts = {f.__name__: f for f in PARTS}
     options = parser(__doc__)
     options.add_argument("--parts", nargs="+", choices=parts, default=parts)
     options.add_argument("--sets", nargs="+", default=DEVELOPED + SET_ASIDE)
     options.add_argument("--seeds", type=int, default=3)
-    options.add_argument("--released", type=Path, help="a checkout of an earlier release")
     args = options.parse_args()
     for name in args.parts:
         parts[name](args)

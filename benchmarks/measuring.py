@@ -1,7 +1,6 @@
 """Clocks, memory and tables, for all the benchmarks."""
 
 import re
-import sys
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
@@ -18,17 +17,6 @@ def race(*calls, repeats=5):
     """Each call's best time. They take turns, so that a busy moment costs them alike."""
     rounds = [[timed(call)[1] for call in calls] for _ in range(repeats)]
     return [min(times) for times in zip(*rounds, strict=True)]
-
-
-def process_with(release):
-    """A process that imports the package from the checkout `release`, if one is given."""
-    return ProcessPoolExecutor(1, get_context("spawn"), _prefer, (release,))
-
-
-def _prefer(folder):
-    if folder:
-        assert "nx_anisodiff" not in sys.modules, "the script must import the package late"
-        sys.path.insert(0, str(folder))
 
 
 def in_new_process(function, *arguments):

@@ -2,19 +2,18 @@
 
 import warnings
 from functools import cache
-from pathlib import Path
 from time import process_time
 
 import numpy as np
 from datasets import draw, hidden, load, parser, predicted
-from measuring import heading, process_with, row
+from measuring import heading, row
 from scipy import sparse
+
+import nx_anisodiff as ad
 
 
 def guess(W, known, **options):
-    """Every class, and the processor time, from whichever release this process has."""
-    import nx_anisodiff as ad
-
+    """Every class, and the processor time."""
     warnings.simplefilter("ignore")
     start = process_time()
     return predicted(ad.propagate(W, known, n_jobs=1, **options)), process_time() - start
@@ -37,8 +36,6 @@ def right(guesses, truth, known):
 @cache
 def cloud(folder, name, thinned=False):
     """The default graph and the true classes. Thinned, class c keeps 300 (c + 1) points."""
-    import nx_anisodiff as ad
-
     data, kept = load(folder, name), slice(None)
     if thinned:
         kept = np.hstack([np.flatnonzero(data.truth == c)[: 300 * (c + 1)] for c in range(10)])
@@ -66,8 +63,9 @@ def one_label(args):
         "`auto`": lambda known: guess(W, known),
         "`auto`, true `priors`": lambda known: guess(W, known, priors=priors),
         "`mbo`, true `priors`": lambda known: guess(W, known, method="mbo", priors=priors),
-        "GraphLearning's PoissonMBO, true sizes": lambda known: poisson_mbo(W, known, priors),
     }
+    if not args.no_peers:
+        contestants["GraphLearning's PoissonMBO, true sizes"] = lambda k: poisson_mbo(W, k, priors)
     guess(W, draw(truth, 1, 0), method="iso")  # loads the kernels
     columns = "Accuracy (%)", "Worst draw (%)", "Processor time (s)"
     heading(f"MNIST, one label per class, {args.draws} draws", "", *columns)
@@ -82,15 +80,10 @@ def unequal(args):
     title = (
         f"MNIST thinned to class sizes from 1 to 10, no `priors`: accuracy (%), {args.draws} draws"
     )
-    heading(title, "Labels per class", "`auto`", "Released `auto`")
-    with process_with(None) as new, process_with(args.released) as old:
-        for count in 1, 10:
-            draws = [draw(truth, count, seed) for seed in range(args.draws)]
-            means = (
-                np.mean([right(p.submit(guess, W, k).result()[0], truth, k) for k in draws])
-                for p in ([new, old] if args.released else [new])
-            )
-            row(count, *(f"{mean:.1f}" for mean in means))
+    heading(title, "Labels per class", "`auto`")
+    for count in 1, 10:
+        draws = [draw(truth, count, seed) for seed in range(args.draws)]
+        row(count, f"{np.mean([right(guess(W, k)[0], truth, k) for k in draws]):.1f}")
 
 
 def main():
@@ -98,7 +91,7 @@ def main():
     options = parser(__doc__)
     options.add_argument("--parts", nargs="+", choices=parts, default=parts)
     options.add_argument("--draws", type=int, default=10)
-    options.add_argument("--released", type=Path, help="a checkout of an earlier release")
+    options.add_argument("--no-peers", action="store_true")
     args = options.parse_args()
     for name in args.parts:
         parts[name](args)

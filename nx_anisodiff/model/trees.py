@@ -1,7 +1,7 @@
 """Compiled loops that grow and apply extremely randomised trees (Geurts, Ernst and Wehenkel 2006).
 
 A tree tries one random threshold in each column, and keeps the best. These loops try all the
-columns at once in vector registers, which `benchmarks/default_speed.py` times beside scikit-learn.
+columns at once in vector registers, and the trees are plain arrays that a model file can hold.
 
 Node k sends a row to node ``child[k]`` if its column ``feature[k]`` is at most ``threshold[k]``,
 and else to the node after that. A leaf is its own child, and has an infinite threshold.
