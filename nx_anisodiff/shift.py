@@ -99,9 +99,9 @@ class Shift:
     def __bool__(self) -> bool:
         return bool(self.slopes.any())
 
-    def weights(self, labelled: Floats, power: float = 1) -> Floats:
+    def weights(self, labelled: Floats) -> Floats:
         """They sum to the equal labels that they are worth. The largest are cut (Ionides 2008)."""
-        odds = power * labelled @ self.slopes
+        odds = labelled @ self.slopes
         odds = np.exp(odds - odds.max(initial=-np.inf))
         odds = odds.clip(1e-6, odds.sum() / max(len(odds), 1) ** 0.5)
         return odds * divide(odds.sum(), (odds**2).sum())

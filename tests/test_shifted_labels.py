@@ -139,3 +139,9 @@ def test_the_telling_column_comes_first_and_is_named(one_telling_column, job, tm
     page = (tmp_path / "page.html").read_text()
     assert "<b>age" not in page
     assert page.index(report.verdict[:20]) < page.index("&lt;b&gt;age")
+
+
+def test_a_rare_class_that_was_labelled_more_often_is_no_crowd():
+    W, truth = blocks([300, 2700], [[0.04, 0.002], [0.002, 0.005]])
+    labels = {node: int(truth[node]) for node in [*range(100), *range(300, 400)]}
+    assert ad.propagate(W, labels, method="poisson")._run.split.plain

@@ -51,8 +51,11 @@ class MatrixAdapter(NumberedAdapter):
 
 
 def _is_symmetric(matrix: Csr) -> bool:
-    transposed = matrix.T.tocsr()
-    parts = "indptr", "indices", "data"
-    if all(np.array_equal(getattr(matrix, part), getattr(transposed, part)) for part in parts):
-        return True
-    return (matrix != transposed).nnz == 0
+    """A x = Aᵀ x for a random x (Freivalds 1977), in whole numbers so that nothing is rounded.
+
+    That is several times as quick as transposing, which is left for the matrices that fail.
+    """
+    bits = matrix.data.astype(np.float64, copy=False).view(np.uint64)
+    hashed = with_data(matrix, bits ^ (bits >> np.uint64(32)))
+    x = np.random.default_rng(0).integers(2**64, size=matrix.shape[0], dtype=np.uint64)
+    return np.array_equal(hashed @ x, hashed.T @ x) or (matrix != matrix.T).nnz == 0

@@ -89,6 +89,12 @@ class CompiledEngine(Engine):
         room = np.empty((n_paths + 1, 3), np.uint32)
         return room[: kernels.list_triangles(_arrays(forward), room, start, stop)]
 
+    def diffusion_table(self, forward: Csr, q: Floats, inverse_degree: Floats) -> Floats:
+        table = self.zeros(len(q), 4)
+        task = partial(kernels.diffusion_table, _arrays(forward), q, inverse_degree, table)
+        self._by_entries(task, forward)
+        return table
+
     def add_triangle_sums(self, triangles: Ints, table: Floats) -> None:
         kernels.add_triangle_sums(triangles, table)
 

@@ -137,6 +137,12 @@ class Engine:
         uw = keys.searchsorted(wanted).clip(max=len(keys) - 1)
         return np.column_stack([uv, uw, vw])[keys[uw] == wanted]
 
+    def diffusion_table(self, forward: Csr, q: Floats, inverse_degree: Floats) -> Floats:
+        """The columns Q, P and Pᵀ for P = D⁻¹ (W∘Q), and sums that start at 2 Q + P + Pᵀ."""
+        flow = forward.data * q
+        along, against = (flow * inverse_degree[e] for e in (entry_rows(forward), forward.indices))
+        return np.column_stack([q, along, against, 2 * q + along + against])
+
     def add_triangle_sums(self, triangles: Ints, table: Floats) -> None:
         """Add each triangle's part of P Q + Q Pᵀ to the last of the columns Q, P, Pᵀ and sums."""
         (uv, uw, vw), (q, along, against, sums) = triangles.T, table.T

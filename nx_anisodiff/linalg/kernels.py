@@ -175,6 +175,19 @@ def list_triangles(forward: Csr, out: Array, start: int, stop: int) -> int:
 
 
 @compiled
+def diffusion_table(
+    forward: Csr, q: Array, inverse_degree: Array, out: Array, start: int, stop: int
+) -> None:
+    indptr, heads, weights = forward
+    for u in range(start, stop):
+        for e in range(indptr[u], indptr[u + 1]):
+            flow = weights[e] * q[e]
+            along, against = flow * inverse_degree[u], flow * inverse_degree[heads[e]]
+            out[e, 0], out[e, 1], out[e, 2] = q[e], along, against
+            out[e, 3] = 2 * q[e] + along + against
+
+
+@compiled
 def add_triangle_sums(triangles: Array, table: Array) -> None:
     """Not split among threads, which would add to the same edges."""
     q, along, against, total = 0, 1, 2, 3

@@ -42,6 +42,13 @@ class Triangles:
         """(P Q + Q Pᵀ)_ij on each edge. Q is symmetric; P is given in both directions."""
         table = self._engine.zeros(len(q), 4)
         table[:, 0], table[:, 1], table[:, 2], table[:, 3] = q, along, against, 0
+        return self._summed(table)
+
+    def diffused(self, edges: Edges, q: Floats, inverse_degree: Floats) -> Floats:
+        """½ Q + ½ P (Q + I) on each edge, made symmetric, where P = D⁻¹ (W∘Q) and `edges` hold W."""
+        return self._summed(self._engine.diffusion_table(edges.forward, q, inverse_degree)) / 4
+
+    def _summed(self, table: Floats) -> Floats:
         for start, stop in self._batches:
             self._engine.add_triangle_sums(self._listed(start, stop), table)
         return table[:, 3]

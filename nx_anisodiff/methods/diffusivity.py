@@ -121,7 +121,4 @@ def _with_labels(graph: Graph, q: Floats, labelled: tuple[Ints, Mask], largest: 
 
 def _smoothed(graph: Graph, q: Floats, inverse_degree: Floats) -> Floats:
     """Q ← ½ Q + ½ P (Q + I) on the edges only, made symmetric again."""
-    edges = graph.edges
-    flow = edges.weights * q
-    along, against = (flow * inverse_degree.take(ends) for ends in (edges.tails, edges.heads))
-    return q / 2 + (graph.triangles.sums(q, along, against) + along + against) / 4
+    return graph.triangles.diffused(graph.edges, q, inverse_degree)
