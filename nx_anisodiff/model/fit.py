@@ -100,7 +100,10 @@ def fit(
     )
     votes = np.array([*(piece.values for piece in voters), *(t.held_out for t in trained)])
     votes *= loudness.astype(np.float32)[:, np.newaxis, np.newaxis]
-    prior = [piece.prior * (not alone) for piece in voters] + [float(alone)] * len(trained)
+    # With no label on the graph some sources are silent, and must not keep the learners out.
+    prior = [piece.prior * (not alone) * np.ptp(piece.values, axis=0).any() for piece in voters]
+    prior += [float(not any(prior))] * len(trained)
+    prior = prior if any(prior) else [piece.prior for piece in voters]
     combiner = combine(votes, prior=np.array(prior), n_learners=len(trained))
     in_training = HeldOut.empty(len(task), len(task.names))
     in_training.scores[used], in_training.answered[used] = (
