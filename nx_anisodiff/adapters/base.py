@@ -111,6 +111,14 @@ class Adapter(ABC):
         """What an argument stands for, if this kind of graph has its own way to name a column."""
         return given
 
+    def rows_named(self, name: str) -> slice | None:
+        """The nodes that go by this name together, if this kind of graph has such names."""
+        return None
+
+    def name_of(self, rows: slice) -> str | None:
+        """The reverse of `rows_named`."""
+        return None
+
     def in_row_order(self, column: Any) -> bool:
         """Whether the index of this Series cannot mean nodes, so that only its order counts."""
         return False

@@ -9,25 +9,45 @@ import pandas as pd
 
 from ..errors import AnisodiffError, warn
 from ..linalg.matrices import Ints, Mask
-from .base import Adapter, EdgeList, as_pandas, is_frame, plain
+from .base import Adapter, EdgeList, as_pandas, checked_weights, is_frame, plain, spelling
 
 _RELATION = "relation"
 
 
 class Database(Adapter):
-    """The graph that `from_tables` makes. Pass it wherever `G` goes.
+    """Several tables as one graph. Make one with `from_tables`, and pass it wherever `G` goes.
+
+    It is a snapshot, which does not see later changes to the tables. It brings its own features,
+    edge types and edge features, each under the name ``"table.column"``. An argument that names a
+    column of nodes, such as `labels`, `time` or `groups`, takes ``(table, column)``, and `among`
+    also takes the name of a table.
 
     Attributes
     ----------
     nodes : list
         ``(table, key)`` for each row that is a node. A table without a key counts its rows from 0.
     relations : dict
-        The number of edges of each type.
+        The number of edges of each type. A type is called after its table of edges, or after the
+        column that names the other end, as in ``"orders.customer"``.
     dangling : dict
         By ``(table, column)``, how many cells name a row that is not there.
+
+    Examples
+    --------
+    >>> import pandas as pd, nx_anisodiff as ad
+    >>> shops = pd.DataFrame({"shop": [1, 2], "town": ["Ely", "Hull"]})
+    >>> staff = pd.DataFrame({"name": ["Ann", "Bo", "Cy"], "shop": [1, 2, None]})
+    >>> db = ad.from_tables({"shops": shops, "staff": staff}, {"shops": "shop", "staff": "name"})
+    >>> db
+    Database
+      nodes: 2 shops, 3 staff
+      edges: 2 staff.shop
+    >>> db.nodes[1:3]
+    [('shops', 2), ('staff', 'Ann')]
     """
 
     def __init__(self, tables: dict[str, Any], keys: dict[str, Any], links: dict[Any, str]) -> None:
+        self._tables = list(tables)
         pointers = {name: [c for t, c in links if t == name] for name in tables}
         self._spans: dict[str, slice] = {}
         self.nodes: list[Hashable] = []
@@ -80,13 +100,14 @@ class Database(Adapter):
     def edge_list(self, weight: Hashable | None, edge_type: Hashable | None) -> EdgeList:
         edges = self._edges
         tails, heads = (edges[end].to_numpy(np.int32) for end in ("tail", "head"))
-        return EdgeList(
-            tails,
-            heads,
-            np.ones(len(edges)),
-            True,
-            edges[edge_type].tolist() if edge_type else None,
-        )
+        names, weights = self.edge_attribute_names(), np.ones(len(edges))
+        if (weight := spelling(weight, names)) in names:
+            weights = checked_weights(
+                edges[weight].astype(object).where(edges[weight].notna(), 1).tolist(),
+                lambda k: (self.nodes[tails[k]], self.nodes[heads[k]]),
+            )
+        types = edges[spelling(edge_type, names)].tolist() if edge_type else None
+        return EdgeList(tails, heads, weights, True, types)
 
     def edge_attribute_names(self) -> list[Any]:
         return [name for name in self._edges.columns if name not in ("tail", "head")]
@@ -100,18 +121,40 @@ class Database(Adapter):
         return self._features
 
     def column_named(self, given: Any) -> Any:
-        if not self._names_a_column(given):
+        if not _names_a_column(given):
             return given
-        if (name := f"{given[0]}.{given[1]}") not in self._features:
-            own = [c.partition(".")[2] for c in self._features if c.startswith(f"{given[0]}.")]
+        table, column = given
+        self.rows_named(table)
+        if isinstance(column, list):
+            return [self.column_named((table, name)) for name in column]
+        if (name := f"{table}.{column}") not in self._features:
+            own = [c.removeprefix(f"{table}.") for c in self._features if c.startswith(f"{table}.")]
             raise AnisodiffError(
-                f"Table {given[0]!r} has no column {given[1]!r} to predict. It has {own[:20]}."
+                f"Table {table!r} has no column {column!r}, unless as a key or a link. Its other "
+                f"columns are {own[:20]}."
             )
         return name
 
+    def rows_named(self, name: str) -> slice:
+        if name in self._tables and name not in self._spans:
+            raise AnisodiffError(
+                f"The rows of {name!r} are edges, as it joins two tables and has no key. To "
+                "predict for them, give each an id, and name that column in keys."
+            )
+        if name not in self._spans:
+            raise AnisodiffError(f"There is no table {name!r}. The tables are {self._tables}.")
+        return self._spans[name]
+
+    def name_of(self, rows: slice) -> str | None:
+        return next((name for name, span in self._spans.items() if span == rows), None)
+
     def subject(self, given: Any, rows: Ints, among: Mask | None) -> slice:
-        if self._names_a_column(given):
+        if _names_a_column(given):
             return self._spans[given[0]]
+        if isinstance(given, str) and given in self._features:
+            return next(
+                (s for t, s in self._spans.items() if given.startswith(f"{t}.")), slice(None)
+            )
         rows = rows if among is None else np.append(rows, np.flatnonzero(among))
         within = (
             s
@@ -121,11 +164,10 @@ class Database(Adapter):
         return next(within, slice(None))
 
     def _edge_frame(self, names: list[Any]) -> pd.DataFrame:
-        return self._edges[names]
+        return self._edges[names].reset_index(drop=True)
 
-    def _names_a_column(self, given: Any) -> bool:
-        pair = isinstance(given, tuple) and len(given) == 2
-        return pair and isinstance(given[0], str) and given[0] in self._spans
+    def _advice(self, key: Any) -> str:
+        return f"A node is a table's name and a key, such as {self.nodes[0]!r}."
 
     @cached_property
     def _index(self) -> dict[Hashable, int]:
@@ -151,7 +193,7 @@ class Database(Adapter):
 def from_tables(
     tables: Mapping[str, Any],
     keys: Mapping[str, Hashable],
-    links: Mapping[tuple[str, Hashable], str] | None = None,
+    links: Mapping[tuple[str, Hashable], str | None] | None = None,
 ) -> Database:
     """Join the tables of a database into one graph, in which each table keeps its own columns.
 
@@ -162,11 +204,14 @@ def from_tables(
     Parameters
     ----------
     tables : mapping
-        From each table's name to a pandas, Polars or Arrow table.
+        From each table's name to a pandas, Polars or Arrow table. A named index counts as a column.
+        The columns that are neither keys nor links are the features of that table's rows.
     keys : mapping
-        From a table's name to the column that names its rows.
+        From a table's name to the column that names its rows. Two tables may use the same ids.
     links : mapping, optional
-        From ``(table, column)`` to the table whose rows that column names.
+        From ``(table, column)`` to the table whose rows that column names, which may be its own. Or
+        to None, for a column that is only called like a key. The cells 7, 7.0 and "7" name the
+        same row, and an empty cell makes no edge.
 
     Returns
     -------
@@ -177,7 +222,8 @@ def from_tables(
     Raises
     ------
     AnisodiffError
-        If a key is missing or not unique, a name is unknown, or no table is joined to another.
+        If a key is missing or not unique, a table or a column is unknown, it is not clear which
+        table a column refers to, or no table is joined to another.
 
     Warns
     -----
@@ -193,6 +239,13 @@ def from_tables(
     >>> db = ad.from_tables(tables, keys={"films": "film", "actors": "actor"})
     >>> ad.propagate(db, ("films", "genre")).labels["films", 4]
     'love'
+
+    A column whose name does not show what it refers to is listed in `links`.
+
+    >>> tables["films"] = films.assign(sequel=[2, None, 4, None])
+    >>> keys, links = {"films": "film", "actors": "actor"}, {("films", "sequel"): "films"}
+    >>> ad.from_tables(tables, keys, links).relations
+    {'films.sequel': 2, 'cast': 4}
     """
     if not all(isinstance(part, Mapping) for part in (tables, keys, links or {})):
         raise AnisodiffError("tables, keys and links must be mappings, as in keys={'films': 'id'}.")
@@ -202,8 +255,10 @@ def from_tables(
             raise AnisodiffError(
                 f"tables must map names to tables, but {name!r} is a {type(frame).__name__}."
             )
-        if frame.index.name is not None and frame.index.name not in frame:
-            frames[name] = frame.reset_index()
+        if len(twice := frame.columns[frame.columns.duplicated()]):
+            raise AnisodiffError(f"Table {name!r} has two columns called {twice[0]!r}. Rename one.")
+        if levels := [level for level in frame.index.names if level not in (None, *frame)]:
+            frames[name] = frame.reset_index(levels)
     for what, pairs in ("keys", keys.items()), ("links", links or {}):
         for pair in pairs:
             if not (
@@ -213,25 +268,42 @@ def from_tables(
                 raise AnisodiffError(
                     f"{what} names {pair!r}, which is no table and column of {have}."
                 )
-    found: dict[Any, str] = {}
-    for name, frame in frames.items():
-        for column in frame.columns:
-            owners = [other for other, key in keys.items() if key == column and other != name]
-            if (name, column) in (links or {}):
-                owners = [(links or {})[name, column]]
-            elif column == keys.get(name):
-                continue
-            if len(owners) > 1 or (owners and owners[0] not in keys):
-                raise AnisodiffError(
-                    f"Column {column!r} of {name!r} must name the rows of one table that has a "
-                    f"key, and not {owners}. Say which in links."
-                )
-            if owners:
-                found[name, column] = owners[0]
+    found = {
+        (name, column): owner
+        for name, frame in frames.items()
+        for column in frame.columns
+        if (owner := _owner(name, column, keys, links or {})) is not None
+    }
     database = Database(frames, dict(keys), found)
     if database.dangling:
         warn(f"Some keys name rows that are not there, and make no edge: {database._dangling()}.")
     return database
+
+
+def _owner(name: str, column: Any, keys: Mapping[str, Any], links: Mapping[Any, Any]) -> Any:
+    """The table whose rows this column names, or None."""
+    if (name, column) in links:
+        if (owner := links[name, column]) not in (None, *keys):
+            raise AnisodiffError(
+                f"links says that {column!r} of {name!r} names the rows of {owner!r}, which is no "
+                f"table with a key. Those are {[*keys]}."
+            )
+        return owner
+    owners = [other for other, key in keys.items() if key == column]
+    if not owners or name in owners:
+        return None
+    # In most databases, each table calls its own key "id".
+    if len(owners) > 1 or str(column).casefold() == "id":
+        raise AnisodiffError(
+            f"Column {column!r} of {name!r} may name its own rows, or those of "
+            f"{' or '.join(map(repr, owners))}. Add it to keys, or say which in links, as in "
+            f"links={{{(name, column)!r}: {owners[0]!r}}}."
+        )
+    return owners[0]
+
+
+def _names_a_column(given: Any) -> bool:
+    return isinstance(given, tuple) and len(given) == 2 and isinstance(given[0], str)
 
 
 def _key(name: str, table: pd.DataFrame, key: Hashable) -> pd.Index:

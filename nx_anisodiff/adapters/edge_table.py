@@ -81,7 +81,7 @@ class EdgeTableAdapter(Adapter):
         return [name for name in self._others.columns if not is_unnamed(str(name))]
 
     def _edge_frame(self, names: list[Any]) -> pd.DataFrame:
-        return self._others[names].reset_index(drop=True)
+        return pd.DataFrame({name: self._others[name].array for name in names}, copy=False)
 
     def _column(self, name: Hashable | None) -> pd.Series | None:
         names = list(self._others.columns)

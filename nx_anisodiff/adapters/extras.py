@@ -38,7 +38,7 @@ def to_links(
         return None
 
     edges = adapter.edge_list(weight, edge_type)
-    kept = np.flatnonzero((edges.tails != edges.heads) & (edges.weights > 0))
+    kept = (edges.tails != edges.heads) & (edges.weights > 0)
     try:
         counts = Counter(edges.types or [])
     except TypeError as error:
@@ -49,9 +49,18 @@ def to_links(
     code = {kind: place[text] for kind, text in texts.items()}
     types = np.fromiter(map(code.__getitem__, edges.types), int) if edges.types else 0 * edges.tails
     if table is not None:
-        table = table.iloc[kept].rename_axis("Edge")
+        table.index.name = "Edge"
     weights, directed = edges.weights[kept] / graph.unit, graph.arcs is not None
-    return Links(edges.tails[kept], edges.heads[kept], weights, directed, types[kept], names, table)
+    ends = edges.tails[kept], edges.heads[kept]
+    return Links(
+        *ends,
+        weights,
+        directed,
+        types[kept].astype(np.min_scalar_type(len(names))),
+        names,
+        table,
+        kept,
+    )
 
 
 def to_guesses(adapter: Adapter, given: Any) -> Guesses:

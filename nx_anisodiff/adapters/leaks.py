@@ -37,7 +37,9 @@ def leaking_columns(table: NodeTable, task: Task, asked: Mask) -> dict[Hashable,
         usual = np.bincount(other).argmax() if len(other) else 0
         blank = not len(other) or np.mean(other != usual) < 0.005
         apart = np.isin(own, other).mean() < 0.1 < _repeats(own) and task.teaches
-        if blank and np.mean(own != usual) > 0.2 + 3 / max(len(other), _FEWEST):
+        # A copy of the labels may mark only a rare class, and look like the others elsewhere.
+        least = (0.02 if copy else 0.2) + 3 / max(len(other), _FEWEST)
+        if blank and np.mean(own != usual) > least:
             found[name] = "is filled in only where there is a label"
         elif apart and (_determines(label, own) or (_few_values(own) and _determines(own, label))):
             found[name] = "gives the labels away, and is different on the other nodes"

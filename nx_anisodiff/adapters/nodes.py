@@ -15,6 +15,9 @@ def to_mask(adapter: Adapter, nodes: Any, what: str) -> Mask:
     mask = np.full(len(adapter.nodes), nodes is None)
     if nodes is None:
         return mask
+    if isinstance(nodes, str) and (rows := adapter.rows_named(nodes)):
+        mask[rows] = True
+        return mask
     if isinstance(nodes, str | bytes) or not isinstance(nodes, Iterable):
         raise AnisodiffError(
             f"{what} must be a collection of nodes, such as a list; got {nodes!r}."

@@ -127,6 +127,7 @@ class Model:
             arguments |= {name: self._options[name] for name in DEFAULTS if name in self._options}
             arguments["features"] = self._attributes or None if features is None else features
         arguments |= settings | {"seed": self._options["seed"], "method": self.method}
+        arguments["among"] = self._options.get("among") if among is None else among
         if not self._stages:
             own = {
                 name: self._options[name] for name in ("priors", "balance") if name in self._options
@@ -254,6 +255,8 @@ class _Front:
         if call.model:
             return call.model
         predictor, options = run.fitter.predictor, dict(call.options)
+        if table := run.adapter and run.adapter.name_of(call.window):
+            options["among"] = table
         if not run.fitted:
             return Model(predictor, options, call.features, None, [], None, [], {})
         stages = [_stage(result)]

@@ -1,6 +1,7 @@
 """Encode the columns of a table as numbers, in a way that can be repeated on another table."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
@@ -50,7 +51,12 @@ class Column:
             prose = filled.nunique() > len(filled) / 2
             prose = prose and filled.str.contains(rf"\s|[{UNSPACED}]{{4}}").mean() > 0.5
             kind = "text" if prose else "category"
-        counts = Counter(token for row in _tokens(kind, cells) for token in row)
+        counts = _token_counts(kind, cells)
+        plain: Counter[str] = Counter()
+        for token, count in counts.items():
+            plain[_plain(token)] += count
+        # The letter case counts only where it is all that differs, as in AA, Aa and aa.
+        counts = plain if kind == "category" and len(plain.keys() - {""}) > 1 else counts
         vocabulary = sorted(token for token, count in _commonest(counts, most) if count > 1)
         if cells.kind == "text":
             # Of two categories, the second says only what the first does.
@@ -78,23 +84,21 @@ class Column:
 
     def read(self, column: Any) -> "Cells":
         """The cells of this column in a table, which must be of the kind that it was fitted on."""
-        from .cells import read_cells
+        from .cells import numbers_in, read_cells
 
         if self.kind in ("category", "text"):
             cells = read_cells(self.name, column.astype("category"))
-            unknown = not any(map(set(self.vocabulary).intersection, _tokens(self.kind, cells)))
+            unknown = not any(map(set(self.vocabulary).intersection, self._tokens(cells)))
             found = read_cells(self.name, column) if unknown else cells
             changed = found.kind != "text" and not np.isnan(found.numbers).all()
         else:
             plain = column.astype(object) if column.dtype == "category" else column
             cells = found = read_cells(self.name, plain, self.spelling)
             if cells.kind == "text" and self.kind == "number":  # too few rows to outvote a mark
-                import pandas as pd
-
-                numbers = pd.to_numeric(cells.text, errors="coerce").to_numpy(float)
+                numbers = numbers_in(cells.text, self.spelling)[0]
                 cells = cells._replace(numbers=np.where(np.isinf(numbers), np.nan, numbers))
-            marks = {token for row in _tokens(self.kind, cells) for token in row}
-            new_text = np.isnan(cells.numbers).all() and marks - {*self.vocabulary}
+            marks = _token_counts(self.kind, cells).keys() - {*self.vocabulary}
+            new_text = np.isnan(cells.numbers).all() and marks
             changed = found.kind != self.kind and bool(new_text or np.isfinite(found.numbers).any())
         if changed:
             raise AnisodiffError(
@@ -115,9 +119,16 @@ class Column:
             parts.append(Csr((len(column), len(self.vocabulary))))
         elif self.vocabulary and cells.text is not None:
             codes, distinct = cells.text.factorize()
-            tokens = _tokens(self.kind, cells._replace(text=distinct))
+            tokens = self._tokens(cells._replace(text=distinct))
             parts.append(_flags(tokens, self.vocabulary, len(distinct))[codes])
         return parts
+
+    def _tokens(self, cells: "Cells") -> Iterable[Iterable[str]]:
+        """Categories are read in any letter case, unless the vocabulary kept theirs."""
+        rows, known = _tokens(self.kind, cells), set(self.vocabulary)
+        if self.kind != "category" or any(token != _plain(token) for token in known):
+            return rows
+        return (map(_plain, row) for row in rows)
 
 
 def fit_columns(frame: Any) -> list[Column]:
@@ -145,6 +156,10 @@ def encode(frame: Any, columns: list[Column]) -> Any:
     return np.hstack(parts)
 
 
+def _plain(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".") or text
+
+
 def _commonest(counts: Counter[str], most: int | None) -> list[tuple[str, int]]:
     """Ties fall by the alphabet, since the order of a set differs from process to process."""
     return sorted(counts.items(), key=lambda item: (-item[1], item[0]))[:most]
@@ -159,6 +174,17 @@ def _tokens(kind: str, cells: "Cells") -> Iterable[Iterable[str]]:
         return (set(words_of(text)) for text in cells.text.tolist())
     # Among categories a gap is one more, and among numbers it has its own flag.
     return ([text] if text or kind == "category" else [] for text in cells.text.tolist())
+
+
+def _token_counts(kind: str, cells: "Cells") -> Counter[str]:
+    """In how many rows each occurs."""
+    counts: Counter[str] = Counter()
+    if cells.text is not None:
+        sizes = cells.text.value_counts(sort=False)
+        for row, size in zip(_tokens(kind, cells._replace(text=sizes.index)), sizes, strict=True):
+            for token in row:
+                counts[token] += size
+    return counts
 
 
 def _flags(rows: Iterable[Iterable[str]], vocabulary: list[str], n_rows: int) -> Csr:

@@ -15,7 +15,7 @@ from ..linalg.matrices import Floats, Ints, Mask, reduce_rows, unit_rows, with_d
 from ..linalg.subspace import orthonormal
 from ..linalg.threads import one_core
 from ..operators import Operator
-from .edge_columns import EdgeColumn
+from .edge_columns import EdgeColumn, EdgeValues
 from .features import Encoder, Features, NodeTable
 from .links import Layer, Links, layers_of
 
@@ -112,10 +112,10 @@ class Data:
         return Schema(encoder, layers_of(self.graph, links), types, [c for c in columns if c])
 
     @cached_property
-    def edge_values(self) -> dict[str, tuple[Floats, Any]]:
-        """By its name, the numbers and the flags of each column of the edges."""
-        table = self.links and self.links.table
-        return {c.column.name: c.read(table) for c in self.schema.edge_columns}
+    def edge_values(self) -> dict[str, EdgeValues]:
+        """By its name, each column of the edges."""
+        links: Any = self.links
+        return {c.column.name: c.read(links.table, links.kept) for c in self.schema.edge_columns}
 
     @cached_property
     def twins(self) -> Ints | None:

@@ -2,16 +2,33 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ..linalg.matrices import Floats, divide, every_so_often, membership
+from ..linalg.matrices import (
+    Csr,
+    Floats,
+    Ints,
+    Mask,
+    divide,
+    every_so_often,
+    membership,
+)
 from .columns import Column, pick
-from .links import Links
 
 # A category or a text gets a flag for so many of its commonest values. A number gets so many bins.
 _FLAGS, _BINS, _SAMPLE = 8, 6, 20_000
+
+
+class EdgeValues(NamedTuple):
+    """One column of the edges. Edge ``e`` has the flags in row ``codes[e]`` of `flags`."""
+
+    #: Linear near 0 and logarithmic beyond, with NaN in the gaps. None for categories and text.
+    numbers: Floats | None
+    codes: Ints
+    #: A column for each bin, category or word.
+    flags: Csr
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,62 +36,82 @@ class EdgeColumn:
     """How one column of the edges is read."""
 
     column: Column
-    #: The usual size of its numbers, and the cuts between their bins.
+    #: The size of a small one of its numbers, or 0 if it has none; and the cuts between their bins.
     unit: float
     cuts: Floats
 
     @classmethod
     def fit(cls, name: Any, cells: Any) -> Self | None:
-        sample = cells.iloc[every_so_often(np.arange(len(cells)), _SAMPLE)]
-        if not (column := Column.fit(name, sample, most=_FLAGS)):
+        gaps = cells.isna().to_numpy()
+        # The gaps must not crowd a rare column out of its sample, but a category may need one.
+        rows = np.append(every_so_often(np.flatnonzero(~gaps), _SAMPLE), np.flatnonzero(gaps)[:1])
+        if not (column := Column.fit(name, sample := cells.iloc[rows], most=_FLAGS)):
             return None
-        numbers = _numbers(column, sample)
-        if not len(sizes := abs(numbers[~np.isnan(numbers)])):
+        if column.kind in ("category", "text"):
             return cls(column, 0, np.zeros(0))
-        unit = float(np.median(sizes[sizes > 0])) if sizes.any() else 1.0
-        cuts = np.nanquantile(np.arcsinh(numbers / unit), np.arange(1, _BINS) / _BINS)
-        # Whether a number is negative often says more than its size.
-        return cls(column, unit, np.unique([*cuts, -1e-9]))
+        numbers = _numbers(column, sample)
+        sizes = abs(numbers := numbers[~np.isnan(numbers)])
+        unit = float(np.quantile(sizes[sizes > 0], 0.05)) if sizes.any() else 1.0
+        return cls(column, unit, _cuts(np.arcsinh(numbers / unit)))
 
-    def read(self, table: Any) -> tuple[Floats, Any]:
-        """Its tamed numbers with NaN in the gaps, and a sparse flag for each bin or category."""
+    def read(self, table: Any, kept: Mask) -> EdgeValues:
+        from .cells import distinct_cells  # loads pandas
+
         cells = pick(table, self.column, "edge_features")
         if not self.unit:
-            return np.full(len(cells), np.nan), self.column.encode(cells)[-1]
-        numbers = np.arcsinh(_numbers(self.column, cells) / self.unit)
-        bins = np.where(np.isnan(numbers), -1, self.cuts.searchsorted(numbers))
-        return numbers, membership(bins, len(self.cuts) + 1, np.float32)
+            codes, distinct = distinct_cells(self.column.name, cells)
+            flags = self.column.encode(distinct)[-1].astype(np.float32)
+            return EdgeValues(None, codes[kept].astype(np.min_scalar_type(-len(distinct))), flags)
+        with np.errstate(over="ignore"):
+            numbers = (
+                (_numbers(self.column, cells) / self.unit).clip(-1e25, 1e25).astype(np.float32)
+            )
+        numbers = np.arcsinh(numbers[kept])
+        codes = sum((numbers > cut for cut in self.cuts), np.zeros(len(numbers), np.int8))
+        codes[np.isnan(numbers)] = n_bins = len(self.cuts) + 1
+        flags = membership(np.append(np.arange(n_bins), -1), n_bins, np.float32)
+        return EdgeValues(numbers, codes, flags)
 
 
-def summaries(links: Links, n_nodes: int, numbers: Floats, flags: Any) -> Iterator[Floats]:
-    """For the edges that leave each node, and that reach it: what they hold in one column."""
-    ends = [[links.tails], [links.heads]] if links.directed else [[links.tails, links.heads]]
-    filled = ~np.isnan(numbers)
-    for sides in ends:
-        at = [membership(side, n_nodes, np.float32).T for side in sides]
-        counts: Any = sum((edges @ flags).toarray() for edges in at)
-        shares = divide(counts, counts.sum(axis=1, keepdims=True))
-        if not filled.any():
-            yield shares
-            continue
-        nodes, x = (
-            np.concatenate([side[filled] for side in sides]),
-            np.tile(numbers[filled], len(sides)),
+def summaries(ways: list[Any], values: EdgeValues) -> Iterator[Floats]:
+    """What one column holds at each node. Each of the `ways` is a matrix from `Links.at`."""
+    x, codes = values.numbers, values.codes
+    if x is None:
+        flags = values.flags.toarray().take(codes, axis=0)
+        for at in ways:
+            yield divide(at @ flags, np.bincount(at.indices, minlength=at.shape[0])[:, np.newaxis])
+        return
+    last = values.flags.shape[1] - 1
+    filled = np.where(codes > last, np.float32(0), x)
+    parts = codes <= last, filled, filled * filled, np.sinh(filled), codes == 0, codes == last
+    for at in ways:
+        n, total, squares, amount, *in_end_bins = (
+            at @ part.astype("f", copy=False) for part in parts
         )
-        n, total, squares, negative = (
-            np.bincount(nodes, part, n_nodes) for part in (None, x, x**2, x < 0)
-        )
-        least, most, mean = np.full(n_nodes, np.inf), np.full(n_nodes, -np.inf), divide(total, n)
-        np.minimum.at(least, nodes, x)
-        np.maximum.at(most, nodes, x)
-        spread = np.sqrt(abs(divide(squares, n) - mean**2))
-        usual = np.where(n[:, np.newaxis] > 0, np.column_stack([mean, least, most]), x.mean())
-        yield np.column_stack(
-            [usual, spread, np.arcsinh(total), np.log1p(negative), np.log1p(counts[:, [0, -1]])]
-        )
+        least, most = np.full((2, at.shape[0]), np.nan, np.float32)
+        for nodes in at.indices.reshape(len(x), at.nnz // max(len(x), 1)).T:
+            np.fmin.at(least, nodes, x)
+            np.fmax.at(most, nodes, x)
+        mean, usual = divide(total, n), total.sum(dtype=float) / max(n.sum(), 1)
+        yield from (np.where(n > 0, figure, usual) for figure in (mean, least, most))
+        yield np.sqrt(abs(divide(squares, n) - mean**2)) * (most > least)
+        yield from (np.arcsinh(amount), *np.log1p(in_end_bins))
+
+
+def _cuts(numbers: Floats) -> Floats:
+    """Bins of about one size. A common value has its own, and none holds both signs."""
+    distinct, counts = np.unique(numbers, return_counts=True)
+    after = counts.cumsum().searchsorted(np.arange(1, _BINS) / _BINS * len(numbers))
+    common = np.flatnonzero(counts > len(numbers) / _BINS)
+    after = np.unique([*after, *(common - 1), distinct.searchsorted(0) - 1])
+    after = after[(after >= 0) & (after < len(distinct) - 1)]
+    return (distinct[after] + distinct[after + 1]) / 2
 
 
 def _numbers(column: Column, cells: Any) -> Floats:
-    """A date counts as its age at the last one, so that a later snapshot looks like an earlier."""
+    """A date counts as its age, so that a later snapshot looks like an earlier one."""
     numbers = column.read(cells).numbers
-    return np.nanmax(numbers, initial=-np.inf) - numbers if column.kind == "date" else numbers
+    if column.kind != "date" or not len(dates := numbers[~np.isnan(numbers)]):
+        return numbers
+    # A few dates far in the future must not make all the others old.
+    return (np.quantile(dates, 0.999, method="higher") - numbers).clip(min=0)

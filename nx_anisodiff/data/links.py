@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
+from scipy import sparse
 
 from ..graph import Graph
 from ..linalg.matrices import Csr, Floats, Ints, Mask, plain_arrays, with_data
@@ -23,13 +24,20 @@ class Links:
     types: Ints
     #: The commonest first. It is empty if the edges have no types.
     type_names: list[str]
-    #: A DataFrame of the edges' features, if they have any.
-    table: Any = None
+    #: A DataFrame of the user's edges' features, if they have any; and which rows are these edges.
+    table: Any
+    kept: Mask
 
-    def matrix(self, n: int, which: Mask | slice, factors: Any = 1.0) -> Csr:
+    def at(self, n: int, *sides: Ints) -> sparse.csc_array:
+        """A row for each node, with a 1 for each edge that has it at one of these `sides`."""
+        nodes = np.column_stack(sides).ravel()
+        indptr = np.arange(0, len(nodes) + 1, len(sides), np.int32)
+        return sparse.csc_array((np.ones(len(nodes), "f"), nodes, indptr), (n, len(self.tails)))
+
+    def matrix(self, n: int, which: Mask) -> Csr:
         """The sum of these edges as arcs, which is not symmetric even if they are undirected."""
         ends = self.tails[which], self.heads[which]
-        return Csr(((factors * self.weights)[which], ends), shape=(n, n))
+        return Csr((self.weights[which], ends), shape=(n, n))
 
     def types_among(self, names: list[str]) -> Ints:
         """The place of each edge's type in `names`, or -1."""

@@ -97,6 +97,4 @@ def _values(table: Table, column: int, *, numeric: bool) -> np.ndarray:
     problem = f"<cell> in column {table.name(column)!r} is not a finite number. Mend it, or leave "
     problem += "the column out with ignore= (--ignore)."
     table.refuse(odd & (numeric or grouped or np.isinf(numbers)), problem, column)
-    if len(categories := cells.unique()) <= 1000:
-        warn_of_twins(table.source.path, f"values of {table.name(column)!r}", categories)
     return cells.where(cells != "").to_numpy(object, na_value=None)

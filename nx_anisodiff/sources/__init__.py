@@ -4,7 +4,7 @@ A new kind of evidence is one function, and one line in `SOURCES`. They run in t
 """
 
 from ..tasks import Classes, Numbers, Positives, Tags
-from . import diffusions, edges, guesses, likeness, neighbourhood, priors, regressions
+from . import diffusions, edges, guesses, joins, likeness, neighbourhood, priors, regressions
 from .base import Evidence, Source, View
 
 __all__ = ["SOURCES", "Evidence", "Source", "View"]
@@ -37,6 +37,7 @@ SOURCES = {
     "edge summaries": Source(edges.summed_up, priors.with_edge_columns, _ALL),
     "telling edges": Source(edges.telling_edges, priors.with_kinds_of_edges, _ALL),
     "every type": Source(edges.every_type, priors.with_many_types, _ALL),
+    "joins": Source(joins.through_joins, joins.affordable, _ALL),
     "links": Source(regressions.links, priors.with_edges, _ALL),
     "place": Source(regressions.place, priors.with_edges, (Tags,)),
     "nearby": Source(regressions.nearby_features, priors.with_both, _ALL),

@@ -7,16 +7,24 @@ import numpy as np
 from scipy import sparse
 
 from ..data import Data
-from ..data.edge_columns import summaries
-from ..linalg.matrices import Csr, Floats, every_so_often, membership, plain_arrays, unit_rows
+from ..data.edge_columns import EdgeValues, summaries
+from ..linalg.matrices import (
+    Csr,
+    Floats,
+    divide,
+    every_so_often,
+    from_edges,
+    membership,
+    plain_arrays,
+    unit_rows,
+    with_data,
+)
 from ..linalg.regression import ridge
 from ..linalg.threads import one_core
 from ..tasks import Task
 from .base import Evidence, View
 from .neighbourhood import LONG, centred_labels, shrunken_mean
 
-# An edge of a kind that joins two labels fewer times than this is taken to be like any other.
-_PENALTY = 10.0
 _PAIRS_TO_LEARN_FROM = 50_000
 
 
@@ -28,11 +36,16 @@ def summed_up(view: View) -> Iterator[Evidence]:
 
 
 def edge_summaries(data: Data) -> dict[str, Floats]:
-    """By the column's name, a row per node."""
-    assert data.links
+    """By the column's name, a row per node: for the edges that leave it, and that reach it."""
+    links = data.links
+    assert links
+    ways = [[links.tails, links.heads]]
+    if data.fitted("arrows", lambda: links.directed):
+        ways = [[links.tails], [links.heads]] if links.directed else ways * 2
+    at = [links.at(len(data), *sides) for sides in ways]
     return {
-        name: np.hstack([*summaries(data.links, len(data), *column)], dtype=np.float32)
-        for name, column in data.edge_values.items()
+        name: np.column_stack([part.astype(np.float32) for part in summaries(at, values)])
+        for name, values in data.edge_values.items()
     }
 
 
@@ -40,31 +53,62 @@ def telling_edges(view: View) -> Iterator[Evidence]:
     """Learn which edges join like labels, from those between two, and diffuse along such edges."""
     data, links = view.data, view.data.links
     assert links
-    types = membership(links.types_among(data.schema.types), len(data.schema.types), np.float32)
-    kinds = [types, *(flags for _, flags in data.edge_values.values())]
+    kinds = [*data.edge_values.values()]
+    if n_types := len(data.schema.types):
+        flags = membership(np.append(np.arange(n_types), -1), n_types, np.float32)
+        kinds.append(EdgeValues(None, links.types_among(data.schema.types), flags))
 
     def train(taught: Task) -> Floats:
         both: Any = np.flatnonzero(taught.labelled[links.tails] & taught.labelled[links.heads])
         both = every_so_often(both, _PAIRS_TO_LEARN_FROM)
-        X = sparse.hstack([kind[both] for kind in kinds], format="csr").astype(float)
-        if not len(both):
-            return np.append(np.zeros(X.shape[1]), 1)
         labels = unit_rows(taught.placed(taught.known - view.mean))
         agreement = np.einsum("ij,ij->i", labels[links.tails[both]], labels[links.heads[both]])
-        usual = agreement.mean()
-        with one_core():
-            return np.append(ridge(X, agreement[:, np.newaxis] - usual, _PENALTY), usual)
+        return _effects([kind.flags[kind.codes[both]] for kind in kinds], agreement)
 
     *slopes, usual = np.split(
-        view.trained("agreement", train), np.cumsum([k.shape[1] for k in kinds])
+        view.trained("agreement", train), np.cumsum([kind.flags.shape[1] for kind in kinds])
     )
-    agreement = usual + sum(kind @ part for kind, part in zip(kinds, slopes, strict=True))
-    arcs = links.matrix(len(data), slice(None), agreement.clip(0.01, 1) ** 3)
-    P, sources = data.graph.averaging(plain_arrays(arcs + arcs.T)), centred_labels(view)
+    agreement = np.repeat(usual, len(links.tails))
+    for kind, part in zip(kinds, slopes, strict=True):
+        if part.any():
+            agreement += (kind.flags @ part).take(kind.codes)
+    agreement = agreement.clip(0.01, 1, out=agreement)
+    neighbours = data.graph.remember(_neighbours, lambda: _neighbours(data))
+    weights = (links.weights * (agreement * agreement * agreement)).take(neighbours.data)
+    P = data.graph.averaging(plain_arrays(with_data(neighbours, weights)))
+    sources = centred_labels(view)
     basis, far = "edge features" if data.edge_values else "edge types", P.spread(sources, *LONG)
     for name, sums in ("beside it", P @ sources), ("further away", (1 - LONG[0]) * far):
         logits = view.logits(shrunken_mean(view, sums))
         yield Evidence(f"the labels {name}, along telling edges", basis, logits, votes=True)
+
+
+def _neighbours(data: Data) -> Csr:
+    """Each node's neighbours, with parallel edges apart. An entry is the number of its edge."""
+    links = data.links
+    assert links
+    numbers: Any = np.arange(len(links.tails), dtype=np.int32)
+    return from_edges(links.tails, links.heads, numbers, len(data), directed=False)
+
+
+def _effects(blocks: list[Csr], y: Floats) -> Floats:
+    """What each flag adds to `y`, and then its mean.
+
+    The flags of a block may vary only as much as their means do beyond chance (empirical Bayes),
+    so a column of noise drops out.
+    """
+    usual = float(y.mean()) if len(y) else 1.0
+    y, spreads = y - usual, []
+    for block in blocks:
+        counts = block.sum(axis=0)
+        freedom = max(np.count_nonzero(counts) - 1, 1)
+        explained = divide(divide((block.T @ y) ** 2, counts).sum(), (y**2).sum()) * len(y)
+        excess = max(explained - freedom - (2 * freedom) ** 0.5, 0)
+        spreads += [divide(2 * excess, counts.sum()) ** 0.5] * block.shape[1]
+    X = sparse.hstack(blocks, format="csr") @ sparse.diags_array(spreads)
+    with one_core():
+        slopes = np.linalg.solve((X.T @ X).toarray() + np.eye(len(spreads)), X.T @ y)
+    return np.append(spreads * slopes, usual).astype(np.float32)
 
 
 def every_type(view: View) -> Iterator[Evidence]:

@@ -74,13 +74,7 @@ def every_word(view: View) -> Iterator[Evidence]:
     X = data.graph.remember(
         every_word, lambda: features.table.placed(counts.weighted(features.matrix))
     )
-
-    def train(taught: Task) -> Floats:
-        taught = taught.subset(view.budget.sample(taught.rows))
-        return ridge(X[taught.rows], taught.known.astype(np.float32) - view.mean, _RIDGE_PENALTY)
-
-    with one_core():
-        guess = X @ view.trained(name, train)
+    guess = on_sparse_rows(view, name, X)
     yield Evidence(name, "features", guess, votes=True)
     yield Evidence(f"{name}, for its neighbours", "edges and features", data.graph.P @ guess, True)
 
@@ -89,12 +83,12 @@ def links(view: View) -> Iterator[Evidence]:
     """A kernel between nodes that have the same neighbours. It holds on this graph alone."""
     data = view.data
     X = data.graph.remember(_adjacency_rows, lambda: _adjacency_rows(data))
-    view.notes["guess"] = guess = _interpolated(view, X)
+    view.notes["guess"] = guess = interpolated(view, X)
     yield Evidence("which nodes it is linked to", "edges", guess, votes=True)
 
 
 def place(view: View) -> Iterator[Evidence]:
-    view.notes["guess"] = guess = _interpolated(view, view.data.spectral)
+    view.notes["guess"] = guess = interpolated(view, view.data.spectral)
     yield Evidence("its place in the graph", "edges", guess, votes=True)
 
 
@@ -160,7 +154,16 @@ def _regressed(view: View, name: str, X: Floats, usable: Mask, even: bool = Fals
         return (X @ model[:-1] + model[-1]) * usable[:, np.newaxis]
 
 
-def _interpolated(view: View, X: Any) -> Floats:
+def on_sparse_rows(view: View, name: str, X: Csr) -> Floats:
+    def train(taught: Task) -> Floats:
+        taught = taught.subset(view.budget.sample(taught.rows))
+        return ridge(X[taught.rows], taught.known.astype(np.float32) - view.mean, _RIDGE_PENALTY)
+
+    with one_core():
+        return X @ view.trained(name, train)
+
+
+def interpolated(view: View, X: Any) -> Floats:
     rows = view.shown.rows[view.budget.sample(view.shown.rows)]
     if not len(rows):
         return view.silence()
@@ -260,7 +263,14 @@ def _adjacency_rows(data: Data) -> Csr:
     """Each node's neighbours as if they were the words of a text: TF-IDF, at length 1."""
     parts = [P.weights for layer, P in data.layers.items() if layer.basis != "edges"]
     links = sparse.hstack(parts or [data.graph.weights], format="csr")
-    rarity = 1 + np.log((1 + len(data)) / (1 + np.bincount(links.indices)))
-    links = with_data(links, rarity[links.indices])
-    lengths = np.sqrt(reduce_rows(np.add, with_data(links, links.data**2)))
-    return with_data(links, (links.data / lengths.repeat(np.diff(links.indptr))).astype("f"))
+    return unit_length(with_data(links, rarity(links)[links.indices]))
+
+
+def rarity(rows: Csr) -> Floats:
+    """The inverse document frequency of each column."""
+    return 1 + np.log((1 + rows.shape[0]) / (1 + np.bincount(rows.indices, None, rows.shape[1])))
+
+
+def unit_length(rows: Csr) -> Csr:
+    lengths = np.sqrt(reduce_rows(np.add, with_data(rows, rows.data**2)))
+    return with_data(rows, (rows.data / lengths.repeat(np.diff(rows.indptr))).astype("f"))
