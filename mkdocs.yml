@@ -2,6 +2,7 @@ site_name: nx-anisodiff
 theme: readthedocs
 nav:
   - Guide: index.md
+  - data.md
   - trust.md
   - methods.md
   - mathematics.md
