@@ -1,8 +1,10 @@
 site_name: nx-anisodiff
 theme: readthedocs
 nav:
-  - Guide: index.md
+  - index.md
+  - guide.md
   - data.md
+  - models.md
   - trust.md
   - methods.md
   - mathematics.md

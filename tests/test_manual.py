@@ -1,21 +1,30 @@
 """Every example runs, and so does every ``python`` and ``sh`` block of the manual.
 
-``console`` blocks are left out: they install the package, or take minutes.
+``console`` blocks are left out: they install the package, or take minutes. The guide's blocks are
+those of its scripts, and so run only once.
 """
 
+import ast
 import os
 import re
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).parent.parent
+GUIDE = ROOT / "docs" / "guide.md"
+NEEDS = {"cells.py": "anndata", "text_without_labels.py": "sentence_transformers"}
 
 
 def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
+    return blocks_in(page.read_text("utf-8"), language)
+
+
+def blocks_in(text, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", text, re.M | re.S)
 
 
 def run_in(folder, *command):
@@ -33,7 +42,7 @@ def run_in(folder, *command):
         pytest.param(page, language, id=f"{page.name}-{language}")
         for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
         for language in ("python", "sh")
-        if blocks(page, language)
+        if page != GUIDE and blocks(page, language)
     ],
 )
 def test_the_snippets_of_a_page_run_in_order(page, language, tmp_path):
@@ -43,4 +52,14 @@ def test_the_snippets_of_a_page_run_in_order(page, language, tmp_path):
 
 @pytest.mark.parametrize("script", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.name)
 def test_an_example_runs(script, tmp_path):
+    if script.name in NEEDS and not find_spec(NEEDS[script.name]):
+        pytest.skip(f"needs {NEEDS[script.name]}")
     assert run_in(tmp_path, sys.executable, script).strip()
+
+
+def test_each_section_of_the_guide_is_its_script():
+    contents, *sections = GUIDE.read_text("utf-8").split("\n## ")
+    for name, section in zip(re.findall(r"examples/\w+\.py", contents), sections, strict=True):
+        _, *script = ast.parse((ROOT / name).read_text("utf-8")).body
+        shown = ast.parse("\n".join(blocks_in(section, "python"))).body
+        assert [*map(ast.unparse, shown)] == [*map(ast.unparse, script)], name

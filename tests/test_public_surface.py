@@ -103,7 +103,7 @@ def parts(line):
     name, _, rest = line.partition(": ")
     if name.startswith("method "):
         return name, ([], set(ast.literal_eval(rest).items()))
-    if name in ("Result", "evaluate"):
+    if re.fullmatch(r"\w+(, \w+)+(; a row has .*)?", rest):  # the attributes of a class
         attributes, _, fields = rest.partition("; a row has ")
         return name, ([fields], set(attributes.split(", ")))
     return name, ([rest], set())

@@ -44,14 +44,17 @@ class AnnDataAdapter(Adapter):
         return name in self.G.obsp
 
     def complete(self, settings: dict[str, Any], features: Any) -> Any:
-        if not isinstance(features, str) or features in self.G.obs:
+        # A model keeps the name in a list, as it does the names of columns.
+        key = features[0] if isinstance(features, list) and len(features) == 1 else features
+        if not isinstance(key, str) or key in self.G.obs:
             return features
-        if features != "X" and features not in self.G.obsm:
+        found = self.G.X if key == "X" else self.G.obsm.get(key)
+        if found is None:
             raise AnisodiffError(
-                f"features names {features!r}, which is not 'X', a column of obs, or one of obsm's "
-                f"keys {list(self.G.obsm)}."
+                f"features names {key!r}, which this AnnData does not hold. Give 'X', a column of "
+                f"obs, or one of obsm's keys {list(self.G.obsm)}."
             )
-        return self.G.X if features == "X" else self.G.obsm[features]
+        return found.to_memory() if hasattr(found, "to_memory") else found  # if backed by a file
 
     def attribute(self, name: str) -> list[Any] | None:
         return self.G.obs[name].tolist() if name in self.G.obs else None
@@ -67,7 +70,7 @@ class AnnDataAdapter(Adapter):
     def write(self, columns: Mapping[str, list[Any]], remove: set[str]) -> None:
         import pandas as pd
 
-        if any(isinstance(values[0], list) for values in columns.values()):
+        if any(list in map(type, values) for values in columns.values()):
             raise AnisodiffError("obs cannot hold vectors. Pass write_scores='columns' or None.")
         before = self.G.obs
         obs = before.drop(columns=[*remove - columns.keys()])

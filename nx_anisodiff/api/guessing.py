@@ -1,12 +1,14 @@
 """`guess`: a first class for each text, from nothing but the names of the classes."""
 
 import os
+import reprlib
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
 from ..adapters.base import as_pandas, is_missing
+from ..data.embedding import dense
 from ..errors import AnisodiffError, import_extra
 from ..linalg.matrices import Floats, divide, softmax, unit_rows
 
@@ -41,12 +43,16 @@ def guess(
     Raises
     ------
     AnisodiffError
-        If there are fewer than two classes, or the encoder cannot be loaded or used.
+        If there is no text, there are fewer than two classes, or the encoder cannot be loaded or
+        used.
+    ImportError
+        If `encoder` is a name or a folder, and the ``text`` extra is not installed.
 
     Notes
     -----
     The scores are the softmax of the cosines between a text and the classes. Each class's cosines
-    are centred first, since some names are close to every text.
+    are centred first, since some names are close to every text. So pass all the texts in one call.
+    The scores rank the classes, and are not the chances of being right.
 
     Examples
     --------
@@ -55,6 +61,13 @@ def guess(
     ...     return [[text.count("cat"), text.count("dog")] for text in texts]
     >>> ad.guess(["a cat", "my dog"], ["cat", "dog"], encoder=encoder).idxmax(axis=1).tolist()
     ['cat', 'dog']
+
+    A node without a text takes its class from its neighbours:
+
+    >>> texts = {"ann": "a cat", "cy": "my dog"}
+    >>> guesses = ad.guess(texts, ["cat", "dog"], encoder=encoder)
+    >>> ad.propagate([("ann", "bob"), ("cy", "di")], None, guesses=guesses).labels["di"]
+    'dog'
     """
     import pandas as pd
 
@@ -74,8 +87,14 @@ def guess(
     if not filled.any():
         raise AnisodiffError("texts holds no text. Give at least one node one.")
 
-    vectors = _encoded(encoder, [*meanings, *map(str, texts[filled])])
-    cosines = np.einsum("ik,jk->ij", vectors[len(names) :], vectors[: len(names)])
+    encode = _loaded(encoder)
+    of_classes, of_texts = _vectors(encode, meanings), _vectors(encode, [*map(str, texts[filled])])
+    if of_classes.shape[1] != of_texts.shape[1]:
+        raise AnisodiffError(
+            "The encoder must give rows of the same length for the classes and for the texts. "
+            "Fit it beforehand, and pass a function that only transforms."
+        )
+    cosines = np.einsum("ik,jk->ij", of_texts, of_classes)
     # With a few texts, their mean says more about them than about the names.
     cosines -= cosines.sum(axis=0) / (len(cosines) + len(names))
     scores = np.full((len(texts), len(names)), np.nan)
@@ -83,7 +102,7 @@ def guess(
     return pd.DataFrame(scores, texts.index, pd.Index(names, tupleize_cols=False))
 
 
-def _encoded(encoder: Any, texts: list[str]) -> Floats:
+def _loaded(encoder: Any) -> Callable[[list[str]], Any]:
     if isinstance(encoder, str | os.PathLike):
         library = import_extra("sentence_transformers", "text")
         try:
@@ -95,10 +114,18 @@ def _encoded(encoder: Any, texts: list[str]) -> Floats:
             ) from error
     if not callable(encode := getattr(encoder, "encode", encoder)):
         raise AnisodiffError(f"encoder must be a function, a name or a folder; got {encoder!r}.")
-    vectors = np.array(encode(texts), float)
+    return encode
+
+
+def _vectors(encode: Callable[[list[str]], Any], texts: list[str]) -> Floats:
+    given = dense(encode(texts))
+    try:
+        vectors = np.array(given, float)
+    except (TypeError, ValueError):
+        vectors = np.zeros(0)
     if vectors.ndim != 2 or len(vectors) != len(texts) or not np.isfinite(vectors).all():
         raise AnisodiffError(
             f"The encoder must give a row of finite numbers for each of {len(texts):,} texts, and "
-            f"gave the shape {vectors.shape}."
+            f"gave {reprlib.repr(given)}."
         )
     return unit_rows(vectors)
