@@ -17,16 +17,18 @@ accounts = pd.DataFrame(
         "status": np.where(is_fraud, "fraud", "honest"),
     }
 )
-ends = np.vstack([rng.choice(n, (9000, 2)), rng.choice(np.flatnonzero(is_fraud), (500, 2))])
+# A new account pays a few of the older ones.
+chance = np.where(np.outer(is_fraud, is_fraud), 25, 6) / np.arange(1, n + 1)[:, None]
+ends = np.argwhere(np.tril(rng.random((n, n)) < chance, -1))
 payments = pd.DataFrame(ends, columns=["source", "target"])
-payments["amount"] = rng.lognormal(np.where(payments.index < 9000, 4, 6), 1).round(2)
+payments["amount"] = rng.lognormal(4 + 2 * is_fraud[ends].all(axis=1), 1).round(2)
 
 
 def snapshot(day, investigated_until):
     """The two tables as the bank had them on that day."""
     nodes = accounts[accounts["opened"] <= day].copy()
     nodes.loc[nodes["opened"] > investigated_until, "status"] = None
-    return payments[payments[["source", "target"]].max(axis=1) < len(nodes)], nodes
+    return payments[payments["source"].isin(nodes.index)], nodes
 
 
 edges, nodes = snapshot("2024-09-30", investigated_until="2024-08-31")

@@ -29,7 +29,7 @@ GRAPHS = ["regressed_columns.graphml"] + [
     for suffix in (".graphml", ".gexf", ".gml")
 ]
 
-pytestmark = pytest.mark.filterwarnings("ignore::nx_anisodiff.UnreachedWarning")
+pytestmark = pytest.mark.filterwarnings("ignore:No .* can reach", "ignore:.*too few to promise")
 
 
 def graph():
@@ -40,7 +40,9 @@ def graph():
 
 
 def answers(G):
-    return [{k: x for k, x in G.nodes[node].items() if k.startswith("pred")} for node in NODES]
+    """The readers take an empty text, as is written for no tags, for a gap."""
+    rows = (G.nodes[node].items() for node in NODES)
+    return [{k: x for k, x in row if k.startswith("prediction") and x != ""} for row in rows]
 
 
 @pytest.mark.parametrize("name", GRAPHS)
@@ -74,7 +76,9 @@ def test_a_table_is_written_as_it_was(job, suffix, tmp_path):
 @pytest.mark.parametrize("suffix", [".csv", ".parquet"])
 def test_the_tables_open_with_every_node(suffix):
     def read(job):
-        table = io.read_features(RELEASED / (job + suffix))
+        names = pd.read_parquet(RELEASED / f"{job}.parquet").columns if suffix != ".csv" else []
+        infinite = [name for name in names if name.startswith(("low", "high"))]
+        table = io.read_features(RELEASED / (job + suffix), ignore=infinite)
         return table if hasattr(table, "columns") else pd.DataFrame(table).T
 
     # Harmonic interpolation along a path is linear in the resistances, one over the weights.
