@@ -4,7 +4,6 @@ The first run embeds the texts with a sentence model, which takes minutes, and k
 """
 
 import hashlib
-import sys
 import tempfile
 import warnings
 from functools import cache, partial

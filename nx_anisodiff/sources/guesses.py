@@ -1,37 +1,88 @@
-"""A guess for each node from outside, such as a language model's, and the graph's mending of it."""
+"""A guess for each node from outside, such as a language model's, and the graph's mending of it.
+
+How far to mend follows from the guesses alone. Mistakes that are made node by node lower the
+correlation between neighbours and between nodes two steps apart by the same factor, so the two
+correlations show how much of a node's own guess is noise: the nugget effect of geostatistics.
+"""
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from ..linalg.matrices import unit_sum_rows
+from ..errors import AnisodiffError
+from ..graph import Graph
+from ..linalg.matrices import Floats, Mask, divide, softmax, unit_sum_rows, with_data
+from ..linalg.threads import one_core
 from ..tasks import Task
 from .base import Evidence, View
+from .regressions import softmax_model, surest
 
 _ALPHA, _STEPS = 0.85, 10
+# Neighbours count in full if their guesses may be correlated so much.
+_CORRELATED = 0.1
+# Guesses that are surely not may be mere noise. The labels must make up so many nats for them.
+_SUSPICION = 8
+# The surer guesses of a class are together worth so many labels to a regression.
+_WORTH = 20
 
 
 def outside_guesses(view: View) -> Iterator[Evidence]:
-    data, shown = view.data, view.shown
+    data, shown, features = view.data, view.shown, view.data.features
     assert data.guesses
-    guess = data.guesses.of(shown.names)
+    guess, n_classes = data.guesses.of(shown.names), len(shown.names)
+    if not (guessed := np.asarray(guess.any(axis=1))).any():
+        raise AnisodiffError(
+            f"guesses gives no node a score for any of the classes {shown.names[:20]!r}. It has "
+            f"the classes {data.guesses.classes[:20]!r}. Spell them alike, and give some a score."
+        )
+    graph = features.fused_graph() if features and view.budget.search else data.graph
+    n_steps = int(min(_STEPS / guessed.mean(), max(view.budget.n_steps, _STEPS)))
+    own, nearby = _weights(graph, guess, guessed)
+    mended = unit_sum_rows(own * guess + nearby * (graph.P.spread(guess, _ALPHA, n_steps) - guess))
 
     def credit(taught: Task) -> float:
-        """How sure the labels leave us that the guesses are better than chance, from even odds."""
-        said = guess[taught.rows]
-        right = np.einsum("ij,ij->i", said, taught.known)[said.any(axis=1)]
-        odds = np.log(0.5 + 0.5 * len(shown.names) * right).sum()
+        """Twice the chance that half of the guesses are informed, and not none; at most 1."""
+        taught = taught.subset(mended[taught.rows].any(axis=1))
+        right = mended[taught.rows].argmax(axis=1) == taught.given
+        odds = np.log(0.5 + 0.5 * n_classes * right).sum() - _SUSPICION * (1 - nearby)
         return float(min(1, 2 / (1 + np.exp(-odds.clip(-30, 30)))))
 
     trust = view.trained("guesses", credit)
-    searched = data.features and view.budget.search
-    graph = data.features.fused_graph() if data.features and searched else data.graph
-    mended = unit_sum_rows(graph.P.spread(guess, _ALPHA, _STEPS))
+    yield Evidence("the guesses", "guesses", shown.logits(0.9 * guess + 0.1 / n_classes), True, 0)
+    share = nearby / 2 if features else 0
     yield Evidence(
-        "the guesses",
-        "guesses",
-        shown.logits(0.9 * guess + 0.1 / guess.shape[1]),
-        True,
-        0.1 * trust,
+        "the guesses, diffused", "guesses", shown.logits(mended), True, trust * (1 - share)
     )
-    yield Evidence("the guesses, diffused", "guesses", shown.logits(mended), True, 0.9 * trust)
+    if features:
+        name, (X, known, _) = "regression on the surer guesses, diffused", features.smoothed
+
+        def train(_: Task) -> Floats:
+            rows, codes = surest(mended, known & mended.any(axis=1))
+            return softmax_model(X[rows], codes, _WORTH / np.bincount(codes)[codes], n_classes)
+
+        with one_core():
+            model = view.trained(name, train)
+            start = softmax(X @ model[:-1] + model[-1]) * known[:, np.newaxis]
+        refitted = unit_sum_rows(graph.P.spread(start, _ALPHA, _STEPS))
+        yield Evidence(name, "guesses", shown.logits(refitted), True, trust * share)
+
+
+def _weights(graph: Graph, guess: Floats, guessed: Mask) -> tuple[float, float]:
+    """What a node's own guess counts for, and what those nearby do, each from 0 to 1."""
+    W, present = graph.weights, guessed.astype(np.float32)
+    x = (guess - guess[guessed].mean(axis=0)) * present[:, np.newaxis]
+    squares = np.einsum("ij,ij->i", x, x, dtype=float)
+    around, mass = graph.P @ x, (graph.P @ present[:, np.newaxis])[:, 0].astype(float)
+    # Two steps may lead back to where they began, which says nothing.
+    back = with_data(W, divide(W.data, graph.degree[W.indices]) ** 2).sum(axis=1)
+    one = divide(np.einsum("ij,ij", x, around, dtype=float), mass @ present)
+    two = divide(
+        np.einsum("ij,ij", around, around, dtype=float) - back @ squares,
+        np.maximum(mass @ mass - back @ present, 1),
+    )
+    one, two = divide(np.array([one, two]), squares[guessed].mean())
+    n_pairs = (mass * graph.P.n_neighbors) @ present / 2
+    error = 2 / max(n_pairs * (np.count_nonzero(x.any(axis=0)) - 1), 1) ** 0.5
+    nearby = float(np.clip((one + error) / _CORRELATED, 0, 1))
+    signal = one**2 / (two - error) if two - error > one**2 else 1
+    return float(max(signal, 1 - nearby, _CORRELATED)), nearby

@@ -23,8 +23,8 @@ _EDGES_TO_SHARPEN = 200_000
 # From the second number of labels per class on, the labels find the boundaries by themselves.
 _LABELS_FOR_CLUSTERS = 3, 10
 _EDGES_TO_COMPARE = 20_000
-#: What outside guesses weigh, beside 1 for all that the labels say.
-GUESS_SHARE = 0.7
+#: Outside guesses weigh as much as so many labels per class.
+GUESS_SHARE = 2.5
 
 
 def with_edges(data: Data, task: Task, budget: Budget) -> float | None:
@@ -74,12 +74,7 @@ def with_many_types(data: Data, task: Task, budget: Budget) -> float | None:
 
 
 def guesses(data: Data, task: Task, budget: Budget) -> float | None:
-    """Guesses that agree along the edges no more than by chance must wait for the labels' word."""
-    if not data.guesses:
-        return None
-    scores = data.guesses.scores
-    sense = assortativity(data, scores, np.asarray(scores.any(axis=1)))
-    return GUESS_SHARE * sense if len(task) else 1
+    return GUESS_SHARE * len(task.names) / max(len(task), 1) if data.guesses else None
 
 
 def edges_alone(data: Data, task: Task, budget: Budget) -> float | None:
