@@ -53,8 +53,7 @@ def predict(args: Namespace) -> None:
     _check_predictions(args)
     model = ad.load(args.model)
     _adopt(args, model)
-    named = model._tasks if model.job in ("propagate", "tag") else []
-    inputs = _read(args, [name for task in named for name in task.names])
+    inputs = _read(args, model._classes)
     inputs.facts = {"model file": f"{args.model}: {model!r}"} | inputs.facts
     _finish(args, inputs, model.predict(inputs.G, inputs.given(), **_options(args, inputs)))
 
