@@ -24,6 +24,8 @@ ASPECTS = [
     ("are more often linked to labels", "are less often linked to labels"),
     ("lie closer to other labels", "lie further from other labels"),
 ]
+#: Those columns that are logarithms of how densely the labels lie.
+LABELS_NEARBY = slice(2, 4)
 # Labels that are drawn at random gain fewer nats than this, about 99 times in 100.
 _BY_CHANCE = 12.0
 _SAMPLE, _LABELS_ON_ONE_SIDE = 4000, 20

@@ -1,6 +1,8 @@
 """Graphs that follow one law, and the four jobs on them, for the tests of fitted models."""
 
+import json
 from dataclasses import dataclass
+from pathlib import Path
 
 import networkx as nx
 import numpy as np
@@ -11,6 +13,10 @@ import nx_anisodiff as ad
 JOBS = "propagate", "regress", "tag", "rank"
 #: With negatives, a ranking is learned in quite another way.
 CASES = (*JOBS, "rank_with_negatives")
+#: Each ``<case>.anisodiff`` here has its call of `predict` in calls.json. Those of the `CASES` were
+#: fitted on 120 known nodes of a `World` of 240.
+RELEASED = Path(__file__).parent / "released" / "models"
+RELEASED_CASES = sorted(path.stem for path in RELEASED.glob("*.anisodiff"))
 TEAMS, TAGS = ["blue", "green", "red"], ["early", "senior"]
 
 
@@ -26,10 +32,10 @@ class World:
 
     @classmethod
     def drawn(cls, n, seed):
-        rng, team, nodes = np.random.default_rng(seed), np.arange(n) % 3, np.arange(n)
+        rng, team = np.random.default_rng(seed), np.arange(n) % 3
         linked = rng.random((n, n)) < np.where(team[:, np.newaxis] == team, 12, 1.5) / n
-        linked[nodes[:-3], nodes[3:]] = linked[0, 1] = linked[0, 2] = True
         G = nx.from_numpy_array(np.triu(linked, 1), edge_attr=None)
+        nx.add_path(G, np.argsort(team + rng.random(n)).tolist())
         G = nx.relabel_nodes(G, lambda node: f"user{node}")
 
         def hint(share, k=3):
@@ -75,3 +81,17 @@ def numbers_of(result):
     """The scores or the estimates, with a row for each node."""
     numbers = result.scores if hasattr(result, "scores") else result.values
     return numbers.reshape(len(numbers), -1)
+
+
+def released_answers(case, folder=RELEASED):
+    """What a stored model says of the stored graph, by the case and the number of known nodes."""
+    call, model = json.loads((folder / "calls.json").read_text())[case], folder / f"{case}.anisodiff"
+    nodes = pd.read_csv(folder / "nodes.csv", index_col="node")
+    edges = pd.read_csv(folder / call["edges"])
+    kind = nx.DiGraph if call["directed"] else nx.Graph
+    G, answers = nx.from_pandas_edgelist(edges, edge_attr=call["edge_columns"], create_using=kind), {}
+    for n_known in call["n_known"]:
+        given = {name: nodes[column][:n_known] for name, column in call["given"].items() if n_known}
+        given |= {name: nodes[columns] for name, columns in call["whole"].items()}
+        answers[f"{case} {n_known}"] = numbers_of(ad.load(model).predict(G, **given))
+    return answers

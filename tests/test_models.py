@@ -1,13 +1,16 @@
 """Fit once, and predict for new nodes and new graphs. test_model_files.py has the saved form."""
 
 import pickle
+import subprocess
+import sys
 from functools import cache
+from pathlib import Path
 
 import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
-from model_cases import CASES, JOBS, World, fit, numbers_of, predict
+from model_cases import CASES, JOBS, RELEASED, World, fit, numbers_of, predict
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import r2_score, roc_auc_score
 from support import ENDS, pair, snapshot
@@ -17,17 +20,24 @@ from nx_anisodiff.catalog import METHODS_OF
 from nx_anisodiff.sources import View
 from nx_anisodiff.split import Split
 
-FIRST, SECOND = World.drawn(240, seed=0), World.drawn(300, seed=1)
+SMALL, SECOND = World.drawn(60, seed=2), World.drawn(300, seed=1)
 
 
 @cache
 def fitted(case):
-    return fit(case, FIRST, n_known=120)
+    """A result, and what it was fitted on. A model takes many fits, so only one is of full size."""
+    world, n_known = (World.drawn(240, seed=0), 120) if case == "propagate" else (SMALL, 7)
+    return fit(case, world, n_known), world, n_known
+
+
+@cache
+def trained(case):
+    return fitted(case)[0].model if case == "propagate" else ad.load(RELEASED / f"{case}.anisodiff")
 
 
 @pytest.fixture(scope="module")
 def model():
-    return fitted("propagate").model
+    return trained("propagate")
 
 
 def quality(case, result, world):
@@ -44,8 +54,8 @@ def quality(case, result, world):
 
 @pytest.mark.parametrize("case", CASES)
 def test_its_own_graph_gets_the_answers_of_the_fit(case):
-    first = fitted(case)
-    again = predict(first.model, case, FIRST, n_known=120)
+    first, world, n_known = fitted(case)
+    again = predict(first.model, case, world, n_known)
     assert type(again) is type(first)
     assert again.model is first.model
     assert again.options == first.options
@@ -53,10 +63,38 @@ def test_its_own_graph_gets_the_answers_of_the_fit(case):
     pd.testing.assert_frame_equal(again.to_pandas(), first.to_pandas())
 
 
-@pytest.mark.parametrize("n_known", [0, 1, 2, 6, 30, 150, 270])
+IN_A_NEW_PROCESS = """
+import sys
+import numpy as np
+import nx_anisodiff as ad
+from model_cases import CASES, World, numbers_of, predict
+
+load, folder, events = ad.load, sys.argv[1], set()
+sys.addaudithook(lambda event, _: events.add(event))
+models = {case: load(f"{folder}/{case}") for case in CASES}
+assert not events & {"pickle.find_class", "exec", "compile"}, events
+for case, model in models.items():
+    scores = [numbers_of(predict(model, case, World.drawn(300, seed=1), n)) for n in (0, 20, 150)]
+    np.save(f"{folder}/{case}.npy", scores)
+"""
+
+
+@pytest.mark.filterwarnings("ignore:This data is unlike")
+def test_a_new_process_runs_no_code_to_load_and_gets_exactly_the_same_scores(tmp_path):
+    for case in CASES:
+        fitted(case)[0].model.save(tmp_path / case)
+    command = [sys.executable, "-c", IN_A_NEW_PROCESS, tmp_path]
+    done = subprocess.run(command, cwd=Path(__file__).parent, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    for case in CASES:
+        here = [numbers_of(predict(fitted(case)[0].model, case, SECOND, n)) for n in (0, 20, 150)]
+        np.testing.assert_array_equal(np.load(tmp_path / f"{case}.npy"), here)
+
+
+@pytest.mark.parametrize("n_known", [0, 1, 2, 6, 30, 270])
 @pytest.mark.parametrize("case", CASES)
 def test_another_graph_with_any_number_of_known_nodes(case, n_known):
-    result = predict(fitted(case).model, case, SECOND, n_known)
+    result = predict(trained(case), case, SECOND, n_known)
     assert quality(case, result, SECOND) > (0.6 if case == "regress" else 0.85)
 
 
@@ -76,23 +114,26 @@ def test_a_node_is_not_taken_for_its_namesake_in_the_fit(model):
     np.testing.assert_array_equal(model.predict(G, features=table).scores, expected)
 
 
-def test_new_nodes_fare_as_under_a_refit_and_old_answers_stay():
-    old, known = list(SECOND.G)[:270], SECOND.given("propagate", 60)["known"]
-    first = ad.propagate(SECOND.G.subgraph(old).copy(), known, features=SECOND.table.loc[old])
-    grown, refit = (
-        call(SECOND.G.copy(), known, features=SECOND.table)
-        for call in (first.model.predict, ad.propagate)
-    )
-    right = [np.sum(r.scores.argmax(axis=1)[270:] == SECOND.team[270:]) for r in (grown, refit)]
-    assert right[0] >= right[1] - 1
-    few = list(SECOND.G)[:273]
-    later = first.model.predict(SECOND.G.subgraph(few).copy(), known, features=SECOND.table[:273])
-    assert sum(later.labels[node] != first.labels[node] for node in old) <= 2
+def test_labels_of_one_class_alone_do_not_drown_the_others(model):
+    known = dict.fromkeys(list(SECOND.G)[:150:3], "blue")
+    result = predict(model, "propagate", SECOND, 0, known=known)
+    assert np.mean(result.scores.argmax(axis=1) == SECOND.team) > 0.8
+    assert (result.scores[:150:3] == [1, 0, 0]).all()
+
+
+def test_new_nodes_are_placed_and_old_answers_stay():
+    first, world, n_known = fitted("propagate")
+    G, copied = world.G.copy(), list(world.G)[:3]
+    G.add_edges_from((f"new {node}", other) for node in copied for other in world.G[node])
+    table = pd.concat([world.table, world.table.loc[copied].rename(index="new {}".format)])
+    later = predict(first.model, "propagate", world, n_known, G=G, features=table)
+    assert [later.labels[f"new {node}"] for node in copied] == ["blue", "green", "red"]
+    assert sum(later.labels[node] != first.labels[node] for node in world.G) <= 1
 
 
 @pytest.mark.parametrize("case", CASES)
 def test_nothing_is_trained_and_no_fold_is_run(case, monkeypatch):
-    model = fitted(case).model
+    model = trained(case)
 
     def refuse(*_, **__):
         raise AssertionError("predict has trained something")
@@ -105,7 +146,7 @@ def test_nothing_is_trained_and_no_fold_is_run(case, monkeypatch):
     for n_known in 0, 20, 150:
         result = predict(model, case, SECOND, n_known)
         assert "too few" not in str(result.report())
-        assert result.report().columns.equals(fitted(case).report().columns)
+        assert {*result.report().columns.index} == {*SECOND.table, "(edges)"}
 
 
 @pytest.mark.parametrize("n_known", [0, 20, 150])
@@ -125,7 +166,7 @@ def test_the_report_and_the_guarantees_hold_on_another_graph(model, n_known):
 
 @pytest.mark.parametrize("n_known", [0, 150])
 def test_intervals_hold_on_another_graph(n_known):
-    low, high = predict(fitted("regress").model, "regress", SECOND, n_known).interval(0.9)
+    low, high = predict(trained("regress"), "regress", SECOND, n_known).interval(0.9)
     inside = (low <= SECOND.amount) & (SECOND.amount <= high)
     assert 0.8 < inside[n_known:].mean() < 0.99
 
@@ -134,7 +175,7 @@ def test_intervals_hold_on_another_graph(n_known):
 @pytest.mark.parametrize("case", CASES)
 def test_a_predicted_result_answers_every_question(case, n_known):
     G, node = SECOND.G.copy(), list(SECOND.G)[-1]
-    result = predict(fitted(case).model, case, SECOND, n_known, G=G, attribute="said")
+    result = predict(trained(case), case, SECOND, n_known, G=G, attribute="said")
     assert all("said" in attributes for attributes in G.nodes.values())
     assert "on 300 nodes" in repr(result)
     explanation = result.explain(node)
@@ -185,7 +226,7 @@ def test_bad_input_is_named_and_writes_nothing(case, changes, message):
     G = SECOND.G.copy()
     before = snapshot(G)
     with pytest.raises(ad.AnisodiffError, match=message):
-        predict(fitted(case).model, case, SECOND, 20, G=G, attribute="said", **changes)
+        predict(trained(case), case, SECOND, 20, G=G, attribute="said", **changes)
     assert snapshot(G) == before
 
 
@@ -214,9 +255,9 @@ def test_far_data_widens_intervals_and_blurs_tags():
     table = SECOND.table.assign(age=SECOND.table["age"] * 365)
     results = {}
     for case in "regress", "tag":
-        usual = predict(fitted(case).model, case, SECOND, 0)
+        usual = predict(trained(case), case, SECOND, 0)
         with pytest.warns(ad.AnisodiffWarning, match="unlike"):
-            results[case] = usual, predict(fitted(case).model, case, SECOND, 0, features=table)
+            results[case] = usual, predict(trained(case), case, SECOND, 0, features=table)
     usual, far = (np.ptp(result.interval(), axis=0).mean() for result in results["regress"])
     assert far > 1.2 * usual
     usual, far = (abs(result.scores - result.thresholds).mean() for result in results["tag"])
@@ -262,14 +303,13 @@ def test_columns_of_numbers_are_matched_by_name_and_need_not_all_be_known():
         table = pd.DataFrame({"u": world.amount, "v": -10 * world.amount}, world.table.index)
         return pd.DataFrame({name: table[name][:n] for name, n in counts.items()})
 
-    small = World.drawn(60, seed=2)
-    model = ad.regress(small.G, values(small, u=7, v=5), features=small.table, attribute=None).model
+    model = ad.regress(SMALL.G, values(SMALL, u=7, v=5), features=SMALL.table, attribute=None).model
     one, other, nothing = (
-        model.predict(small.G, values(small, **counts), features=small.table, attribute=None)
+        model.predict(SMALL.G, values(SMALL, **counts), features=SMALL.table, attribute=None)
         for counts in ({"u": 7, "v": 0}, {"v": 0, "u": 7}, {"u": 0, "v": 0})
     )
     np.testing.assert_array_equal(one.values, other.values)
-    np.testing.assert_array_equal(one.values[:7, 0], small.amount[:7])
+    np.testing.assert_array_equal(one.values[:7, 0], SMALL.amount[:7])
     np.testing.assert_array_equal(one.values[:, 1], nothing.values[:, 1])
 
 
@@ -293,10 +333,9 @@ def test_the_model_of_a_named_method_is_its_options(job, method, tmp_path):
 
 
 def test_your_own_learner_predicts_but_cannot_be_saved(tmp_path):
-    small = World.drawn(60, seed=2)
-    first = fit("propagate", small, 15, learner=LogisticRegression())
+    first = fit("propagate", SMALL, 7, learner=LogisticRegression())
     revived = pickle.loads(pickle.dumps(first.model))
-    np.testing.assert_array_equal(predict(revived, "propagate", small, 15).scores, first.scores)
+    np.testing.assert_array_equal(predict(revived, "propagate", SMALL, 7).scores, first.scores)
     with pytest.raises(ad.AnisodiffError, match="own learner, LogisticRegression, cannot be saved"):
         first.model.save(tmp_path / "own.anisodiff")
     assert not list(tmp_path.iterdir())

@@ -14,12 +14,11 @@ from ..predictor import Predictor
 from ..prepared import PreparedGraph, read
 from ..results.base import BaseResult, Call
 from ..running import running
-from ..trust.run import Run
 from . import storage
 from .call import Destination, perform, warn_of_gaps
 from .jobs import JOBS, Known
 from .question import Question, read_question
-from .stages import Stage, stage_for, stages_of
+from .stages import Stage, applied, stages_of
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -151,6 +150,10 @@ class Model:
         arguments |= settings | {"seed": self._options["seed"], "method": self.method}
         arguments["among"] = self._options.get("among") if among is None else among
         if not self._stages:
+            if known is None:
+                raise AnisodiffError(
+                    f"Method {self.method!r} only spreads what is known, so pass known= too."
+                )
             arguments |= {k: v for k, v in self._options.items() if k in ("priors", "balance")}
             return perform(job, G, known, arguments | {"options": self._predictor.options}, FRONT)
 
@@ -237,18 +240,13 @@ class Model:
         return storage.dumps(self)
 
     def _answer(self, question: Question, reading: Reading, n_jobs: int | None) -> BaseResult:
-        data, sampling, runs = question.data, question.sampling, []
         # Columns of numbers may be known at different nodes, and so need different stages.
-        stages = [
-            stage_for(self._stages, task, bool(data.features), number)
-            for number, task in enumerate(question.known.tasks)
-        ]
-        for number, (task, stage) in enumerate(zip(question.known.tasks, stages, strict=True)):
-            fitter = self._predictor.on(data, task, stage.fitted[number])
-            said = fitter(split := fitter.split(task, sampling))
-            rest = n_jobs, sampling.among, reading.adapter, stage.tested[number]
-            runs.append(Run(fitter, split, *said, *rest))
-        notes = [_unlike(names)] if (names := data.familiarity()[1]) else []
+        runs, stages = [], []
+        for number in range(len(self._tasks)):
+            run, stage = applied(self._stages, number, self._predictor, question, n_jobs)
+            runs.append(replace(run, adapter=reading.adapter))
+            stages.append(stage)
+        notes = [_unlike(names)] if (names := question.data.familiarity()[1]) else []
         options = dict(self._options)
         call = Call(runs, options, FRONT, question.window, notes, self._worth, model=self)
         return JOBS[self.job].result(call, **question.known.extras, **stages[0].extras)

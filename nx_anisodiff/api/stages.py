@@ -1,18 +1,27 @@
-"""Train a fit again for graphs on which less is known, and choose among those stages."""
+"""Train a fit again for graphs on which less is known, and apply the stage that suits a graph."""
 
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from ..model import Fitted, Tables
+from ..linalg.matrices import Floats
+from ..model import Fitted, Prediction, Tables
+from ..predictor import Predictor
 from ..results.base import BaseResult
 from ..running import running
+from ..shift import LABELS_NEARBY
+from ..split import Split
 from ..tasks import Task
 from ..trust.run import Run, Tested
+from .question import Question
 
 # Each further stage is trained with so many times fewer labels on the graph.
 _THINNINGS = 8, 64
+# With less than this share of a stage's labels, its held-out figures say ever less.
+_FEWEST = 1 / 3
+# The share of the nodes that may belong to classes, or tags, that no known node has.
+_MOST_UNLABELLED = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,20 +47,57 @@ def stages_of(result: BaseResult) -> list[Stage]:
     return stages
 
 
-def stage_for(stages: list[Stage], known: Task, has_features: bool, number: int) -> Stage:
-    """The one in which the task of this `number` saw the nearest share of labels."""
+def applied(
+    stages: list[Stage], number: int, predictor: Predictor, question: Question, n_jobs: int | None
+) -> tuple[Run, Stage]:
+    """Run the task of this `number`, with the stage that suits what is known of it."""
+    data, task = question.data, question.known.tasks[number]
+    stage = _suited(stages, number, task, bool(data.features))
+    fitter, tested = predictor.on(data, task, stage.fitted[number]), stage.tested[number]
+    split = fitter.split(task, question.sampling)
+    if blind := stage is stages[-1]:  # it has not learned how far to believe labels
+        split = split.thinned(0)
+    fitted, prediction = fitter(split)
+    if "thresholds" in stage.extras:
+        _blur(prediction, stage.extras["thresholds"], data.familiarity()[0])
+    task.restore(prediction.scores)
+    prediction.reached[task.rows] = True
+
+    # More or fewer labels lie near every node alike, which makes no node unlike the held-out ones.
+    ratio = _share(split) / stage.shares[number]
+    aspects = tested.aspects.copy()
+    aspects[:, LABELS_NEARBY] += np.log(ratio if blind else max(ratio, _FEWEST))
+    earlier = replace(tested, aspects=aspects)
+    among = question.sampling.among
+    return Run(fitter, split, fitted, prediction, n_jobs, among, earlier=earlier), stage
+
+
+def _suited(stages: list[Stage], number: int, known: Task, has_features: bool) -> Stage:
+    """The one that saw the nearest share of labels, unless the features say more than these do."""
     *some, none = stages
     if not (some and len(known)):
         return none
-    share = len(known) / known.n_nodes
-    if has_features and len(known) < len(known.names) / 2 and share < some[-1].shares[number] / 2:
-        return none  # so few labels say less than the features do
+    share, sizes = len(known) / known.n_nodes, abs(some[0].tested[number].task.known).sum(axis=0)
+    # Labels that spread would drown the classes that have none.
+    partial = sizes[~known.known.any(axis=0)].sum() > _MOST_UNLABELLED * sizes.sum()
+    if has_features and partial:
+        return none
     return min(some, key=lambda stage: abs(np.log(stage.shares[number] / share)))
+
+
+def _blur(prediction: Prediction, thresholds: Floats, familiarity: Floats) -> None:
+    """A tag is in doubt near its threshold. Moving towards that changes no node's tags."""
+    scores, rows = prediction.scores, np.flatnonzero(prediction.reached & (familiarity < 1))
+    scores[rows] = thresholds + familiarity[rows, np.newaxis] * (scores[rows] - thresholds)
+
+
+def _share(split: Split) -> float:
+    return max(len(split.labels.shown), 1) / split.task.n_nodes
 
 
 def _stage(result: BaseResult) -> Stage:
     runs = result._call.runs
-    shares = [max(len(run.split.labels.shown), 0.5) / len(run.data) for run in runs]
+    shares = [_share(run.split) for run in runs]
     fitted, tested = [run.fitted for run in runs if run.fitted], [run.tested for run in runs]
     return Stage(shares, fitted, [*map(_anonymous, tested)], result._kept())
 

@@ -26,7 +26,7 @@ _SHRINKAGE = 0.02
 
 
 def discriminant(view: View) -> Iterator[Evidence]:
-    """Without a shown positive it rests on the degree and the features, as it was taught."""
+    """As far as fewer positives are shown than taught it, it rests on the degree and features."""
     data = view.data
     X, covariance = data.graph.remember(_described, lambda: _described(data))
     portable = slice(data.spectral.shape[1], None)
@@ -36,10 +36,11 @@ def discriminant(view: View) -> Iterator[Evidence]:
         return np.linalg.solve(covariance[columns, columns], typical).astype(np.float32)
 
     with one_core():
-        if len(view.shown):
-            values = X @ direction(view.shown, slice(None))
-        else:
-            values = X[:, portable] @ view.trained("discriminant", lambda t: direction(t, portable))
+        n_taught, learned = view.trained("discriminant", lambda t: (len(t), direction(t, portable)))
+        share = min(len(view.shown) / n_taught, 1)
+        values = share * (X @ direction(view.shown, slice(None))) if share else 0
+        if share < 1:
+            values = values + (1 - share) * (X[:, portable] @ learned)
     basis = "edges and features" if data.features else "edges"
     yield Evidence("a linear discriminant", basis, values[:, np.newaxis], votes=True)
 

@@ -16,6 +16,8 @@ WORTH_MENTIONING = 0.05
 _PLAIN_GAP = 0.3
 # A node is unlike the labels if it is less like them than all but this share of them are.
 _TAIL = 0.02
+# Nothing is promised for a node that is less like those that a model was fitted on.
+_FAMILIAR = 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +33,8 @@ class Standing:
     #: The shares of the open nodes that are like no held-out label; and that are also unsure.
     unlike: float
     novel: float
+    #: Whether the held-out labels come from the graph that a model was fitted on.
+    borrowed: bool
 
     @classmethod
     def of(cls, run: Run) -> Self:
@@ -46,8 +50,12 @@ class Standing:
             vouched, vouching = is_open & (odds <= limit), held <= limit
             unlike = 1 - vouched.sum() / is_open.sum()
             novel = float(np.mean((beyond & ~vouched)[is_open]))
-        weights = _worth(own * shift.weights(tested.aspects))
-        return cls(tested, shift, _worth(own), weights, vouched, vouching, float(unlike), novel)
+        if run.earlier and is_open.any():
+            vouched = vouched & (run.data.familiarity()[0] >= _FAMILIAR)
+            unlike = 1 - vouched.sum() / is_open.sum()
+        weights, borrowed = _worth(own * shift.weights(tested.aspects)), bool(run.earlier)
+        shares = float(unlike), novel
+        return cls(tested, shift, _worth(own), weights, vouched, vouching, *shares, borrowed)
 
     def weights_of(self, some: Mask) -> Floats:
         return _worth(self.weights[some])
@@ -62,6 +70,11 @@ class Standing:
     @property
     def notes(self) -> list[str]:
         notes = []
+        if self.borrowed:
+            return [
+                f"{self.unlike:.0%} of the predicted nodes are like none that the model was tested "
+                "on. Label some of them, and fit a new model."
+            ] * (self.unlike >= WORTH_MENTIONING)
         if self.differences:
             notes.append(
                 "The known nodes are no random sample: compared with the others, they "
