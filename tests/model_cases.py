@@ -22,7 +22,7 @@ TEAMS, TAGS = ["blue", "green", "red"], ["early", "senior"]
 
 @dataclass(frozen=True)
 class World:
-    """Three teams, which the edges and each of the columns hint at."""
+    """Circles of ten nodes, each in one of three teams, which all the columns hint at."""
 
     G: nx.Graph
     table: pd.DataFrame
@@ -32,20 +32,21 @@ class World:
 
     @classmethod
     def drawn(cls, n, seed):
-        rng, team = np.random.default_rng(seed), np.arange(n) % 3
-        linked = rng.random((n, n)) < np.where(team[:, np.newaxis] == team, 12, 1.5) / n
+        rng, circle = np.random.default_rng(seed), np.arange(n) % (3 * (n // 30))
+        linked = rng.random((n, n)) < np.where(circle[:, np.newaxis] == circle, 0.5, 1 / n)
+        team = circle % 3
         G = nx.from_numpy_array(np.triu(linked, 1), edge_attr=None)
-        nx.add_path(G, np.argsort(team + rng.random(n)).tolist())
+        nx.add_path(G, np.argsort(circle + rng.random(n)).tolist())
         G = nx.relabel_nodes(G, lambda node: f"user{node}")
 
         def hint(share, k=3):
             return np.where(rng.random(n) < share, team, rng.integers(k, size=n))
 
         words = np.array(["sail", "ride", "climb", "walk", "swim", "read", "cook", "sing", "row"])
-        age = (35 + 6 * team + rng.normal(0, 7, n)).round(1)
+        age = (35 + 6 * team + rng.normal(0, 5, n)).round(1)
         columns = {
             "age": age,
-            "city": np.array(["Oslo", "Lima", "Pune"])[hint(0.3)],
+            "city": np.array(["Oslo", "Lima", "Pune"])[hint(0.4)],
             "note": [*map(" ".join, words[np.array([hint(0.1, 9) for _ in range(4)]).T])],
         }
         amount = (5 * team + age / 5 + rng.normal(size=n)).round(3)

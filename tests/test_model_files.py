@@ -3,7 +3,7 @@
 import json
 import pickle
 import zipfile
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import Enum
 from io import BytesIO
 from pathlib import Path
@@ -61,7 +61,7 @@ def test_a_released_model_gives_its_old_answers(case):
 def test_a_later_source_and_a_later_field_change_no_answer(monkeypatch):
     @dataclass(frozen=True)
     class Renamed(Layer):
-        later: list = field(default_factory=list)
+        later: int = 0
 
     def gather(view):
         raise AssertionError("the model does not name this source")

@@ -69,12 +69,15 @@ class Standing:
 
     @property
     def notes(self) -> list[str]:
-        notes = []
         if self.borrowed:
-            return [
+            notes = [
+                "These figures come from the graph that the model was fitted on. On another graph "
+                "they may be too hopeful.",
                 f"{self.unlike:.0%} of the predicted nodes are like none that the model was tested "
-                "on. Label some of them, and fit a new model."
-            ] * (self.unlike >= WORTH_MENTIONING)
+                "on. Label some of them, and fit a new model.",
+            ]
+            return notes[: 1 + (self.unlike >= WORTH_MENTIONING)]
+        notes = []
         if self.differences:
             notes.append(
                 "The known nodes are no random sample: compared with the others, they "
