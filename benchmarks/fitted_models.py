@@ -1,5 +1,6 @@
 """What a fitted model loses against a refit, how it transfers, and what it costs."""
 
+import math
 import subprocess
 import sys
 import tempfile
@@ -53,13 +54,16 @@ def score(result, truth, nodes):
 
 
 def new_nodes(args):
-    """The model and the refit get the same labels, and are scored on the tenth that came later."""
-    columns = "`predict` (%)", "Refit (%)", "Difference", "Difference in AUC"
-    heading(f"A tenth of the nodes arrive later; {args.draws} draws", "", *columns)
+    """The model and the refit get the same labels, and are scored on the tenth that came later.
+
+    A small graph is drawn more often, so that about as many new nodes are scored on each.
+    """
+    columns = "Draws", "`predict` (%)", "Refit (%)", "Difference", "Difference in AUC"
+    heading("A tenth of the nodes arrive later", "", *columns)
     gaps = []
     for data in (load(args.data, name) for name in args.sets):
         found = []
-        for seed in range(args.draws):
+        for seed in range(math.ceil(args.scored / (0.1 * len(data.truth)))):
             first, old, known = before(data, 0.9, seed)
             new = np.setdiff1d(np.flatnonzero(data.truth >= 0), old)
             calls = first.model.predict, ad.propagate
@@ -68,27 +72,23 @@ def new_nodes(args):
         ours, refit = 100 * np.mean(found, axis=0)
         gaps.append(ours[0] - refit[0])
         area = "-" if np.isnan(ours[1]) else f"{ours[1] - refit[1]:+.2f}"
-        row(data.name, f"{ours[0]:.2f}", f"{refit[0]:.2f}", f"{gaps[-1]:+.2f}", area)
-    row("Mean", "", "", f"{np.mean(gaps):+.2f}", "")
+        row(data.name, len(found), f"{ours[0]:.2f}", f"{refit[0]:.2f}", f"{gaps[-1]:+.2f}", area)
+    row("Mean", "", "", "", f"{np.mean(gaps):+.2f}", "")
 
 
 def old_answers(args):
     columns = "Largest change of a score on the same graph", "`predict` (%)", "Refit (%)"
     heading("Unlabelled old nodes whose class changes when 1% more nodes arrive", "", *columns)
     for data in (load(args.data, name) for name in args.sets):
-        found = []
-        for seed in range(args.draws):
-            first, old, known = before(data, 1 / 1.01, seed)
-            W, x, _ = part(data, old)
-            own = {int(old.searchsorted(node)): name for node, name in known.items()}
-            again = first.model.predict(W, own, features=x, n_jobs=1)
-            calls = first.model.predict, ad.propagate
-            results = (call(data.adjacency, known, features=data.x, n_jobs=1) for call in calls)
-            changed = (predicted(result)[old] != predicted(first) for result in results)
-            shares = [100 * np.mean(change[~first.labelled]) for change in changed]
-            found.append([abs(again.scores - first.scores).max(), *shares])
-        shares = np.mean(found, axis=0)[1:]
-        row(data.name, f"{np.max(found, axis=0)[0]:g}", *(f"{share:.2f}" for share in shares))
+        first, old, known = before(data, 1 / 1.01, 0)
+        W, x, _ = part(data, old)
+        own = {int(old.searchsorted(node)): name for node, name in known.items()}
+        again = first.model.predict(W, own, features=x, n_jobs=1)
+        calls = first.model.predict, ad.propagate
+        results = (call(data.adjacency, known, features=data.x, n_jobs=1) for call in calls)
+        changed = (predicted(result)[old] != predicted(first) for result in results)
+        shares = (f"{100 * np.mean(change[~first.labelled]):.2f}" for change in changed)
+        row(data.name, f"{abs(again.scores - first.scores).max():g}", *shares)
 
 
 def features_alone(x, truth, other_x, other_truth):
@@ -145,9 +145,9 @@ def command_line(args):
     data = load(args.data, "cora")
     with tempfile.TemporaryDirectory() as folder:
 
-        def command(*words):
-            files = "edges.csv --labels known.csv --features words.npz -o out.csv".split()
-            line = [sys.executable, "-m", "nx_anisodiff", words[0], *words[1:2], *files, *words[2:]]
+        def command(start, flags):
+            words = f"{start} edges.csv --labels known.csv --features words.npz -o out.csv {flags}"
+            line = [sys.executable, "-m", "nx_anisodiff", *words.split()]
             subprocess.run(line, cwd=folder, check=True, capture_output=True)
 
         tables = {
@@ -157,11 +157,11 @@ def command_line(args):
         for name, (header, rows) in tables.items():
             np.savetxt(Path(folder, name), rows, "%d", ",", header=header, comments="")
         sparse.save_npz(Path(folder, "words.npz"), data.x)
-        command("propagate", "--save=cora.anisodiff")
-        for title, flags in ("With the summary", []), ("`--quiet`", ["--quiet"]):
+        command("propagate", "--save cora.anisodiff")
+        for title, flags in ("With the summary", ""), ("`--quiet`", "--quiet"):
             ours, fresh = race(
-                partial(command, "predict", "cora.anisodiff", *flags),
-                partial(command, "propagate", *flags),
+                partial(command, "predict cora.anisodiff", flags),
+                partial(command, "propagate", flags),
                 repeats=3,
             )
             row(title, f"{ours:.2f}", f"{fresh:.2f}", f"{ours / fresh:.2f}")
@@ -173,7 +173,7 @@ def main():
     options = parser(__doc__)
     options.add_argument("--parts", nargs="+", choices=parts, default=parts)
     options.add_argument("--sets", nargs="+", default=GROWING.split())
-    options.add_argument("--draws", type=int, default=3)
+    options.add_argument("--scored", type=int, default=1400, help="new nodes on each graph")
     args = options.parse_args()
     warnings.simplefilter("ignore")
     for name in args.parts:

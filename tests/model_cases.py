@@ -69,12 +69,13 @@ class World:
 
 
 def fit(case, world, n_known, **options):
-    arguments = {"features": world.table, "attribute": None} | world.given(case, n_known) | options
+    arguments = {"features": world.table, "attribute": None, "n_jobs": 1}
+    arguments |= world.given(case, n_known) | options
     return getattr(ad, case.split("_")[0])(world.G, arguments.pop("known"), **arguments)
 
 
 def predict(model, case, world, n_known, **changes):
-    arguments = {"G": world.G, "features": world.table, "attribute": None}
+    arguments = {"G": world.G, "features": world.table, "attribute": None, "n_jobs": 1}
     return model.predict(**arguments | world.given(case, n_known) | changes)
 
 
@@ -86,13 +87,19 @@ def numbers_of(result):
 
 def released_answers(case, folder=RELEASED):
     """What a stored model says of the stored graph, by the case and the number of known nodes."""
-    call, model = json.loads((folder / "calls.json").read_text())[case], folder / f"{case}.anisodiff"
+    call, model = (
+        json.loads((folder / "calls.json").read_text())[case],
+        folder / f"{case}.anisodiff",
+    )
     nodes = pd.read_csv(folder / "nodes.csv", index_col="node")
     edges = pd.read_csv(folder / call["edges"])
     kind = nx.DiGraph if call["directed"] else nx.Graph
-    G, answers = nx.from_pandas_edgelist(edges, edge_attr=call["edge_columns"], create_using=kind), {}
+    G, answers = (
+        nx.from_pandas_edgelist(edges, edge_attr=call["edge_columns"], create_using=kind),
+        {},
+    )
     for n_known in call["n_known"]:
         given = {name: nodes[column][:n_known] for name, column in call["given"].items() if n_known}
         given |= {name: nodes[columns] for name, columns in call["whole"].items()}
-        answers[f"{case} {n_known}"] = numbers_of(ad.load(model).predict(G, **given))
+        answers[f"{case} {n_known}"] = numbers_of(ad.load(model).predict(G, **given, n_jobs=1))
     return answers

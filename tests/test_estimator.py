@@ -86,6 +86,21 @@ def test_more_accurate_than_label_spreading_on_digits():
     assert np.mean(ours == truth) > np.mean(theirs == truth)
 
 
+@pytest.mark.parametrize("n_known", [100, 200])
+def test_one_telling_column_among_noise_is_found_for_new_rows_too(n_known):
+    X = np.random.default_rng(0).normal(size=(500, 30))
+    truth = (X[:, 0] > 0).astype(int)
+    y = np.where(np.arange(200) < n_known, truth[:200], -1)
+    model = DiffusionClassifier(n_jobs=1).fit(X[:200], y)
+    assert np.mean(model.transduction_ == truth[:200]) > 0.96
+    assert model.score(X[200:], truth[200:]) > 0.93
+    assert DiffusionClassifier("laplace").fit(X[:200], y).score(X[200:], truth[200:]) < 0.8
+    # A row's answer does not depend on the rows that come with it.
+    np.testing.assert_allclose(
+        model.predict_proba(X[-1:])[0], model.predict_proba(X[200:])[-1], atol=1e-3
+    )
+
+
 def test_pipeline_grid_search_and_pickle(moons):
     X, y, truth = moons
     grid = {
@@ -238,8 +253,11 @@ def test_unknown_points_help_the_regressor_along_a_roll(roll, method):
 def test_the_default_regressor_learns_from_the_coordinates():
     X, truth = make_friedman1(300, random_state=0)
     y = np.where(np.arange(len(X)) < 120, truth, np.nan)
-    learned, harmonic = (DiffusionRegressor(m).fit(X, y).transduction_ for m in ("auto", "laplace"))
-    assert r2_score(truth[120:], learned[120:]) > r2_score(truth[120:], harmonic[120:]) + 0.15
+    models = [DiffusionRegressor(method).fit(X, y) for method in ("auto", "laplace")]
+    learned, harmonic = (r2_score(truth[120:], model.transduction_[120:]) for model in models)
+    assert learned > harmonic + 0.15
+    learned, harmonic = (model.score(*make_friedman1(200, random_state=1)) for model in models)
+    assert learned > harmonic + 0.15
 
 
 def test_regressor_is_regress_on_the_knn_graph_and_takes_distances(roll):
