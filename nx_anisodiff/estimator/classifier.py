@@ -27,7 +27,8 @@ class DiffusionClassifier(ClassifierMixin, GraphEstimator):
     Parameters
     ----------
     method : str, default="auto"
-        Any method of `propagate`.
+        Any method of `propagate`. "auto" and "stack" learn from the columns of `X` as well as from
+        the graph.
     n_neighbors : int, default=10
         Neighbours per point, in the graph and when predicting for new points.
     metric : {"euclidean", "cosine", "precomputed"}, default="euclidean"
@@ -109,16 +110,26 @@ class DiffusionClassifier(ClassifierMixin, GraphEstimator):
         -------
         self
 
+        Raises
+        ------
+        AnisodiffError
+            If a parameter cannot be used, `X` has a gap or a text, or `y` has no label, has the
+            wrong length or looks continuous.
+
         Warns
         -----
         UnreachedWarning
             If some points have no path to a label in the graph.
+
+        Examples
+        --------
+        >>> X, y = [[0.0], [0.1], [0.2], [5.0], [5.1], [5.2]], ["low", -1, -1, -1, -1, "high"]
+        >>> DiffusionClassifier(n_neighbors=2).fit(X, y).classes_.tolist()
+        ['high', 'low']
         """
         X = self._start_fit(X, y, METHODS)
-        labels, options = (
-            _read_targets(y, X.shape[0]),
-            {"priors": self.priors, "balance": self.balance},
-        )
+        labels = _read_targets(y, X.shape[0])
+        options = {"priors": self.priors, "balance": self.balance}
         result = self._run(propagate, X, labels, METHODS[self.method], **options)
         self.n_iter_ = result.n_iter
         self.classes_ = _class_array(result.classes)
@@ -139,6 +150,19 @@ class DiffusionClassifier(ClassifierMixin, GraphEstimator):
         Returns
         -------
         ndarray of shape (n_queries,)
+
+        Raises
+        ------
+        AnisodiffError
+            If `X` has other columns than in `fit`, or a cell that is no finite number.
+        sklearn.exceptions.NotFittedError
+            If `fit` has not been called.
+
+        Examples
+        --------
+        >>> X, y = [[0.0], [0.1], [0.2], [5.0], [5.1], [5.2]], ["low", -1, -1, -1, -1, "high"]
+        >>> DiffusionClassifier(n_neighbors=2).fit(X, y).predict([[1.0], [4.0]]).tolist()
+        ['low', 'high']
         """
         # scikit-learn's metrics refuse an array that mixes text with numbers.
         return self._leading_classes(self._neighbor_scores(X), among_text=str(_UNLABELLED))
@@ -147,8 +171,9 @@ class DiffusionClassifier(ClassifierMixin, GraphEstimator):
         """The scores of new points.
 
         Under "auto" and "stack" they come from the fitted model, which reads a point's own
-        coordinates and the evidence at its nearest training points. Under a named method they are
-        the weighted mean of those points' scores.
+        coordinates and the evidence at its nearest training points. Under a named method, with
+        precomputed distances, or with five labels or fewer, they are the weighted mean of those
+        points' scores.
 
         Parameters
         ----------
@@ -158,6 +183,20 @@ class DiffusionClassifier(ClassifierMixin, GraphEstimator):
         -------
         ndarray of shape (n_queries, n_classes)
             A row sums to 1, and is uniform if no label reached any of the point's neighbours.
+
+        Raises
+        ------
+        AnisodiffError
+            If `X` has other columns than in `fit`, or a cell that is no finite number.
+        sklearn.exceptions.NotFittedError
+            If `fit` has not been called.
+
+        Examples
+        --------
+        >>> X, y = [[0.0], [0.1], [0.2], [5.0], [5.1], [5.2]], [0, -1, -1, -1, -1, 1]
+        >>> model = DiffusionClassifier("laplace", n_neighbors=2).fit(X, y)
+        >>> model.predict_proba([[1.0]]).round(2).tolist()
+        [[1.0, 0.0]]
         """
         return _uniform_where_zero(self._neighbor_scores(X))
 
@@ -174,6 +213,17 @@ class DiffusionClassifier(ClassifierMixin, GraphEstimator):
         Returns
         -------
         float
+
+        Raises
+        ------
+        AnisodiffError
+            If `y` has no label, or `y` or `sample_weight` has the wrong length.
+
+        Examples
+        --------
+        >>> X, y = [[0.0], [0.1], [0.2], [5.0], [5.1], [5.2]], [0, -1, -1, -1, -1, 1]
+        >>> DiffusionClassifier(n_neighbors=2).fit(X, y).score([[1.0], [2.0], [4.0]], [0, -1, 0])
+        0.5
         """
         predicted = self.predict(X).tolist()
         truth = _read_targets(y, len(predicted))

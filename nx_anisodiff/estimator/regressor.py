@@ -26,10 +26,20 @@ class DiffusionRegressor(MultiOutputMixin, RegressorMixin, GraphEstimator):
     Parameters
     ----------
     method : str, default="auto"
-        Any method of `regress`. "auto" and "stack" learn from the
-        coordinates as well as from the graph.
-    n_neighbors, metric, exponent, options, random_state, n_jobs
-        As for `DiffusionClassifier`.
+        Any method of `regress`. "auto" and "stack" learn from the columns of `X` as well as from
+        the graph.
+    n_neighbors : int, default=10
+        Neighbours per point, in the graph and when predicting for new points.
+    metric : {"euclidean", "cosine", "precomputed"}, default="euclidean"
+        As in `knn_graph`. With "precomputed", `X` holds distances to the training points.
+    exponent : float, default=4
+        How fast weights fall with distance, as in `knn_graph`.
+    options : mapping, optional
+        The method's own options, such as ``{"n_steps": 40}`` for "and".
+    random_state : int, RandomState or None, default=0
+        Seed of the approximate neighbour search and of the validation folds of "auto".
+    n_jobs : int, optional
+        The number of threads; all cores by default. It does not change the result.
 
     Attributes
     ----------
@@ -82,10 +92,22 @@ class DiffusionRegressor(MultiOutputMixin, RegressorMixin, GraphEstimator):
         -------
         self
 
+        Raises
+        ------
+        AnisodiffError
+            If a parameter cannot be used, `X` has a gap or a text, or `y` has the wrong length, an
+            output without any value, or a cell that is no finite number.
+
         Warns
         -----
         UnreachedWarning
             If some points have no path to a known value.
+
+        Examples
+        --------
+        >>> X, y = [[0.0], [0.1], [0.2], [5.0], [5.1], [5.2]], [10, None, None, None, None, 30]
+        >>> DiffusionRegressor(n_neighbors=2).fit(X, y).transduction_[[1, 4]].round(2).tolist()
+        [10.0, 30.0]
         """
         X = self._start_fit(X, y, NUMBER_METHODS)
         values, method = _read_targets(y, X.shape[0]), NUMBER_METHODS[self.method]
@@ -105,6 +127,19 @@ class DiffusionRegressor(MultiOutputMixin, RegressorMixin, GraphEstimator):
         Returns
         -------
         ndarray of shape (n_queries,) or (n_queries, n_outputs)
+
+        Raises
+        ------
+        AnisodiffError
+            If `X` has other columns than in `fit`, or a cell that is no finite number.
+        sklearn.exceptions.NotFittedError
+            If `fit` has not been called.
+
+        Examples
+        --------
+        >>> X, y = [[0.0], [0.1], [0.2], [5.0], [5.1], [5.2]], [10, None, None, None, None, 30]
+        >>> DiffusionRegressor(n_neighbors=2).fit(X, y).predict([[4.0]]).round(2).tolist()
+        [30.0]
         """
         check_is_fitted(self)
         table = self.transduction_.reshape(len(self.transduction_), -1)
@@ -131,6 +166,17 @@ class DiffusionRegressor(MultiOutputMixin, RegressorMixin, GraphEstimator):
         Returns
         -------
         float
+
+        Raises
+        ------
+        AnisodiffError
+            If `y` has no value, or `y` or `sample_weight` has the wrong shape.
+
+        Examples
+        --------
+        >>> X, y = [[0.0], [0.1], [0.2], [5.0], [5.1], [5.2]], [10, None, None, None, None, 30]
+        >>> round(DiffusionRegressor(n_neighbors=2).fit(X, y).score([[1.0], [4.0]], [10, 50]), 2)
+        0.5
         """
         predicted = self.predict(X)
         n = len(predicted)
