@@ -45,7 +45,7 @@ class Triangles:
         return self._summed(table)
 
     def diffused(self, edges: Edges, q: Floats, inverse_degree: Floats) -> Floats:
-        """½ Q + ½ P (Q + I) on each edge, made symmetric, where P = D⁻¹ (W∘Q) and `edges` hold W."""
+        """½ Q + ½ P (Q + I) on each edge, made symmetric, for P = D⁻¹ (W∘Q). `edges` hold W."""
         return self._summed(self._engine.diffusion_table(edges.forward, q, inverse_degree)) / 4
 
     def _summed(self, table: Floats) -> Floats:
