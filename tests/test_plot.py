@@ -254,3 +254,10 @@ def test_errors(ax, monkeypatch):
     ]:
         with pytest.raises(ad.AnisodiffError, match=message):
             draw()
+
+
+def test_a_result_without_labels_can_be_drawn(tmp_path):
+    G = nx.barbell_graph(5, 0)
+    result = ad.propagate(G, None, guesses={node: "ab"[node // 5] for node in G})
+    result.report().to_html(tmp_path / "page.html")
+    assert "data:image/png" in (tmp_path / "page.html").read_text()

@@ -103,7 +103,7 @@ class Nodes:
         rows = np.arange(n) if back_to_front is None else back_to_front
         # Areas, in square points.
         size = float(np.clip(2500 / n**0.7, 1, 110))
-        outlined = float(np.clip(30 * _LANDMARKS / n_given, size, max(1.6 * size, 30)))
+        outlined = float(np.clip(30 * _LANDMARKS / max(n_given, 1), size, max(1.6 * size, 30)))
         if self.background:
             size, outlined = 0.4 * size, 0.4 * outlined
 

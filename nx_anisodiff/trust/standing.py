@@ -87,7 +87,7 @@ class Standing:
         if self.unlike >= WORTH_MENTIONING:
             notes.append(
                 f"The labels are too clustered to tell for {self.unlike:.0%} of the predicted "
-                "nodes, which are like none of the held-out ones. Label some nodes there."
+                "nodes, which are like none of the held-out ones. Label some of them if you can."
             )
         return notes
 
