@@ -58,6 +58,8 @@ class Split:
     keys: Floats
     #: Whether the held-out labels see the others as any node does. Not so in time, or in a crowd.
     plain: bool = True
+    #: The share of the `shown` labels that is left on the graph.
+    share: float = 1.0
 
     @classmethod
     def of(cls, data: Data, task: Task, n_folds: int, sampling: Sampling) -> Self:
@@ -104,14 +106,24 @@ class Split:
         """The split of what this fold may see, as if no other label had ever been given."""
         kept, shown = self.taught[number], self.shown & self.shown[number]
         masks, rest = (self.taught[:, kept], shown[:, kept]), (self.weights[kept], self.keys[kept])
-        return type(self)(self.task.subset(kept), self.fold[kept], *masks, *rest, self.plain)
+        task, fold = self.task.subset(kept), self.fold[kept]
+        return type(self)(task, fold, *masks, *rest, self.plain, self.share)
 
     def thinned(self, share: float) -> Self:
-        """The same, with only a share of the labels left on the graph."""
-        return replace(self, shown=self.shown & (self.keys < share))
+        """The same, with only a share of the labels left on the graph.
+
+        The held-out labels can then say no more of those few than all the folds together show.
+        """
+        worth = min(1, share * (len(self.taught) - 1)) or 1
+        return replace(self, share=share, weights=worth * self.weights)
 
     def _labels(self, row: int) -> Labels:
-        return Labels(self.task.subset(self.taught[row]), self.task.subset(self.shown[row]))
+        taught, shown = self.task.subset(self.taught[row]), self.task.subset(self.shown[row])
+        if self.share < 1:
+            # Each fold draws its own, or else a fit would learn where a few labels happen to lie.
+            keys = node_keys(shown.rows, int(taught.rows.sum()))
+            shown = shown.subset(_some_of_each(shown.strata, keys, self.share))
+        return Labels(taught, shown)
 
     def _spaced(self, graph: Graph, crowded: float) -> Self:
         """Take the labels beside the hidden ones off the graph too, as far as they are `crowded`.
@@ -173,6 +185,13 @@ def _at_random(strata: Ints, leaders: Ints, n_folds: int, seed: int) -> Ints:
     rank[order] = np.arange(len(order)) - (sizes.cumsum() - sizes)[strata[order]]
     fold = (rank * n_folds // sizes[strata] + strata) % n_folds
     return np.where(sizes[strata] > 1, fold, NEVER_HIDDEN)[which]
+
+
+def _some_of_each(strata: Ints, keys: Floats, share: float) -> Ints:
+    """The places of a share of each stratum, and of at least one unless the share is 0."""
+    order, sizes = np.lexsort((keys, strata)), np.bincount(strata)
+    rank = np.arange(len(order)) - (sizes.cumsum() - sizes)[strata[order]]
+    return np.sort(order[rank < np.maximum((share * sizes).round(), share > 0)[strata[order]]])
 
 
 def _in_time(times: Floats, leaders: Ints, n_folds: int) -> Ints:

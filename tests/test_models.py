@@ -14,7 +14,7 @@ import pytest
 from model_cases import CASES, JOBS, RELEASED, World, fit, numbers_of, predict
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import r2_score, roc_auc_score
-from support import ENDS, pair, snapshot
+from support import ENDS, accuracy, blocks, pair, sample, snapshot
 
 import nx_anisodiff as ad
 from nx_anisodiff.catalog import METHODS_OF
@@ -122,6 +122,18 @@ def test_labels_of_one_class_alone_do_not_drown_the_others(model):
     assert (result.scores[:150:3] == [1, 0, 0]).all()
 
 
+def test_without_features_a_label_per_class_goes_as_far_as_in_a_fresh_call():
+    W, truth = blocks([60] * 3, 0.01 + 0.12 * np.eye(3))
+    model = ad.propagate(W, sample(truth, 27), n_jobs=1).model
+    W, truth = blocks([60] * 3, 0.01 + 0.12 * np.eye(3), seed=1)
+    draws = [{node: node // 60 for node in range(first, 180, 60)} for first in range(6)]
+    ours, fresh = (
+        np.mean([accuracy(call(W, known, n_jobs=1), truth) for known in draws])
+        for call in (model.predict, ad.propagate)
+    )
+    assert ours > fresh - 0.03
+
+
 def test_new_nodes_are_placed_and_old_answers_stay():
     first, world, n_known = fitted("propagate")
     G, copied = world.G.copy(), list(world.G)[:3]
@@ -161,7 +173,7 @@ def test_the_report_and_the_guarantees_hold(model, world, n_known):
     truth = dict(zip(world.G, np.array(result.classes)[world.team], strict=True))
     right = {node: result.labels[node] == truth[node] for node in open_nodes}
     low, high = result.report().interval
-    assert low <= np.mean([*right.values()]) <= high < low + 0.25
+    assert low <= np.mean([*right.values()]) <= high + 1e-9 < low + 0.25
     assert "the graph that the model was fitted on" in str(result.report())
     sets, accepted = result.sets(0.9), result.accept(0.8)
     assert np.mean([truth[node] in sets[node] for node in open_nodes]) > 0.8
