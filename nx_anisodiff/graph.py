@@ -16,7 +16,7 @@ from .errors import AnisodiffError
 from .linalg.edge_work import EdgeWork
 from .linalg.edges import Edges
 from .linalg.engine import Engine
-from .linalg.matrices import Csr, Floats, Ints, Mask, divide, reduce_rows
+from .linalg.matrices import Csr, Floats, Ints, Mask, divide, entry_rows, plain_arrays, reduce_rows
 from .linalg.triangles import Triangles
 from .operators import GroundedLaplacian, Operator
 
@@ -57,7 +57,7 @@ class Graph:
 
     def reweighted(self, weights: Csr) -> "Graph":
         """The same nodes with other edges."""
-        return Graph(self.nodes, weights, self.engine, self.unit, seed=self.seed)
+        return Graph(self.nodes, plain_arrays(weights), self.engine, self.unit, seed=self.seed)
 
     def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Keep something that follows from the edges alone, for the next run on this graph."""
@@ -133,6 +133,20 @@ class Graph:
     @cached_property
     def triangles(self) -> Triangles:
         return Triangles(self.engine, self.edges)
+
+    def edges_among(self, nodes: Mask) -> Ints:
+        """A row with the two ends of each edge between these nodes."""
+        tails, heads = entry_rows(self.weights), self.weights.indices
+        inside = (tails < heads) & nodes[tails] & nodes[heads]
+        return np.column_stack([tails[inside], heads[inside]])
+
+    def shared_neighbors(self) -> tuple[Floats, Floats]:
+        """For the `edges`: twice the number of neighbours that the ends share, and the weight."""
+        ones = np.ones(len(self.edges))
+        return self.triangles.sums(ones, ones, ones), self.edges.weights
+
+    def triangles_per_node(self) -> Floats:
+        return self.edges.totals(self.shared_neighbors()[0]) / 4
 
     def edge_work(self, triangles: bool) -> EdgeWork:
         """For formulas on the edges. A cluster must know beforehand if they read `triangles`."""

@@ -1,6 +1,6 @@
 """Read all the arguments of a call into the data, the tasks and the sampling."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -42,14 +42,21 @@ def read_question(
         among[window] = True if sampling.among is None else sampling.among[window]
         sampling = sampling._replace(among=among)
 
-    without, notes = known.columns | guessed | named, []
+    without = known.columns | guessed | named
     leaks = {} if like else reading.leaks(known.tasks, without, sampling.among)
+    notes = warn_of_leaks(leaks)
+    data = reading.data(
+        arguments["seed"], frozenset() if like else without | {*leaks}, guesses, schema
+    )
+    return Question(data, known, sampling, window, notes)
+
+
+def warn_of_leaks(leaks: Mapping[Hashable, str]) -> list[str]:
+    """Warn once for each reason why columns are left out, and return those words."""
+    notes = []
     for why in dict.fromkeys(leaks.values()):
         names = [name for name in leaks if leaks[name] == why]
         listed = ", ".join(map(repr, names[:8])) + f" and {len(names) - 8} more" * (len(names) > 8)
         notes.append(f"Left out of the features, as each {why}: column {listed}.")
         warn(notes[-1])
-    data = reading.data(
-        arguments["seed"], frozenset() if like else without | {*leaks}, guesses, schema
-    )
-    return Question(data, known, sampling, window, notes)
+    return notes

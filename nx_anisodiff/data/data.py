@@ -1,6 +1,6 @@
 """A graph with its features, and all that follows from them without any label."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -8,10 +8,9 @@ from itertools import compress
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy import sparse
 
 from ..graph import Graph
-from ..linalg.matrices import Floats, Ints, Mask, reduce_rows, unit_rows, with_data
+from ..linalg.matrices import Floats, Ints, Mask, unit_rows
 from ..linalg.subspace import orthonormal
 from ..linalg.threads import one_core
 from ..operators import Operator
@@ -122,17 +121,15 @@ class Data:
         """A number for each node, which a few that have just the same features share."""
         if not self.features:
             return None
-        matrix, present = self.features.matrix, self.features.table.present
-        if sparse.issparse(matrix):
-            sums = reduce_rows(
-                np.add, with_data(matrix, matrix.data * np.cos(1.0 + matrix.indices))
-            )
-        else:  # unlike BLAS, einsum rounds equal rows equally wherever they lie
-            sums = np.einsum("ij,j->i", matrix, np.cos(1.0 + np.arange(matrix.shape[1])))
+        sums, present = self.features.fingerprints(), self.features.table.present
         _, which, sizes = np.unique(sums, return_inverse=True, return_counts=True)
         twins = len(sizes) + np.arange(len(self))
         twins[present] = np.where(sizes[which] <= len(self) / 20, which, twins[present])
         return twins
+
+    def node_by_node(self, answer: Callable[[Any], Floats], evidence: Iterable[Any]) -> Floats:
+        """``answer(evidence)``. A cluster answers for each range of nodes where it lies."""
+        return answer(evidence)
 
     def fitted(self, name: str, compute: Callable[[], Any]) -> Any:
         """Something that is measured on the first graph, and taken over on any other."""

@@ -1,6 +1,6 @@
 """Node features on a graph: their embedding, its smoothed form, and the edges that they add."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -14,13 +14,14 @@ from ..linalg.matrices import (
     Floats,
     Ints,
     Mask,
+    by_rows,
     divide,
     membership,
-    plain_arrays,
+    reduce_rows,
     unit_rows,
+    with_data,
 )
 from ..neighbors import nearest, neighbor_weights
-from ..operators import Operator
 from .columns import Column, encode, fit_columns
 from .embedding import Embedder, Embedding
 
@@ -28,7 +29,7 @@ N_NEIGHBORS = 15
 _SMOOTHING, _SMOOTHING_STEPS = 0.8, 10
 # Where the true neighbours are hard to find, they are hardly closer than those found in so many
 # cells.
-_QUICK_SEARCH = 14
+QUICK_SEARCH = 14
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,6 +119,21 @@ class Features:
         return self.encoder.names(self.encoder.embedder.measurements.columns)
 
     @cached_property
+    def words(self) -> Csr:
+        """The columns of counts, weighed and whole, for all the nodes."""
+        assert self.encoder.embedder.counts
+        return self.table.placed(self.encoder.embedder.counts.weighted(self.matrix))
+
+    def fingerprints(self) -> Floats:
+        """A number for each present node, which those with the same features share."""
+        matrix = self.matrix
+        if sparse.issparse(matrix):
+            terms = matrix.data * np.cos(1.0 + matrix.indices)
+            return reduce_rows(np.add, with_data(matrix, terms))
+        # Unlike BLAS, einsum rounds equal rows equally wherever they lie.
+        return np.einsum("ij,j->i", matrix, np.cos(1.0 + np.arange(matrix.shape[1])))
+
+    @cached_property
     def smoothed(self) -> Embedding:
         """A mean of the features nearby: Z ← 0.8 Ŝ Z + 0.2 Z₀, with Ŝ normalised from W + I."""
         own, weights = self.own, self.graph.weights
@@ -125,20 +141,21 @@ class Features:
             return own
         looped = weights / weights.data.mean() + sparse.eye_array(len(own.rows), format="csr")
         root = looped.sum(axis=1) ** -0.5
-        S = Operator(self.graph.engine, np.float32, looped, root, root)
+        S = replace(self.graph.S, dtype=np.float32, weights=looped, left=root, right=root)
         mass = S.spread(own.known[:, np.newaxis], _SMOOTHING, _SMOOTHING_STEPS)
         mass[mass < 1e-20] = 0
         mean = divide(S.spread(own.rows, _SMOOTHING, _SMOOTHING_STEPS), mass)
-        return own._replace(rows=unit_rows(mean) if own.directional else mean, known=mass[:, 0] > 0)
+        rows = by_rows(mean, unit_rows) if own.directional else mean
+        return own._replace(rows=rows, known=mass[:, 0] > 0)
 
-    def fused_graph(self, max_probes: float = _QUICK_SEARCH) -> Graph:
+    def fused_graph(self, max_probes: float = QUICK_SEARCH) -> Graph:
         """W / ΣW + K / ΣK, where K joins each node that has features to those most like it."""
 
         def fuse() -> Graph:
             W, K = self.graph.weights, self._neighbor_weights(self.smoothed, max_probes)
             if not K.nnz:
                 return self.graph
-            return self.graph.reweighted(plain_arrays(W + K * (W.sum() / K.sum()) if W.nnz else K))
+            return self.graph.reweighted(W + K * (W.sum() / K.sum()) if W.nnz else K)
 
         return self.graph.remember((Features, max_probes), fuse)
 
@@ -147,16 +164,20 @@ class Features:
         """Each node joined to those whose own features are most like its own, and to no others."""
         if not self.graph.weights.nnz:
             return self.fused_graph()
-        return self.graph.reweighted(plain_arrays(self._neighbor_weights(self.own)))
+        return self.graph.reweighted(self._neighbor_weights(self.own))
 
-    def _neighbor_weights(self, embedding: Embedding, max_probes: float = _QUICK_SEARCH) -> Csr:
-        known, n = self.own.known, len(self.graph)
-        n_known = int(known.sum())
-        if n_known < 2 or not embedding.rows.any():
-            return Csr((n, n))
-        points = embedding.rows if known.all() else embedding.rows[known]
-        # On a small graph, a fixed k would join every node to most of the others.
-        k = min(N_NEIGHBORS, round(n_known**0.5))
-        found = nearest(points, k, seed=self.graph.seed, recall=0.9, max_probes=max_probes)
-        place = membership(np.where(known, known.cumsum() - 1, -1), n_known)
-        return (place @ neighbor_weights(*found, exponent=1) @ place.T).sorted_indices()
+    def _neighbor_weights(self, embedding: Embedding, max_probes: float = QUICK_SEARCH) -> Csr:
+        return similarities(embedding.rows, self.own.known, self.graph.seed, max_probes)
+
+
+def similarities(rows: Floats, known: Mask, seed: int, max_probes: float) -> Csr:
+    """Weights that join each of the `known` rows to those most like it."""
+    n, n_known = len(known), int(known.sum())
+    if n_known < 2 or not rows.any():
+        return Csr((n, n))
+    points = rows if known.all() else rows[known]
+    # On a small graph, a fixed k would join every node to most of the others.
+    k = min(N_NEIGHBORS, round(n_known**0.5))
+    found = nearest(points, k, seed=seed, recall=0.9, max_probes=max_probes)
+    place = membership(np.where(known, known.cumsum() - 1, -1), n_known)
+    return (place @ neighbor_weights(*found, exponent=1) @ place.T).sorted_indices()

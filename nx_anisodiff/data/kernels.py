@@ -26,10 +26,10 @@ def _could_be(graph: Graph) -> bool:
 
 def _close_pairs_agree(graph: Graph) -> bool:
     """The heavier an edge, the more neighbours its ends share, by three standard errors."""
-    ones = np.ones(len(graph.edges))
-    if graph.triangles.n_paths > PATHS_PER_EDGE * len(ones):
+    if graph.triangles.n_paths > PATHS_PER_EDGE * len(graph.edges):
         return True  # so dense that all pairs share most of their neighbours
-    shared, closeness = graph.triangles.sums(ones, ones, ones), np.log(graph.edges.weights)
+    shared, weights = graph.shared_neighbors()
+    closeness = np.log(weights)
     if not (np.ptp(shared) and np.ptp(closeness)):
         return bool(shared.any())
-    return bool(np.corrcoef(shared, closeness)[0, 1] > 3 / len(ones) ** 0.5)
+    return bool(np.corrcoef(shared, closeness)[0, 1] > 3 / len(shared) ** 0.5)

@@ -65,7 +65,7 @@ class Layer:
 
     def weights(self, graph: Graph, links: Links | None) -> Csr:
         if self.way == "neighbours of any weight":
-            return with_data(graph.weights, np.ones(graph.weights.nnz))
+            return with_data(graph.weights, np.ones_like(graph.weights.data))
         arcs = graph.weights if graph.arcs is None else graph.arcs
         if self.type is not None:
             assert links, "a model that knows types is refused a graph without them"

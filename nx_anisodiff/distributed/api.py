@@ -1,6 +1,6 @@
 """The distributed `propagate` and `rank`: read the edges, run a method, hand back a table."""
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, Literal
 
@@ -10,19 +10,21 @@ import pandas as pd
 from ..adapters.labels import to_classes
 from ..adapters.values import to_positives, to_weights
 from ..api.call import warn_of_gaps
-from ..data import Data
 from ..errors import AnisodiffError, import_extra
 from ..model import Prediction
-from ..options import check
+from ..options import Seed, check
 from ..predictor import Predictor
 from ..results.ranking import best_first, rank_columns
-from ..split import Split
+from ..split import Sampling, Split
 from ..tasks import Task
 from ..trust.run import Run
+from ..trust.warnings import doubt_accuracy
+from .data import ClusterData
 from .driver import ClusterGraph
 from .edges import EdgeTable
+from .features import FeatureTable
 
-Method = Literal["laplace", "lgc", "poisson", "iso", "al", "an", "ald", "and"]
+Method = Literal["auto", "stack", "laplace", "lgc", "poisson", "iso", "al", "an", "ald", "and"]
 RankMethod = Literal["pagerank"]
 
 _NODES_PER_PARTITION = 5_000_000
@@ -35,9 +37,11 @@ def propagate(
     labels: Any,
     *,
     method: Method = "lgc",
+    features: Any = None,
     weight: Hashable | None = "weight",
     priors: Mapping[Any, float] | None = None,
     balance: bool | None = None,
+    seed: int = 0,
     **options: Any,
 ) -> Any:
     """Predict the class of every node of an edge table, on the current Dask client's cluster.
@@ -49,11 +53,26 @@ def propagate(
         have gaps. Rows that join the same two nodes are summed, and self-loops are ignored.
     labels : mapping, pandas.Series or dask.dataframe.Series
         The known classes, by node id.
-    method : {"lgc", "laplace", "poisson", "iso", "al", "an", "ald", "and"}, default="lgc"
+    method : str, default="lgc"
+        ``"auto"``, the default of `nx_anisodiff.propagate`, and ``"stack"`` learn from the labels
+        what the edges and features say. The named methods are ``"lgc"``, ``"laplace"``,
+        ``"poisson"``, ``"iso"``, ``"al"``, ``"an"``, ``"ald"`` and ``"and"``.
+    features : dask.dataframe.DataFrame, optional
+        What describes the nodes, for ``"auto"`` and ``"stack"``: a table indexed by node id, which
+        may mix numbers, categories, booleans, dates, text and gaps. A node may have no row, and
+        one that has a row needs no edge. The table stays on the workers.
     weight : str or None, default="weight"
         The column of weights. With None, or without a column "weight", every row weighs 1.
-    priors, balance, **options
-        As in `nx_anisodiff.propagate`.
+    priors : mapping, optional
+        The expected share of the nodes in each class.
+    balance : bool, optional
+        Scale each class's scores so that their total matches its prior. By default ``"iso"``,
+        ``"al"``, ``"an"``, ``"ald"`` and ``"and"`` do, and the others do when given `priors`.
+    seed : int, default=0
+        For the validation folds of ``"auto"`` and ``"stack"``, and the embedding of `features`.
+    **options
+        The method's own, such as ``tol``, ``max_iter``, ``alpha`` or ``learner``, as in
+        `nx_anisodiff.propagate`.
 
     Returns
     -------
@@ -72,7 +91,20 @@ def propagate(
     UnreachedWarning
         If some nodes have no path to a label.
     ConvergenceWarning
-        If the solver stops short of its tolerance.
+        If a solver stops short of its tolerance.
+    AnisodiffWarning
+        If a column of `features` gives the labels away and is left out, or what was learned is no
+        better than a constant guess.
+
+    See Also
+    --------
+    nx_anisodiff.propagate : The same on one machine, with a report on how far to trust it.
+
+    Notes
+    -----
+    The calling process holds arrays with a row for each node and a column for each class, and
+    trains on a sample of the labelled nodes. If a worker is lost, Dask rebuilds what it held from
+    `edges` and `features`, which must therefore stay readable and unchanged.
 
     Examples
     --------
@@ -90,10 +122,18 @@ def propagate(
         raise AnisodiffError(
             f"solver={options['solver']!r} takes too many steps for a cluster. Use solver='cg'."
         )
+    check("seed", seed, Seed)
+    if features is not None and not predictor.method.learns:
+        raise AnisodiffError(
+            f"On a cluster, method={method!r} reads no features. Use method='auto', or drop them."
+        )
 
-    with _reading(edges, weight) as table:
+    described = None if features is None else FeatureTable(features)
+    with _reading(edges, weight, described.ids() if described else []) as table:
         known = to_classes(table, _computed(labels), priors)
-        prediction = _run(predictor, table, known)
+        graph = ClusterGraph.of(table, int(seed))
+        data = ClusterData(graph, described.on(graph, known) if described else None)
+        prediction = _run(predictor, data, known)
         return _published(table, _predictions(prediction, known.names))
 
 
@@ -149,23 +189,27 @@ def rank(
     predictor = Predictor.of("rank", method, options)
     with _reading(edges, weight) as table:
         known = to_positives(to_weights(table, _computed(positives), "positives"))
-        prediction = _run(predictor, table, known)
+        prediction = _run(predictor, ClusterData(ClusterGraph.of(table)), known)
         scores = prediction.scores[:, 0]
         order = best_first(scores, prediction.reached & ~known.labelled)
         return _published(table, rank_columns(scores, order))
 
 
-def _run(predictor: Predictor, table: EdgeTable, known: Task) -> Prediction:
-    fitter, split = predictor.on(Data(ClusterGraph(table)), known), Split.whole(known)
+def _run(predictor: Predictor, data: ClusterData, known: Task) -> Prediction:
+    fitter = predictor.on(data, known)
+    split = fitter.split(known, Sampling()) if predictor.method.learns else Split.whole(known)
     run = Run(fitter, split, *fitter(split), None)
     warn_of_gaps(run.prediction.reached, [run])
+    doubt_accuracy(run)
     return run.prediction
 
 
 @contextmanager
-def _reading(edges: Any, weight: Hashable | None) -> Iterator[EdgeTable]:
+def _reading(
+    edges: Any, weight: Hashable | None, more_nodes: Sequence[Any] = ()
+) -> Iterator[EdgeTable]:
     with import_extra("dask", "dask").config.set(_NO_SIZE_WARNING):
-        yield EdgeTable(_current_client(), edges, weight)
+        yield EdgeTable(_current_client(), edges, weight, more_nodes)
 
 
 def _computed(known: Any) -> Any:

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
-from uuid import uuid4
 
 import numpy as np
 
@@ -20,9 +19,8 @@ class ClusterEdgeWork:
     """Does what `EdgeWork` does, on a `Patch` beside each block of a `ClusterMatrix`."""
 
     def __init__(self, matrix: Any, triangles: bool) -> None:
-        self._matrix, self._client, blocks = matrix, matrix.client, matrix.blocks
-        holders = self._client.who_has(blocks)
-        self._homes = [list(holders.get(block.key, ())) or None for block in blocks]
+        self._matrix, self._client, blocks = matrix, matrix.homes.client, matrix.blocks
+        self._submit = matrix.homes.submit
         rims = self._find_rims() if triangles else [{} for _ in blocks]
         self._patches = Pieces(
             self._submit(i, Patch, blocks[i], *rim.values()) for i, rim in enumerate(rims)
@@ -55,8 +53,12 @@ class ClusterEdgeWork:
 
         return Pieces(piece(i, routes) for i, routes in enumerate(self._routes))
 
+    def gathered(self, formula: Callable[..., Any], *arguments: Any) -> list[Any]:
+        """What a formula gives on each patch, which must be small."""
+        return self._client.gather(list(self.apply(formula, *arguments)))
+
     def degree(self, q: Pieces) -> Floats:
-        return np.concatenate(self._client.gather(list(self.apply(Patch.own_degree, q))))
+        return np.concatenate(self.gathered(Patch.own_degree, q))
 
     def total(self, q: Pieces) -> float:
         return float(self.degree(q).sum() / 2)
@@ -76,13 +78,7 @@ class ClusterEdgeWork:
         for shift in range(1, len(blocks)):
             for i, rim in enumerate(rims):
                 j = (i + shift) % len(blocks)
-                links = self._submit(j, offer, blocks[j], touched[i][self._matrix.sizes[i] :])
+                links = self._submit(j, offer, blocks[j], touched[i][self._matrix.homes.sizes[i] :])
                 rim[j] = self._submit(i, closing, blocks[i], links)
             import_extra("distributed", "dask").wait([f for rim in rims for f in rim.values()])
         return rims
-
-    def _submit(self, i: int, task: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
-        """Run a task beside block `i`, or anywhere if its worker has been lost."""
-        key, home = f"{task.__name__}-{uuid4().hex}", self._homes[i]
-        where = {"workers": home, "allow_other_workers": bool(home)}
-        return self._client.submit(task, *arguments, key=key, **where, **options)

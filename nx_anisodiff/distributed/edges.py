@@ -1,6 +1,6 @@
 """Read a Dask DataFrame of edges in two passes: count the nodes, then sort the arcs into blocks."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -29,15 +29,21 @@ class Census(NamedTuple):
 
 
 class EdgeTable(Adapter):
-    """A graph whose edges stay on the cluster. Making one runs the first pass."""
+    """A graph whose edges stay on the cluster. Making one runs the first pass.
+
+    `more_nodes` are delayed arrays of ids, which need have no edge.
+    """
 
     nodes: Any
 
-    def __init__(self, client: Any, edges: Any, weight: Hashable | None) -> None:
+    def __init__(
+        self, client: Any, edges: Any, weight: Hashable | None, more_nodes: Sequence[Any] = ()
+    ) -> None:
         self.client, self._delayed = client, import_extra("dask", "dask").delayed
         columns = _columns(edges, weight)
         self._parts = edges[columns].to_delayed()
         counted = [self._delayed(_count)(part) for part in self._parts]
+        counted += [self._delayed(_count_ids)(ids) for ids in more_nodes]
         while len(counted) > 1:
             starts = range(0, len(counted), _MERGED_AT_ONCE)
             counted = [self._delayed(_merge)(counted[i : i + _MERGED_AT_ONCE]) for i in starts]
@@ -47,15 +53,16 @@ class EdgeTable(Adapter):
             raise AnisodiffError("The graph is empty: edges has no rows.")
         self.unit = weight_unit(lightest, heaviest) if heaviest else 1.0
 
-    def row_blocks(self) -> list[Any]:
-        """Start the second pass, and return a future `RowBlock` for each range of rows."""
+    def row_blocks(self) -> tuple[list[Any], list[int]]:
+        """Start the second pass: a future `RowBlock` for each range of rows, and the cuts."""
         dd, bounds = import_extra("dask.dataframe", "dask"), self._bounds()
         parts = [self._delayed(_arcs)(part, self._census, self.unit) for part in self._parts]
         meta = {"row": np.int32, "column": np.int32, "weight": np.float64}
         arcs = dd.from_delayed(parts, meta=meta).set_index("row", divisions=bounds)
         build = self._delayed(RowBlock.from_arcs)
         ranges = zip(arcs.to_delayed(), pairwise(bounds), strict=True)
-        return self.client.compute([build(part, *rows, len(self.nodes)) for part, rows in ranges])
+        blocks = [build(part, *rows, len(self.nodes)) for part, rows in ranges]
+        return self.client.compute(blocks), bounds
 
     def _bounds(self) -> list[int]:
         """Cut the rows into blocks of about equal work. Each further block adds to the traffic."""
@@ -129,6 +136,10 @@ def _count(part: Any) -> Census:
     ends, weights = _read(part)
     lightest = weights.min(where=weights > 0, initial=np.inf)
     return Census(*np.unique(ends, return_counts=True), lightest, weights.max(initial=0))
+
+
+def _count_ids(ids: Ints) -> Census:
+    return Census(*np.unique(ids, return_counts=True), np.inf, 0)
 
 
 def _merge(parts: list[Census]) -> Census:

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..graph import Graph
 from ..linalg.dispatch import fastest_engine
-from ..linalg.matrices import Csr, Floats, Ints, Mask, entry_rows, plain_arrays
+from ..linalg.matrices import Csr, Floats, Ints, Mask, entry_rows, every_so_often, plain_arrays
 from .blocks import RowBlock, worker_engine
 
 # The weights, the arrays of `Edges`, and some of the triangles.
@@ -60,6 +60,15 @@ class Patch(Graph):
 
     def own_degree(self, q: Floats) -> Floats:
         return self.edges.totals(self.edges.weights * q)[: self.n_own]
+
+    def own_triangles(self) -> Floats:
+        return self.triangles_per_node()[: self.n_own]
+
+    def some_shared_neighbors(self, most: int) -> tuple[Floats, Floats]:
+        """A sample of `shared_neighbors`. An edge belongs to the patch that owns its tail."""
+        own = every_so_often(np.flatnonzero(self.edges.tails < self.n_own), most)
+        shared, weights = self.shared_neighbors()
+        return shared[own], weights[own]
 
     def reweighted_block(self, q: Floats) -> RowBlock:
         return RowBlock(self.edges.matrix(self.edges.weights * q)[: self.n_own], self.touched)

@@ -1,5 +1,7 @@
 """Small helpers for CSR matrices, and the names of the array types used throughout."""
 
+from collections.abc import Callable
+from functools import singledispatch
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -12,6 +14,13 @@ Mask = NDArray[np.bool_]
 Csr: TypeAlias = sparse.csr_array
 
 
+@singledispatch
+def by_rows(matrix: Any, function: Callable[..., Any], *arguments: Any) -> Any:
+    """Apply a `function` that treats each row on its own. A cluster does so where they lie."""
+    return function(matrix, *arguments)
+
+
+@singledispatch
 def with_data(matrix: Csr, data: NDArray[Any]) -> Csr:
     """A matrix that shares the pattern of `matrix` and holds `data`."""
     return Csr((data, matrix.indices, matrix.indptr), shape=matrix.shape)

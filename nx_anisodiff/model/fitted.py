@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -83,7 +84,9 @@ class Fitted:
     def predict(self, view: View, evidence: Iterable[Evidence] | None = None) -> Prediction:
         """Run the sources once, with no folds, unless their `evidence` is at hand."""
         known, reached = view.shown, self.plan.reached(view)
-        scores = self.scores(evidence or self.evidence(view), known)
+        scores = view.data.node_by_node(
+            partial(self.scores, task=known), evidence or self.evidence(view)
+        )
         familiarity = view.data.familiarity()[0]
         if (stranded := far_from(view.data.graph, known.rows)).any():
             familiarity[stranded] *= min(1, self.stranded / stranded.mean()) ** 0.5

@@ -9,7 +9,7 @@ from ..budget import WORK, Budget
 from ..data import Data
 from ..data.kernels import from_a_kernel
 from ..data.links import MAX_LAYERED_TYPES
-from ..linalg.matrices import Floats, entry_rows
+from ..linalg.matrices import Floats
 from ..linalg.threads import one_core
 from ..tasks import Task
 
@@ -33,7 +33,7 @@ def with_edges(data: Data, task: Task, budget: Budget) -> float | None:
 
 def with_triangles(data: Data, task: Task, budget: Budget) -> float | None:
     cheap = (
-        data.linked and data.graph.entries_held < WORK / 10 and data.graph.triangles.n_paths < WORK
+        data.linked and data.graph.weights.nnz < WORK / 10 and data.graph.triangles.n_paths < WORK
     )
     return 0 if cheap else None
 
@@ -151,13 +151,12 @@ def _agreement(data: Data) -> float:
 
 def assortativity(data: Data, rows: Floats, known: np.ndarray) -> float:
     """From 0 if linked rows are no more alike than chance would make them, to 1 if surely so."""
-    tails, heads = entry_rows(data.graph.weights), data.graph.weights.indices
-    usable = np.flatnonzero((tails < heads) & known[tails] & known[heads])
+    usable = data.graph.edges_among(known)
     if not len(usable):
         return 1.0  # nothing speaks against it
     rng = np.random.default_rng(data.graph.seed)
-    edges = rng.choice(usable, min(len(usable), _EDGES_TO_COMPARE), replace=False)
-    ends = rows[np.append(tails[edges], heads[edges])]
+    edges = usable[rng.choice(len(usable), min(len(usable), _EDGES_TO_COMPARE), replace=False)]
+    ends = rows[edges.T.ravel()]
     tail_rows, head_rows = np.split(ends - ends.mean(axis=0), 2)
     linked = np.einsum("ij,ij->i", tail_rows, head_rows)
     shuffled = np.einsum("ij,ij->i", tail_rows, rng.permutation(head_rows))

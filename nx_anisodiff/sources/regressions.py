@@ -16,6 +16,7 @@ from ..linalg.matrices import (
     Floats,
     Ints,
     Mask,
+    by_rows,
     divide,
     reduce_rows,
     softmax,
@@ -68,13 +69,8 @@ def telling_columns(view: View) -> Iterator[Evidence]:
 def every_word(view: View) -> Iterator[Evidence]:
     """The embedding keeps the common words. With many labels, the rare ones tell too."""
     data, name = view.data, "regression on every word"
-    features, counts = data.features, data.features and data.features.encoder.embedder.counts
-    assert features
-    assert counts
-    X = data.graph.remember(
-        every_word, lambda: features.table.placed(counts.weighted(features.matrix))
-    )
-    guess = on_sparse_rows(view, name, X)
+    assert data.features
+    guess = on_sparse_rows(view, name, data.features.words)
     yield Evidence(name, "features", guess, votes=True)
     yield Evidence(f"{name}, for its neighbours", "edges and features", data.graph.P @ guess, True)
 
@@ -262,13 +258,24 @@ def typical_length(rows: Floats) -> float:
 def _adjacency_rows(data: Data) -> Csr:
     """Each node's neighbours as if they were the words of a text: TF-IDF, at length 1."""
     parts = [P.weights for layer, P in data.layers.items() if layer.basis != "edges"]
-    links = sparse.hstack(parts or [data.graph.weights], format="csr")
-    return unit_length(with_data(links, rarity(links)[links.indices]))
+    if parts:
+        links = sparse.hstack(parts, format="csr")
+        return _as_words(links, rarity(links))
+    graph = data.graph
+    return by_rows(graph.weights, _as_words, _rarity(graph.P.n_neighbors, len(graph)))
+
+
+def _as_words(links: Csr, weights: Floats) -> Csr:
+    return unit_length(with_data(links, weights[links.indices]))
 
 
 def rarity(rows: Csr) -> Floats:
     """The inverse document frequency of each column."""
-    return 1 + np.log((1 + rows.shape[0]) / (1 + np.bincount(rows.indices, None, rows.shape[1])))
+    return _rarity(np.bincount(rows.indices, None, rows.shape[1]), rows.shape[0])
+
+
+def _rarity(uses: Ints, n_rows: int) -> Floats:
+    return 1 + np.log((1 + n_rows) / (1 + uses))
 
 
 def unit_length(rows: Csr) -> Csr:

@@ -1,0 +1,141 @@
+"""Read a Dask DataFrame of features: fit the encoder to a sample, and apply it on the workers."""
+
+from collections.abc import Hashable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..adapters.leaks import leaking_columns
+from ..api.question import warn_of_leaks
+from ..data import Features, NodeTable
+from ..data.features import Encoder
+from ..errors import AnisodiffError, import_extra
+from ..graph import Graph
+from ..linalg.engine import Engine
+from ..linalg.matrices import Csr, Ints, Mask, every_so_often, node_keys
+from ..tasks import Task
+from .data import ClusterFeatures
+from .rows import Rows
+
+# The encoder is fitted on about so many rows, and on up to so many labelled ones besides.
+_SAMPLE, _LABELLED = 50_000, 2000
+
+
+class FeatureTable:
+    """The user's table, which is read once for its ids and once for its values."""
+
+    def __init__(self, features: Any) -> None:
+        if not isinstance(features, import_extra("dask.dataframe", "dask").DataFrame):
+            raise AnisodiffError(
+                f"features must be a Dask DataFrame, got {type(features).__name__}. Make one with "
+                "dask.dataframe.read_parquet or from_pandas."
+            )
+        if features.index.dtype.kind not in "iu":
+            raise AnisodiffError(
+                f"features must be indexed by integer node ids, not by {features.index.dtype}. "
+                "Name the column of ids with features.set_index."
+            )
+        if len(twice := features.columns[features.columns.map(str).duplicated()]):
+            raise AnisodiffError(f"features has two columns called {twice[0]!r}. Rename one.")
+        self._frame, self._delayed = features, import_extra("dask", "dask").delayed
+
+    def ids(self) -> list[Any]:
+        """A delayed array for each partition."""
+        return [self._delayed(_ids)(index) for index in self._frame.index.to_delayed()]
+
+    def on(self, graph: Graph, task: Task) -> ClusterFeatures | None:
+        """None if no column is left but those that give the labels away."""
+        homes, nodes = graph.weights.homes, np.asarray(graph.nodes)
+        ids = [nodes[own] for own in homes.ranges]
+        tables = Rows(homes, homes.each(_table, self._cut(homes.client, ids), ids))
+        present = np.concatenate(tables.results(getattr, "present"))
+        if not present.any():
+            raise AnisodiffError(
+                "features holds only missing values. Fill some in, or leave it out."
+            )
+
+        rows, chosen = np.flatnonzero(present), np.zeros(len(present), bool)
+        chosen[rows[node_keys(rows, 2**41) * len(rows) < _SAMPLE]] = True
+        chosen[every_so_often(task.rows[present[task.rows]], _LABELLED)] = True
+        samples = tables.map(_sampled, Rows.sent(homes, chosen)).parts
+        encoder, leaks = homes.submit(0, _fitted, samples, chosen, task, graph.seed).result()
+        warn_of_leaks(leaks)
+        if encoder is None:
+            return None
+        return ClusterFeatures.from_parts(graph, tables.map(_encoded, encoder, [*leaks]), encoder)
+
+    def _cut(self, client: Any, ids: list[Ints]) -> list[Any]:
+        """For each range of ids, a future frame of its rows."""
+        parts, within = self._frame.to_delayed(), self._delayed(_within)
+        pieces = ([within(part, own[0], own[-1]) for part in parts] for own in ids)
+        return client.compute([self._delayed(_joined)(own) for own in pieces])
+
+
+# The rest runs on the workers.
+
+
+def _ids(index: pd.Index) -> Ints:
+    if index.hasnans or (len(index) and int(index.max()) >= 2**63):
+        raise AnisodiffError(
+            "features has a row whose id is missing, or is 2**63 or more. Drop the row, or "
+            "renumber the node."
+        )
+    return index.to_numpy(np.int64)
+
+
+def _within(part: pd.DataFrame, first: int, last: int) -> pd.DataFrame:
+    ids = _ids(part.index)
+    return part[(first <= ids) & (ids <= last)]
+
+
+def _joined(frames: list[pd.DataFrame]) -> pd.DataFrame:
+    """Unlike pandas, Dask keeps categories as such where the partitions know different ones."""
+    return import_extra("dask.dataframe.dispatch", "dask").concat(frames)
+
+
+def _table(frame: pd.DataFrame, ids: Ints) -> NodeTable:
+    if len(twice := frame.index[frame.index.duplicated()]):
+        raise AnisodiffError(
+            f"features has two rows for node {twice[0]}. Keep one. If the ids are in a column, "
+            "make it the index with features.set_index."
+        )
+    frame = frame[frame.notna().any(axis=1).to_numpy()].sort_index().rename_axis(None)
+    present = np.isin(ids, _ids(frame.index))
+    if present.sum() != len(frame):
+        raise AnisodiffError("features changed between two readings. Save or persist it first.")
+    return NodeTable(frame, present)
+
+
+def _sampled(table: NodeTable, chosen: Mask) -> pd.DataFrame:
+    return table.values[chosen[table.present]]
+
+
+def _fitted(
+    samples: list[pd.DataFrame], chosen: Mask, task: Task, seed: int
+) -> tuple[Encoder | None, dict[Hashable, str]]:
+    sample = _joined(samples)
+    leaks = leaking_columns(NodeTable(sample, chosen), task, np.ones_like(chosen))
+    table = _without(NodeTable(sample, np.ones(len(sample), bool)), [*leaks])
+    if not table.present.any():
+        return None, leaks
+    return Features.of(_unlinked(len(sample), seed), table).encoder, leaks
+
+
+def _encoded(table: NodeTable, encoder: Encoder, leaks: list[Hashable]) -> Features:
+    found = Features.of(_unlinked(len(table.present)), _without(table, leaks), encoder)
+    return replace(found, table=NodeTable(None, found.table.present))
+
+
+def _without(table: NodeTable, columns: list[Hashable]) -> NodeTable:
+    """A node that had nothing else is then no longer present."""
+    if not columns:
+        return table
+    frame, present = table.values.drop(columns=columns), table.present.copy()
+    present[table.present] = filled = frame.notna().any(axis=1).to_numpy()
+    return NodeTable(frame[filled], present)
+
+
+def _unlinked(n: int, seed: int = 0) -> Graph:
+    return Graph(range(n), Csr((n, n)), Engine(), seed=seed)
