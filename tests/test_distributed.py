@@ -15,10 +15,11 @@ from distributed import Client, LocalCluster, get_task_stream
 from sklearn.datasets import make_moons
 
 import nx_anisodiff as ad
+from nx_anisodiff import budget
 from nx_anisodiff.distributed import edges as edge_reading
 from nx_anisodiff.distributed import propagate, rank
 from nx_anisodiff.distributed.blocks import RowBlock
-from nx_anisodiff.distributed.driver import ClusterMatrix
+from nx_anisodiff.distributed.matrix import ClusterMatrix
 from nx_anisodiff.distributed.patches import Patch
 
 PATH = pd.DataFrame({"source": [10, 20, 30], "target": [20, 30, 40]})
@@ -90,6 +91,22 @@ def before_product(number, action):
         patch.setattr(ClusterMatrix, "apply", apply)
         yield
     assert count >= number
+
+
+@contextmanager
+def losing_a_worker(cluster, before):
+    def kill_a_holder(matrix):
+        # A block may have been copied to the other worker, so take one that only one holds.
+        holders = filter(None, cluster.who_has(matrix.blocks).values())
+        holder = min(holders, key=len)[0]
+        pid = cluster.run(os.getpid, workers=[holder])[holder]
+        psutil.Process(pid).kill()
+        killed.append(holder)
+
+    killed = []
+    with before_product(before, kill_a_holder):
+        yield
+    assert killed[0] not in cluster.nthreads()
 
 
 @pytest.mark.parametrize(
@@ -253,7 +270,7 @@ def test_stopping_early_warns(cluster):
         (PATH, {}, {}, "no labels"),
         (PATH, {25: "a"}, {}, "node 25, which is not in the graph"),
         (PATH, {"10": "a"}, {}, "There is a node 10"),
-        (PATH, ENDS, {"method": "auto"}, "'laplace', 'lgc', 'poisson', 'iso'"),
+        (PATH, ENDS, {"method": "mbo"}, "'laplace', 'lgc', 'poisson', 'iso'"),
         (PATH, ENDS, {"alpha": 2}, "alpha must be"),
         (PATH, ENDS, {"method": "laplace", "solver": "gradient_descent"}, "solver='cg'"),
     ],
@@ -302,17 +319,22 @@ def test_trials_spread_over_the_cluster(cluster, call):
     ids=lambda options: options["method"],
 )
 def test_a_run_survives_losing_a_worker(cluster, options):
-    def kill_a_holder(matrix):
-        # A block may have been copied to the other worker, so take one that only one holds.
-        holders = cluster.who_has(matrix.blocks).values()
-        holder = min(holders, key=len)[0]
-        pid = cluster.run(os.getpid, workers=[holder])[holder]
-        psutil.Process(pid).kill()
-        killed.append(holder)
-
     frame, labels = planted()
-    killed = []
-    with before_product(4, kill_a_holder):
+    with losing_a_worker(cluster, before=4):
         table = solve(frame, labels, **options)
-    assert killed[0] not in cluster.nthreads()
     assert_same(table, solve_locally(frame, labels, **options))
+
+
+def test_the_default_with_features_survives_losing_a_worker(cluster, monkeypatch):
+    monkeypatch.setattr(budget, "WORK", 5000)  # the fewest folds and steps, as on a large graph
+    frame, _ = planted()
+    rng = np.random.default_rng(0)
+    ids, truth = rng.permutation(300) * 10**10 - 10**12, np.arange(300) % 3
+    features = pd.DataFrame({"x": truth + rng.normal(size=300), "y": rng.normal(size=300)}, ids)
+    labels = dict(zip(ids[:250].tolist(), truth.tolist(), strict=False))
+    G = nx.MultiGraph(nx.empty_graph(sorted(ids.tolist())))  # the folds go by the nodes' places
+    G.add_weighted_edges_from(frame.itertuples(index=False))
+    # By then the workers hold the features, and what they have smoothed of them.
+    with losing_a_worker(cluster, before=60):
+        table = solve(frame, labels, method="auto", features=dd.from_pandas(features, 3))
+    assert_same(table, ad.propagate(G, labels, features=features).to_pandas(), atol=0.02)

@@ -1,0 +1,195 @@
+"""The default method on several blocks against the local call, with Dask's messages left out.
+
+A fit sends thousands of them, so only test_distributed.py runs one on worker processes.
+"""
+
+from types import SimpleNamespace
+
+import dask
+import dask.dataframe as dd
+import distributed
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import make_moons
+
+import nx_anisodiff as ad
+from nx_anisodiff import budget
+from nx_anisodiff.distributed import driver, features, propagate
+from nx_anisodiff.distributed.rows import Rows
+from nx_anisodiff.model import Fitted
+
+N = 300
+IDS, TRUTH = np.random.default_rng(0).permutation(N) * 10**10 - 10**12, np.arange(N) % 3
+LABELS = {int(IDS[i]): "abc"[TRUTH[i]] for i in range(60)}
+
+
+class Done:
+    """A future, which a delayed task may also take as its value."""
+
+    key = None
+
+    def __init__(self, value):
+        self.value = value
+
+    def result(self):
+        return self.value
+
+    def __getattr__(self, name):
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(self.value, name)
+
+
+class ThreeWorkersInOne:
+    """A client that runs each task at once."""
+
+    def submit(self, task, *arguments, key, workers=None, allow_other_workers=False, **options):
+        return Done(task(*self.gather(list(arguments)), **options))
+
+    def gather(self, given):
+        if isinstance(given, list):
+            return [*map(self.gather, given)]
+        return given.value if isinstance(given, Done) else given
+
+    def compute(self, work):
+        (found,) = dask.compute(work, scheduler="sync")
+        return [*map(Done, found)] if isinstance(work, list) else Done(found)
+
+    def persist(self, frame):
+        return frame
+
+    def who_has(self, futures):
+        return {}
+
+    def nthreads(self):
+        return dict.fromkeys("abc", 1)
+
+
+@pytest.fixture(autouse=True)
+def client(monkeypatch):
+    client, worker = ThreeWorkersInOne(), SimpleNamespace(state=SimpleNamespace(nthreads=1))
+    monkeypatch.setattr(distributed, "get_client", lambda: client)
+    monkeypatch.setattr(distributed, "get_worker", lambda: worker)
+    monkeypatch.setattr(distributed, "wait", lambda futures: None)
+    monkeypatch.setattr(budget, "WORK", 1_000_000)  # fewer trees
+    with dask.config.set({"dataframe.shuffle.method": "tasks"}):
+        yield client
+
+
+def network(weighted=False, n_edges=1200):
+    rng = np.random.default_rng(1)
+    source = rng.integers(N, size=n_edges)
+    target = (source + 3 * rng.integers(1, N // 3, size=n_edges) + (rng.random(n_edges) < 0.4)) % N
+    ends = np.unique(np.sort([IDS[source], IDS[target]], axis=0), axis=1)
+    frame = pd.DataFrame({"source": ends[0], "target": ends[1]})
+    return frame.assign(weight=rng.lognormal(0, 1.5, len(frame))) if weighted else frame
+
+
+def measurements():
+    rng = np.random.default_rng(2)
+    kind = np.where(rng.random(N) < 0.4, TRUTH, rng.integers(3, size=N))
+    columns = {"x": TRUTH + rng.normal(size=N), "kind": np.array(["u", "v", "w"])[kind]}
+    columns["gaps"] = np.where(rng.random(N) < 0.3, np.nan, rng.normal(size=N))
+    return pd.DataFrame(columns, IDS).iloc[7:]
+
+
+def texts():
+    rng = np.random.default_rng(3)
+    words = ([*rng.integers(500, size=10), *(100 * c + rng.integers(60, size=3))] for c in TRUTH)
+    return pd.DataFrame({"text": [" ".join(f"w{w}" for w in row) for row in words]}, IDS)
+
+
+def on_blocks(edges, labels, table=None, **options):
+    lazy = None if table is None else dd.from_pandas(table, 4, sort=False)
+    options = {"method": "auto", "features": lazy} | options
+    return propagate(dd.from_pandas(edges, 2), labels, **options).compute(scheduler="sync")
+
+
+def assert_agrees(edges, labels, table=None, **options):
+    """The folds go by the nodes' places, so the local graph has them in the same order."""
+    G = nx.empty_graph(
+        np.union1d(edges[["source", "target"]], [] if table is None else table.index)
+        .astype(int)
+        .tolist()
+    )
+    G.add_edges_from(
+        nx.from_pandas_edgelist(edges, edge_attr="weight" in edges or None).edges(data=True)
+    )
+    local = ad.propagate(G, labels, features=table, n_jobs=1, **options).to_pandas()
+    found = on_blocks(edges, labels, table, **options)
+    assert found.index.tolist() == local.index.tolist()
+    assert np.mean(found["prediction"].to_numpy() == local["prediction"].to_numpy()) > 0.98
+    assert np.mean(abs(found["confidence"] - local["confidence"])) < 0.01
+
+
+@pytest.mark.parametrize(
+    ("weighted", "table", "options"),
+    [
+        (False, None, {"method": "stack", "seed": 3}),
+        (True, None, {"priors": {"a": 1, "b": 1, "c": 2}}),
+        (True, measurements(), {}),
+        (False, texts(), {}),
+    ],
+    ids=["stack", "weights", "measurements", "words"],
+)
+def test_agrees_with_the_local_default(monkeypatch, weighted, table, options):
+    monkeypatch.setattr(driver, "_NUMBERS_AT_ONCE", 100 * N)
+    assert_agrees(network(weighted), LABELS, table, **options)
+
+
+def test_a_graph_of_nearest_neighbours_with_few_labels():
+    X, truth = make_moons(200, noise=0.1, random_state=0)
+    assert_agrees(nx.to_pandas_edgelist(ad.knn_graph(X)), dict(enumerate(truth[:10].tolist())))
+
+
+def test_nodes_without_edges_and_blocks_without_features():
+    edges, table = network(), measurements().sort_index().iloc[: N // 4]
+    lonely = table.index[:5]
+    edges = edges[~edges.source.isin(lonely) & ~edges.target.isin(lonely)]
+    assert_agrees(edges, LABELS, table)
+
+
+def test_only_samples_reach_the_driver_and_each_block_is_predicted_alone(monkeypatch):
+    fetched, predicted, at, scores = [], [], Rows._at, Fitted.scores
+
+    def counted(fitted, evidence, task):
+        predicted.append(len(found := scores(fitted, evidence, task)))
+        return found
+
+    monkeypatch.setattr(Rows, "_at", lambda x, rows: fetched.append(len(rows)) or at(x, rows))
+    monkeypatch.setattr(Fitted, "scores", counted)
+    monkeypatch.setattr(features, "_SAMPLE", 100)
+    monkeypatch.setattr("nx_anisodiff.sources.priors._EDGES_TO_COMPARE", 50)
+    monkeypatch.setattr("nx_anisodiff.sources.regressions._MAX_GUESSES", 10)
+    monkeypatch.setattr(budget, "WORK", 5000)  # as for a large graph
+    table = measurements().assign(x=TRUTH[7:] + np.random.default_rng(0).normal(0, 0.1, N - 7))
+    found = on_blocks(network(), LABELS, table)["prediction"][IDS]
+    assert np.mean(found.cat.codes == TRUTH) > 0.9
+    assert 0 < max(fetched) <= 100
+    assert (len(predicted), sum(predicted)) == (3, N)
+
+
+def test_a_column_that_gives_the_labels_away_is_left_out():
+    table = pd.Series(LABELS, name="answer").to_frame().reindex(IDS)
+    with pytest.warns(ad.AnisodiffWarning, match="Left out of the features.*'answer'"):
+        found = on_blocks(network(), LABELS, table)
+    pd.testing.assert_frame_equal(found, on_blocks(network(), LABELS))
+
+
+@pytest.mark.parametrize(
+    ("table", "options", "message"),
+    [
+        (None, {"features": measurements()}, "features must be a Dask DataFrame"),
+        (None, {"seed": -1}, "seed must be"),
+        (measurements(), {"method": "lgc"}, "Use method='auto'"),
+        (measurements().set_index("kind"), {}, "indexed by integer node ids"),
+        (measurements().iloc[[0, 1, 2, 0]], {}, f"two rows for node {IDS[7]}"),
+        (measurements().assign(x=np.inf), {}, "inf for the feature 'x'"),
+        (measurements()[["x"]] * np.nan, {}, "only missing values"),
+    ],
+)
+def test_bad_input(table, options, message):
+    with pytest.raises(ad.AnisodiffError, match=message):
+        on_blocks(network(), LABELS, table, **options)
