@@ -19,7 +19,7 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import psutil
-from datasets import draw, hidden, load
+from datasets import draw, draw_share, hidden, load
 from distributed import Client
 from measuring import heading, row
 from scipy import sparse
@@ -128,15 +128,16 @@ def agreement(table: pd.DataFrame, local: pd.DataFrame) -> str:
     )
 
 
-def real_networks(folder: Path, names: list[str]) -> None:
-    title = "Accuracy (%) of the default, with 20 labels per class"
+def real_networks(folder: Path, names: list[str], per_class: int | None) -> None:
+    labels = f"{per_class} labels per class" if per_class else "a tenth of the labels"
+    title = f"Accuracy (%) of the default, with {labels}"
     heading(title, "Network", "Features", "One machine", "Two workers", "Same class (%)")
     warnings.simplefilter("ignore", ad.UnreachedWarning)
     with start_cluster(2):
         for data in (load(folder, name) for name in names):
-            known, nodes = draw(data.truth, 20, 0), np.arange(len(data.truth))
+            known = draw(data.truth, per_class, 0) if per_class else draw_share(data.truth, 0.1, 0)
             # A loop names a node that has no edge.
-            once = sparse.triu(data.adjacency + sparse.eye_array(len(nodes)), format="coo")
+            once = sparse.triu(data.adjacency + sparse.eye_array(len(data.truth)), format="coo")
             edges = dd.from_dict({"source": once.row, "target": once.col}, 4)
             values = data.x.toarray() if sparse.issparse(data.x) else data.x
             table = pd.DataFrame(values.astype(np.float32)).add_prefix("x")
@@ -161,10 +162,11 @@ def main() -> None:
     arguments.add_argument("--workers", type=int, nargs="+", default=[1, 2, 4])
     arguments.add_argument("--features", type=int, default=0, help="columns, for auto and stack")
     arguments.add_argument("--data", type=Path, help="the data folder (see benchmarks/README.md)")
-    arguments.add_argument("--networks", nargs="+", default=["cora", "pubmed", "amazon_photo"])
+    arguments.add_argument("--networks", nargs="+", default=["pubmed", "minesweeper", "actor"])
+    arguments.add_argument("--per-class", type=int, help="labels; by default a tenth of the nodes")
     args = arguments.parse_args()
     if args.data:
-        return real_networks(args.data, args.networks)
+        return real_networks(args.data, args.networks, args.per_class)
     labels = {node: node % args.classes for node in range(20 * args.classes)}
 
     with tempfile.TemporaryDirectory() as name:
@@ -182,7 +184,8 @@ def main() -> None:
 
     print(
         "| Method | Workers | Same class or rank | Largest gap in score | Driver's memory (MB) "
-        "| A worker's memory (MB) | Iterations | Traffic per iteration (MB) | Time per iteration (s) |"
+        "| A worker's memory (MB) | Iterations | Traffic per iteration (MB) "
+        "| Time per iteration (s) |"
     )
     print("|---" + "|--:" * 8 + "|")
     for (method, n_workers), (table, cells) in runs.items():

@@ -327,14 +327,14 @@ def test_a_run_survives_losing_a_worker(cluster, options):
 
 def test_the_default_with_features_survives_losing_a_worker(cluster, monkeypatch):
     monkeypatch.setattr(budget, "WORK", 5000)  # the fewest folds and steps, as on a large graph
-    frame, _ = planted()
-    rng = np.random.default_rng(0)
-    ids, truth = rng.permutation(300) * 10**10 - 10**12, np.arange(300) % 3
-    features = pd.DataFrame({"x": truth + rng.normal(size=300), "y": rng.normal(size=300)}, ids)
-    labels = dict(zip(ids[:250].tolist(), truth.tolist(), strict=False))
+    n, rng = 1500, np.random.default_rng(0)
+    frame, _ = planted(n, 6000)
+    ids, truth = rng.permutation(n) * 10**10 - 10**12, np.arange(n) % 3
+    features = pd.DataFrame({"x": truth + rng.normal(size=n), "y": rng.normal(size=n)}, ids)
+    labels = dict(zip(ids[:1200].tolist(), truth.tolist(), strict=False))
     G = nx.MultiGraph(nx.empty_graph(sorted(ids.tolist())))  # the folds go by the nodes' places
     G.add_weighted_edges_from(frame.itertuples(index=False))
     # By then the workers hold the features, and what they have smoothed of them.
-    with losing_a_worker(cluster, before=60):
+    with losing_a_worker(cluster, before=45):
         table = solve(frame, labels, method="auto", features=dd.from_pandas(features, 3))
     assert_same(table, ad.propagate(G, labels, features=features).to_pandas(), atol=0.02)
