@@ -139,9 +139,12 @@ def real_networks(folder: Path, names: list[str], per_class: int | None) -> None
             # A loop names a node that has no edge.
             once = sparse.triu(data.adjacency + sparse.eye_array(len(data.truth)), format="coo")
             edges = dd.from_dict({"source": once.row, "target": once.col}, 4)
-            values = data.x.toarray() if sparse.issparse(data.x) else data.x
-            table = pd.DataFrame(values.astype(np.float32)).add_prefix("x")
-            for features, lazy in (None, None), (table, dd.from_pandas(table, 4)):
+            tables = [None]
+            if data.x is not None:
+                values = data.x.toarray() if sparse.issparse(data.x) else data.x
+                tables.append(pd.DataFrame(values.astype(np.float32)).add_prefix("x"))
+            for features in tables:
+                lazy = None if features is None else dd.from_pandas(features, 4)
                 found = (
                     run(ad, data.adjacency, known, "auto", features).to_pandas(),
                     run(ad.distributed, edges, known, "auto", lazy).compute(),
@@ -149,7 +152,7 @@ def real_networks(folder: Path, names: list[str], per_class: int | None) -> None
                 here, there = (t["prediction"].to_numpy(float, na_value=-1) for t in found)
                 pairs = (here, data.truth), (there, data.truth), (here, there)
                 shares = (np.mean(a == b, where=hidden(data.truth, known)) for a, b in pairs)
-                width = 0 if features is None else table.shape[1]
+                width = 0 if features is None else features.shape[1]
                 row(data.name, f"{width:,}", *(f"{100 * share:.2f}" for share in shares))
 
 
@@ -162,7 +165,7 @@ def main() -> None:
     arguments.add_argument("--workers", type=int, nargs="+", default=[1, 2, 4])
     arguments.add_argument("--features", type=int, default=0, help="columns, for auto and stack")
     arguments.add_argument("--data", type=Path, help="the data folder (see benchmarks/README.md)")
-    arguments.add_argument("--networks", nargs="+", default=["pubmed", "minesweeper", "actor"])
+    arguments.add_argument("--networks", nargs="+", default=["minesweeper", "tolokers", "actor"])
     arguments.add_argument("--per-class", type=int, help="labels; by default a tenth of the nodes")
     args = arguments.parse_args()
     if args.data:

@@ -42,17 +42,17 @@ def time_command(folder):
     """The seconds of the command's imports, of its work and of the solve in that; and the peak."""
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # As the command does first.
     imports = timed(lambda: import_module("nx_anisodiff.cli.commands"))[1]
-    from nx_anisodiff.api import classes
+    import nx_anisodiff as ad
     from nx_anisodiff.cli import main
 
-    propagate, solves = classes.propagate, []
+    propagate, solves = ad.propagate, []
 
     def timed_propagate(*arguments, **options):
         result, seconds = timed(lambda: propagate(*arguments, **options))
         solves.append(seconds)
         return result
 
-    classes.propagate = timed_propagate
+    ad.propagate = timed_propagate
     files = [folder / "edges.csv", "--labels", folder / "known.csv", "-o", folder / "out.csv"]
     status, work = timed(lambda: main(["propagate", *map(str, files), "--method", "laplace", "-q"]))
     assert status == 0

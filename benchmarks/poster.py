@@ -7,17 +7,17 @@ from pathlib import Path
 
 import numpy as np
 from datasets import draw, hidden, load, parser, predicted
-from nx_anisodiff.learning.crossfit import Trial
 from scipy.spatial.distance import cdist
 from sklearn.feature_extraction.text import TfidfTransformer
 
 import nx_anisodiff as ad
 from nx_anisodiff.adapters.knn import to_cloud
-from nx_anisodiff.catalog import METHODS, Classifier
+from nx_anisodiff.catalog import METHODS
 from nx_anisodiff.linalg import dispatch
-from nx_anisodiff.selection.trials import run_trials
+from nx_anisodiff.predictor import Predictor
+from nx_anisodiff.selection.trials import Trial, run_trials
 from nx_anisodiff.selection.tuning import choose_graph_and_options, knn_graphs
-from nx_anisodiff.targets import Classes
+from nx_anisodiff.tasks import Classes
 
 SETS = ["usps", "coil", "coil2", "pcmac", "text", "mnist", "swedish_leaf"]
 METRICS = {"text": "cosine", "pcmac": "cosine", "swedish_leaf": "precomputed"}
@@ -88,8 +88,11 @@ def with_tuning(args, name, method):
     for rows in splits[: args.tuned_splits]:
         shown = np.isin(everyone, rows)
         best = choose_graph_and_options(method, graphs, labels.subset(shown), settings, args.jobs)
-        runs = [Classifier.of(method, settings[s]).on(graphs[g]) for g, s in ((0, 0), best)]
-        errors.append(run_trials([Trial(run, labels, shown) for run in runs], args.jobs, error))
+        trials = [
+            Trial(Predictor.of(labels.job, method, settings[s]), graphs[g], labels, shown, ~shown)
+            for g, s in ((0, 0), best)
+        ]
+        errors.append(run_trials(trials, args.jobs, error))
     return np.array(errors)
 
 
