@@ -73,7 +73,7 @@ def client(monkeypatch):
     monkeypatch.setattr(distributed, "get_client", lambda: client)
     monkeypatch.setattr(distributed, "get_worker", lambda: worker)
     monkeypatch.setattr(distributed, "wait", lambda futures: None)
-    monkeypatch.setattr(budget, "WORK", 1_000_000)  # fewer trees
+    monkeypatch.setattr(budget, "WORK", 20_000)  # fewer folds and trees
     with dask.config.set({"dataframe.shuffle.method": "tasks"}):
         yield client
 
@@ -151,6 +151,10 @@ def test_nodes_without_edges_and_blocks_without_features():
     assert_agrees(edges, LABELS, table)
 
 
+def test_a_graph_without_an_edge():
+    assert_agrees(pd.DataFrame({"source": IDS[:7], "target": IDS[:7]}), LABELS, measurements())
+
+
 def test_only_samples_reach_the_driver_and_each_block_is_predicted_alone(monkeypatch):
     fetched, predicted, at, scores = [], [], Rows._at, Fitted.scores
 
@@ -186,6 +190,7 @@ def test_a_column_that_gives_the_labels_away_is_left_out():
         (measurements(), {"method": "lgc"}, "Use method='auto'"),
         (measurements().set_index("kind"), {}, "indexed by integer node ids"),
         (measurements().iloc[[0, 1, 2, 0]], {}, f"two rows for node {IDS[7]}"),
+        (measurements().reset_index(names="node"), {}, r"set_index\('node'\)"),
         (measurements().assign(x=np.inf), {}, "inf for the feature 'x'"),
         (measurements()[["x"]] * np.nan, {}, "only missing values"),
     ],

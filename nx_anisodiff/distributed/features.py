@@ -10,6 +10,7 @@ import pandas as pd
 from ..adapters.leaks import leaking_columns
 from ..api.question import warn_of_leaks
 from ..data import Features, NodeTable
+from ..data.columns import ID_NAME
 from ..data.features import Encoder
 from ..errors import AnisodiffError, import_extra
 from ..graph import Graph
@@ -36,6 +37,12 @@ class FeatureTable:
             raise AnisodiffError(
                 f"features must be indexed by integer node ids, not by {features.index.dtype}. "
                 "Name the column of ids with features.set_index."
+            )
+        named = [c for c in features.columns if c == "node" or ID_NAME.fullmatch(str(c))]
+        if named and features.index.name is None:
+            raise AnisodiffError(
+                f"features has an index without a name, and a column {named[0]!r}. Say which holds "
+                f"the node ids, with features.set_index({named[0]!r}) or rename_axis('node')."
             )
         if len(twice := features.columns[features.columns.map(str).duplicated()]):
             raise AnisodiffError(f"features has two columns called {twice[0]!r}. Rename one.")
