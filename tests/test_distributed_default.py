@@ -73,7 +73,7 @@ def client(monkeypatch):
     monkeypatch.setattr(distributed, "get_client", lambda: client)
     monkeypatch.setattr(distributed, "get_worker", lambda: worker)
     monkeypatch.setattr(distributed, "wait", lambda futures: None)
-    monkeypatch.setattr(budget, "WORK", 20_000)  # fewer folds and trees
+    monkeypatch.setattr(budget, "WORK", 30_000)  # fewer folds and trees
     with dask.config.set({"dataframe.shuffle.method": "tasks"}):
         yield client
 
