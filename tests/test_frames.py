@@ -147,6 +147,11 @@ def test_numbers_that_cannot_be_compared_are_categories(cells):
     assert fit_columns(pd.DataFrame({"x": cells * 5}))[0].kind == "category"
 
 
+def test_one_stray_comma_does_not_make_thousands_of_the_other_cells():
+    assert encoded(["1.234", "0.5", "2,5"]).ravel().tolist() == [1.234, 0.5, 2.5]
+    assert encoded(["1.234", "7", "2,5"]).ravel().tolist() == [1234, 7, 2.5]
+
+
 def test_a_model_remembers_what_the_comma_was():
     columns = fit_columns(pd.DataFrame({"x": ["0,5", "1,25", "7"]}))
     assert encode(pd.DataFrame({"x": ["1,200"]}), columns).tolist() == [[1.2]]

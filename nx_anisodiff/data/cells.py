@@ -30,6 +30,7 @@ _AMOUNT = re.compile(
     rf"(?P<sign>[-+]?)(?P<before>{_CURRENCY}?) ?(?P<digits>[-+]?\.?\d(?:[\d.,]|[ ']\d{{3}})*)"
     rf" ?(?P<after>{_CURRENCY}|%|(?:°|[^\W\d_])[^\d\s]{{0,9}})?"
 )
+_DECIMAL_COMMA = r"^[-+]?0,|,(?:\d{1,2}|\d{4,})$|\..*,"
 # Beside bare numbers, these change the size of theirs.
 _FACTORS = {"%", "k", "m", "b", "bn"}
 
@@ -89,15 +90,16 @@ def numbers_in(texts: pd.Series, known: str = "") -> tuple[Floats, str]:
     if not len(spelt):
         return numbers, "," * (known == ",")
     # 1,200 alone is read as a whole number, unless 0,125 or 1,25 shows what the comma is.
-    commas = spelt.str.contains(r"^[-+]?0,|,(?:\d{1,2}|\d{4,})$|\..*,").any() or known == ","
-    grouped = r"[-+]?\d{1,3}(?:[%s ']\d{3})+(?:%s\d+)?" % ((".", ",") if commas else (",", r"\."))
-    if commas:  # 1.200 was read too soon
-        spelt = spelt.combine_first(texts.reset_index(drop=True)[np.isfinite(numbers)])
-    marks = "[. ']" if commas else "[, ']"
+    comma = known == "," or bool(spelt.str.contains(_DECIMAL_COMMA).any())
+    marks, point = ("[. ']", ",") if comma else ("[, ']", ".")
+    grouped = rf"[-+]?[1-9]\d{{0,2}}(?:{marks}\d{{3}})+(?:[{point}]\d+)?"
+    if comma:  # 1.200 was read too soon, unless 0.5 shows that a point is decimal too
+        pointed = texts.reset_index(drop=True)[np.isfinite(numbers)]
+        pointed = pointed[pointed.str.contains(".", regex=False)]
+        spelt = pd.concat([spelt, pointed]) if pointed.str.fullmatch(grouped).all() else spelt
     spelt = spelt.mask(spelt.str.fullmatch(grouped), spelt.str.replace(marks, "", regex=True))
-    spelt = spelt.str.replace(",", ".") if commas else spelt
-    numbers[spelt.index] = pd.to_numeric(spelt, errors="coerce")
-    return numbers, "," * bool(commas)
+    numbers[spelt.index] = pd.to_numeric(spelt.str.replace(point, "."), errors="coerce")
+    return numbers, "," * comma
 
 
 def distinct_cells(name: Hashable, column: pd.Series) -> tuple[Ints, pd.Series]:
