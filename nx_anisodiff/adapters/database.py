@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import AnisodiffError, warn
-from ..linalg.matrices import Ints, Mask
+from ..linalg.matrices import Floats, Ints, Mask
 from .base import Adapter, EdgeList, as_pandas, checked_weights, is_frame, plain, spelling
 
 _RELATION = "relation"
@@ -100,7 +100,8 @@ class Database(Adapter):
     def edge_list(self, weight: Hashable | None, edge_type: Hashable | None) -> EdgeList:
         edges = self._edges
         tails, heads = (edges[end].to_numpy(np.int32) for end in ("tail", "head"))
-        names, weights = self.edge_attribute_names(), np.ones(len(edges))
+        names = self.edge_attribute_names()
+        weights: Floats = np.ones(len(edges))
         if (weight := spelling(weight, names)) in names:
             weights = checked_weights(
                 edges[weight].astype(object).where(edges[weight].notna(), 1).tolist(),

@@ -31,7 +31,7 @@ class Links:
     def at(self, n: int, *sides: Ints) -> sparse.csc_array:
         """A row for each node, with a 1 for each edge that has it at one of these `sides`."""
         nodes = np.column_stack(sides).ravel()
-        indptr = np.arange(0, len(nodes) + 1, len(sides), np.int32)
+        indptr = np.arange(0, len(nodes) + 1, len(sides), dtype=np.int32)
         return sparse.csc_array((np.ones(len(nodes), "f"), nodes, indptr), (n, len(self.tails)))
 
     def matrix(self, n: int, which: Mask) -> Csr:

@@ -101,7 +101,7 @@ def _effects(blocks: list[Csr], y: Floats) -> Floats:
     y, spreads = y - usual, []
     for block in blocks:
         counts = block.sum(axis=0)
-        freedom = max(np.count_nonzero(counts) - 1, 1)
+        freedom = max(int(np.count_nonzero(counts)) - 1, 1)
         explained = divide(divide((block.T @ y) ** 2, counts).sum(), (y**2).sum()) * len(y)
         excess = max(explained - freedom - (2 * freedom) ** 0.5, 0)
         spreads += [divide(2 * excess, counts.sum()) ** 0.5] * block.shape[1]
