@@ -108,9 +108,7 @@ def area(scores, bad):
 
 
 @pytest.mark.parametrize("job", [ad.propagate, ad.regress, ad.tag, ad.rank])
-def test_each_job_prepared_and_on_a_later_snapshot_from_a_saved_model(job, tmp_path, monkeypatch):
-    monkeypatch.setattr("nx_anisodiff.api.model._THINNINGS", ())  # these stages would go unused
-
+def test_each_job_prepared_and_on_a_later_snapshot_from_a_saved_model(job, tmp_path):
     def scores(result):
         return (result.values if job is ad.regress else result.scores).reshape(N, -1)[:, -1]
 
