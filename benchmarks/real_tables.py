@@ -235,21 +235,22 @@ def _call(n_edges, edge_features):
 
 
 def _peak(n_edges, edge_features):
-    """What the call adds to the process, once a smaller one has loaded all the code."""
+    """What the call adds once a smaller one has loaded all the code, and the process's peak."""
     warnings.simplefilter("ignore")
     _call(n_edges // 5, edge_features)()
     call = _call(n_edges, edge_features)
     forget_peak()
     before = megabytes("VmRSS")
     call()
-    return megabytes() - before
+    return megabytes() - before, megabytes()
 
 
 def cost(args):
     heading(f"{args.edges:,} edges", "", "Without the columns", "With four", "Ratio")
     times = race(*(_call(args.edges, columns) for columns in (None, True)), repeats=2)
     peaks = [in_new_process(_peak, args.edges, columns) for columns in (None, True)]
-    for name, (without, with_four) in ("Time (s)", times), ("Memory (MB)", peaks):
+    names = "Time (s)", "Memory that the call adds (MB)", "Memory of the process (MB)"
+    for name, (without, with_four) in zip(names, [times, *np.transpose(peaks)], strict=True):
         row(name, f"{without:.1f}", f"{with_four:.1f}", f"{with_four / without:.2f}")
 
 
