@@ -5,6 +5,7 @@ discriminant of the positives against all the nodes.
 """
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -38,7 +39,7 @@ def discriminant(view: View) -> Iterator[Evidence]:
     with one_core():
         n_taught, learned = view.trained("discriminant", lambda t: (len(t), direction(t, portable)))
         share = min(len(view.shown) / n_taught, 1)
-        values = share * (X @ direction(view.shown, slice(None))) if share else 0
+        values: Any = share * (X @ direction(view.shown, slice(None))) if share else 0
         if share < 1:
             values = values + (1 - share) * (X[:, portable] @ learned)
     basis = "edges and features" if data.features else "edges"
