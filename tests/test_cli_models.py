@@ -10,6 +10,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 
 import nx_anisodiff as ad
 from nx_anisodiff.cli import main
@@ -97,6 +98,14 @@ def test_a_saved_model_repeats_its_fit_and_needs_nothing_known(run, data, job, f
     assert blind[SIDE == 1].mean() > blind[SIDE == 0].mean()
     data[1][["y"]].to_csv("moved.csv")
     assert "column 'x'" in run("predict m.anisodiff plain.csv --features moved.csv", 1).err
+
+
+def test_sparse_rows_reach_their_nodes_in_any_order_of_the_edges(received):
+    Path("ring.csv").write_text("source,target\n2,0\n0,3\n3,1\n1,2\n")
+    Path("ends.csv").write_text("node,label\n0,a\n1,b\n")
+    sparse.save_npz("words.npz", sparse.csr_array(np.diag([1.0, 2, 3, 4])))
+    seen = received("propagate ring.csv --labels ends.csv --features words.npz")
+    assert seen["features"].sum(axis=1).tolist() == [int(node) + 1 for node in seen["G"].nodes]
 
 
 def test_predict_reads_the_graph_as_the_fit_did(run):

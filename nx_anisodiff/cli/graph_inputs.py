@@ -10,6 +10,7 @@ from typing import Any
 
 import networkx as nx
 import pandas as pd
+from scipy import sparse
 
 from ..adapters.base import Adapter
 from ..adapters.edge_table import EdgeTableAdapter
@@ -52,7 +53,6 @@ class GraphInputs(Inputs):
         described: list[str] = []
         if args.features:
             described, rows, account = self._read_features()
-            self.features = by_node([self._nodes.get(text, text) for text in described], rows)
             self.facts["feature file"] = f"{args.features}: {account}"
         # An edge list cannot hold the nodes that have no edge.
         tables = self.known.values() if args.add_nodes else ()
@@ -74,6 +74,8 @@ class GraphInputs(Inputs):
         if args.report or not args.quiet:
             self._describe(adapter)
         if args.features:
+            nodes = [self._nodes[text] for text in described]
+            self.features = _as_features(nodes, rows, adapt(self.G).nodes)
             self.facts["features"] = f"{rows.shape[1]:,} for each of {len(described):,} nodes"
 
     def _describe(self, graph: Adapter) -> None:
@@ -184,6 +186,14 @@ class GraphInputs(Inputs):
         # A model matches the columns by their names, and a report speaks of them so.
         named = bool(found.table.names)
         return descriptions_in(found, self._nodes, unused, "features", named=named)
+
+
+def _as_features(nodes: list[Any], rows: Any, in_order: Sequence[Any]) -> Any:
+    """A sparse matrix with a row for every node stays whole, since cutting it up is slow."""
+    place = dict(zip(nodes, range(len(nodes)), strict=True))
+    if sparse.issparse(rows) and len(place) == len(nodes) == len(in_order):
+        return sparse.csr_array(rows)[[place[node] for node in in_order]]
+    return by_node(nodes, rows)
 
 
 def _attributes(graph: nx.Graph | Edges) -> list[str]:
