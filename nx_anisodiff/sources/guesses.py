@@ -11,19 +11,15 @@ import numpy as np
 
 from ..errors import AnisodiffError
 from ..graph import Graph
-from ..linalg.matrices import Floats, Mask, divide, softmax, unit_sum_rows, with_data
-from ..linalg.threads import one_core
+from ..linalg.matrices import Floats, Mask, divide, unit_sum_rows, with_data
 from ..tasks import Task
 from .base import Evidence, View
-from .regressions import softmax_model, surest
 
 _ALPHA, _STEPS = 0.85, 10
 # Neighbours count in full if their guesses may be correlated so much.
 _CORRELATED = 0.1
 # Guesses that are surely not may be mere noise. The labels must make up so many nats for them.
 _SUSPICION = 8
-# The surer guesses of a class are together worth so many labels to a regression.
-_WORTH = 20
 
 
 def outside_guesses(view: View) -> Iterator[Evidence]:
@@ -49,22 +45,7 @@ def outside_guesses(view: View) -> Iterator[Evidence]:
 
     trust = view.trained("guesses", credit)
     yield Evidence("the guesses", "guesses", shown.logits(0.9 * guess + 0.1 / n_classes), True, 0)
-    share = nearby / 2 if features else 0
-    yield Evidence(
-        "the guesses, diffused", "guesses", shown.logits(mended), True, trust * (1 - share)
-    )
-    if features:
-        name, (X, known, _) = "regression on the surer guesses, diffused", features.smoothed
-
-        def train(_: Task) -> Floats:
-            rows, codes = surest(mended, known & mended.any(axis=1))
-            return softmax_model(X[rows], codes, _WORTH / np.bincount(codes)[codes], n_classes)
-
-        with one_core():
-            model = view.trained(name, train)
-            start = softmax(X @ model[:-1] + model[-1]) * known[:, np.newaxis]
-        refitted = unit_sum_rows(graph.P.spread(start, _ALPHA, _STEPS))
-        yield Evidence(name, "guesses", shown.logits(refitted), True, trust * share)
+    yield Evidence("the guesses, diffused", "guesses", shown.logits(mended), True, trust)
 
 
 def _weights(graph: Graph, guess: Floats, guessed: Mask) -> tuple[float, float]:

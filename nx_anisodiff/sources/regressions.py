@@ -181,18 +181,18 @@ def _self_trained(view: View, name: str, embedding: Embedding, graph: Graph) -> 
     def train(taught: Classes) -> Floats:
         taught = taught.subset(embedding.known[taught.rows] & view.budget.sample(taught.rows))
         rows, codes, weights = taught.rows, taught.given, _even_weights(taught.given)
-        models = [softmax_model(embedding.rows[rows], codes, weights, len(taught.names))]
+        models = [_softmax_model(embedding.rows[rows], codes, weights, len(taught.names))]
         start = guess(models[0])
         # Going halfway to even totals keeps a class with a lucky lead from taking over.
         start = unit_sum_rows(divide(start, np.einsum("ij->j", start) ** 0.5))
         for _ in range(_N_REFITS if view.budget.scarcity else 0):
-            more, guessed = surest(diffuse(start), embedding.known & ~taught.labelled)
+            more, guessed = _surest(diffuse(start), embedding.known & ~taught.labelled)
             worth = np.append(
                 weights, _GUESS_WEIGHT * view.budget.scarcity / np.bincount(guessed)[guessed]
             )
             X = embedding.rows[np.append(rows, more)]
             models.append(
-                softmax_model(X, np.append(codes, guessed), worth, len(taught.names), models[-1])
+                _softmax_model(X, np.append(codes, guessed), worth, len(taught.names), models[-1])
             )
             start = guess(models[-1])
         return np.array(models[-_N_REFITS:])
@@ -203,7 +203,7 @@ def _self_trained(view: View, name: str, embedding: Embedding, graph: Graph) -> 
     return shown.logits(diffuse(start)).astype(np.float32, copy=False)
 
 
-def softmax_model(
+def _softmax_model(
     X: Floats, codes: Ints, weights: Floats, n_classes: int, start: Floats | None = None
 ) -> Floats:
     """Slopes, and a last row of intercepts. A class without a row is never guessed."""
@@ -226,7 +226,7 @@ def _even_weights(strata: Ints) -> Floats:
     return len(strata) / max(int(np.count_nonzero(counts)), 1) / counts[strata]
 
 
-def surest(scores: Floats, eligible: Mask) -> tuple[Ints, Ints]:
+def _surest(scores: Floats, eligible: Mask) -> tuple[Ints, Ints]:
     """An even sample from the more confident half of each predicted class: rows and classes."""
     predicted, confidence = np.where(eligible, scores.argmax(axis=1), -1), scores.max(axis=1)
     chosen = []
