@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable, Iterable
+from copy import copy
 from functools import cached_property, partial
 from typing import Any, Self
 
@@ -36,13 +37,14 @@ class ClusterFeatures(Features):
             np.concatenate(parts.results(operator.attrgetter(name)))
             for name in ("table.present", "own.known")
         )
-        measured, rows = (parts.map(operator.attrgetter(name)) for name in ("measured", "own.rows"))
-        own: Any = rows, known, encoder.embedder.directional
-        return cls(graph, NodeTable(None, present), encoder, parts, measured, Embedding(*own))
+        measured: Any = parts.map(operator.attrgetter("measured"))
+        rows: Any = parts.map(operator.attrgetter("own.rows"))
+        own = Embedding(rows, known, encoder.embedder.directional)
+        return cls(graph, NodeTable(None, present), encoder, parts, measured, own)
 
     @cached_property
     def words(self) -> Any:
-        return self.matrix.map(Features.words.func)
+        return self.matrix.map(_words)
 
     def fingerprints(self) -> Floats:
         return np.concatenate(self.matrix.results(Features.fingerprints))
@@ -56,6 +58,10 @@ class ClusterFeatures(Features):
 
 
 # The rest runs on the workers.
+
+
+def _words(part: Features) -> Csr:
+    return copy(part).words  # the part itself must not grow unknown to Dask
 
 
 def _answered(answer: Callable[[Any], Floats], pieces: list[Evidence], *values: Floats) -> Floats:
