@@ -58,6 +58,7 @@ class Split:
     keys: Floats
     #: Whether the held-out labels see the others as any node does. Not so in time, or in a crowd.
     plain: bool = True
+    in_time: bool = False
     #: The share of the `shown` labels that is left on the graph.
     share: float = 1.0
 
@@ -74,7 +75,7 @@ class Split:
             first = np.full(task.strata.max(initial=0) + 1, n_folds)
             np.minimum.at(first, task.strata, fold)  # nothing can foresee the first of a class
             fold = np.where(fold > first[task.strata], fold, NEVER_HIDDEN)
-            return cls(task, fold, earlier, earlier, weights, keys, False)
+            return cls(task, fold, earlier, earlier, weights, keys, plain=False, in_time=True)
         fold = _at_random(task.strata, leaders, n_folds, seed)
         split = cls(task, fold, fold != numbers, fold != numbers, np.ones(len(task)), keys)
         if not task.teaches:  # positives lie together because they are alike, however drawn
@@ -107,7 +108,7 @@ class Split:
         kept, shown = self.taught[number], self.shown & self.shown[number]
         masks, rest = (self.taught[:, kept], shown[:, kept]), (self.weights[kept], self.keys[kept])
         task, fold = self.task.subset(kept), self.fold[kept]
-        return type(self)(task, fold, *masks, *rest, self.plain, self.share)
+        return type(self)(task, fold, *masks, *rest, self.plain, self.in_time, self.share)
 
     def thinned(self, share: float) -> Self:
         """The same, with only a share of the labels left on the graph.

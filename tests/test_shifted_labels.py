@@ -145,3 +145,11 @@ def test_a_rare_class_that_was_labelled_more_often_is_no_crowd():
     W, truth = blocks([300, 2700], [[0.04, 0.002], [0.002, 0.005]])
     labels = {node: int(truth[node]) for node in [*range(100), *range(300, 400)]}
     assert ad.propagate(W, labels, method="poisson")._run.split.plain
+
+
+def test_in_time_a_class_that_came_late_does_not_drag_the_estimate_down():
+    W, truth = blocks([300, 300, 200], 0.002 + 0.05 * np.eye(3))
+    times = pd.Series(np.random.default_rng(0).uniform(np.where(truth == 2, 0.5, 0), 1))
+    labels = {node: int(truth[node]) for node in times.index[times < 0.7]}
+    result = ad.propagate(W, labels, time=times)
+    assert result.estimated_accuracy == pytest.approx(accuracy(result, truth), abs=0.1)

@@ -137,6 +137,8 @@ class Run:
         truth = replace(task.subset(used), n_nodes=len(used), rows=np.arange(len(used)))
         guesses = scores[used], self.prediction.scores[sample]
         population = self.fitted.population if self.fitted else task.population(truth, *guesses)
+        if self.split.in_time:  # else a class that came late is judged by when it was hardly known
+            population = truth.mean
         tested = Tested(truth, scores[used], aspects[used], self.split.weights[used], population)
         return Validation(HeldOut(scores, answered, converged), tested, others)
 
