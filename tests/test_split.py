@@ -103,3 +103,9 @@ def test_a_group_is_held_out_whole():
     assert len(trials) >= 3
     for labels, hidden in trials:
         assert not set(groups[labels.taught.rows]) & set(groups[split.task.rows[hidden]])
+
+
+def test_the_folds_owe_nothing_to_data_that_was_made_with_the_same_seed():
+    values = np.random.default_rng(0).random(len(TRUTH))
+    split = ad.regress(W, dict(enumerate(values[:150])), method="laplace")._run.split
+    assert abs(np.corrcoef(split.fold, values[:150])[0, 1]) < 0.25

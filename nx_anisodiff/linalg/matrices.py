@@ -95,7 +95,8 @@ def from_edges(tails: Ints, heads: Ints, weights: Floats, n: int, directed: bool
 
 def node_keys(rows: Ints, seed: int) -> Floats:
     """A random number below 1 for each of these nodes, whichever others are asked for with it."""
-    return np.random.default_rng(seed).random(rows.max(initial=0) + 1)[rows]
+    # Data that was itself made or sorted with this seed must not share its stream.
+    return np.random.default_rng([seed, 0xF01D]).random(rows.max(initial=0) + 1)[rows]
 
 
 def every_so_often(rows: Ints, most: int) -> Ints:

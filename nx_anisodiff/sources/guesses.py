@@ -38,7 +38,7 @@ def outside_guesses(view: View) -> Iterator[Evidence]:
 
     def credit(taught: Task) -> float:
         """Twice the chance that half of the guesses are informed, and not none; at most 1."""
-        taught = taught.subset(mended[taught.rows].sum(axis=1) > 0)
+        taught = taught.subset(np.flatnonzero(mended[taught.rows].sum(axis=1)))
         right = mended[taught.rows].argmax(axis=1) == taught.given
         odds = np.log(0.5 + 0.5 * n_classes * right).sum() - _SUSPICION * (1 - nearby)
         return float(min(1, 2 / (1 + np.exp(-odds.clip(-30, 30)))))
