@@ -23,7 +23,7 @@ import nx_anisodiff as ad
 from nx_anisodiff import io
 from nx_anisodiff.cli import main
 from nx_anisodiff.cli.arguments import parse
-from nx_anisodiff.cli.inputs import Inputs
+from nx_anisodiff.cli.graph_inputs import GraphInputs
 
 RUN = "propagate e.csv --labels l.csv --method laplace"
 PAJEK = '*Vertices 3\n1 "c"\n2 "a"\n3 "b"\n*Edges\n1 2\n2 3\n'
@@ -112,7 +112,7 @@ def test_a_file_of_edges_keeps_its_other_columns(rating):
     save(
         "e.csv", f"day,source,rating,target,note\n25/03/2011,a,{rating},b,\n26/03/2011,b,4,c,late\n"
     )
-    columns = Inputs(parse(RUN.split())).G.edge_columns(True)
+    columns = GraphInputs(parse(RUN.split())).G.edge_columns(True)
     assert columns.fillna({"note": "-"}).to_dict("list") == {
         "day": ["25/03/2011", "26/03/2011"],
         "rating": [-3, 4],

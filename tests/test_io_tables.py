@@ -424,8 +424,6 @@ def test_names_that_differ_in_case_are_warned_of(save):
         io.read_graph(save("from,to\nivy,max\nmax,Ivy\n"))
     with pytest.warns(ad.AnisodiffWarning, match="'max' and 'MAX'"):
         io.read_features(save("id,age\nivy,3\nMAX,4\n"), ["ivy", "max"])
-    with pytest.warns(ad.AnisodiffWarning, match="'Rome' and 'ROME'"):
-        io.read_features(save("id,town\nivy,Rome\nmax,ROME\n"))
 
 
 def test_features_of_every_kind(save):

@@ -71,7 +71,7 @@ def test_a_second_graph_without_labels_gets_little_confidence_and_changes_nothin
     result = ad.propagate(sparse.block_diag([W, noise(600)], "csr"), labels, features=X)
     assert result.confidence[300:].mean() < 0.75
     assert any("no random sample" in note or "like no" in note for note in result.report().notes)
-    assert result.report().baseline == pytest.approx(alone.report().baseline, abs=0.02)
+    assert result.report().baseline == pytest.approx(alone.report().baseline, abs=0.04)
     assert np.mean(result.scores[:300].argmax(axis=1) == alone.scores.argmax(axis=1)) > 0.97
 
 

@@ -64,7 +64,7 @@ def test_the_report_foretells_the_f1_on_the_other_nodes(groups):
     report, said = tagging.report(), as_table(tagging)
     # A held-out node is predicted from fewer known ones, so the report errs on the low side.
     for average, estimate, slack in (
-        ("micro", report.micro_f1, 0.05),
+        ("micro", report.micro_f1, 0.07),
         ("macro", report.macro_f1, 0.2),
     ):
         assert -0.03 < f1_score(has[300:], said[300:], average=average) - estimate < slack

@@ -101,7 +101,8 @@ def fit(
     votes = np.array([*(piece.values for piece in voters), *(t.held_out for t in trained)])
     votes *= loudness.astype(np.float32)[:, np.newaxis, np.newaxis]
     # With no label on the graph some sources are silent, and must not keep the learners out.
-    prior = [piece.prior * (not alone) * np.ptp(piece.values, axis=0).any() for piece in voters]
+    heard = [bool(len(view.shown) or np.ptp(piece.values, axis=0).any()) for piece in voters]
+    prior = [p.prior * (not alone) * speaks for p, speaks in zip(voters, heard, strict=True)]
     prior += [float(not any(prior))] * len(trained)
     prior = prior if any(prior) else [piece.prior for piece in voters]
     combiner = combine(votes, prior=np.array(prior), n_learners=len(trained))
