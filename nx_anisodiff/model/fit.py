@@ -86,7 +86,7 @@ def fit(
     widths, X = [part.shape[1] for part in parts], np.hstack(parts, dtype=np.float32)
     centre, spread = np.average(X, axis=0, weights=weights), X.std(axis=0, dtype=float)
     # A column that varies only by rounding would otherwise be blown up into a signal.
-    varies = spread > 1e-5 * np.maximum(abs(centre), 1)
+    varies = spread > 3e-4 * np.maximum(abs(centre), 1)
     scales = np.array([centre, divide(varies, spread)], np.float32)
     blind = np.repeat([not piece.votes for piece in pieces], widths)
     rest = split.fold[used], split.keys[used], blind, plan.budget.n_trees, tables.data.graph.seed
