@@ -9,10 +9,9 @@ import pytest
 
 import nx_anisodiff as ad
 from nx_anisodiff.adapters.graphs import adapt
-from nx_anisodiff.cli.arguments import build_parser
+from nx_anisodiff.cli.arguments import parse
 from nx_anisodiff.cli.graph_inputs import GraphInputs
 
-PARSER = build_parser()
 NAMES_OF_ENDS = ["payer payee", "account counterparty", "acctFrom acctTo", "u v", "gene1 gene2"]
 
 
@@ -75,7 +74,7 @@ def from_file(frame, labelled, header, *flags):
     frame.to_csv("edges.csv", index=False, header=header)
     pd.DataFrame({"node": labelled, "class": "x"}).to_csv("labels.csv", index=False)
     line = ["propagate", "edges.csv", "--labels", "labels.csv", "--unweighted", *flags]
-    return GraphInputs(PARSER.parse_args(line)).G
+    return GraphInputs(parse(line)).G
 
 
 def from_frame(frame, labelled, header):
