@@ -34,7 +34,6 @@ PARTS = {
     "Diffusion between similar nodes": without("fused"),
     "The diffused regression": without("smoothed"),
     "The regression on every word": without("words"),
-    "The regression on links": without("links"),
     "The labels nearby": without("labels"),
     "Degrees and triangles": without("structure", "triangles"),
     "Poisson learning": lambda: patch("nx_anisodiff.sources.diffusions._POISSON_SHARE", 0),
@@ -43,16 +42,16 @@ PARTS = {
 }
 #: The sets, how their labels are drawn, and the parts that can matter there.
 SUITES = {
-    "many": (SET_ASIDE, lambda truth, seed: draw_share(truth, 0.1, seed), slice(11)),
+    "many": (SET_ASIDE, lambda truth, seed: draw_share(truth, 0.1, seed), slice(10)),
     "few": (
         ["cora", "citeseer", "texas", "polblogs", "airports_usa"],
         lambda t, s: draw(t, 3, s),
-        slice(12),
+        slice(11),
     ),
     "points": (
         ["usps", "coil", "coil2", "digit1", "text"],
         lambda t, s: draw(t, 2, s),
-        slice(11, None),
+        slice(10, None),
     ),
 }
 

@@ -9,6 +9,7 @@ import numpy as np
 from datasets import draw, hidden, load, parser, predicted
 from measuring import heading, in_new_process, megabytes, race, row, timed
 from scipy import sparse
+from sklearn.decomposition import PCA
 
 import nx_anisodiff as ad
 from nx_anisodiff import propagate
@@ -30,11 +31,13 @@ def prepared(args):
 def clouds(args):
     """Noise makes the sources disagree, which MNIST's own neat clusters hide."""
     columns = "`auto` (s)", "`laplace` (s)", "Accuracy of `auto` (%)"
-    heading("MNIST's graph, 20 labels per class; warm", "Noise on each pixel", *columns)
+    heading("MNIST's graph, 20 labels per class; warm", "Noise, in standard deviations", *columns)
     data = load(args.data, "mnist")
-    known, pixels = draw(data.truth, 20, 0), data.x.astype(np.float32) / 255
+    known, pixels = draw(data.truth, 20, 0), data.x.astype(np.float32)
+    leading = PCA(16, random_state=0).fit_transform(pixels)  # noise in all would stall the search
+    blur = leading.std() * np.random.default_rng(0).standard_normal(leading.shape, np.float32)
     for noise in 0, 0.6:
-        X = pixels + noise * np.random.default_rng(0).standard_normal(pixels.shape, np.float32)
+        X = leading + noise * blur if noise else pixels
         call = partial(propagate, ad.knn_graph(X, output="scipy"), known)
         right = (predicted(call()) == data.truth)[hidden(data.truth, known)].mean()
         times = race(call, partial(call, method="laplace"), repeats=2)
