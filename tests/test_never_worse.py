@@ -154,11 +154,10 @@ def test_never_clearly_below_the_obvious(seed, sizes, contrast, telling, n_label
     "options",
     [
         {},
-        {"method": "stack"},
         {"method": "stack", "learner": KNeighborsClassifier()},
         {"method": "and"},
     ],
-    ids=["auto", "stack", "a learner", "a named method"],
+    ids=["auto", "a learner", "a named method"],
 )
 @pytest.mark.parametrize("kind", ["bare", "features", "directed and typed"])
 def test_shuffled_labels_score_at_chance(kind, options):

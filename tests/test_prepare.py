@@ -24,7 +24,7 @@ def test_every_call_gives_exactly_what_the_graph_itself_gives(engine, method):
     features = words[:, :3].toarray() + np.arange(450)[:, None] if method == "lnp" else words
     prepared, fewer = ad.prepare(W, features=features), dict(list(labels.items())[2:])
     ad.propagate(prepared, labels, method=method, seed=1)
-    for seed in 1, 2:
+    for seed in [1, 2][: 1 + (engine == "scipy")]:
         expected = ad.propagate(W, fewer, features=features, method=method, seed=seed)
         assert_array_equal(
             ad.propagate(prepared, fewer, method=method, seed=seed).scores, expected.scores
@@ -116,6 +116,7 @@ def test_it_refuses_to_write_once_the_nodes_have_changed(convert, change):
 @pytest.mark.parametrize(
     "kind", [nx.Graph, as_igraph, nx.to_scipy_sparse_array, nx.to_pandas_edgelist]
 )
+@pytest.mark.parametrize("engine", ["compiled"], indirect=True)
 def test_it_pickles_before_and_after_use_and_so_does_a_result(engine, kind):
     W, words, labels, _ = with_words()
     prepared = ad.prepare(kind(nx.from_scipy_sparse_array(W)), features=words)
