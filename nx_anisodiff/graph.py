@@ -143,7 +143,7 @@ class Graph:
     def shared_neighbors(self) -> tuple[Floats, Floats]:
         """For the `edges`: twice the number of neighbours that the ends share, and the weight."""
         ones = np.ones(len(self.edges))
-        return self.triangles.sums(ones, ones, ones), self.edges.weights
+        return self.triangles.sums(ones), self.edges.weights
 
     def triangles_per_node(self) -> Floats:
         return self.edges.totals(self.shared_neighbors()[0]) / 4

@@ -97,7 +97,7 @@ def closing(block: RowBlock, links: Links) -> Links:
     numbers, own = patch.numbers(links), np.ones(len(patch.edges))
     own[numbers] = 0
     with worker_engine():
-        return links.subset(patch.triangles.sums(own, own, own)[numbers] > 0)
+        return links.subset(patch.triangles.sums(own)[numbers] > 0)
 
 
 def with_copies(q: Floats, places: list[Ints], originals: list[Floats]) -> Floats:

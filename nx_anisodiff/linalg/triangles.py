@@ -38,10 +38,10 @@ class Triangles:
     def count(self) -> int:
         return sum(len(self._listed(start, stop)) for start, stop in self._batches)
 
-    def sums(self, q: Floats, along: Floats, against: Floats) -> Floats:
-        """(P Q + Q Pᵀ)_ij on each edge. Q is symmetric; P is given in both directions."""
+    def sums(self, q: Floats) -> Floats:
+        """2 (Q²)_ij on each edge, for a symmetric Q. With Q = 1, twice the common neighbours."""
         table = self._engine.zeros(len(q), 4)
-        table[:, 0], table[:, 1], table[:, 2], table[:, 3] = q, along, against, 0
+        table[:, :3] = q[:, np.newaxis]
         return self._summed(table)
 
     def diffused(self, edges: Edges, q: Floats, inverse_degree: Floats) -> Floats:
