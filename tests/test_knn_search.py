@@ -57,6 +57,19 @@ def test_exact_searches_across_tiles(width, store):
     np.testing.assert_array_equal(given[0], truth)
 
 
+@pytest.mark.parametrize(
+    ("width", "form"), [(4, "dense"), (12, "dense"), (60, "sparse"), (12, "distances")]
+)
+def test_equally_far_points_are_taken_by_row_number(width, form):
+    rng = np.random.default_rng(0)
+    X = rng.integers(7, size=(2200, width)) * (rng.random((2200, width)) < 6 / width)
+    all_pairs = cdist(X, X)
+    given = {"dense": X, "sparse": sparse.csr_array(X), "distances": all_pairs}[form]
+    found, _ = nearest(given, 7, metric="precomputed" if form == "distances" else "euclidean")
+    np.fill_diagonal(all_pairs, np.inf)
+    np.testing.assert_array_equal(found, np.argsort(all_pairs, axis=1, kind="stable")[:, :7])
+
+
 @pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
 def test_tight_clusters_far_apart_keep_their_true_neighbours(store):
     rng = np.random.default_rng(0)

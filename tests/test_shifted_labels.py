@@ -55,10 +55,13 @@ def test_a_class_without_labels_is_noticed_and_not_accepted():
     X, digits = load_digits(return_X_y=True)
     labels = {n: d for n, d in sample(digits, 222).items() if d != 9}
     prepared = ad.prepare(ad.knn_graph(X, output="scipy"))
-    result = ad.propagate(prepared, labels)
-    assert roc_auc_score(digits == 9, result.novelty) > 0.95
-    assert np.sum(digits[result.accept(0.95)] == 9) < 36
-    assert any("class may be missing" in note for note in result.report().notes)
+    results = [ad.propagate(prepared, labels, seed=seed) for seed in range(5)]
+    accepted = [digits[result.accept(0.95)] for result in results]
+    assert np.mean([np.sum(own == 9) for own in accepted]) < 36
+    assert min(map(len, accepted)) > 1200
+    for result in results:
+        assert roc_auc_score(digits == 9, result.novelty) > 0.95
+        assert any("class may be missing" in note for note in result.report().notes)
     assert 9 in digits[ad.suggest(prepared, labels, 5)]
 
 

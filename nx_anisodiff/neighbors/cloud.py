@@ -85,10 +85,21 @@ def squared_lengths(block: Any) -> NDArray[np.float64]:
     return np.einsum("ij,ij->i", block, block)
 
 
-def smallest(values: NDArray[Any], k: int) -> NDArray[np.intp]:
-    """The columns of the `k` smallest values in each row, in no order."""
+def smallest(values: NDArray[Any], k: int, rounding: Any = 0) -> NDArray[np.intp]:
+    """The columns of the `k` smallest values in each row, ascending.
+
+    Values within `rounding` of the k-th tie with it, and the first columns win. `np.argpartition`
+    would choose among them differently from one processor to the next.
+    """
     k = min(k, values.shape[1])
-    return np.argpartition(values, k - 1, axis=1)[:, :k].copy()
+    last = np.partition(values, k - 1, axis=1)[:, k - 1 : k]
+    chosen = values <= last + rounding
+    crowded = np.flatnonzero(np.count_nonzero(chosen, axis=1) > k)
+    sure = values[crowded] < (last - rounding)[crowded]
+    tied = chosen[crowded] & ~sure
+    room = k - np.count_nonzero(sure, axis=1, keepdims=True)
+    chosen[crowded] = sure | (tied & (tied.cumsum(axis=1, dtype=np.int32) <= room))
+    return np.flatnonzero(chosen).reshape(-1, k) % values.shape[1]
 
 
 def nearest_first(indices: NDArray[Any], distances: NDArray[Any], k: int) -> Neighbors:

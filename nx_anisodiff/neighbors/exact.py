@@ -1,4 +1,7 @@
-"""Exact searches: a k-d tree, a comparison of every pair, and a look-up in given distances."""
+"""Exact searches: a k-d tree, a comparison of every pair, and a look-up in given distances.
+
+Of points that are equally far, each takes those with the lowest row numbers.
+"""
 
 from typing import Any
 
@@ -21,6 +24,8 @@ from .cloud import (
 
 _QUERIES_PER_TILE = 256
 _POINTS_PER_TILE = 2048
+# How far a processor's matrix product may move a rank, relative to the query's squared length.
+_ROUNDING = 1e-14
 
 
 def tree_search(points: Cloud, queries: Cloud, k: int) -> Neighbors:
@@ -29,11 +34,16 @@ def tree_search(points: Cloud, queries: Cloud, k: int) -> Neighbors:
 
     tree = KDTree(points[:])
 
-    def search(block: slice) -> Neighbors:
-        distances, indices = tree.query(queries[block], k)
-        return nearest_first(indices.reshape(-1, k), distances.reshape(-1, k), k)
+    def search(block: Any, n_candidates: int = k + 1) -> Neighbors:
+        distances, indices = tree.query(block, n_candidates)
+        found, reach = nearest_first(indices, distances, k)
+        # The tree breaks ties as it likes, so look further until the k-th distance is passed.
+        tied = np.flatnonzero(distances[:, -1] == reach[:, -1])
+        for rows in blocks(len(tied), 2**20 // n_candidates) if n_candidates < len(points) else ():
+            found[tied[rows]] = search(block[tied[rows]], 2 * n_candidates)[0]
+        return found, reach
 
-    return stack(in_parallel(search, blocks(len(queries), 4096)))
+    return stack(in_parallel(lambda rows: search(queries[rows]), blocks(len(queries), 4096)))
 
 
 def brute_search(points: Cloud, queries: Cloud, k: int) -> Neighbors:
@@ -46,7 +56,8 @@ def _search_tile(points: Cloud, queries: Any, k: int) -> Neighbors:
     """Rank by ‖p‖² − 2 q·p, a matrix product, and then measure the winners directly."""
     center = None if points.is_sparse else np.median(queries[::8], axis=0)
     centered = queries if center is None else queries - center
-    doubled = -2 * centered
+    doubled, lengths = -2 * centered, squared_lengths(centered)
+    rounding = _ROUNDING * lengths[:, np.newaxis]
     indices = np.empty((queries.shape[0], 0), dtype=np.intp)
     ranks = np.empty(indices.shape)
     for tile in blocks(len(points), _POINTS_PER_TILE):
@@ -57,16 +68,16 @@ def _search_tile(points: Cloud, queries: Any, k: int) -> Neighbors:
             block -= center
             products = doubled @ block.T
         products += squared_lengths(block)
-        best = smallest(products, k)
+        best = smallest(products, k, rounding)
         indices = np.hstack([indices, best + tile.start])
         ranks = np.hstack([ranks, np.take_along_axis(products, best, 1)])
-        best = smallest(ranks, k)
+        best = smallest(ranks, k, rounding)
         indices, ranks = np.take_along_axis(indices, best, 1), np.take_along_axis(ranks, best, 1)
 
     squares = squared_distances(points, queries, indices)
     # Far from the centre, the product's rounding can exceed the gaps between close points.
     reach = squares.max(axis=1)
-    for i in np.flatnonzero((reach > 0) & (reach < 1e-9 * squared_lengths(centered))):
+    for i in np.flatnonzero((reach > 0) & (reach < 1e-9 * lengths)):
         to_all = squared_distances(points, queries[[i]], np.arange(len(points))[None])
         indices[i] = smallest(to_all, k)
         squares[i] = to_all[0, indices[i]]
