@@ -91,7 +91,7 @@ def released_answers(case, folder=RELEASED):
         json.loads((folder / "calls.json").read_text())[case],
         folder / f"{case}.anisodiff",
     )
-    nodes = pd.read_csv(folder / "nodes.csv", index_col="node")
+    nodes = pd.read_csv(folder / call.get("nodes", "nodes.csv"), index_col="node")
     edges = pd.read_csv(folder / call["edges"])
     kind = nx.DiGraph if call["directed"] else nx.Graph
     G, answers = (

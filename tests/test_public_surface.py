@@ -12,8 +12,8 @@ import pytest
 from support import ENDS, pair
 
 import nx_anisodiff as ad
-from nx_anisodiff import backend
-from nx_anisodiff.catalog import METHODS, method_options
+from nx_anisodiff import _info, backend
+from nx_anisodiff.catalog import METHODS_OF, method_options
 from nx_anisodiff.cli.arguments import build_parser
 from nx_anisodiff.io.predictions import format_predictions
 
@@ -29,6 +29,14 @@ def public(thing):
     return ", ".join(name for name in dir(thing) if not name.startswith("_"))
 
 
+def methods(name, thing):
+    for own in dir(thing):
+        function = inspect.unwrap(getattr(type(thing), own, None))
+        ours = inspect.isfunction(function) and function.__module__.startswith(ad.__name__)
+        if ours and not own.startswith("_"):
+            yield f"call: {name}.{own}{signature(getattr(thing, own))}"
+
+
 def surface():
     for module in ad, ad.io, ad.plot, ad.distributed:
         for name in sorted(module.__all__):
@@ -39,10 +47,12 @@ def surface():
                 yield f"{module.__name__}.{name} is a class"
             else:
                 yield f"{module.__name__}.{name}{signature(thing)}"
-    for function in backend.harmonic_function, backend.local_and_global_consistency:
-        yield f"backend: {function.__name__}{signature(function)}"
-    for name in METHODS:
-        yield f"method {name}: {method_options(name, {})}"
+    for name in sorted(_info.get_info()["functions"]):
+        yield f"backend: {name}{signature(getattr(backend, name))}"
+    for job, own in METHODS_OF.items():
+        for name in own:
+            title = name if job == "propagate" else f"{name} of {job}"
+            yield f"method {title}: {method_options(name, {}, own)}"
 
     result = ad.propagate(pair(), ENDS)
     yield f"Result: {public(result)}"
@@ -64,6 +74,17 @@ def surface():
     yield f"prepare: {public(ad.prepare(G))}"
     table = ad.evaluate(pair(), list("aaaabbbb"), methods="lgc", n_trials=1)
     yield f"evaluate: {public(table)}; a row has {table.rows[0]._fields}"
+    yield f"Model: {public(result.model)}"
+    estimators = ad.DiffusionClassifier(), ad.DiffusionRegressor()
+    for thing in result, *others, result.explain(1), result.model, table, *estimators:
+        yield from methods(type(thing).__name__, thing)
+    for other in result, *others:
+        yield from methods(f"{type(other).__name__}.report", other.report())
+    for estimator in estimators:
+        learned = vars(estimator.fit([[0], [1], [2], [3]], [0, 0, 1, 1]))
+        names = sorted(name for name in learned if name.endswith("_") and name[0] != "_")
+        yield f"a fitted {type(estimator).__name__}: {', '.join(names)}"
+    yield f"suspects: {result.suspects()[0]._fields}"
     yield f"tune_knn: {ad.tune_knn([[0], [1], [2]], {0: 'a'}, method='lgc')._fields}"
     for write_scores in "columns", "vector", None:
         G = pair()
