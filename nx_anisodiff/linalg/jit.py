@@ -20,12 +20,14 @@ class _Cache(FunctionCache):
         return super()._index_key(sig, codegen), _INTRINSICS
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        try:
-            return super().load_overload(sig, target_context)
-        except Exception:  # a damaged pickle can raise almost anything
-            with suppress(OSError):
-                self.flush()
-            return None
+        with suppress(Exception):  # a damaged pickle can raise almost anything
+            found = super().load_overload(sig, target_context)
+            # Two processes that compile at once can file one's kernel under the other's types.
+            if found is None or tuple(found.signature.args) == tuple(sig):
+                return found
+        with suppress(OSError):
+            self.flush()
+        return None
 
     def save_overload(self, sig: Any, data: Any) -> None:
         with suppress(Exception):
@@ -38,3 +40,12 @@ def compiled(loop: Callable[..., Any]) -> Any:
     with suppress(RuntimeError):  # no writable folder for the cache
         kernel._cache = _Cache(loop)
     return kernel
+
+
+def inlined(part: Callable[..., Any]) -> Any:
+    """A part that several kernels share. It must stand in their file, for the cache's sake.
+
+    It cannot allocate. In return it counts no references, which would cost more than a short row.
+    """
+    options: dict[str, Any] = {"forceinline": True, "_nrt": False, "error_model": "numpy"}
+    return numba.njit(part, **options)
