@@ -147,10 +147,10 @@ def test_an_interrupted_write_leaves_the_earlier_result(job):
     interrupts = []
 
     class Attributes(dict):
-        def update(self, *arguments, **more):
+        def __setitem__(self, name, value):
             if self.get("last") and interrupts:
                 raise interrupts.pop()
-            super().update(*arguments, **more)
+            super().__setitem__(name, value)
 
     class Graph(nx.Graph):
         node_attr_dict_factory = Attributes

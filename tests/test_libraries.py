@@ -41,15 +41,15 @@ def test_a_weight_that_no_edge_has_is_noticed(kind):
 
 
 class Interrupted(dict):
-    """Node data during whose first update the user presses Ctrl-C."""
+    """Node data during whose first change the user presses Ctrl-C."""
 
     pressed = False
 
-    def update(self, *arguments):
+    def __setitem__(self, *arguments):
         if not self.pressed:
             self.pressed = True
             raise KeyboardInterrupt
-        super().update(*arguments)
+        super().__setitem__(*arguments)
 
 
 def test_ctrl_c_during_the_write_back_leaves_the_old_predictions():
@@ -163,3 +163,14 @@ def test_the_thread_count_heeds_a_quota_and_a_joblib_worker(monkeypatch):
     ) == [1, 1]
     monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
     assert [thread_count(n_jobs) for n_jobs in (None, -1, -2, 3)] == [1, 1, 1, 3]
+
+
+@pytest.mark.parametrize("name", ["weight", "Weight"])
+@pytest.mark.parametrize("nodes", [range(3000), range(2999, -1, -1)], ids=["in order", "reversed"])
+def test_a_weight_that_only_the_last_edges_have_is_read(name, nodes):
+    G, ends = nx.path_graph(nodes), {nodes[0]: "a", nodes[-1]: "b"}
+    G.edges[nodes[-2], nodes[-1]][name] = 1 / 2998
+    assert ad.propagate(G, ends, method="laplace").values[-2, 0] == pytest.approx(0.5, abs=1e-5)
+    G.edges[nodes[-2], nodes[-1]][name] = -1
+    with pytest.raises(ad.AnisodiffError, match=rf"Edge \({nodes[-2]}, {nodes[-1]}\) has weight"):
+        ad.propagate(G, ends)

@@ -1,15 +1,17 @@
 """NetworkX graphs, multigraphs and views."""
 
-from collections.abc import Hashable, Iterable, Mapping
-from functools import cached_property
-from itertools import chain, compress, repeat
-from operator import is_
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from functools import cached_property, partial
+from itertools import chain, compress, islice
 from typing import Any
 
 import numpy as np
 
 from ..linalg.matrices import Ints
 from .base import Adapter, EdgeList, checked_weights, nodes_have_changed, spelling, undo
+
+# So many dicts stay in the processor's cache between two passes over them.
+_AT_ONCE = 1024
 
 
 class NetworkXAdapter(Adapter):
@@ -24,6 +26,11 @@ class NetworkXAdapter(Adapter):
     def _index(self) -> dict[Hashable, int]:
         return dict(zip(self.nodes, range(len(self.nodes)), strict=True))
 
+    @property
+    def _numbered(self) -> bool:
+        """Whether each node is its own position, which spares the dearest step of reading."""
+        return set(map(type, self.nodes)) == {int} and self.nodes == list(range(len(self.nodes)))
+
     @cached_property
     def _node_data(self) -> list[dict[Any, Any]]:
         return self._in_node_order(self.G.nodes(data=True))
@@ -32,7 +39,7 @@ class NetworkXAdapter(Adapter):
         # A view may list its nodes in another order each way that it is asked.
         return list(map(dict(iter(pairs)).__getitem__, self.nodes))
 
-    def _edges(self) -> tuple[Ints, Ints, Iterable[dict[Any, Any]]]:
+    def _edges(self) -> tuple[Ints, Ints, Iterator[dict[Any, Any]]]:
         # The adjacency dicts are far quicker to walk than G.edges.
         rows, n = self._in_node_order(self.G.adjacency()), len(self.nodes)
         if self.G.is_multigraph():
@@ -42,7 +49,9 @@ class NetworkXAdapter(Adapter):
             ends, edge_data = rows, chain.from_iterable(row.values() for row in rows)
 
         tails = np.arange(n, dtype=np.int32).repeat(np.fromiter(map(len, ends), np.int64, n))
-        positions = map(self._index.__getitem__, chain.from_iterable(ends))
+        positions: Iterable[int] = chain.from_iterable(ends)
+        if not self._numbered:
+            positions = map(self._index.__getitem__, positions)
         heads = np.fromiter(positions, np.int32, len(tails))
         if not self.G.is_directed():
             # Each edge is listed at both ends. Reading it at the first only takes half the time,
@@ -53,14 +62,26 @@ class NetworkXAdapter(Adapter):
 
     def edge_list(self, weight: Hashable | None, edge_type: Hashable | None) -> EdgeList:
         tails, heads, walk = self._edges()
-        edge_data = list(walk)
-        if self._any_case and not (edge_data and {weight, edge_type} <= {None, *edge_data[0]}):
-            names = dict.fromkeys(chain.from_iterable(edge_data))
-            weight, edge_type = spelling(weight, names), spelling(edge_type, names)
-        types = None if edge_type is None else [data.get(edge_type) for data in edge_data]
-        values = np.ones(len(heads)) if weight is None else [d.get(weight, 1.0) for d in edge_data]
-        weights = checked_weights(values, lambda k: (self.nodes[tails[k]], self.nodes[heads[k]]))
-        return EdgeList(tails, heads, weights, self.G.is_directed(), types)
+        weights, types, names = np.ones(len(heads)), [], {None: None}
+
+        def edge_at(start: int, k: int) -> tuple[Hashable, Hashable]:
+            return self.nodes[tails[start + k]], self.nodes[heads[start + k]]
+
+        for start in range(0, len(heads) if {weight, edge_type} != {None} else 0, _AT_ONCE):
+            batch = list(islice(walk, _AT_ONCE))
+            if not {weight, edge_type} <= names.keys():
+                names |= dict.fromkeys(chain.from_iterable(filter(None, batch)))
+            if weight is not None and weight in names:
+                values = [data.get(weight, 1.0) for data in batch]
+                weights[start : start + _AT_ONCE] = checked_weights(values, partial(edge_at, start))
+            if edge_type is not None:
+                types += [data.get(edge_type) for data in batch]
+        spelt = spelling(weight, names), spelling(edge_type, names)
+        if self._any_case and spelt != (weight, edge_type):
+            return self.edge_list(*spelt)
+        return EdgeList(
+            tails, heads, weights, self.G.is_directed(), None if edge_type is None else types
+        )
 
     def edge_attribute_names(self) -> list[Any]:
         return list({name: None for *_, data in self.G.edges(data=True) for name in data})
@@ -97,8 +118,8 @@ class NetworkXAdapter(Adapter):
         return set().union(*self._node_data)
 
     def write(self, columns: Mapping[str, list[Any]], remove: set[str]) -> None:
-        names, nodes = tuple(columns), self._node_data
-        stale, before = remove.difference(names), list(map(dict, nodes))
+        nodes = self._node_data
+        before = list(map(dict, nodes))
 
         def restore() -> None:
             for data, old in zip(nodes, before, strict=True):
@@ -107,13 +128,7 @@ class NetworkXAdapter(Adapter):
 
         self._clear_caches()
         try:
-            for data, row in zip(nodes, zip(*columns.values(), strict=True), strict=True):
-                for name in stale:
-                    data.pop(name, None)
-                data.update(zip(names, row, strict=False))
-            for name, values in columns.items():
-                for data in compress(nodes, map(is_, values, repeat(None))):
-                    del data[name]
+            _assign(nodes, dict.fromkeys(remove, [None] * len(nodes)) | dict(columns))
         except BaseException:
             undo(restore)
             raise
@@ -125,3 +140,15 @@ class NetworkXAdapter(Adapter):
             if cache := getattr(G, "__networkx_cache__", None):
                 cache.clear()
             G = getattr(G, "_graph", None)
+
+
+def _assign(nodes: list[dict[Any, Any]], columns: Mapping[str, list[Any]]) -> None:
+    for start in range(0, len(nodes), _AT_ONCE):
+        rows = slice(start, start + _AT_ONCE)
+        batch = nodes[rows]
+        for name, values in columns.items():
+            for data, value in zip(batch, values[rows], strict=True):
+                if value is None:
+                    data.pop(name, None)
+                else:
+                    data[name] = value

@@ -1,6 +1,7 @@
 """The node attributes that hold a result: their names, and values that graph files can store."""
 
 import re
+import sys
 import unicodedata
 from collections import Counter
 from collections.abc import Hashable
@@ -54,8 +55,10 @@ def write_columns(
     for values in columns.values():
         for row in unreached:
             values[row] = None
-    named = {attribute + suffix: values for suffix, values in columns.items()}
-    adapter.write(named, _written_before(adapter, attribute) & adapter.attribute_names())
+    # A dict finds its key fastest if that is the very same string, as it is after an earlier call.
+    named = {sys.intern(attribute + suffix): values for suffix, values in columns.items()}
+    stale = _written_before(adapter, attribute).difference(named)
+    adapter.write(named, stale and stale & adapter.attribute_names())
     adapter.written[attribute] = set(named)
 
 
@@ -87,10 +90,10 @@ def class_columns(
     classes: list[Hashable], scores: Floats, write_scores: WriteScores
 ) -> dict[str, list[Any]]:
     """Each node's class, its confidence and its scores."""
-    stored = storable_classes(classes)
+    stored, codes = np.array(storable_classes(classes), object), scores.argmax(axis=1)
     return {
-        "": [stored[code] for code in scores.argmax(axis=1).tolist()],
-        "_confidence": scores.max(axis=1).tolist(),
+        "": stored[codes].tolist(),
+        "_confidence": scores[np.arange(len(codes)), codes].tolist(),
         **score_columns(classes, scores, write_scores),
     }
 
