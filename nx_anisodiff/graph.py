@@ -16,23 +16,28 @@ from .errors import AnisodiffError
 from .linalg.edge_work import EdgeWork
 from .linalg.edges import Edges
 from .linalg.engine import Engine
-from .linalg.matrices import Csr, Floats, Ints, Mask, divide, entry_rows, plain_arrays, reduce_rows
+from .linalg.grounded import GroundedLaplacian
+from .linalg.matrices import Csr, Floats, Ints, Mask, divide, entry_rows, inverse, plain_arrays
+from .linalg.ordering import Order, by_patches, runs
 from .linalg.triangles import Triangles
-from .operators import GroundedLaplacian, Operator
+from .operators import Operator
 
 T = TypeVar("T")
 
 MAX_ENTRIES = 2**31 - 1
 MAX_ORDERS_OF_MAGNITUDE = 400
 _FLOAT32_WEIGHT_RANGE = 1e5
+# On a smaller graph, ordering the nodes takes longer than it saves.
+_ORDER_FROM_ENTRIES = 5000
 
 
 @dataclass(eq=False)
 class Graph:
     """An undirected graph without self-loops, with its arcs beside it if it had a direction.
 
-    `weights` has sorted int32 indices and may share memory with the user's matrix, so it is never
-    written to. The user's weights are ``unit * weights``.
+    `weights` has int32 indices, which are sorted unless the graph has an `order`. It may share
+    memory with the user's matrix, so it is never written to. The user's weights are
+    ``unit * weights``.
     """
 
     nodes: Sequence[Hashable]
@@ -45,6 +50,8 @@ class Graph:
     points: tuple[Any, Mask] | None = None
     #: For every random choice that is made on this graph.
     seed: int = 0
+    #: In an `ordered` graph, the number that each node had before, and the patches.
+    order: Order | None = None
     _memo: dict[Hashable, Any] = field(default_factory=dict, repr=False)
 
     def __len__(self) -> int:
@@ -65,10 +72,29 @@ class Graph:
             self._memo[key] = compute()
         return self._memo[key]
 
+    @property
+    def ordered(self) -> "Graph":
+        """The same edges, with the nodes renumbered so that repeated products are faster."""
+        stays = self.order is not None or self.entries_held < _ORDER_FROM_ENTRIES
+        return self if stays else self._ordered
+
+    @cached_property
+    def _ordered(self) -> "Graph":
+        order = by_patches(self.engine, self.weights)
+        weights = self.engine.permuted(self.weights, order.nodes, inverse(order.nodes))
+        ordered = Graph(range(len(self)), weights, self.engine, self.unit, seed=self.seed)
+        ordered.order, ordered.component = order, self.component[order.nodes]
+        return ordered
+
+    @cached_property
+    def place(self) -> Ints:
+        """In an `ordered` graph, where each node of the original has gone."""
+        return inverse(self.order.nodes) if self.order else np.arange(len(self))
+
     @cached_property
     def degree(self) -> Floats:
         """The total weight at each node."""
-        return reduce_rows(np.add, self.weights)
+        return self.engine.row_sums(self.weights)
 
     @cached_property
     def hubness(self) -> float:
@@ -101,7 +127,9 @@ class Graph:
     def laplacian(self, free: Mask, ground: Floats | None = None) -> GroundedLaplacian:
         """D − W, to be solved for the `free` nodes."""
         ground = np.zeros(len(self)) if ground is None else ground
-        return GroundedLaplacian(self.engine, self._dtype, self.weights, self.degree, ground, free)
+        bounds = self.order.bounds if self.order else runs(self.weights)
+        parts = self.weights, self.degree, ground, free, bounds
+        return GroundedLaplacian(self.engine, self._dtype, *parts)
 
     def averaging(self, weights: Csr) -> Operator:
         """P for other weights between these nodes."""
@@ -128,7 +156,9 @@ class Graph:
 
     @cached_property
     def edges(self) -> Edges:
-        return Edges(self.weights)
+        return Edges(
+            self.engine, self.weights, self._dtype, self.order.nodes if self.order else None
+        )
 
     @cached_property
     def triangles(self) -> Triangles:
@@ -142,11 +172,11 @@ class Graph:
 
     def shared_neighbors(self) -> tuple[Floats, Floats]:
         """For the `edges`: twice the number of neighbours that the ends share, and the weight."""
-        ones = np.ones(len(self.edges))
-        return self.triangles.sums(ones), self.edges.weights
+        return self.triangles.sums(np.ones_like(self.edges.weights)), self.edges.weights
 
     def triangles_per_node(self) -> Floats:
-        return self.edges.totals(self.shared_neighbors()[0]) / 4
+        shared = self.edges.matrix(self.shared_neighbors()[0])
+        return self.engine.row_sums(shared) / 4
 
     def edge_work(self, triangles: bool) -> EdgeWork:
         """For formulas on the edges. A cluster must know beforehand if they read `triangles`."""
@@ -162,13 +192,14 @@ class Graph:
 
     @cached_property
     def _dtype(self) -> Any:
-        """float32 if the engine gains by it, and the weakest edge survives beside the strongest."""
-        if self.engine.fast_dtype is np.float64 or not self.weights.nnz:
-            return self.engine.fast_dtype
+        """float32 unless the graph is tiny, or its weakest edge is lost beside the strongest."""
+        fast = np.float32 if self.order else self.engine.fast_dtype
+        if fast is np.float64 or not self.weights.nnz:
+            return fast
         smallest, largest = self.weights.data.min(), self.weights.data.max()
         # Summing parallel edges can leave all the weights far from 1, whatever the `unit`.
         safe = largest <= _FLOAT32_WEIGHT_RANGE * smallest and 1e-10 < largest < 1e10
-        return self.engine.fast_dtype if safe else np.float64
+        return fast if safe else np.float64
 
 
 def weight_unit(smallest: float, largest: float) -> float:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -14,6 +15,7 @@ from .linalg.matrices import Ints
 from .memory import check_memory
 from .methods.pagerank import pagerank_along_arcs
 from .methods.scoring import balance_classes, to_estimates, to_scores
+from .methods.solution import in_order
 from .model import Fitted, HeldOut, Prediction, Tables
 from .options import FlagOrNone, check
 from .split import Sampling, Split
@@ -85,9 +87,7 @@ class Predictor:
 
     def answer(self, data: Data, shown: Task, rows: Ints, sampling: Sampling) -> HeldOut:
         """What a whole call that is given these labels says of these `rows`."""
-        fitter = self.on(data, shown)
-        split = fitter.split(shown, sampling) if fitter.tables else Split.whole(shown)
-        prediction = fitter(split)[1]
+        prediction = self.on(data, shown).fit(shown, sampling)[-1]
         return HeldOut(prediction.scores[rows], prediction.reached[rows], prediction.converged)
 
 
@@ -105,6 +105,15 @@ class Fitter:
         n_folds = self.tables.plan.budget.n_folds if self.tables and learned else _FOLDS
         return Split.of(self.data, task, n_folds, sampling)
 
+    def fit(
+        self, task: Task, sampling: Sampling
+    ) -> tuple[Split | Sampling, Fitted | None, Prediction]:
+        """Run on all the labels. Folds are drawn only if there is something to learn from them."""
+        if not self.tables:
+            return sampling, *self(Split.whole(task))
+        split = self.split(task, sampling)
+        return split, *self(split)
+
     def __call__(self, split: Split) -> tuple[Fitted | None, Prediction]:
         predictor, fitted, shown = self.predictor, self.fitted, split.labels.shown
         if fitted:
@@ -120,8 +129,10 @@ class Fitter:
 
     def _spread(self, task: Task) -> Prediction:
         predictor, graph = self.predictor, self.predictor.graph_of(self.data)
-        solve = pagerank_along_arcs if predictor.directed else predictor.method.solve
-        solution = solve(graph, task, **predictor.options)
+        method: Any = pagerank_along_arcs if predictor.directed else predictor.method.solve
+        solve = partial(method, **predictor.options)
+        needs_more = predictor.directed or predictor.method.needs_coordinates
+        solution = solve(graph, task) if needs_more else in_order(solve, graph, task)
         values = solution.values.astype(np.float64, copy=False)
         scores, converged, solution = values, solution.converged, replace(solution, values=values)
         if isinstance(task, Classes):

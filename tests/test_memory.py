@@ -9,11 +9,11 @@ from numpy.testing import assert_allclose
 from support import accuracy, planted
 
 import nx_anisodiff as ad
-from nx_anisodiff import operators
+from nx_anisodiff.linalg import slices
 
 
 def slice_everything(monkeypatch):
-    monkeypatch.setattr(operators, "_SLICE_FROM", 0)
+    monkeypatch.setattr(slices, "_SLICE_FROM", 0)
 
 
 @pytest.mark.parametrize("name", ["laplace", "poisson", "lgc", "laplacian_power", "iso", "and"])

@@ -13,8 +13,8 @@ from numpy.testing import assert_array_equal
 from support import ENDS, as_igraph, node_attributes, pair, planted, snapshot, with_words, word
 
 import nx_anisodiff as ad
-from nx_anisodiff import operators
 from nx_anisodiff.data import embedding, features
+from nx_anisodiff.linalg import grounded
 from nx_anisodiff.linalg.engine import Engine
 from nx_anisodiff.linalg.triangles import Triangles
 
@@ -66,7 +66,8 @@ def test_the_label_free_work_is_done_once(monkeypatch, with_features):
     first = ad.propagate(prepared, labels)
     assert calls["__init__"] == 1
     assert calls["nearest"] == bool(calls["_tf_idf"]) == with_features
-    count(operators, "coarsen")
+    count(grounded, "coarsen")
+    count(grounded.LeanSystem, "of")
     calls.clear()
     ad.propagate(prepared, dict(list(labels.items())[1:]))
     assert not calls

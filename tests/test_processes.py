@@ -148,8 +148,8 @@ def test_a_limit_is_refused_before_memory_runs_out(call, limit):
 KERNEL = """
     from nx_anisodiff.linalg.dispatch import fastest_engine
     print(fastest_engine().components(sparse.csr_array(np.eye(3))))
-    from nx_anisodiff.linalg import kernels
-    print(sum(kernels.components.stats.cache_hits.values()))
+    from nx_anisodiff.linalg.kernels import structure
+    print(sum(structure.components.stats.cache_hits.values()))
 """
 
 
@@ -160,6 +160,18 @@ def test_a_damaged_cache_of_kernels_is_mended(tmp_path, suffix):
     file.write_bytes(file.read_bytes()[: 40 * (suffix == "nbc")])
     for hits in 0, 1:
         assert python(KERNEL, NUMBA_CACHE_DIR=str(tmp_path)) == f"[0 1 2]\n{hits}\n"
+
+
+def test_kernels_that_were_filed_under_each_others_types_are_not_run(tmp_path):
+    script = """
+        from nx_anisodiff.linalg.dispatch import fastest_engine
+        for dtype in np.float32, np.float64:
+            print(fastest_engine().row_sums(sparse.csr_array(np.ones((2, 3), dtype))))
+    """
+    python(script, NUMBA_CACHE_DIR=str(tmp_path))
+    first, second = tmp_path.rglob("*.nbc")
+    second.write_bytes(first.read_bytes())
+    assert python(script, NUMBA_CACHE_DIR=str(tmp_path)) == "[3. 3.]\n" * 2
 
 
 def test_a_cache_that_cannot_be_written_costs_only_time(tmp_path):

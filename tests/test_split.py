@@ -40,7 +40,9 @@ def with_one_label_changed(run):
     fitter = run.fitter.predictor.on(run.data, task)
     split = replace(run.split, task=task)
     fitted, prediction = fitter(split)
-    return replace(run, fitter=fitter, split=split, fitted=fitted, prediction=prediction), place
+    return replace(
+        run, fitter=fitter, task=split.task, folding=split, fitted=fitted, prediction=prediction
+    ), place
 
 
 @pytest.mark.parametrize("name", CALLS)

@@ -12,7 +12,7 @@ from sklearn.metrics import f1_score
 from support import node_attributes, planted, snapshot
 
 import nx_anisodiff as ad
-from nx_anisodiff.operators import GroundedLaplacian
+from nx_anisodiff.linalg.grounded import GroundedLaplacian
 
 SETS = [{"big", "red"}, {"big", "red"}, {"big"}, {"big"}]
 TABLE = np.array([[1, 1], [np.nan, np.nan], [np.nan, np.nan], [1, 0]])

@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 
 from ..errors import AnisodiffError
-from ..linalg.matrices import Csr, from_entries, with_data
+from ..graph import MAX_ENTRIES
+from ..linalg.dispatch import engine_for
+from ..linalg.matrices import Csr, from_entries, plain_arrays, with_data
 from .base import ROW_IDS, NumberedAdapter, checked_weights
 
 
@@ -37,6 +39,9 @@ class MatrixAdapter(NumberedAdapter):
 
         values = arcs.data != 0 if weight is None else arcs.data
         arcs = with_data(arcs, checked_weights(values, edge_at))
+        if arcs.nnz > MAX_ENTRIES:  # the caller refuses it
+            return arcs, False
+        arcs = plain_arrays(arcs)
         return arcs, not _is_symmetric(arcs)
 
     def in_row_order(self, column: Any) -> bool:
@@ -51,11 +56,10 @@ class MatrixAdapter(NumberedAdapter):
 
 
 def _is_symmetric(matrix: Csr) -> bool:
-    """A x = Aᵀ x for a random x (Freivalds 1977), in whole numbers so that nothing is rounded.
+    """xᵀ A y = yᵀ A x for random x and y (Freivalds 1977), in integers so that none is rounded.
 
     That is several times as quick as transposing, which is left for the matrices that fail.
     """
-    bits = matrix.data.astype(np.float64, copy=False).view(np.uint64)
-    hashed = with_data(matrix, bits ^ (bits >> np.uint64(32)))
-    x = np.random.default_rng(0).integers(2**64, size=matrix.shape[0], dtype=np.uint64)
-    return np.array_equal(hashed @ x, hashed.T @ x) or (matrix != matrix.T).nnz == 0
+    x, y = np.random.default_rng(0).integers(2**64, size=(2, matrix.shape[0]), dtype=np.uint64)
+    quickly = engine_for(matrix.nnz).looks_symmetric(matrix, x, y)
+    return quickly or (matrix != matrix.T).nnz == 0

@@ -34,13 +34,13 @@ def perform(job: str, G: Any, given: Any, arguments: Mapping[str, Any], front: F
         runs, extras = [], dict(question.known.extras)
         for task in question.known.tasks:
             fitter = predictor.on(question.data, task)
-            fitted, prediction = fitter(split := fitter.split(task, question.sampling))
-            among = question.sampling.among
+            folding, fitted, prediction = fitter.fit(task, question.sampling)
+            n_jobs, among = arguments["n_jobs"], question.sampling.among
             runs.append(
-                Run(fitter, split, fitted, prediction, arguments["n_jobs"], among, reading.adapter)
+                Run(fitter, task, folding, fitted, prediction, n_jobs, among, reading.adapter)
             )
             if prediction.diffusivity and isinstance(task, Classes):
-                extras["diffusivity"] = prediction.diffusivity()
+                extras["diffusivity"] = prediction.diffusivity
         used = predictor.options | settings_used(reading, arguments["seed"])
         if "priors" in arguments:
             used["priors"] = (

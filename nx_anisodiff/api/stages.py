@@ -69,7 +69,7 @@ def applied(
     aspects[:, LABELS_NEARBY] += np.log(ratio if blind else max(ratio, _FEWEST))
     earlier = replace(tested, aspects=aspects)
     among = question.sampling.among
-    return Run(fitter, split, fitted, prediction, n_jobs, among, earlier=earlier), stage
+    return Run(fitter, task, split, fitted, prediction, n_jobs, among, earlier=earlier), stage
 
 
 def _suited(stages: list[Stage], number: int, known: Task, has_features: bool) -> Stage:
@@ -108,7 +108,7 @@ def _thinned(run: Run, share: float) -> Run:
     split = run.split.thinned(share)
     tables = Tables.of(run.data, run.task, run.fitted.plan.options, len(split.labels.shown))
     fitter = replace(run.fitter, tables=tables)
-    return Run(fitter, split, *fitter(split), run.n_jobs, run.among)
+    return Run(fitter, run.task, split, *fitter(split), run.n_jobs, run.among)
 
 
 def _anonymous(tested: Tested) -> Tested:

@@ -14,7 +14,9 @@ PATHS_PER_EDGE = 30
 
 
 def from_a_kernel(graph: Graph) -> bool:
-    return graph.remember(from_a_kernel, lambda: _could_be(graph) and _close_pairs_agree(graph))
+    return graph.remember(
+        from_a_kernel, lambda: _could_be(graph) and _close_pairs_agree(graph.ordered)
+    )
 
 
 def _could_be(graph: Graph) -> bool:

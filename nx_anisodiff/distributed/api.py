@@ -15,7 +15,7 @@ from ..model import Prediction
 from ..options import Seed, check
 from ..predictor import Predictor
 from ..results.ranking import best_first, rank_columns
-from ..split import Sampling, Split
+from ..split import Sampling
 from ..tasks import Task
 from ..trust.run import Run
 from ..trust.warnings import doubt_accuracy
@@ -197,8 +197,7 @@ def rank(
 
 def _run(predictor: Predictor, data: ClusterData, known: Task) -> Prediction:
     fitter = predictor.on(data, known)
-    split = fitter.split(known, Sampling()) if predictor.method.learns else Split.whole(known)
-    run = Run(fitter, split, *fitter(split), None)
+    run = Run(fitter, known, *fitter.fit(known, Sampling()), None)
     warn_of_gaps(run.prediction.reached, [run])
     doubt_accuracy(run)
     return run.prediction

@@ -29,6 +29,9 @@ class ClusterEngine(Engine):
 
     can_coarsen = False
 
+    def width(self, n_columns: int) -> int:
+        return n_columns
+
     def scaled(
         self, matrix: Any, rows: Floats, columns: Floats | None = None, dtype: Any = np.float64
     ) -> ClusterMatrix:
@@ -38,9 +41,15 @@ class ClusterEngine(Engine):
         return replace(matrix, row_scale=row_scale, column_scale=column_scale)
 
     def product(self, matrix: Any, x: Floats, out: Floats, add: Floats | None = None) -> None:
+        if not isinstance(matrix, ClusterMatrix):
+            return super().product(matrix, x, out, add)
         image = matrix.apply(RowBlock.product, matrix.column_scale * x)
         image *= matrix.row_scale
         np.add(image, 0 if add is None else add, out=out)
+
+    def curvature(self, S: Any, p: Floats, image: Floats) -> float:
+        self.product(S, p, image)
+        return float(np.vdot(p, np.subtract(p, image, out=image)))
 
     def extremes(self, matrix: Any, x: Floats) -> Floats:
         return matrix.apply(RowBlock.extremes, x)

@@ -59,7 +59,7 @@ class Patch(Graph):
         return self.edges.matrix(np.arange(len(self.edges), dtype=np.int32))[self._places(links)]
 
     def own_degree(self, q: Floats) -> Floats:
-        return self.edges.totals(self.edges.weights * q)[: self.n_own]
+        return self.edges.degree(q)[: self.n_own]
 
     def own_triangles(self) -> Floats:
         return self.triangles_per_node()[: self.n_own]
@@ -71,7 +71,7 @@ class Patch(Graph):
         return shared[own], weights[own]
 
     def reweighted_block(self, q: Floats) -> RowBlock:
-        return RowBlock(self.edges.matrix(self.edges.weights * q)[: self.n_own], self.touched)
+        return RowBlock(self.edges.weighted(q)[: self.n_own], self.touched)
 
     def _places(self, links: Links) -> tuple[Ints, Ints]:
         order = np.argsort(self.touched, kind="stable").astype(np.int32)

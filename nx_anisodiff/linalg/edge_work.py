@@ -4,8 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from .matrices import Csr, Floats
 
 
@@ -34,15 +32,15 @@ class EdgeWork:
 
     def degree(self, q: Any) -> Floats:
         """Σ_j w_ij q_ij at each node."""
-        return self.graph.edges.totals(self.graph.edges.weights * q)
+        return self.graph.edges.degree(q)
 
     def total(self, q: Any) -> float:
         """Σ w_ij q_ij over the edges."""
-        return float(np.einsum("i,i", self.graph.edges.weights, q))
+        return float((self.graph.edges.weights * q).sum())
 
     def largest(self, q: Any) -> float:
         return q.max(initial=0)
 
     def weights(self, q: Any) -> Csr:
         """W∘Q."""
-        return self.graph.edges.matrix(self.graph.edges.weights * q)
+        return self.graph.edges.weighted(q)

@@ -1,7 +1,7 @@
 """The few operations that every solver is built from, here on SciPy and NumPy.
 
 Nearly all the work is a sparse matrix times a *block*: a tall array with a row per node and a
-column per class. `compiled.CompiledEngine` replaces these operations on large graphs. It pads
+column per class. `compiled.CompiledEngine` replaces these operations on large graphs. Both pad
 blocks with zero columns, so make them with `Engine.zeros` or `Engine.block`.
 """
 
@@ -10,22 +10,25 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
+from scipy.linalg.blas import daxpy, saxpy
+from scipy.sparse.csgraph import breadth_first_order, connected_components
 
 from .aggregation import aggregate
-from .matrices import Csr, Floats, Ints, Mask, entry_rows, membership, with_data
+from .matrices import Csr, Floats, Ints, Mask, entry_rows, membership, reduce_rows, with_data
 
 
 @dataclass(eq=False)
 class Laplacian:
     """The operator (L x)_i = Σ_j w_ij (x_i − x_j) + ground_i x_i.
 
-    It is always applied as that sum of differences. The usual D x − W x cancels, and loses a weak
+    It is applied as that sum of differences. The usual D x − W x cancels, and loses a weak
     edge out of a strongly tied cluster in rounding.
     """
 
     weights: Csr
     ground: Floats
+    #: The diagonal, if the operator is so well conditioned that it may be applied as D x − W x.
+    diagonal: Floats | None = None
 
     def astype(self, dtype: Any) -> "Laplacian":
         if dtype == self.weights.dtype:
@@ -43,17 +46,40 @@ class Laplacian:
         return differences, flows.T.tocsr()
 
 
+@dataclass(eq=False)
+class Patches:
+    """Patch a has the nodes from ``bounds[a]`` to ``bounds[a + 1]``. Node i counts ``root[i]``."""
+
+    bounds: Ints
+    root: Floats
+    #: Of the blocks.
+    width: int = 1
+
+    @cached_property
+    def root_block(self) -> Floats:
+        """NumPy is slow to broadcast a column over a narrow block."""
+        return self.root.repeat(self.width).reshape(-1, self.width)
+
+    @cached_property
+    def sizes(self) -> Ints:
+        return np.diff(self.bounds)
+
+
 class Engine:
     """Carries out the operations. It has no state, so threads and pickles may share one."""
 
-    #: The precision of blocks on graphs whose weights allow a choice.
+    #: The precision of blocks where the weights allow a choice, even if the graph is tiny.
     fast_dtype: Any = np.float64
     #: Whether the whole matrix is at hand, so that it can be coarsened for multigrid.
     can_coarsen = True
 
+    def width(self, n_columns: int) -> int:
+        """That of a block for so many columns. SciPy is quicker with 4 or 8 than with fewer."""
+        return 1 << (n_columns - 1).bit_length() if 0 < n_columns < 8 else n_columns
+
     def zeros(self, n_rows: int, n_columns: int, dtype: Any = np.float64) -> Floats:
         """A new block with at least `n_columns` columns."""
-        return np.zeros((n_rows, n_columns), dtype)
+        return np.zeros((n_rows, self.width(n_columns)), dtype)
 
     def block(self, array: Floats | Mask, dtype: Any = np.float64) -> Floats:
         """Copy `array` into a new block."""
@@ -69,6 +95,19 @@ class Engine:
         if columns is not None:
             data *= columns[matrix.indices]
         return with_data(matrix, data.astype(dtype, copy=False))
+
+    def row_sums(self, matrix: Csr) -> Floats:
+        return reduce_rows(np.add, matrix)
+
+    def looks_symmetric(self, matrix: Csr, x: Ints, y: Ints) -> bool:
+        """Whether xᵀ B y = yᵀ B x in unsigned integers, where B holds a hash of each entry."""
+        bits = matrix.data.view(np.uint64)
+        hashed = with_data(matrix, bits ^ (bits >> np.uint64(32)))
+        return bool(x @ (hashed @ y) == y @ (hashed @ x))
+
+    def for_products(self, symmetric: Csr) -> Any:
+        """The same matrix, in the form that is quickest to multiply. SciPy prefers columns."""
+        return symmetric.T
 
     def product(self, matrix: Csr, x: Floats, out: Floats, add: Floats | None = None) -> None:
         """out = matrix · x + add. `out` may be `add`, but not `x`."""
@@ -91,11 +130,16 @@ class Engine:
         self, L: Laplacian, x: Floats, rhs: Floats | None, out: Floats, gain: Floats, keep: float
     ) -> None:
         """out = keep · x + diag(gain) (rhs − L x): a product, a residual or a Jacobi step."""
-        differences, flows = L.incidence
-        excess = flows @ (differences @ x) + L.ground[:, np.newaxis] * x
+        if L.diagonal is None:
+            differences, flows = L.incidence
+            excess = flows @ (differences @ x) + L.ground[:, np.newaxis] * x
+        else:
+            excess = L.diagonal[:, np.newaxis] * x
+            excess -= L.weights @ x
         if rhs is not None:
             excess -= rhs
-        np.subtract(keep * x, gain[:, np.newaxis] * excess, out=out)
+        excess *= gain[:, np.newaxis]
+        np.subtract(keep * x if keep else 0, excess, out=out)
 
     def combine(self, a: Any, x: Floats, b: Any, y: Floats, out: Floats) -> None:
         """out = a x + b y, where `a` and `b` are numbers or hold a number per column."""
@@ -104,6 +148,66 @@ class Engine:
     def inner(self, x: Floats, y: Floats, z: Floats) -> tuple[Floats, Floats, float]:
         """The column-by-column inner products of x with y and with z, and the largest |x|."""
         return np.einsum("ij,ij->j", x, y), np.einsum("ij,ij->j", x, z), float(abs(x).max())
+
+    def curvature(self, S: Csr, p: Floats, image: Floats) -> float:
+        """image = p − S p. Return the inner product of p with it, over all the columns."""
+        return float(np.vdot(p, np.subtract(p, S @ p, out=image)))
+
+    def descend(
+        self, patches: Patches, r: Floats, length: float, image: Floats
+    ) -> tuple[Floats, float]:
+        """r −= length · image, which is used up. Return each patch's Σ root · r, and Σ r²."""
+        _add_multiple(r, -length, image)
+        weighted = np.multiply(patches.root_block, r, out=image)
+        return np.add.reduceat(weighted, patches.bounds[:-1]), float(np.vdot(r, r))
+
+    def redirect(
+        self,
+        patches: Patches,
+        coarse: Floats,
+        r: Floats,
+        turn: float,
+        p: Floats,
+        length: float,
+        x: Floats,
+    ) -> None:
+        """x += length · p, and then p = r + root · (its patch's row of `coarse`) + turn · p."""
+        _add_multiple(x, length, p)
+        guess = coarse.astype(p.dtype).repeat(patches.sizes, axis=0)
+        guess *= patches.root_block
+        _add_multiple(guess, turn, p)
+        np.add(guess, r, out=p)
+
+    def peak(self, x: Floats, scale: Floats) -> float:
+        """The largest magnitude among the entries and the rows' sums of diag(scale) · x."""
+        scaled = x * scale.astype(x.dtype)[:, np.newaxis]
+        return float(max(scaled.max(), -scaled.min(), abs(np.einsum("ij->i", scaled)).max()))
+
+    def between_patches(self, weights: Csr, bounds: Ints, patch: Ints) -> Floats:
+        """The dense weights from each patch to each. One more column is for the nodes in none."""
+        n = len(bounds)
+        pairs = (n * patch).repeat(np.diff(weights.indptr)) + patch[weights.indices]
+        return np.bincount(pairs, weights.data, n * n).reshape(n, n)[:-1].astype(float)
+
+    def nearest_seed(self, weights: Csr, seeds: Ints) -> Ints:
+        """The place of each node's seed in a breadth-first search; one past the last if none."""
+        n = weights.shape[0]
+        # One search serves all the seeds, if it starts at a further node that points to them.
+        indices = np.append(weights.indices, seeds)
+        indptr = np.append(weights.indptr, np.int32(len(indices)))
+        rooted = Csr((np.ones(len(indices)), indices, indptr), shape=(n + 1, n + 1))
+        ancestor = breadth_first_order(rooted, n)[1].astype(np.intp)
+        ancestor[ancestor < 0], ancestor[seeds] = n, seeds
+        while not np.array_equal(ancestor, further := ancestor[ancestor]):
+            ancestor = further
+        number = np.full(n + 1, len(seeds), np.int32)
+        number[seeds] = np.arange(len(seeds))
+        return number[ancestor[:n]]
+
+    def permuted(self, matrix: Csr, order: Ints, place: Ints) -> Csr:
+        """The rows and columns in this `order`, whose inverse is `place`. No row is sorted."""
+        rows = matrix[order]
+        return Csr((rows.data, place[rows.indices], rows.indptr), shape=matrix.shape)
 
     def aggregate(self, weights: Csr, strongest: Floats, group: Ints) -> int:
         """See `aggregation.aggregate`."""
@@ -134,23 +238,35 @@ class Engine:
         uv = first.repeat(onward)
         vw = np.arange(n_paths) + (forward.indptr[v[first] + 1] - onward.cumsum()).repeat(onward)
         keys, wanted = u * forward.shape[0] + v, u[uv] * forward.shape[0] + v[vw]
-        uw = keys.searchsorted(wanted).clip(max=len(keys) - 1)
-        return np.column_stack([uv, uw, vw])[keys[uw] == wanted]
+        order = np.argsort(keys)
+        uw = order.take(keys[order].searchsorted(wanted), mode="clip")
+        closed = np.flatnonzero(keys[uw] == wanted)
+        return np.array([uv[closed], uw[closed], vw[closed]]).T
 
-    def diffusion_table(self, forward: Csr, q: Floats, inverse_degree: Floats) -> Floats:
-        """The columns Q, P and Pᵀ for P = D⁻¹ (W∘Q), and sums that start at 2 Q + P + Pᵀ."""
-        flow = forward.data * q
-        along, against = (flow * inverse_degree[e] for e in (entry_rows(forward), forward.indices))
-        return np.column_stack([q, along, against, 2 * q + along + against])
+    def transitions(
+        self, tails: Ints, heads: Ints, weights: Floats, q: Floats, inverse_degree: Floats
+    ) -> tuple[Floats, Floats]:
+        """The columns Q, P and Pᵀ on the edges, for P = D⁻¹ (W∘Q); and 2 Q + P + Pᵀ."""
+        flow = weights * q
+        along, against = flow * inverse_degree.take(tails), flow * inverse_degree.take(heads)
+        return np.array([q, along, against]).T, 2 * q + along + against
 
-    def add_triangle_sums(self, triangles: Ints, table: Floats) -> None:
-        """Add each triangle's part of P Q + Q Pᵀ to the last of the columns Q, P, Pᵀ and sums."""
-        (uv, uw, vw), (q, along, against, sums) = triangles.T, table.T
-        np.add.at(sums, uv, along[uw] * q[vw] + along[vw] * q[uw])
-        np.add.at(sums, uw, along[uv] * q[vw] + against[vw] * q[uv])
-        np.add.at(sums, vw, against[uv] * q[uw] + against[uw] * q[uv])
+    def add_triangle_sums(
+        self, triangles: Ints, table: Floats, sums: tuple[Floats, Floats]
+    ) -> None:
+        """Add each triangle's part of P Q + Q Pᵀ to one of the `sums`, given Q, P and Pᵀ."""
+        (uv, uw, vw), (q, along, against) = triangles.T, table.T
+        q_uv, q_uw, q_vw = q[uv], q[uw], q[vw]
+        np.add.at(sums[0], uv, along[uw] * q_vw + along[vw] * q_uw)
+        np.add.at(sums[0], uw, along[uv] * q_vw + against[vw] * q_uv)
+        np.add.at(sums[0], vw, against[uv] * q_uw + against[uw] * q_uv)
 
     def components(self, weights: Csr) -> Ints:
         """The number of each node's connected component."""
         # The same on a symmetric matrix as the weak components, for which SciPy copies it.
         return connected_components(weights, connection="strong")[1]
+
+
+def _add_multiple(y: Floats, a: float, x: Floats) -> None:
+    """y += a x on contiguous blocks, in one pass where NumPy takes two."""
+    (saxpy if y.itemsize == 4 else daxpy)(x.ravel(), y.ravel(), y.size, a)

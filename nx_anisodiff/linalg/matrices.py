@@ -55,6 +55,19 @@ def membership(group: Ints, n_groups: int, dtype: Any = np.float64) -> Csr:
     return Csr(entries, shape=(len(group), n_groups))
 
 
+def inverse(order: Ints) -> Ints:
+    """The place of each node in this `order`."""
+    place = np.empty(len(order), np.int32)
+    place[order] = np.arange(len(order))
+    return place
+
+
+def diagonal(values: Floats) -> Csr:
+    """The diagonal matrix, whose product scales the rows of a block."""
+    indptr = np.arange(len(values) + 1, dtype=np.int32)
+    return Csr((values, indptr[:-1], indptr), shape=(len(values), len(values)))
+
+
 def divide(numerator: Any, denominator: Any) -> Floats:
     """Divide, with 0 where the denominator is not positive."""
     return numerator / np.where(denominator > 0, denominator, np.inf)

@@ -13,11 +13,11 @@ from typing import Any
 import numpy as np
 
 from .aggregation import LEFT_OUT, UNASSIGNED
-from .cg import BlockMap, ConjugateGradients, System
+from .cg import BlockMap, FlexibleCG, System
 from .engine import Engine, Laplacian
-from .matrices import Csr, Floats, Mask, divide, membership, reduce_rows
+from .matrices import Csr, Floats, Mask, diagonal, divide, membership, reduce_rows
 
-_DIRECT_UP_TO = 150
+DIRECT_UP_TO = 150
 _DAMPING = 0.8
 # Jacobi alone settles a node that has this share of its weight in the ground.
 _WELL_GROUNDED = 0.3
@@ -42,13 +42,13 @@ class Level:
 def coarsen(engine: Engine, L: Laplacian, free: Mask) -> Level:
     """The levels for `L` restricted to the `free` nodes."""
     weights, n, dtype = L.weights, len(free), L.weights.dtype
-    if n <= _DIRECT_UP_TO:
+    if n <= DIRECT_UP_TO:
         return Level(L, free, _direct_inverse(L, free))
-    diagonal = reduce_rows(np.add, weights) + L.ground
+    totals = engine.row_sums(weights) + L.ground
     ground = L.ground if free.all() else L.ground + weights @ (~free).astype(dtype)
-    loose = free & (ground < _WELL_GROUNDED * diagonal)
-    damped = divide(_DAMPING * free, diagonal).astype(dtype)
-    jacobi_step = Csr((damped, np.arange(n, dtype=np.int32), np.arange(n + 1, dtype=np.int32)))
+    loose = free & (ground < _WELL_GROUNDED * totals)
+    damped = divide(_DAMPING * free, totals).astype(dtype)
+    jacobi_step = diagonal(damped)
 
     group = np.where(loose, np.int32(UNASSIGNED), np.int32(LEFT_OUT))
     n_groups = engine.aggregate(weights, reduce_rows(np.maximum, weights), group)
@@ -88,8 +88,8 @@ def _cycle(engine: Engine, level: Level, width: int) -> BlockMap:
         return partial(engine.product, level.first_guess)
     L, n, n_groups = level.L, len(level.free), len(level.coarse.free)
     coarse_system = multigrid_system(engine, level.coarse, width)
-    coarse = ConjugateGradients(engine, coarse_system, (n_groups, width))
-    two_steps = n_groups > _DIRECT_UP_TO and (
+    coarse = FlexibleCG(engine, coarse_system, (n_groups, width))
+    two_steps = n_groups > DIRECT_UP_TO and (
         L.weights.nnz + n >= _SHRINKAGE_FOR_TWO_STEPS * (level.coarse.L.weights.nnz + n_groups)
     )
     mask, damped = level.free.astype(L.weights.dtype), level.first_guess.data
@@ -102,9 +102,7 @@ def _cycle(engine: Engine, level: Level, width: int) -> BlockMap:
         if two_steps:
             coarse.restart()
             coarse.step()
-            coarse.step()
         else:
-            assert coarse_system.precondition
             coarse_system.precondition(coarse.residual, coarse.solution)
         engine.product(level.spread, coarse.solution, smoothed, add=smoothed)
         engine.relax(L, smoothed, rhs, out, damped, keep=1)

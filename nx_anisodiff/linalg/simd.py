@@ -14,6 +14,14 @@ from typing import Any
 from llvmlite import ir
 from numba import extending, types
 from numba.extending import models, overload, register_model
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Csr = tuple[Array, Array, Array]  # indptr, indices, data
+Lanes = tuple[Any, ...]
+
+#: To `prefetch` a block's rows so many entries ahead pays only if it has more bytes than the cache.
+LOOKAHEAD, CACHE = 48, 12_000_000
 
 # Its declared type keeps the first parameter, which numba itself supplies.
 intrinsic: Callable[[Any], Any] = extending.intrinsic
@@ -25,8 +33,13 @@ class Vector(types.Type):
     def __init__(self, lanes: Any) -> None:
         self.dtype, self.count = lanes.dtype, lanes.count
         self.element = ir.FloatType() if self.dtype == types.float32 else ir.DoubleType()
-        self.llvm = ir.VectorType(self.element, self.count)
+        self.llvm = _llvm_type(self.element, self.count)
         super().__init__(name=f"Vector({self.dtype} x {self.count})")
+
+
+def _llvm_type(element: Any, count: int) -> Any:
+    """One lane is a plain number, so that LLVM can vectorise a loop over the rows instead."""
+    return element if count == 1 else ir.VectorType(element, count)
 
 
 @register_model(Vector)
@@ -40,14 +53,15 @@ def _address(context: Any, builder: Any, kinds: Any, values: Any, count: int) ->
     block = context.make_array(kinds[0])(context, builder, values[0])
     row, column = (context.cast(builder, values[i], kinds[i], types.intp) for i in (1, 2))
     offset = builder.add(builder.mul(row, builder.extract_value(block.shape, 1)), column)
-    stored = ir.VectorType(context.get_data_type(kinds[0].dtype), count)
+    stored = _llvm_type(context.get_data_type(kinds[0].dtype), count)
     return builder.bitcast(builder.gep(block.data, [offset]), stored.as_pointer()), stored
 
 
 def _convert(builder: Any, value: Any, wanted: Any) -> Any:
     if value.type == wanted:
         return value
-    return (builder.fptrunc if wanted.element == ir.FloatType() else builder.fpext)(value, wanted)
+    narrower = getattr(wanted, "element", wanted) == ir.FloatType()
+    return (builder.fptrunc if narrower else builder.fpext)(value, wanted)
 
 
 @intrinsic
@@ -96,6 +110,8 @@ def splat(_: Any, number: Any, lanes: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         value = context.cast(builder, args[0], number, vector.dtype)
+        if vector.count == 1:
+            return value
         empty = ir.Constant(vector.llvm, None)
         first = builder.insert_element(empty, value, ir.Constant(ir.IntType(32), 0))
         everywhere = ir.Constant(ir.VectorType(ir.IntType(32), vector.count), None)
@@ -131,6 +147,24 @@ def _zero_below(builder: Any, a: Any, floor: Any) -> Any:
 
 larger_magnitude = _lanewise(_larger_magnitude)
 zero_below = _lanewise(_zero_below)
+# An addition that LLVM may regroup, as it must to vectorise a sum over the rows.
+regrouped_sum = _lanewise(lambda b, x, y: b.fadd(x, y, flags=["contract", "reassoc"]))
+
+
+@intrinsic
+def lane_sum(_: Any, vector: Any) -> Any:
+    """Add up the lanes, whose number is a power of two, by halves."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        value, count, index = args[0], vector.count, ir.IntType(32)
+        while count > 1:
+            count //= 2
+            others = [lane ^ count for lane in range(vector.count)]
+            mask = ir.Constant(ir.VectorType(index, vector.count), others)
+            value = builder.fadd(value, builder.shuffle_vector(value, value, mask))
+        return value if vector.count == 1 else builder.extract_element(value, index(0))
+
+    return vector.dtype(vector), generate
 
 
 def _define_operator(symbol: Any, instruction: str) -> None:

@@ -40,18 +40,19 @@ class Triangles:
 
     def sums(self, q: Floats) -> Floats:
         """2 (Q²)_ij on each edge, for a symmetric Q. With Q = 1, twice the common neighbours."""
-        table = self._engine.zeros(len(q), 4)
-        table[:, :3] = q[:, np.newaxis]
-        return self._summed(table)
+        return self._summed(np.column_stack([q, q, q]), np.zeros_like(q))
 
     def diffused(self, edges: Edges, q: Floats, inverse_degree: Floats) -> Floats:
         """½ Q + ½ P (Q + I) on each edge, made symmetric, for P = D⁻¹ (W∘Q). `edges` hold W."""
-        return self._summed(self._engine.diffusion_table(edges.forward, q, inverse_degree)) / 4
+        ends = edges.tails, edges.heads
+        sums = self._summed(*self._engine.transitions(*ends, edges.weights, q, inverse_degree))
+        return np.multiply(sums, 0.25, out=sums)
 
-    def _summed(self, table: Floats) -> Floats:
+    def _summed(self, table: Floats, sums: Floats) -> Floats:
+        more = np.zeros_like(sums)  # for a second thread, which would add to the same edges
         for start, stop in self._batches:
-            self._engine.add_triangle_sums(self._listed(start, stop), table)
-        return table[:, 3]
+            self._engine.add_triangle_sums(self._listed(start, stop), table, (sums, more))
+        return np.add(sums, more, out=sums)
 
     def _listed(self, start: int, stop: int) -> Ints:
         if start in self._kept:
@@ -59,5 +60,5 @@ class Triangles:
         n_paths = int(self._paths_before[stop] - self._paths_before[start])
         triangles = self._engine.list_triangles(self._forward, start, stop, n_paths)
         if len(triangles) <= self._room:
-            self._kept[start], self._room = triangles.copy(), self._room - len(triangles)
+            self._kept[start], self._room = triangles.copy("K"), self._room - len(triangles)
         return triangles

@@ -35,7 +35,7 @@ def laplace(
     graph, targets
         The weights W, and the known rows Y.
     solver : {"cg", "gradient_descent"}
-        Conjugate gradients with multigrid, or the plain descent u ← u − dt D⁻¹ L u.
+        Preconditioned conjugate gradients, or the plain descent u ← u − dt D⁻¹ L u.
     dt : float
         The step of the descent.
     tol : float
@@ -61,8 +61,10 @@ def laplace(
         return Solution(u, *state, resolution=tol)
 
     L = graph.laplacian(free=reached & ~targets.labelled)
-    u, (converged, n_iter) = L.interpolate(targets.rows, Y, tol, max_iter or CG_LIMIT)
-    # The exact mass is 1 everywhere, which checks the solver's own estimate of its error.
+    # The exact mass is 1 everywhere. That spares the last column, or else checks the solver.
+    u, (converged, n_iter) = L.interpolate(
+        targets.rows, Y, tol, max_iter or CG_LIMIT, last=lambda u: reached - targets.mass(u)
+    )
     converged = converged and _shortfall(targets, u, reached) <= 10 * Y.shape[1] * tol
     # By the maximum principle, only rounding can take u beyond the known values.
     u.clip(min(Y.min(), 0), Y.max(), out=u)

@@ -65,8 +65,7 @@ def threshold_rounds(
     Without `shares`, the sizes are free.
     """
     reached = graph.reached_from(labels.rows)
-    counted = np.flatnonzero(reached)
-    counted = np.random.default_rng(0).permutation(counted)[:_SAMPLE]
+    counted = np.random.default_rng(0).permutation(graph.place[reached[graph.place]])[:_SAMPLE]
 
     def sized(u: Floats) -> Floats:
         return u if shares is None else u + size_offsets(u[counted], shares)

@@ -44,7 +44,8 @@ def poisson(
     """
     known = targets.known.astype(float)
     sources = _centre(known, graph.component[targets.rows], np.ones(len(known)))
-    u, state = graph.L.solve(targets.placed(sources), tol, max_iter)
+    # Each row of the sources sums to 0, and so does each row of u. That spares the last column.
+    u, state = graph.L.solve(targets.placed(sources), tol, max_iter, lambda u: -targets.mass(u))
     u = _centre(u, graph.component, graph.degree)
     return Solution(_in_users_units(graph, u), *state, signed=True)
 

@@ -10,7 +10,7 @@ and else to the node after that. A leaf is its own child, and has an infinite th
 import numpy as np
 
 from ..linalg.jit import compiled
-from ..linalg.kernels import Array
+from ..linalg.simd import Array
 
 # A split tries this share of the columns. With fewer, it misses the few that tell roles apart.
 _COLUMNS_TRIED = 0.6

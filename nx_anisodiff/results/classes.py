@@ -1,6 +1,6 @@
 """What `propagate` returns."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from functools import cached_property
 from itertools import compress
 from typing import Any
@@ -65,15 +65,21 @@ class Result(BaseResult):
     (['a', 'b'], [0.67, 0.33])
     """
 
-    def __init__(self, call: Call, diffusivity: Csr | None = None) -> None:
+    def __init__(self, call: Call, diffusivity: Callable[[], Csr] | None = None) -> None:
         run = call.runs[0]
         super().__init__(call, run.task.labelled)
         self.classes: list[Hashable] = run.task.names
         self.scores: Floats = run.prediction.scores[call.window]
         self.values: Floats = run.prediction.values[call.window]
-        if diffusivity is not None and call.window != slice(None):
-            diffusivity = diffusivity[call.window, call.window]
-        self.n_iter, self.diffusivity = int(run.prediction.n_iter), diffusivity
+        self.n_iter, self._diffusivity = int(run.prediction.n_iter), diffusivity
+
+    @cached_property
+    def diffusivity(self) -> Csr | None:
+        """For the anisotropic methods, q on each edge. It is worked out when first read."""
+        if self._diffusivity is None:
+            return None
+        q, window = self._diffusivity(), self._window
+        return q if window == slice(None) else q[window, window]
 
     @cached_property
     def labels(self) -> dict[Hashable, Any]:

@@ -43,7 +43,7 @@ def structure(view: View) -> Iterator[Evidence]:
 
 def triangles(view: View) -> Iterator[Evidence]:
     def count() -> Floats:
-        closed, n = graph.triangles_per_node(), graph.P.n_neighbors
+        closed, n = graph.ordered.triangles_per_node()[graph.ordered.place], graph.P.n_neighbors
         return np.column_stack([np.log1p(closed), divide(2 * closed, n * (n - 1.0))]).astype("f")
 
     graph = view.data.graph

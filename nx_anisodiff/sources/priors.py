@@ -33,7 +33,9 @@ def with_edges(data: Data, task: Task, budget: Budget) -> float | None:
 
 def with_triangles(data: Data, task: Task, budget: Budget) -> float | None:
     cheap = (
-        data.linked and data.graph.weights.nnz < WORK / 10 and data.graph.triangles.n_paths < WORK
+        data.linked
+        and data.graph.weights.nnz < WORK / 10
+        and data.graph.ordered.triangles.n_paths < WORK
     )
     return 0 if cheap else None
 
@@ -115,7 +117,7 @@ def numbers_by_similarity(data: Data, task: Task, budget: Budget) -> float | Non
 def sharpened(data: Data, task: Task, budget: Budget) -> float | None:
     kernel = _a_kernel(data)
     blunt = 0 < _spread(data) < (1 + kernel) * _WIDE_SPREAD
-    return float(kernel) if blunt and len(data.graph.edges) < _EDGES_TO_SHARPEN else None
+    return float(kernel) if blunt and data.graph.weights.nnz // 2 < _EDGES_TO_SHARPEN else None
 
 
 def flattened(data: Data, task: Task, budget: Budget) -> float | None:

@@ -16,7 +16,7 @@ from ..predictor import Fitter
 from ..progress import advance, stage
 from ..running import running
 from ..shift import labelled_side, surroundings
-from ..split import Split
+from ..split import Sampling, Split
 from ..tasks import Task
 
 _SAMPLE = 20_000
@@ -45,7 +45,9 @@ class Validation(NamedTuple):
 @dataclass(eq=False)
 class Run:
     fitter: Fitter
-    split: Split
+    task: Task
+    #: A named method needs no folds until it is judged, so it brings only what they follow from.
+    folding: Split | Sampling
     fitted: Fitted | None
     prediction: Prediction
     n_jobs: int | None
@@ -64,9 +66,10 @@ class Run:
     def data(self) -> Data:
         return self.fitter.data
 
-    @property
-    def task(self) -> Task:
-        return self.split.task
+    @cached_property
+    def split(self) -> Split:
+        folding = self.folding
+        return folding if isinstance(folding, Split) else self.fitter.split(self.task, folding)
 
     @cached_property
     def open_nodes(self) -> Mask:

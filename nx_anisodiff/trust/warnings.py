@@ -64,7 +64,10 @@ def doubt_accuracy(run: Run) -> None:
 
 def doubt_collapse(run: Run, method: str) -> None:
     """Warn if one class has swallowed the others, though it has no more labels than they do."""
-    labels, predicted = run.task, run.prediction.scores.argmax(axis=1)[run.open_nodes]
+    labels, asked = run.task, True if run.among is None else run.among
+    predicted = run.prediction.scores.argmax(axis=1)[
+        run.prediction.reached & ~labels.labelled & asked
+    ]
     assert isinstance(labels, Classes)
     if len(predicted) < _NODES_TO_JUDGE or len(labels) < _LABELS_TO_JUDGE:
         return
