@@ -10,13 +10,16 @@ import numpy as np
 from scipy import sparse
 
 from ..graph import Graph
-from ..linalg.matrices import Csr, Floats, with_data
+from ..linalg.matrices import Csr, Floats, Ints, divide, entry_rows, with_data
+from ..linalg.threads import in_parallel
+from ..neighbors.cloud import cached_blocks
 from ..options import Count, Fraction, Positive
 from ..targets import Targets
 from .solution import Solution
 
 # A hub is rebuilt from this many of its nearest neighbours, to keep its Gram matrix small.
 MAX_NEIGHBORS = 100
+_STEPS_PER_CHECK = 40
 
 
 def lnp(
@@ -39,7 +42,7 @@ def lnp(
     ridge : float
         Added to the diagonal of each local Gram matrix, relative to its trace.
     tol : float
-        The steps go on until αᵗ is below this.
+        The largest error that may be left in f.
     max_iter : int
         The most steps.
 
@@ -55,50 +58,71 @@ def lnp(
     >>> ad.propagate(G, {0: "a", 2: "b"}, method="lnp", features=points).labels[1]
     'b'
     """
-    W = graph.remember((lnp, ridge), lambda: rebuilding_weights(graph, ridge))
-
+    W = graph.averaging(graph.remember((lnp, ridge), lambda: rebuilding_weights(graph, ridge)))
     # W's rows sum to 1, so after k steps no value is more than α^k from its limit.
     needed = math.ceil(math.log(tol) / math.log(alpha))
-    n_iter = min(needed, max_iter)
-    f = (1 - alpha) * graph.averaging(W).exact.spread(targets.Y, alpha, n_iter)
-    return Solution(f, needed <= max_iter, n_iter, resolution=tol * f.max())
+    # A start at Y has the right total already, which is the slowest part of the sum to build up.
+    f, n_iter = targets.Y.astype(float), 0
+    source = (1 - alpha) * f
+    while True:
+        residual = source + alpha * (W.exact @ f) - f
+        converged = n_iter >= needed or abs(residual).max() <= (1 - alpha) * tol
+        if converged or n_iter >= max_iter:
+            return Solution(f.clip(min=0), bool(converged), n_iter, resolution=tol * f.max())
+        n_steps = min(_STEPS_PER_CHECK, max_iter - n_iter)
+        f, n_iter = f + W.spread(residual, alpha, n_steps - 1), n_iter + n_steps
 
 
 def rebuilding_weights(graph: Graph, ridge: float) -> Csr:
     """Rows of W, up to scale. A node keeps its edge weights where coordinates are missing."""
     assert graph.points, "its row of the catalog asks for coordinates"
-    weights, (points, present) = graph.weights, graph.points
-    data = weights.data.copy()
-    for i in np.flatnonzero(present):
-        entries = np.arange(weights.indptr[i], weights.indptr[i + 1])
-        usable = entries[present[weights.indices[entries]]]
-        if len(usable):
-            data[entries] = 0
-            data[usable] = _rebuild(points[np.append(i, weights.indices[usable])], ridge)
+    weights, (points, present), n = graph.weights, graph.points, len(graph)
+    tails, heads = entry_rows(weights), weights.indices
+    usable = present[tails] & present[heads]
+    counts = np.bincount(tails[usable], minlength=n)
+    for hub in np.flatnonzero(counts > MAX_NEIGHBORS):
+        own = weights.indptr[hub] + np.flatnonzero(usable[slice(*weights.indptr[hub : hub + 2])])
+        usable[own[_by_distance(points[np.append(hub, heads[own])])[MAX_NEIGHBORS:]]] = False
+
+    counts, data = counts.clip(max=MAX_NEIGHBORS), np.where(counts[tails] > 0, 0, weights.data)
+    entries, first = np.flatnonzero(usable), counts.cumsum() - counts
+
+    def rebuild(nodes: Ints) -> None:
+        own = entries[first[nodes, np.newaxis] + np.arange(counts[nodes[0]])]
+        local = _dense(points[np.column_stack([nodes, heads[own]]).ravel()])
+        data[own] = _rebuild(local.reshape(len(nodes), -1, points.shape[1]).astype(float), ridge)
+
+    batches = []  # of nodes with equally many neighbours
+    for k in np.unique(counts[counts > 0]).tolist():
+        nodes = np.flatnonzero(counts == k)
+        batches += [nodes[rows] for rows in cached_blocks(len(nodes), k * max(k, points.shape[1]))]
+    in_parallel(rebuild, batches)
     return with_data(weights, data)
 
 
-def _rebuild(points: Floats | Csr, ridge: float) -> Floats:
-    """The convex weights on ``points[1:]`` that come nearest to ``points[0]``, up to scale."""
-    from scipy.optimize import nnls
-
+def _by_distance(points: Floats | Csr) -> Ints:
+    """The places in ``points[1:]``, the nearest to ``points[0]`` first."""
     points = points.astype(np.float64)
     points = points / (abs(points).max() or 1)
-    nearest = np.arange(points.shape[0] - 1)
-    if len(nearest) > MAX_NEIGHBORS:
-        distances = (points * points).sum(axis=1) - 2 * (points @ _dense(points[[0]])[0])
-        nearest = np.argsort(distances[1:], kind="stable")[:MAX_NEIGHBORS]
-    local = _dense(points[np.append(0, nearest + 1)])
-    gaps = local[1:] - local[0]
-    gram = gaps @ gaps.T
-    gram = gram / (np.trace(gram) or 1) + max(ridge, 1e-12) * np.eye(len(gram))
+    distances = (points * points).sum(axis=1) - 2 * (points @ _dense(points[[0]])[0])
+    return np.argsort(distances[1:], kind="stable")
 
+
+def _rebuild(points: Floats, ridge: float) -> list[Floats]:
+    """For each set: the convex weights on ``[1:]`` that come nearest to ``[0]``, up to scale."""
+    from scipy.optimize import nnls
+
+    points = divide(points, abs(points).max(axis=(1, 2), keepdims=True))
+    gaps, k = points[:, 1:] - points[:, :1], points.shape[1] - 1
+    gram = _unit_trace(_unit_trace(gaps @ gaps.mT) + max(ridge, 1e-12) * np.eye(k))
     # Minimising wᵀGw on the simplex is, up to scale, minimising wᵀGw − 2 Σ w over w ≥ 0.
-    lower = np.linalg.cholesky(gram / np.trace(gram))
-    weights = np.zeros(points.shape[0] - 1)
-    target = np.linalg.solve(lower, np.ones(len(gram)))
-    weights[nearest] = nnls(lower.T, target, maxiter=30 * len(gram))[0]
-    return weights
+    lower = np.linalg.cholesky(gram)
+    targets = np.linalg.solve(lower, np.ones(k))
+    return [nnls(A.T, b, maxiter=30 * k)[0] for A, b in zip(lower, targets, strict=True)]
+
+
+def _unit_trace(matrices: Floats) -> Floats:
+    return divide(matrices, np.einsum("nii->n", matrices)[:, np.newaxis, np.newaxis])
 
 
 def _dense(points: Floats | Csr) -> Floats:
