@@ -68,6 +68,10 @@ class Targets:
         """What the diffused `f` says of each node, in a form that neighbours can be compared by."""
         return divide(f[:, :-1], f[:, -1:])
 
+    def stretched(self, estimates: Floats) -> Floats:
+        """The `estimates` with enough contrast to decide by. Numbers must stay as they are."""
+        return estimates
+
     def answers(self, f: Floats) -> Floats:
         """What each node would be given if the diffusion ended at `f`."""
         return self.estimates(f)

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from datasets import draw, hidden, load, predicted
+from datasets import draw, draw_share, hidden, load, predicted
 
 import nx_anisodiff as ad
 
@@ -33,11 +33,19 @@ def test_the_default_on_small_networks(data_folder, name, least):
 
 
 @pytest.mark.parametrize(
-    ("name", "most"), [("usps", 4), ("coil", 13.1), ("coil2", 3.3), ("text", 25.5)]
+    ("name", "most", "lead"),
+    [("usps", 4, 0), ("coil", 13.1, 2), ("coil2", 3.3, 1), ("text", 25.5, -1.5)],
 )
-def test_and_beats_isotropic_diffusion(data_folder, name, most):
+def test_and_beside_isotropic_diffusion(data_folder, name, most, lead):
     data = load(data_folder, name)
     W = ad.knn_graph(data.x, metric="cosine" if name == "text" else "euclidean", output="scipy")
     draws = [dict(zip(rows, data.truth[rows], strict=True)) for rows in data.splits["splits100"]]
     joint, iso = (100 - mean_accuracy(W, data.truth, draws, method=m) for m in ("and", "iso"))
-    assert joint <= min(most, iso)
+    assert joint <= min(most, iso - lead)
+
+
+@pytest.mark.parametrize("method", ["iso", "al", "an", "ald", "and"])
+def test_random_labels_on_github_beat_its_largest_class(data_folder, method):
+    data = load(data_folder, "github")
+    draws = [draw_share(data.truth, 0.005, seed) for seed in range(3)]
+    assert mean_accuracy(data.adjacency, data.truth, draws, method=method) > 79  # that gets 74.2

@@ -5,13 +5,20 @@ import numpy as np
 import pytest
 from networkx.algorithms import node_classification
 from numpy.testing import assert_allclose
+from scipy import sparse
 from scipy.optimize import linear_sum_assignment, minimize
 from support import one_hot, planted
 
 import nx_anisodiff as ad
+from nx_anisodiff import graph
 from nx_anisodiff.linalg import triangles
 
 pytestmark = pytest.mark.usefixtures("engine")
+
+
+@pytest.fixture(autouse=True, params=["as given", "ordered"])
+def order(request, monkeypatch):
+    monkeypatch.setattr(graph, "_ORDER_FROM_ENTRIES", 0 if request.param == "ordered" else 10**12)
 
 
 @pytest.fixture(params=[(60, 3), (400, 2), (300, 20)], ids=str)
@@ -80,9 +87,9 @@ def test_laplacian_power(case, power, weight):
 
 def test_lnp():
     X = np.random.default_rng(0).standard_normal((40, 12))
-    graph, labels = ad.knn_graph(X, 4, output="scipy"), {0: 0, 1: 1, 2: 2}
+    nearest, labels = ad.knn_graph(X, 4, output="scipy"), {0: 0, 1: 1, 2: 2}
     W = np.zeros((40, 40))
-    for i, neighbors in enumerate(graph.tolil().rows):
+    for i, neighbors in enumerate(nearest.tolil().rows):
         W[i, neighbors] = minimize(
             lambda w, i=i, neighbors=neighbors: np.sum((X[i] - w @ X[neighbors]) ** 2),
             np.full(len(neighbors), 1 / len(neighbors)),
@@ -91,10 +98,19 @@ def test_lnp():
             tol=1e-12,
         ).x
     f = 0.1 * np.linalg.solve(np.eye(40) - 0.9 * W, one_hot(labels, 40))
-    result = ad.propagate(graph, labels, method="lnp", features=X, alpha=0.9, ridge=1e-10)
+    result = ad.propagate(nearest, labels, method="lnp", features=X, alpha=0.9, ridge=1e-10)
     assert_allclose(result.values, f, 0, 1e-5)
     with pytest.raises(ad.AnisodiffError, match="features="):
-        ad.propagate(graph, labels, method="lnp")
+        ad.propagate(nearest, labels, method="lnp")
+
+
+@pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
+def test_lnp_rebuilds_a_hub_from_its_nearest_neighbours(store):
+    """Those are all on the right, so the nearest is best. With the left, the hub lies between."""
+    X = np.concatenate([[0], -np.arange(200, 220), np.arange(1.0, 101)])[:, np.newaxis]
+    labels = {1: "left", 21: "right"}
+    result = ad.propagate(nx.star_graph(120), labels, method="lnp", features=store(X), ridge=1e-9)
+    assert_allclose(result.values[0], [0, 0.99 / 1.99], 0, 1e-5)
 
 
 @pytest.mark.parametrize(
@@ -107,6 +123,15 @@ def test_networkx_run_to_convergence(name, peer):
     theirs = getattr(node_classification, peer)(G, max_iter=3000, **options)
     ours = ad.propagate(G, "label", method=name, **options).labels
     assert [node for node in G if node not in labels and ours[node] != theirs[node]] == []
+
+
+def stretched(g, labelled, counts):
+    mean, even = g[~labelled].mean(axis=0), 1 / g.shape[1]
+    most = np.sqrt(mean @ (1 - mean))
+    found = np.sqrt((np.sum((g[~labelled] - mean) ** 2) + most**2) / (np.sum(~labelled) + 1))
+    k = max(1, min(0.4 * most + np.linalg.norm(counts / counts.sum() - even), most) / found)
+    g = np.maximum(even + (mean - even) / k + k * (g - mean), 0)
+    return g / g.sum(axis=1, keepdims=True)
 
 
 def literal_diffusion(W, Y, refreshes, q_steps, n_steps=200, delta=1.0, period=20, width=4.0):
@@ -129,6 +154,7 @@ def literal_diffusion(W, Y, refreshes, q_steps, n_steps=200, delta=1.0, period=2
         f[labelled] = held[labelled]
         if step % period == 0 and step < n_steps and step <= refreshes * period:
             g = rows_to_1(f / f.sum(axis=0) * (Y.sum(axis=0) + 1))
+            g = stretched(g, labelled, Y.sum(axis=0) + 1)
             e = ((g[:, np.newaxis] - g) ** 2).sum(axis=2)
             Q = edge * np.maximum(
                 np.exp(-e / (width * np.average(e, weights=W))), hubness / 4 or 1e-12
@@ -151,6 +177,11 @@ def test_the_diffusion_family(name, refreshes, q_steps):
     f, Q = literal_diffusion(W.toarray(), one_hot(labels, 60), refreshes, q_steps)
     result = ad.propagate(W, labels, method=name)
     assert_allclose(result.values, f, 0, 2e-4)
+    counts, labelled = np.bincount(list(labels.values())) + 1, result.labelled
+    g = f / f.sum(axis=1, keepdims=True)
+    g = g / g.sum(axis=0) * counts
+    g = stretched(g / g.sum(axis=1, keepdims=True), labelled, counts)
+    assert_allclose(result.scores[~labelled], g[~labelled], 0, 2e-3)
     if name in ("al", "an"):
         assert_allclose(result.diffusivity.toarray(), Q, 0, 2e-4)
 

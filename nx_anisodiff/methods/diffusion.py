@@ -118,6 +118,7 @@ def anisotropic(
 def joint(
     n_refreshes: float,
     steadied: bool,
+    stretch: bool,
     graph: Graph,
     targets: Targets,
     *,
@@ -137,6 +138,8 @@ def joint(
     steadied : bool
         Among hubs, q would wall the labels in, and a label on a hub would drown the other classes.
         A steadied run guards against both, in proportion to how uneven the degrees are.
+    stretch : bool
+        Whether q is taken from f with its contrast restored, as the named methods do.
     q_steps : int
         The steps of q after each refresh; T2 in the poster.
 
@@ -153,7 +156,9 @@ def joint(
     'aaaaabbbbb'
     """
     hubness = graph.hubness if steadied and isinstance(targets, Classes) else 0
-    q = Diffusivity(graph, targets, q_bandwidth, q_steps, bool(settle), _FLOOR_AMONG_HUBS * hubness)
+    q = Diffusivity(
+        graph, targets, q_bandwidth, q_steps, bool(settle), _FLOOR_AMONG_HUBS * hubness, stretch
+    )
     start = targets.Y
     if hubness:
         excess = graph.P.n_neighbors[targets.rows] / graph.P.n_neighbors.mean()
@@ -162,7 +167,7 @@ def joint(
 
 
 al, an = partial(anisotropic, 1), partial(anisotropic, math.inf)
-ald, and_ = partial(joint, 1, False), partial(joint, math.inf, True)
+ald, and_ = partial(joint, 1, False, True), partial(joint, math.inf, True, True)
 
 
 def _diffuse(
@@ -195,7 +200,9 @@ def _diffuse(
 
     f.clip(max=targets.sources.max(), out=f)  # against rounding
     n_iter = n_steps - pace.remaining
-    return Solution(f, True, n_iter, RESOLUTION, diffusivity=q.relative if q else None)
+    return Solution(
+        f, True, n_iter, RESOLUTION, flattens=True, diffusivity=q.relative if q else None
+    )
 
 
 @dataclass

@@ -4,6 +4,7 @@ Kim's poster diffuses "M" along with f, so that close nodes have similar diffusi
 third node, but does not define M. Taking it to be Q with a unit diagonal is our reading.
 """
 
+import math
 from functools import cached_property
 from typing import Any
 
@@ -33,11 +34,14 @@ class Diffusivity:
         n_smoothings: int,
         patient: bool,
         floor: float = 0,
+        stretch: bool = True,
     ) -> None:
         self.graph, self.work, self.targets = graph, graph.edge_work(n_smoothings > 0), targets
         self.bandwidth, self.n_smoothings = bandwidth, n_smoothings
         #: Whether a gap counts for less where little of the labels' mass has arrived yet.
         self.patient = patient
+        #: Whether the gaps are those of `Targets.stretched`.
+        self.stretch = stretch
         self.floor = max(floor, FLOOR)
         self.q: Any = None
 
@@ -51,25 +55,28 @@ class Diffusivity:
 
     def relative(self) -> Csr:
         """q, divided by what the same smoothing makes of q = 1, which falls with the degree."""
-        q: Floats = np.ones(len(self.graph.edges))
+        q: Floats = np.ones_like(self.graph.edges.weights)
         if self.q is not None:
             for _ in range(self.n_smoothings):
                 q = self._smooth(q)
             q = self.q / q
-        return self.graph.edges.matrix(q).copy()
+        return self.graph.edges.matrix(q).astype(np.float64)
 
     def _estimate(self, f: Floats) -> Any:
         """q_ij = exp(−‖g_i − g_j‖² / h'), where g is what f says of each node."""
         graph, work, targets = self.graph, self.work, self.targets
-        reached, mass = graph.reached_from(targets.rows), targets.mass(f)
-        gaps = work.apply(_gaps, per_node=[targets.estimates(f), reached & (mass == 0)])
+        f = np.asfortranarray(f)  # NumPy is several times as fast along the long side
+        reached, mass, g = graph.reached_from(targets.rows), targets.mass(f), targets.estimates(f)
+        # In a flat f the only gaps are around the labels, and q would wall those in.
+        g = targets.stretched(g) if self.stretch else g
+        gaps = work.apply(_gaps, per_node=[g, reached & (mass == 0)])
         mean = float(divide(work.total(gaps), graph.degree[reached].sum() / 2))
         if mean < _NO_CONTRAST:
             return work.apply(_kernel, gaps, np.inf, self.floor)
         if self.patient:
             arrived = np.minimum(mass / np.median(mass[mass > 0]), 1)
             gaps = work.apply(_discounted, gaps, per_node=[arrived])
-        return work.apply(_kernel, gaps, max(self.bandwidth * mean, 1e-300), self.floor)
+        return work.apply(_kernel, gaps, max(self.bandwidth * mean, 1e-25), self.floor)
 
     def _assign_labels(self, q: Any) -> Any:
         return self.work.apply(_with_labels, q, self._labelled_edges, self.work.largest(q))
@@ -100,7 +107,7 @@ def _discounted(graph: Graph, gaps: Floats, arrived: Floats) -> Floats:
 
 def _kernel(graph: Graph, gaps: Floats, width: float, floor: float) -> Floats:
     q = gaps * (-1 / width)
-    return np.exp(np.maximum(q, np.log(floor), out=q), out=q)
+    return np.exp(np.maximum(q, math.log(floor), out=q), out=q)
 
 
 def _between_labels(graph: Graph, code: Ints) -> tuple[Ints, Mask]:

@@ -27,6 +27,10 @@ def to_scores(
     unit_sum_rows(scores)
     if balance:
         balance_classes(scores, labels.shares)
+    if solution.flattens and (stretched := labels.stretched(scores)) is not scores:
+        scores[:] = (
+            stretched if present.all() else unit_sum_rows((stretched + 1e-30) * (scores > 0))
+        )
 
     undisputed = (present.sum(axis=1) == 1)[component]
     scores[undisputed] = present[component[undisputed]]

@@ -3,9 +3,11 @@
 For classes they treat all as equally large, which leaves the class sizes to the combiner.
 """
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -13,12 +15,12 @@ from ..data.kernels import PATHS_PER_EDGE
 from ..graph import Graph
 from ..linalg.cg import Convergence
 from ..linalg.matrices import Floats, divide, membership, softmax, unit_sum_rows, with_data
-from ..methods.diffusion import and_
+from ..methods.diffusion import joint
 from ..methods.laplace import laplace
 from ..methods.mbo import shortening, threshold_rounds
 from ..methods.poisson import poisson
 from ..methods.scoring import to_estimates, to_scores
-from ..methods.solution import Solution
+from ..methods.solution import Solution, in_order
 from ..targets import Targets
 from ..tasks import Classes
 from .base import Evidence, View
@@ -104,9 +106,24 @@ def _harmonic(view: View, graph: Graph) -> Floats:
 
 def _and(view: View, graph: Graph, settle: float | None = None) -> Floats:
     """AND, with bounded work on edges and triangles."""
-    n_steps, smooth = view.budget.n_steps, graph.remember(_smoothable, partial(_smoothable, graph))
-    options = {"settle": settle, "refresh_every": min(20, n_steps // 2), "q_steps": 3 * smooth}
-    return _spread(view, partial(and_, n_steps=n_steps * (8 if settle else 1), **options), graph)
+    n_steps, smooth = (
+        view.budget.n_steps,
+        graph.remember(_smoothable, partial(_smoothable, graph.ordered)),
+    )
+    options: dict[str, Any] = {
+        "n_steps": n_steps * (8 if settle else 1),
+        "delta": 1.0,
+        "settle": settle,
+        "refresh_every": min(20, n_steps // 2),
+        "q_bandwidth": 4.0,
+        "q_steps": 3 * smooth,
+    }
+
+    def solve(graph: Graph, targets: Targets) -> Solution:
+        # Nothing is stretched: a source evens out the classes, and the combiner sets its scale.
+        return replace(joint(math.inf, True, False, graph, targets, **options), flattens=False)
+
+    return _spread(view, solve, graph)
 
 
 def _smoothable(graph: Graph) -> bool:
@@ -121,11 +138,11 @@ def _spread(view: View, solve: Solver, graph: Graph) -> Floats:
         return view.silence()
     if isinstance(shown, Classes):
         shown = replace(shown, priors=np.ones(len(shown.names)))
-        solution = solve(graph, shown)
+        solution = in_order(solve, graph, shown)
         scores, converged = to_scores(graph, shown, solution, balance=False)
         scores = _evened(graph, shown, scores)
     else:
-        solution = solve(graph, shown)
+        solution = in_order(solve, graph, shown)
         scores, converged = to_estimates(graph, shown, solution)
         scores = (scores - view.mean) * graph.reached_from(shown.rows)[:, np.newaxis]
     view.solves.append(Convergence(converged, solution.n_iter))
@@ -153,7 +170,8 @@ def _raised(graph: Graph, power: float) -> Graph:
         W = graph.weights
         relative = (W.data / W.data.max(initial=0)).clip(min=1e-10)
         raised = graph.reweighted(with_data(W, relative**power))
-        raised.triangles, raised.component = graph.triangles, graph.component
+        raised.component = graph.component
+        raised.ordered.triangles = graph.ordered.triangles
         return raised
 
     return graph.remember((_raised, power), compute)

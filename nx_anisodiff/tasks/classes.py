@@ -14,6 +14,8 @@ from .shares import label_weights, trust_in_counts
 _FLOOR = 1e-3
 # Some nodes defy their whole neighbourhood, and some labels are wrong.
 _NOISE = 0.01
+# `stretched` scores vary this share as much as one-hot rows, and more if the shares are unequal.
+_CONTRAST = 0.4
 _SHARPNESSES = 2.0 ** np.arange(-2, 10, 0.5)
 
 
@@ -82,6 +84,34 @@ class Classes(Task):
         """`f` with each class's total scaled to its share, and rows that sum to 1."""
         factors = divide(self.shares, np.einsum("ij->j", f, dtype=np.float64))
         return unit_sum_rows(f * (factors / factors.max()).astype(f.dtype))
+
+    def stretched(self, scores: Floats) -> Floats:
+        """`scores`, whose rows sum to 1 or 0, with the contrast that mixing has taken from them.
+
+        Where a walk soon forgets its start, a diffusion ends nearly constant, and that constant
+        says only which class has the most labels. So the open nodes' deviations from their mean
+        are enlarged until they outweigh it, and the mean's own say shrinks by the same factor.
+        Classes that the graph keeps well apart have contrast enough, and are left as they are.
+        """
+        columns, alive = np.array(scores.T, order="C"), self.mass(scores) > 0
+        is_open = (alive & ~self.labelled).astype(scores.dtype)
+        count = np.count_nonzero(is_open)
+        mean = (columns * is_open).sum(axis=1).astype(float) / max(count, 1)
+        columns -= mean.astype(scores.dtype)[:, np.newaxis]
+        # Spreads are root mean squares. None can exceed that of rows that each name one class.
+        most = max(float((mean * (1 - mean)).sum()), 0) ** 0.5
+        wanted = min(_CONTRAST * most + (len(mean) * float(self.shares.var())) ** 0.5, most)
+        # One such row is imagined, so that a handful of nodes is hardly stretched.
+        squares = float((np.einsum("ij,ij->j", columns, columns) * is_open).sum()) + most**2
+        found = (squares / (count + 1)) ** 0.5
+        if wanted <= found:
+            return scores
+        level = (mean > 0) / np.count_nonzero(mean) if self.priors is None else self.priors
+        columns *= wanted / found
+        columns += (level + (mean - level) * found / wanted).astype(scores.dtype)[:, np.newaxis]
+        np.maximum(columns, 0, out=columns)
+        columns *= divide(alive, columns.sum(axis=0))
+        return columns.T
 
     def answers(self, f: Floats) -> Floats:
         return self.estimates(f).argmax(axis=1, keepdims=True)
