@@ -1,4 +1,4 @@
-"""The whole call on real networks, as NetworkX and igraph graphs, with the write-back."""
+"""Every named method on real networks, through each interface, with the write-back."""
 
 import tempfile
 import warnings
@@ -8,27 +8,33 @@ from pathlib import Path
 import igraph as ig
 import networkx as nx
 import numpy as np
-from datasets import draw, hidden, load, parser, predicted
+import pandas as pd
+from datasets import ENDS, draw, load, parser
 from measuring import heading, race, row
 from networkx.algorithms.node_classification import local_and_global_consistency
+from scipy import sparse
 
 import nx_anisodiff as ad
+from nx_anisodiff.catalog import METHODS
 
 
-def both_libraries(folder):
-    title = "20 labels per class, no features; accuracy on the nodes that a label reaches"
-    heading(title, "", "Method", "Accuracy (%)", "NetworkX (s)", "igraph (s)", "Largest difference")
-    for data in map(partial(load, folder), ["cora", "pubmed", "github"]):
-        G, known = nx.from_scipy_sparse_array(data.adjacency), draw(data.truth, 20, 0)
-        graphs = G, ig.Graph(len(G), list(G.edges))
-        for method in "laplace", "and":
-            calls = [partial(ad.propagate, graph, known, method=method) for graph in graphs]
-            first, second = (call() for call in calls)
-            scored = hidden(data.truth, known) & (first.confidence > 0)
-            right = 100 * np.mean(predicted(first) == data.truth, where=scored)
-            times = (f"{seconds:.3f}" for seconds in race(*calls))
-            gap = abs(first.scores - second.scores).max()
-            row(data.name, f"`{method}`", f"{right:.1f}", *times, f"{gap:.0e}")
+def interfaces(folder, names):
+    """None of these graphs was used to tune the speed."""
+    for data in map(partial(load, folder), names):
+        W, known = data.adjacency, draw(data.truth, 20, 0)
+        edges = np.column_stack(sparse.triu(W).nonzero())
+        G, frame = nx.from_scipy_sparse_array(W), pd.DataFrame(edges, columns=ENDS)
+        graphs = W, frame, ig.Graph(len(G), edges.tolist()), G
+        points = np.random.default_rng(0).random((len(G), 8))
+        title = f"{data.name}: {len(G):,} nodes and {len(edges):,} edges; milliseconds"
+        heading(title, "Method", "Matrix", "Frame", "igraph", "NetworkX", "Largest difference")
+        for method in [*(name for name in METHODS if not METHODS[name].learns), "pagerank"]:
+            job, given = (ad.rank, [*known]) if method == "pagerank" else (ad.propagate, known)
+            more = {"features": points} if method == "lnp" else {}
+            calls = [partial(job, graph, given, method=method, **more) for graph in graphs]
+            gap = np.ptp([call().scores for call in calls], axis=0).max()
+            times = (f"{1e3 * seconds:.0f}" for seconds in race(*calls, repeats=3))
+            row(f"`{method}`", *times, f"{gap:.0e}")
 
 
 def through_a_file(folder):
@@ -59,7 +65,10 @@ def against_networkx(folder):
 
 
 if __name__ == "__main__":
-    data_folder = parser(__doc__).parse_args().data
-    warnings.simplefilter("ignore", ad.UnreachedWarning)
-    for part in both_libraries, through_a_file, against_networkx:
-        part(data_folder)
+    options = parser(__doc__)
+    options.add_argument("--sets", nargs="+", default=["chameleon_filtered", "flickr_attributed"])
+    args = options.parse_args()
+    warnings.simplefilter("ignore", ad.AnisodiffWarning)
+    interfaces(args.data, args.sets)
+    through_a_file(args.data)
+    against_networkx(args.data)
