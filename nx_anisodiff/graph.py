@@ -75,8 +75,11 @@ class Graph:
     @property
     def ordered(self) -> "Graph":
         """The same edges, with the nodes renumbered so that repeated products are faster."""
-        stays = self.order is not None or self.entries_held < _ORDER_FROM_ENTRIES
-        return self if stays else self._ordered
+        return self if self._is_in_order else self._ordered
+
+    @property
+    def _is_in_order(self) -> bool:
+        return self.order is not None or self.entries_held < _ORDER_FROM_ENTRIES
 
     @cached_property
     def _ordered(self) -> "Graph":
@@ -128,7 +131,7 @@ class Graph:
         """D − W, to be solved for the `free` nodes."""
         ground = np.zeros(len(self)) if ground is None else ground
         bounds = self.order.bounds if self.order else runs(self.weights)
-        parts = self.weights, self.degree, ground, free, bounds
+        parts = self.weights, self.degree, ground, free, bounds if self._is_in_order else None
         return GroundedLaplacian(self.engine, self._dtype, *parts)
 
     def averaging(self, weights: Csr) -> Operator:

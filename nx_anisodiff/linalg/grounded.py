@@ -40,8 +40,8 @@ class GroundedLaplacian:
     degree: Floats
     ground: Floats
     free: Mask
-    #: Where each patch of nodes starts.
-    bounds: Ints
+    #: Where each patch of nodes starts, if they are numbered by patch. Lean steps need that.
+    bounds: Ints | None
 
     def interpolate(
         self, rows: Ints, values: Floats, tol: float, max_iter: int, last: LastColumn = None
@@ -78,7 +78,7 @@ class GroundedLaplacian:
 
     @cached_property
     def _lean(self) -> LeanSystem | None:
-        if not self.engine.can_coarsen or len(self.free) <= DIRECT_UP_TO:
+        if self.bounds is None or not self.engine.can_coarsen or len(self.free) <= DIRECT_UP_TO:
             return None
         with one_core(), np.errstate(all="ignore"):  # an overflow stalls the solve
             return LeanSystem.of(
