@@ -34,7 +34,8 @@ def knn_graph(
     X : array-like, sparse matrix or DataFrame of shape (n_points, n_features)
         A row per point. A DataFrame's index gives the node ids; otherwise they are 0, 1, 2, ...
     k : int, default=10
-        Neighbours per point. With `k` or fewer points, each is joined to all the others.
+        Neighbours per point. With `k` or fewer points, each is joined to all the others. Of
+        points that are equally far, those in the first rows are taken.
     metric : {"euclidean", "cosine", "precomputed"}, default="euclidean"
         "cosine" measures between the rows scaled to length 1, and leaves a row of zeros without
         edges. With "precomputed", `X` is a square matrix of distances; if it is sparse, only its

@@ -4,6 +4,8 @@ Labels spread by f ← (I − δ L^D) f, where [L^D f]_i ∝ Σ_j w_ij q_ij (f_i
 falls on edges whose ends disagree, so that labels stop leaking across class boundaries. The five
 methods differ in how often q is recomputed from f, and in whether q is then itself diffused.
 
+For classes, q and the answer are read from f with its contrast restored: see `Classes.stretched`.
+
 With `settle`, a run paces itself by how many nodes still change their answer, and `n_steps` is only
 a limit.
 """
