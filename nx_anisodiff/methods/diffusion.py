@@ -141,7 +141,7 @@ def joint(
         Among hubs, q would wall the labels in, and a label on a hub would drown the other classes.
         A steadied run guards against both, in proportion to how uneven the degrees are.
     stretch : bool
-        Whether q is taken from f with its contrast restored, as the named methods do.
+        Whether q and the answer are read from f with its contrast restored, as in a named method.
     q_steps : int
         The steps of q after each refresh; T2 in the poster.
 
@@ -202,9 +202,8 @@ def _diffuse(
 
     f.clip(max=targets.sources.max(), out=f)  # against rounding
     n_iter = n_steps - pace.remaining
-    return Solution(
-        f, True, n_iter, RESOLUTION, flattens=True, diffusivity=q.relative if q else None
-    )
+    flattens, diffusivity = (q.stretch, q.relative) if q else (True, None)
+    return Solution(f, True, n_iter, RESOLUTION, flattens=flattens, diffusivity=diffusivity)
 
 
 @dataclass

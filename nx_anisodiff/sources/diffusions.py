@@ -106,10 +106,8 @@ def _harmonic(view: View, graph: Graph) -> Floats:
 
 def _and(view: View, graph: Graph, settle: float | None = None) -> Floats:
     """AND, with bounded work on edges and triangles."""
-    n_steps, smooth = (
-        view.budget.n_steps,
-        graph.remember(_smoothable, partial(_smoothable, graph.ordered)),
-    )
+    n_steps = view.budget.n_steps
+    smooth = graph.remember(_smoothable, partial(_smoothable, graph.ordered))
     options: dict[str, Any] = {
         "n_steps": n_steps * (8 if settle else 1),
         "delta": 1.0,
@@ -118,12 +116,8 @@ def _and(view: View, graph: Graph, settle: float | None = None) -> Floats:
         "q_bandwidth": 4.0,
         "q_steps": 3 * smooth,
     }
-
-    def solve(graph: Graph, targets: Targets) -> Solution:
-        # Nothing is stretched: a source evens out the classes, and the combiner sets its scale.
-        return replace(joint(math.inf, True, False, graph, targets, **options), flattens=False)
-
-    return _spread(view, solve, graph)
+    # Nothing is stretched: a source evens out the classes, and the combiner sets its scale.
+    return _spread(view, partial(joint, math.inf, True, False, **options), graph)
 
 
 def _smoothable(graph: Graph) -> bool:
