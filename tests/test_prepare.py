@@ -144,3 +144,12 @@ def test_threads_may_share_it(engine):
 def test_what_was_settled_in_preparing_cannot_be_set_again(options):
     with pytest.raises(ad.AnisodiffError, match="Pass it to prepare"):
         ad.propagate(ad.prepare(pair()), ENDS, **options)
+
+
+@pytest.mark.parametrize("n", [60, 600], ids=["as given", "ordered"])
+def test_the_diffusivity_has_the_entries_of_the_weights_in_their_order(engine, n):
+    W, labels, _ = planted(n)
+    prepared = ad.prepare(W)
+    first, second = (ad.propagate(prepared, labels, method="and").diffusivity for _ in range(2))
+    assert_array_equal(first.indices, W.indices)
+    assert_array_equal(first.data, second.data)
