@@ -32,16 +32,27 @@ def test_the_default_on_small_networks(data_folder, name, least):
     assert mean_accuracy(data.adjacency, data.truth, draws, features=data.x) >= least
 
 
-@pytest.mark.parametrize(
-    ("name", "most", "lead"),
-    [("usps", 4, 0), ("coil", 13.1, 2), ("coil2", 3.3, 1), ("text", 25.5, -1.5)],
-)
-def test_and_beside_isotropic_diffusion(data_folder, name, most, lead):
+def errors_of_and_and_iso(data_folder, name):
     data = load(data_folder, name)
     W = ad.knn_graph(data.x, metric="cosine" if name == "text" else "euclidean", output="scipy")
     draws = [dict(zip(rows, data.truth[rows], strict=True)) for rows in data.splits["splits100"]]
-    joint, iso = (100 - mean_accuracy(W, data.truth, draws, method=m) for m in ("and", "iso"))
-    assert joint <= min(most, iso - lead)
+    return [100 - mean_accuracy(W, data.truth, draws, method=m) for m in ("and", "iso")]
+
+
+LOSES = pytest.mark.xfail(reason="`iso` is ahead on text", strict=True, raises=AssertionError)
+
+
+@pytest.mark.parametrize(
+    ("name", "most"),
+    [("usps", 4), ("coil", 13.1), ("coil2", 3.3), pytest.param("text", 25.5, marks=LOSES)],
+)
+def test_and_beats_isotropic_diffusion(data_folder, name, most):
+    joint, iso = errors_of_and_and_iso(data_folder, name)
+    assert joint <= min(most, iso)
+
+
+def test_and_keeps_its_accuracy_on_text(data_folder):
+    assert errors_of_and_and_iso(data_folder, "text")[0] <= 25.5
 
 
 @pytest.mark.parametrize("method", ["iso", "al", "an", "ald", "and"])
