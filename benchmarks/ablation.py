@@ -12,25 +12,25 @@ from points import cloud
 import nx_anisodiff as ad
 from nx_anisodiff.sources import SOURCES
 
-FIT = "nx_anisodiff.model.fit."
-
 
 def without(*names):
     return lambda: patch.dict(SOURCES, {k: v for k, v in SOURCES.items() if k not in names}, True)
 
 
 def learners(kept):
-    from nx_anisodiff.model.fit import LEARNERS
+    from nx_anisodiff.model.stack import LEARNERS
 
-    return lambda: patch(FIT + "LEARNERS", LEARNERS[kept])
+    return lambda: patch("nx_anisodiff.model.stack.LEARNERS", LEARNERS[kept])
 
 
 PARTS = {
-    "All training: the prior weights alone": lambda: patch(FIT + "IDLE_ROWS", 10**9),
+    "All training: the prior weights alone": lambda: patch(
+        "nx_anisodiff.model.table.IDLE_ROWS", 10**9
+    ),
     "The forests": learners(slice(2)),
     "The linear learners": learners(slice(2, None)),
     "The learners that see no votes": learners(slice(None, None, 2)),
-    "Further rounds": lambda: patch(FIT + "fit_rounds", lambda *_: ([], [])),
+    "Further rounds": without("rounds"),
     "Diffusion between similar nodes": without("fused"),
     "The diffused regression": without("smoothed"),
     "The regression on every word": without("words"),

@@ -14,7 +14,7 @@ import nx_anisodiff as ad
 from nx_anisodiff.adapters.knn import to_cloud
 from nx_anisodiff.catalog import METHODS
 from nx_anisodiff.linalg import dispatch
-from nx_anisodiff.predictor import Predictor
+from nx_anisodiff.method import Method
 from nx_anisodiff.selection.trials import Trial, run_trials
 from nx_anisodiff.selection.tuning import choose_graph_and_options, knn_graphs
 from nx_anisodiff.tasks import Classes
@@ -83,13 +83,13 @@ def with_tuning(args, name, method):
     labels, errors = Classes(len(truth), everyone, truth, list(range(truth.max() + 1))), []
 
     def error(trial, outcome):
-        return 1 - np.mean(outcome.answered & (outcome.scores.argmax(1) == truth[~trial.shown]))
+        return 1 - np.mean(outcome.reached & (outcome.scores.argmax(1) == truth[~trial.shown]))
 
     for rows in splits[: args.tuned_splits]:
         shown = np.isin(everyone, rows)
         best = choose_graph_and_options(method, graphs, labels.subset(shown), settings, args.jobs)
         trials = [
-            Trial(Predictor.of(labels.job, method, settings[s]), graphs[g], labels, shown, ~shown)
+            Trial(Method.of(labels.job, method, settings[s]), graphs[g], labels, shown, ~shown)
             for g, s in ((0, 0), best)
         ]
         errors.append(run_trials(trials, args.jobs, error))

@@ -1,6 +1,6 @@
 """How much work a fit may do. Every amount follows from a few counts, and from no label's value."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -14,6 +14,8 @@ WORK = 20_000_000
 _LANES = 16
 # Between so many labels per target, the tricks for few labels fade out, and so does their cost.
 _FEW_LABELS = 40, 80
+# A model does the same work on a graph of up to so many times the size of its first.
+_ROOM_TO_GROW = 4
 
 
 @dataclass(frozen=True)
@@ -31,13 +33,14 @@ class Budget:
     scarcity: float
     #: Whether neighbours may be searched for among the features.
     search: bool
+    #: The nodes and edges that it was made for. None if it is to be the same on every graph.
+    size: int | None
 
     @classmethod
-    def of(cls, data: Data, n_targets: int, n_labels: int, n_shown: int) -> Self:
-        """Of the `n_labels` that there are to train on, `n_shown` lie on the graph."""
-        size = len(data) + int(data.graph.P.n_neighbors.sum()) // 2
-        passes, per_target = WORK / size / -(-n_targets // _LANES), max(n_shown, 1) / n_targets
-        scarcity = float(np.interp((n_shown or n_labels) / n_targets, _FEW_LABELS, [1, 0]))
+    def of(cls, data: Data, n_targets: int, n_labels: int) -> Self:
+        size = _size(data)
+        passes, per_target = WORK / size / -(-n_targets // _LANES), max(n_labels, 1) / n_targets
+        scarcity = float(np.interp(n_labels / n_targets, _FEW_LABELS, [1, 0]))
         # No more folds than a class has labels, so that each takes as many from every class.
         n_folds = _between(2, n_labels / n_targets, 5)
         n_rows = _between(2000, WORK / 100 / n_targets, 20_000)
@@ -56,11 +59,29 @@ class Budget:
             n_rounds=_between(0, passes / 4, 12),
             scarcity=scarcity,
             search=bool(width and search),
+            size=size,
         )
+
+    def suited_to(self, data: Data, n_targets: int, n_labels: int) -> Self:
+        """For predicting. On a far larger graph, no more than a fit would spend there."""
+        if self.size is None or _size(data) <= _ROOM_TO_GROW * self.size:
+            return self
+        most = self.of(data, n_targets, n_labels)
+        return replace(
+            self, n_steps=min(self.n_steps, most.n_steps), search=self.search and most.search
+        )
+
+    def spares_trees(self, n_nodes: int) -> bool:
+        """Whether so many nodes would spend long enough in the trees to try doing without."""
+        return n_nodes * self.n_trees > WORK / 10
 
     def sample(self, rows: Ints, factor: float = 1) -> Mask:
         """About `factor` times `n_rows` of these nodes."""
         return node_keys(rows, 2**40) * len(rows) < factor * self.n_rows
+
+
+def _size(data: Data) -> int:
+    return len(data) + int(data.graph.weights.nnz) // 2
 
 
 def _between(least: int, amount: float, most: int) -> int:

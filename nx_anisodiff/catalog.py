@@ -13,7 +13,7 @@ from .methods.lnp import lnp
 from .methods.mbo import mbo
 from .methods.pagerank import pagerank
 from .methods.poisson import poisson, poisson_influence
-from .model import auto, stack
+from .model.training import auto, stack
 from .options import check_choice, fill_options
 
 Setting = dict[str, Any]
@@ -25,8 +25,8 @@ _GRAPHS = (10, 4), (5, 4), (20, 4), (10, 8), (20, 16), (10, 32)
 
 
 @dataclass(frozen=True)
-class Method:
-    #: Returns a `Solution` or, if the method `learns`, what it fitted and a `Prediction`.
+class Entry:
+    #: Returns a `Solution` or, if the method `learns`, a `Fit`.
     solve: Callable[..., Any]
     #: Whether class totals are matched to the priors when the caller does not say.
     balances: bool = False
@@ -53,22 +53,22 @@ class Method:
         return [{}, *map(dict, grid)]
 
 
-def _anisotropic(solve: Callable[..., Any]) -> Method:
+def _anisotropic(solve: Callable[..., Any]) -> Entry:
     paced = _PACED | {"q_bandwidth": 8.0}
     others = [_PACED | {"q_bandwidth": width} for width in (32.0, 2.0)]
-    return Method(solve, balances=True, grid=[paced, *others, {"n_steps": 60}], for_any_graph=paced)
+    return Entry(solve, balances=True, grid=[paced, *others, {"n_steps": 60}], for_any_graph=paced)
 
 
 METHODS = {
-    "auto": Method(auto, learns=True, grid=[]),
-    "laplace": Method(laplace, influence=laplace_influence),
-    "poisson": Method(poisson, influence=poisson_influence),
-    "lgc": Method(
+    "auto": Entry(auto, learns=True, grid=[]),
+    "laplace": Entry(laplace, influence=laplace_influence),
+    "poisson": Entry(poisson, influence=poisson_influence),
+    "lgc": Entry(
         lgc,
         influence=lgc_influence,
         grid=[{"alpha": 0.99}, _BALANCED, {"alpha": 0.7} | _BALANCED, {"alpha": 0.99} | _BALANCED],
     ),
-    "laplacian_power": Method(
+    "laplacian_power": Entry(
         laplacian_power,
         grid=[
             {"regularization": 30.0},
@@ -79,12 +79,12 @@ METHODS = {
         # Narrow kernels leave the squared Laplacian too badly conditioned to solve.
         graphs=[(10, 4), (5, 4), (20, 4), (10, 8), (20, 6), (10, 2)],
     ),
-    "lnp": Method(
+    "lnp": Entry(
         lnp,
         needs_coordinates=True,
         grid=[{"alpha": 0.9}, _BALANCED, {"alpha": 0.9} | _BALANCED, {"ridge": 0.1} | _BALANCED],
     ),
-    "iso": Method(
+    "iso": Entry(
         diffusion.isotropic,
         balances=True,
         grid=[_PACED, {"n_steps": 20}, {"n_steps": 60}, {"balance": False}],
@@ -94,16 +94,16 @@ METHODS = {
     "an": _anisotropic(diffusion.an),
     "ald": _anisotropic(diffusion.ald),
     "and": _anisotropic(diffusion.and_),
-    "mbo": Method(
+    "mbo": Entry(
         mbo, keeps_sizes=True, grid=[{"n_steps": 10}, {"n_steps": 90}, {"n_rounds": 4}, _BALANCED]
     ),
-    "stack": Method(stack, learns=True, grid=[]),
+    "stack": Entry(stack, learns=True, grid=[]),
 }
 
 
 NUMBER_METHODS = {name: METHODS[name] for name in ("auto", "stack", "laplace", "and")}
 TAG_METHODS = {name: METHODS[name] for name in ("auto", "laplace")}
-RANK_METHODS = {"auto": METHODS["auto"], "pagerank": Method(pagerank)}
+RANK_METHODS = {"auto": METHODS["auto"], "pagerank": Entry(pagerank)}
 METHODS_OF = {
     "propagate": METHODS,
     "regress": NUMBER_METHODS,
@@ -113,7 +113,7 @@ METHODS_OF = {
 
 
 def method_options(
-    name: str, given: Mapping[str, Any], methods: Mapping[str, Method] = METHODS
+    name: str, given: Mapping[str, Any], methods: Mapping[str, Entry] = METHODS
 ) -> Setting:
     """Check a method's name and its own options, and fill in the defaults."""
     check_choice("method", name, methods)

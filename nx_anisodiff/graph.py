@@ -8,11 +8,12 @@ import math
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from .errors import AnisodiffError
+from .linalg.dispatch import engine_for
 from .linalg.edge_work import EdgeWork
 from .linalg.edges import Edges
 from .linalg.engine import Engine
@@ -31,13 +32,20 @@ _FLOAT32_WEIGHT_RANGE = 1e5
 _ORDER_FROM_ENTRIES = 5000
 
 
+class Whole(NamedTuple):
+    """What a part of a graph remembers of the whole."""
+
+    n_nodes: int
+    #: How many neighbours each node of the part has in the whole.
+    n_neighbors: Ints
+
+
 @dataclass(eq=False)
 class Graph:
     """An undirected graph without self-loops, with its arcs beside it if it had a direction.
 
-    `weights` has int32 indices, which are sorted unless the graph has an `order`. It may share
-    memory with the user's matrix, so it is never written to. The user's weights are
-    ``unit * weights``.
+    `weights` has int32 indices, which are sorted unless the graph has an `order`. It is never
+    written to. The user's weights are ``unit * weights``.
     """
 
     nodes: Sequence[Hashable]
@@ -52,6 +60,8 @@ class Graph:
     seed: int = 0
     #: In an `ordered` graph, the number that each node had before, and the patches.
     order: Order | None = None
+    #: If these are only some nodes of a larger graph.
+    whole: Whole | None = None
     _memo: dict[Hashable, Any] = field(default_factory=dict, repr=False)
 
     def __len__(self) -> int:
@@ -65,6 +75,19 @@ class Graph:
     def reweighted(self, weights: Csr) -> "Graph":
         """The same nodes with other edges."""
         return Graph(self.nodes, plain_arrays(weights), self.engine, self.unit, seed=self.seed)
+
+    def part(self, rows: Ints) -> "Graph":
+        """The edges among these nodes, in this order."""
+        weights = _among(self.weights, rows)
+        return Graph(
+            [self.nodes[row] for row in rows.tolist()],
+            weights,
+            engine_for(weights.nnz),
+            self.unit,
+            arcs=None if self.arcs is None else _among(self.arcs, rows),
+            seed=self.seed,
+            whole=Whole(self.whole.n_nodes if self.whole else len(self), self.P.n_neighbors[rows]),
+        )
 
     def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Keep something that follows from the edges alone, for the next run on this graph."""
@@ -108,7 +131,17 @@ class Graph:
     @cached_property
     def P(self) -> Operator:
         """D⁻¹ W: the mean over each node's neighbours."""
-        return Operator(self.engine, self._dtype, self.weights, divide(1, self.degree))
+        P = Operator(self.engine, self._dtype, self.weights, divide(1, self.degree))
+        if self.whole:  # the mean over those at hand stands for that over them all
+            P.n_neighbors = self.whole.n_neighbors
+        return P
+
+    def spread(self, source: Floats, alpha: float, n_steps: int) -> Floats:
+        """`Operator.spread` by P, on the nodes in their fastest order."""
+        if not (order := self.ordered.order) or self.order:
+            return self.P.spread(source, alpha, n_steps)
+        sums = self.ordered.P.spread(source.take(order.nodes, axis=0), alpha, n_steps)
+        return sums.take(self.ordered.place, axis=0)
 
     @cached_property
     def S(self) -> Operator:
@@ -203,6 +236,10 @@ class Graph:
         # Summing parallel edges can leave all the weights far from 1, whatever the `unit`.
         safe = largest <= _FLOAT32_WEIGHT_RANGE * smallest and 1e-10 < largest < 1e10
         return fast if safe else np.float64
+
+
+def _among(matrix: Csr, rows: Ints) -> Csr:
+    return plain_arrays(matrix[rows][:, rows].sorted_indices())
 
 
 def weight_unit(smallest: float, largest: float) -> float:

@@ -54,9 +54,10 @@ class Operator:
         return np.diff(self.weights.indptr)
 
     def __matmul__(self, x: Floats | Mask) -> Floats:
-        out = self.engine.zeros(self.weights.shape[0], x.shape[1], self.dtype)
-        self.engine.product(self._matrix, self.engine.block(x, self.dtype), out)
-        return np.ascontiguousarray(out[:, : x.shape[1]])
+        flat = x.reshape(len(x), -1)
+        out = self.engine.zeros(len(x), flat.shape[1], self.dtype)
+        self.engine.product(self._matrix, self.engine.block(flat, self.dtype), out)
+        return np.ascontiguousarray(out[:, : flat.shape[1]]).reshape(x.shape)
 
     def extremes(self, x: Floats) -> Floats:
         """The least of each column among a row's neighbours, and then the greatest; 0 if none."""
@@ -88,7 +89,7 @@ class Operator:
                 self.engine.product(alpha_A, now, spare, add=start)
                 now, spare = spare, now
 
-        return self._after(n_steps, steps, source)
+        return self._after(n_steps, steps, source.reshape(len(source), -1)).reshape(source.shape)
 
     def solve(
         self, source: Floats, alpha: float, tol: float, max_iter: int

@@ -1,10 +1,10 @@
 """`prepare`: read a graph once, for any number of calls."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable
 from typing import Any
 
 from .adapters.graphs import Symmetrize
-from .adapters.reading import DEFAULTS, Reading
+from .adapters.reading import Reading, Settings
 from .errors import AnisodiffError
 
 
@@ -81,24 +81,30 @@ def prepare(
     a a
     b b
     """
-    reading = read(G, locals())
+    settings = Settings(
+        features=features,
+        weight=weight,
+        symmetrize=symmetrize,
+        directed=directed,
+        edge_type=edge_type,
+        edge_features=edge_features,
+    )
+    reading = read(G, settings)
     if isinstance(G, PreparedGraph):
         return G
     reading.detach()
     return PreparedGraph(reading)
 
 
-def read(G: Any, arguments: Mapping[str, Any], known: Any = None) -> Reading:
-    """What every public function does with `G`, and with those `arguments` that describe it.
+def read(G: Any, settings: Settings, known: Any = None) -> Reading:
+    """What every public function does with `G`.
 
     What is `known` of the nodes can show which columns of a table of edges hold them.
     """
-    settings = {name: arguments.get(name, default) for name, default in DEFAULTS.items()}
     if not isinstance(G, PreparedGraph):
         return Reading(G, settings, known)
-    prepared = DEFAULTS | G._reading.settings
-    for name, value in settings.items():
-        allowed = DEFAULTS[name], prepared[name]
+    for name, value in vars(settings).items():
+        allowed = getattr(Settings(), name), getattr(G._reading.settings, name)
         if not any(
             value is ok or (isinstance(value, str | list) and value == ok) for ok in allowed
         ):

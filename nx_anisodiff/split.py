@@ -1,13 +1,12 @@
 """Split: which labels each prediction may see.
 
 A prediction that has seen a node's own label says nothing about nodes without one. So during a fit,
-labels come only from a `Split`. To test a whole fit, `without` gives it a split that does not hold
-the hidden labels at all, so that nothing which it learns can depend on them.
+labels come only from a `Split`.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from functools import cached_property
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
@@ -18,19 +17,17 @@ from .linalg.matrices import Floats, Ints, Mask, node_keys
 from .tasks import Task
 
 NEVER_HIDDEN = -1
+#: For a method that does not choose their number itself.
+N_FOLDS = 5
 # Labels count as crowded between these ratios of their labelled neighbours to other nodes'.
 _CROWDED = 1.4, 2.0
 # However many they are, fully crowded labels tell no more than so many scattered ones.
 _WORTH_OF_A_CROWD = 25
 # Each block of time counts for this share of the next.
 _FADING = 0.7
-
-
-class Labels(NamedTuple):
-    """The labels that a model may be `taught` by, and those of them that lie on the graph."""
-
-    taught: Task
-    shown: Task
+# If groups or times leave a smaller share of the labels to test on, folds are drawn at random.
+_LEAST_USABLE = 0.2
+_PROBES = 2000
 
 
 class Sampling(NamedTuple):
@@ -44,87 +41,88 @@ class Sampling(NamedTuple):
     groups: Ints | None = None
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Split:
     """Label i is hidden in ``fold[i]``. Row f of the masks is for fold f, and the last for all."""
 
     task: Task
     fold: Ints
+    #: The labels that a model may be taught by, and those of them that lie on the graph.
     taught: Mask
     shown: Mask
     #: What each label counts for.
     weights: Floats
     #: A random number for each label, which those of one group share.
     keys: Floats
-    #: Whether the held-out labels see the others as any node does. Not so in time, or in a crowd.
-    plain: bool = True
-    in_time: bool = False
-    #: The share of the `shown` labels that is left on the graph.
-    share: float = 1.0
+    #: Some nodes without a label. The folds predict them in turns, to compare with the labels.
+    probes: Ints
+    #: Only under "random" do the held-out labels see the others as any node does. Under "one
+    #: batch" they teach, but say nothing of the other groups or the later times that are asked for.
+    kind: Literal["random", "crowded", "time", "one batch"]
 
     @classmethod
     def of(cls, data: Data, task: Task, n_folds: int, sampling: Sampling) -> Self:
         seed, groups = data.graph.seed, sampling.groups
         leaders = _leaders(task, data.twins if groups is None else groups, whole=groups is None)
-        keys, numbers = node_keys(leaders, seed + 1), np.arange(n_folds + 1)[:, np.newaxis]
+        fold, numbers = _at_random(task.strata, leaders, n_folds, seed), np.c_[: n_folds + 1]
+        asked = ~task.labelled if sampling.among is None else ~task.labelled & sampling.among
+        probes = np.flatnonzero(asked)
+        split = cls(
+            task=task,
+            fold=fold,
+            taught=fold != numbers,
+            shown=fold != numbers,
+            weights=np.ones(len(task)),
+            keys=node_keys(leaders, seed + 1),
+            probes=probes[np.argsort(node_keys(probes, seed + 1))[:_PROBES]],
+            kind="random",
+        )
         if sampling.time is not None:
-            fold = _in_time(sampling.time[task.rows], leaders, n_folds)
-            earlier, weights = fold < numbers, _FADING ** (n_folds - 1.0 - fold)
-            # The future will differ in ways that no number of past labels can show.
-            weights *= min(1, 2 / max(weights.sum(), 1) ** 0.5)
-            first = np.full(task.strata.max(initial=0) + 1, n_folds)
-            np.minimum.at(first, task.strata, fold)  # nothing can foresee the first of a class
-            fold = np.where(fold > first[task.strata], fold, NEVER_HIDDEN)
-            return cls(task, fold, earlier, earlier, weights, keys, plain=False, in_time=True)
-        fold = _at_random(task.strata, leaders, n_folds, seed)
-        split = cls(task, fold, fold != numbers, fold != numbers, np.ones(len(task)), keys)
-        if not task.teaches:  # positives lie together because they are alike, however drawn
-            return split
-        return split._spaced(data.graph, crowding(data.graph, task, sampling.among))
+            split = split._in_time(_blocks_of_time(sampling.time[task.rows], leaders, n_folds))
+        elif task.teaches:  # positives lie together because they are alike, however drawn
+            split = split._spaced(data.graph, crowding(data.graph, task, sampling.among))
+        if (sampling.time is not None or groups is not None) and split._is_lopsided:
+            return replace(cls.of(data, task, n_folds, Sampling(sampling.among)), kind="one batch")
+        return split
 
-    @classmethod
-    def whole(cls, task: Task) -> Self:
-        """A split that hides nothing."""
-        ones, everything = np.ones(len(task)), np.ones((1, len(task)), bool)
-        return cls(task, np.full(len(task), NEVER_HIDDEN), everything, everything, ones, ones)
+    @cached_property
+    def nodes(self) -> Ints:
+        """All the nodes that some fold is asked for: the known ones, and then the probes."""
+        return np.append(self.task.rows, self.probes)
+
+    def folds(self) -> list[int]:
+        """The number of each fold that hides something, and has something to learn from."""
+        numbers = reversed(range(len(self.taught) - 1))
+        return [n for n in numbers if (self.fold == n).any() and self.taught[n].any()]
+
+    def asked(self, number: int) -> Mask:
+        """Which of the `nodes` this fold is asked for."""
+        turns = np.arange(len(self.probes)) % (len(self.taught) - 1)
+        return np.append(self.fold, turns) == number
+
+    def labels(self, number: int = -1) -> tuple[Task, Task]:
+        """The labels that a fold is shown and taught. By default, those for the answer itself."""
+        return self.task.subset(self.shown[number]), self.task.subset(self.taught[number])
+
+    def blank(self) -> Self:
+        """The same, with no label left on the graph."""
+        return replace(self, shown=np.zeros_like(self.shown))
 
     @property
-    def labels(self) -> Labels:
-        """Those for the answer itself."""
-        return self._labels(-1)
+    def _is_lopsided(self) -> bool:
+        """Whether nearly all the labels are never hidden, or are hidden with none to learn from."""
+        usable = sum(min((self.fold == n).sum(), self.taught[n].sum()) for n in self.folds())
+        return bool(usable < _LEAST_USABLE * len(self.task))
 
-    def folds(self) -> Iterator[tuple[int, Mask]]:
-        """The number of each fold that has something to learn from, and the labels it hides."""
-        for number in reversed(range(len(self.taught) - 1)):
-            if (hidden := self.fold == number).any() and self.taught[number].any():
-                yield number, hidden
-
-    def trials(self) -> Iterator[tuple[Labels, Mask]]:
-        """For each fold, the labels that it may see and the labels that it is asked for."""
-        return ((self._labels(number), hidden) for number, hidden in self.folds())
-
-    def without(self, number: int) -> Self:
-        """The split of what this fold may see, as if no other label had ever been given."""
-        kept, shown = self.taught[number], self.shown & self.shown[number]
-        masks, rest = (self.taught[:, kept], shown[:, kept]), (self.weights[kept], self.keys[kept])
-        task, fold = self.task.subset(kept), self.fold[kept]
-        return type(self)(task, fold, *masks, *rest, self.plain, self.in_time, self.share)
-
-    def thinned(self, share: float) -> Self:
-        """The same, with only a share of the labels left on the graph.
-
-        The held-out labels can then say no more of those few than all the folds together show.
-        """
-        worth = min(1, share * (len(self.taught) - 1)) or 1
-        return replace(self, share=share, weights=worth * self.weights)
-
-    def _labels(self, row: int) -> Labels:
-        taught, shown = self.task.subset(self.taught[row]), self.task.subset(self.shown[row])
-        if self.share < 1:
-            # Each fold draws its own, or else a fit would learn where a few labels happen to lie.
-            keys = node_keys(shown.rows, int(taught.rows.sum()))
-            shown = shown.subset(_some_of_each(shown.strata, keys, self.share))
-        return Labels(taught, shown)
+    def _in_time(self, block: Ints) -> Self:
+        n_folds, strata = len(self.taught) - 1, self.task.strata
+        earlier, weights = block < np.c_[: n_folds + 1], _FADING ** (n_folds - 1.0 - block)
+        # The future will differ in ways that no number of past labels can show.
+        weights *= min(1, 2 / max(weights.sum(), 1) ** 0.5)
+        first = np.full(strata.max(initial=0) + 1, n_folds)
+        np.minimum.at(first, strata, block)  # nothing can foresee the first of a class
+        fold = np.where(block > first[strata], block, NEVER_HIDDEN)
+        return replace(self, fold=fold, taught=earlier, shown=earlier, weights=weights, kind="time")
 
     def _spaced(self, graph: Graph, crowded: float) -> Self:
         """Take the labels beside the hidden ones off the graph too, as far as they are `crowded`.
@@ -141,7 +139,7 @@ class Split:
             np.maximum.at(luckiest, task.strata, chance)
             shown[fold] &= ~beside | (chance >= np.minimum(crowded, luckiest[task.strata]))
         worth = min(1, _WORTH_OF_A_CROWD / len(task)) ** crowded
-        return replace(self, shown=shown, weights=worth * self.weights, plain=False)
+        return replace(self, shown=shown, weights=worth * self.weights, kind="crowded")
 
 
 def crowding(graph: Graph, task: Task, among: Mask | None) -> float:
@@ -188,14 +186,7 @@ def _at_random(strata: Ints, leaders: Ints, n_folds: int, seed: int) -> Ints:
     return np.where(sizes[strata] > 1, fold, NEVER_HIDDEN)[which]
 
 
-def _some_of_each(strata: Ints, keys: Floats, share: float) -> Ints:
-    """The places of a share of each stratum, and of at least one unless the share is 0."""
-    order, sizes = np.lexsort((keys, strata)), np.bincount(strata)
-    rank = np.arange(len(order)) - (sizes.cumsum() - sizes)[strata[order]]
-    return np.sort(order[rank < np.maximum((share * sizes).round(), share > 0)[strata[order]]])
-
-
-def _in_time(times: Floats, leaders: Ints, n_folds: int) -> Ints:
+def _blocks_of_time(times: Floats, leaders: Ints, n_folds: int) -> Ints:
     """Blocks of labels in order of time. The first has nothing before it, and is never hidden."""
     latest = np.full(leaders.max(initial=0) + 1, -np.inf)
     np.maximum.at(latest, leaders, times)

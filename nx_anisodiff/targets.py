@@ -29,6 +29,12 @@ class Targets:
         weights = None if self.weights is None else self.weights[keep]
         return replace(self, rows=self.rows[keep], given=self.given[keep], weights=weights)
 
+    def part(self, rows: Ints) -> Self:
+        """What is known at these nodes, numbered in this order."""
+        places = np.flatnonzero(self.labelled[rows])
+        found = self.subset(self.rows.searchsorted(rows[places]))
+        return replace(found, n_nodes=len(rows), rows=places)
+
     @property
     def importance(self) -> Floats:
         return np.ones(len(self)) if self.weights is None else self.weights

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 import nx_anisodiff as ad
+from nx_anisodiff.selection.trials import Trial
 
 ENDS = {0: "a", 7: "b"}
 
@@ -127,3 +128,16 @@ def noise(n, seed=0):
     ends = np.hstack([[ring, np.roll(ring, 1)], rng.integers(n, size=(2, 2 * n))])
     W = sparse.csr_array((np.ones(3 * n), tuple(ends)), (n, n))
     return sparse.csr_array(((W + W.T) > 0).astype(float))
+
+
+def watch_trials(monkeypatch, note):
+    """A list that gets `note(shown, asked, sampling)` for each trial of `evaluate` or `tune`."""
+    seen, run = [], Trial.__call__
+
+    def watched(trial):
+        task = trial.task
+        seen.append(note(task.subset(trial.shown), task.rows[trial.asked], trial.sampling))
+        return run(trial)
+
+    monkeypatch.setattr(Trial, "__call__", watched)
+    return seen

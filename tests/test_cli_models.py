@@ -14,7 +14,7 @@ from scipy import sparse
 
 import nx_anisodiff as ad
 from nx_anisodiff.cli import main
-from nx_anisodiff.trust.run import Run
+from nx_anisodiff.model import Fit
 
 pytestmark = pytest.mark.filterwarnings("ignore::nx_anisodiff.AnisodiffWarning")
 
@@ -303,7 +303,7 @@ def test_earlier_predictions_among_the_features_are_left_out(run, start, names):
 
 
 def test_a_quiet_run_holds_nothing_out(run, monkeypatch):
-    monkeypatch.setattr(Run, "folds", lambda _: pytest.fail("the labels were held out"))
+    monkeypatch.setattr(Fit, "predictions", lambda *_: pytest.fail("the labels were held out"))
     for known in "propagate team", "regress rent", "tag tags", "rank fraud":
         run("{} plain.csv --labels {}.csv -q".format(*known.split()))
 

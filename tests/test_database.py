@@ -8,10 +8,12 @@ import pytest
 from numpy.testing import assert_allclose
 
 import nx_anisodiff as ad
+from nx_anisodiff.adapters.question import Given
+from nx_anisodiff.adapters.reading import Settings
 from nx_anisodiff.api.question import read_question
 from nx_anisodiff.budget import Budget
 from nx_anisodiff.prepared import read
-from nx_anisodiff.sources import SOURCES, View
+from nx_anisodiff.sources import SOURCES, Fold, View
 
 N, N_KNOWN = 60, 15
 KEYS = {"customers": "customer", "products": "product"}
@@ -176,12 +178,12 @@ def test_a_table_with_its_own_key_is_seen_through():
     }
     db = ad.from_tables(tables, {name: name[:-1] for name in tables})
     target = "customers", "town"
-    asked = read_question("propagate", read(db, {}), target, {"seed": 0})
+    asked = read_question("propagate", read(db, Settings()), Given(known=target), seed=0)
     data, task = asked.data, asked.known.tasks[0]
-    source, budget = SOURCES["joins"], Budget.of(data, 6, 72, 72)
+    source, budget = SOURCES["joins"], Budget.of(data, 6, 72)
     assert source.prior(data, task, budget) is not None
-    *_, by_words = source.gather(View(data, task, task, budget, {}))
-    assert np.mean(by_words.values[72:n].argmax(axis=1) == town[72:]) > 0.95
+    *_, by_words = source.gather(View(data, [Fold(task, task, {})], budget, {}))
+    assert np.mean(by_words.values[72:n, 0].argmax(axis=1) == town[72:]) > 0.95
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ import nx_anisodiff as ad
 from nx_anisodiff import budget
 from nx_anisodiff.distributed import driver, features, propagate
 from nx_anisodiff.distributed.rows import Rows
-from nx_anisodiff.model import Fitted
+from nx_anisodiff.model import Learned
 
 N = 300
 IDS, TRUTH = np.random.default_rng(0).permutation(N) * 10**10 - 10**12, np.arange(N) % 3
@@ -156,14 +156,14 @@ def test_a_graph_without_an_edge():
 
 
 def test_only_samples_reach_the_driver_and_each_block_is_predicted_alone(monkeypatch):
-    fetched, predicted, at, scores = [], [], Rows._at, Fitted.scores
+    fetched, predicted, at, scores = [], [], Rows._at, Learned.scores
 
     def counted(fitted, evidence, task):
         predicted.append(len(found := scores(fitted, evidence, task)))
         return found
 
     monkeypatch.setattr(Rows, "_at", lambda x, rows: fetched.append(len(rows)) or at(x, rows))
-    monkeypatch.setattr(Fitted, "scores", counted)
+    monkeypatch.setattr(Learned, "scores", counted)
     monkeypatch.setattr(features, "_SAMPLE", 100)
     monkeypatch.setattr("nx_anisodiff.sources.priors._EDGES_TO_COMPARE", 50)
     monkeypatch.setattr("nx_anisodiff.sources.regressions._MAX_GUESSES", 10)

@@ -11,6 +11,7 @@ from real_tables import noise_columns, payments
 from support import accuracy, as_igraph, sample
 
 import nx_anisodiff as ad
+from nx_anisodiff.adapters.reading import Settings
 from nx_anisodiff.prepared import read
 from nx_anisodiff.sources.edges import edge_summaries
 
@@ -34,7 +35,7 @@ def ratings(seed=0, start="2020-01-01"):
 
 
 def summed(G, **options):
-    return edge_summaries(read(G, {"edge_features": True} | options).data(0))
+    return edge_summaries(read(G, Settings(**{"edge_features": True} | options)).data(0))
 
 
 @pytest.mark.parametrize("column", ["rating", "channel", "disputed", "when"])
@@ -85,7 +86,7 @@ def test_only_large_payments_join_like_nodes_and_that_is_found_among_noise():
 @pytest.mark.parametrize("telling", [0.1, 0.9], ids=["a rare flag", "a common flag"])
 def test_both_values_of_a_flag_get_a_bin(telling):
     edges = ratings()[0].assign(disputed=lambda e: np.arange(len(e)) < telling * len(e))
-    values = read(edges, {"edge_features": "disputed"}).data(0).edge_values["disputed"]
+    values = read(edges, Settings(edge_features="disputed")).data(0).edge_values["disputed"]
     assert pd.crosstab(values.codes, edges["disputed"]).astype(bool).sum().tolist() == [1, 1]
     assert len({*values.codes}) == 2
 

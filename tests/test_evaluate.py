@@ -9,9 +9,9 @@ import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.metrics import r2_score
+from support import watch_trials
 
 import nx_anisodiff as ad
-from nx_anisodiff.predictor import Predictor
 
 TRUTH = np.repeat([0, 1, 2], [30, 25, 5])
 VALUES = 10.0 * TRUTH + np.random.default_rng(0).normal(size=60)
@@ -93,11 +93,7 @@ def test_the_job_follows_from_the_form_of_the_labels(G, labels, job, metric):
 @pytest.fixture
 def trials(monkeypatch):
     """The nodes that each trial is shown, those that it is asked for, and its sampling."""
-    seen, run = [], Predictor.answer
-    monkeypatch.setattr(
-        Predictor, "answer", lambda *a: seen.append((a[2].rows, a[3], a[4])) or run(*a)
-    )
-    return seen
+    return watch_trials(monkeypatch, lambda shown, asked, sampling: (shown.rows, asked, sampling))
 
 
 def test_in_time_only_later_labels_are_scored_and_the_fit_knows_the_time(G, trials):
@@ -147,12 +143,9 @@ def test_the_backend_and_job_count_do_not_change_the_result(G, backend):
 
 @pytest.mark.parametrize(("n_jobs", "elsewhere"), [(1, False), (2, True)])
 def test_n_jobs_decides_where_trials_run(G, monkeypatch, n_jobs, elsewhere):
-    threads, run = set(), Predictor.answer
-    monkeypatch.setattr(
-        Predictor, "answer", lambda *args: threads.add(threading.get_ident()) or run(*args)
-    )
+    threads = watch_trials(monkeypatch, lambda *_: threading.get_ident())
     ad.evaluate(G, TRUTH, methods="lgc", labels_per_class=1, n_jobs=n_jobs)
-    assert (threads != {threading.get_ident()}) == elsewhere
+    assert (set(threads) != {threading.get_ident()}) == elsewhere
 
 
 @pytest.mark.parametrize("progress", [False, True])

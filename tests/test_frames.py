@@ -14,6 +14,8 @@ from scipy import sparse
 from support import ENDS, accuracy, pair, sample, word
 
 import nx_anisodiff as ad
+from nx_anisodiff.adapters.question import Given
+from nx_anisodiff.adapters.reading import Settings
 from nx_anisodiff.api.question import read_question
 from nx_anisodiff.data.columns import encode, fit_columns
 from nx_anisodiff.prepared import read
@@ -37,10 +39,10 @@ def make(request):
     return LIBRARIES[request.param]
 
 
-def question(G, known, job="propagate", **arguments):
+def question(G, known, job="propagate", features=None, **more):
     """How a call reads its arguments. Nothing is fitted."""
-    arguments = {"seed": 0, "method": "auto"} | arguments
-    return read_question(job, read(G, arguments, known), known, arguments)
+    reading = read(G, Settings(features=features), known)
+    return read_question(job, reading, Given(known=known, **more), seed=0)
 
 
 def column_read(asked, name):

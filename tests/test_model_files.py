@@ -67,7 +67,7 @@ def test_a_later_source_and_a_later_field_change_no_answer(monkeypatch):
         raise AssertionError("the model does not name this source")
 
     monkeypatch.setitem(SOURCES, "later", Source(gather, lambda *_: 1, (object,)))
-    monkeypatch.setitem(storage._KINDS, "layer", Renamed)
+    monkeypatch.setitem(storage._KINDS, "layer", (Renamed, "way type"))
     assert_as_released("propagate")
 
 
@@ -121,8 +121,8 @@ def test_no_node_is_named_and_the_order_of_the_held_out_rows_says_nothing(tmp_pa
     model = fit("propagate", world, 7, **more).model
     model.save(tmp_path / "m")
     assert b"user" not in b"".join(entries(tmp_path / "m").values())
-    for stage in model._stages:
-        assert len(scores := stage.tested[0].scores) == 7
+    for stage in model._stages[0]:
+        assert len(scores := stage.held_out.scores) == 7
         assert (np.diff(scores[:, -1]) >= 0).all()
 
 

@@ -18,7 +18,7 @@ from support import ENDS, accuracy, blocks, pair, sample, snapshot
 
 import nx_anisodiff as ad
 from nx_anisodiff.catalog import METHODS_OF
-from nx_anisodiff.sources import View
+from nx_anisodiff.sources import Fold
 from nx_anisodiff.split import Split
 
 FIRST, SECOND, SMALL = World.drawn(240, seed=0), World.drawn(300, seed=1), World.drawn(60, seed=2)
@@ -151,11 +151,11 @@ def test_nothing_is_trained_and_no_fold_is_run(case, monkeypatch):
     def refuse(*_, **__):
         raise AssertionError("predict has trained something")
 
-    for name in "fit.fit", "trees.grow", "combiner._most_probable":
+    for name in "training._run_folds", "trees.grow", "combiner._most_probable":
         monkeypatch.setattr(f"nx_anisodiff.model.{name}", refuse)
     monkeypatch.setattr("nx_anisodiff.data.embedding.Embedder.fit", refuse)
     monkeypatch.setattr(Split, "folds", refuse)
-    monkeypatch.setattr(View, "trained", lambda view, name, _: view.memory[name])
+    monkeypatch.setattr(Fold, "trained", lambda fold, key, _: fold.memory[key])
     for n_known in 0, 150:
         result = predict(model, case, SECOND, n_known)
         assert "too few" not in str(result.report())

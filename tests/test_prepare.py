@@ -73,7 +73,7 @@ def test_the_label_free_work_is_done_once(monkeypatch, with_features):
     assert not calls
     assert (
         not with_features
-        or first._run.data.features.fused_graph().engine is first._run.data.graph.engine
+        or first._fit.data.features.fused_graph().engine is first._fit.data.graph.engine
     )
 
 

@@ -147,7 +147,7 @@ def test_the_telling_column_comes_first_and_is_named(one_telling_column, job, tm
 def test_a_rare_class_that_was_labelled_more_often_is_no_crowd():
     W, truth = blocks([300, 2700], [[0.04, 0.002], [0.002, 0.005]])
     labels = {node: int(truth[node]) for node in [*range(100), *range(300, 400)]}
-    assert ad.propagate(W, labels, method="poisson")._run.split.plain
+    assert ad.propagate(W, labels, method="poisson")._fit.split.kind == "random"
 
 
 def test_in_time_a_class_that_came_late_does_not_drag_the_estimate_down():

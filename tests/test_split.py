@@ -11,7 +11,9 @@ from sklearn.neighbors import KNeighborsClassifier
 from support import blocks, sample
 
 import nx_anisodiff as ad
-from nx_anisodiff.model import Tables
+from nx_anisodiff.model.evidence import gather
+from nx_anisodiff.sources import Fold, View
+from nx_anisodiff.split import Split
 
 pytestmark = pytest.mark.filterwarnings("ignore::nx_anisodiff.AnisodiffWarning")
 
@@ -23,58 +25,80 @@ CALLS = {
     "classes": lambda: ad.propagate(W, KNOWN, features=X),
     "numbers": lambda: ad.regress(W, {n: c + X[n, 3] for n, c in KNOWN.items()}, features=X),
     "tags": lambda: ad.tag(W, TAGS, features=X),
-    "a learner that memorises": lambda: ad.propagate(
-        W, KNOWN, features=X, learner=KNeighborsClassifier(1)
-    ),
-    "in time": lambda: ad.propagate(W, KNOWN, time=pd.Series(X[:, 3])),
-    "a named method": lambda: ad.propagate(W, KNOWN, method="and"),
+    "in time": lambda: ad.propagate(W, KNOWN, features=X, time=pd.Series(X[:, 3])),
 }
 
 
-def with_one_label_changed(run):
-    """The same run on the same folds, but for one held-out label; and that label's place."""
-    task, place = run.task, int(np.flatnonzero(run.split.fold == 1)[0])
+def with_one_label_changed(result, monkeypatch):
+    """The same fit on the same folds, but for one held-out label; and that label's place."""
+    fit = result._fit
+    task, place = fit.task, int(np.flatnonzero(fit.split.fold == 1)[0])
     given = task.given.copy()
     given[place] = next(other for other in given if np.any(other != given[place]))
-    task = replace(task, given=given)
-    fitter = run.fitter.predictor.on(run.data, task)
-    split = replace(run.split, task=task)
-    fitted, prediction = fitter(split)
-    return replace(
-        run, fitter=fitter, task=split.task, folding=split, fitted=fitted, prediction=prediction
-    ), place
+    split = replace(fit.split, task=replace(task, given=given))
+    monkeypatch.setattr(Split, "of", lambda *_: split)
+    return result._method.fit(fit.data, split.task, fit.sampling), place
+
+
+def test_a_label_does_not_move_what_a_named_method_says_of_it(monkeypatch):
+    result = ad.propagate(W, KNOWN, method="and")
+    before, fold = result._fit.hidden_scores, result._fit.split.fold
+    changed, place = with_one_label_changed(result, monkeypatch)
+    assert_array_equal(changed.hidden_scores[fold == fold[place]], before[fold == fold[place]])
+    assert (changed.hidden_scores != before).any()
 
 
 @pytest.mark.parametrize("name", CALLS)
-def test_a_label_does_not_move_its_own_held_out_scores(name):
-    run = CALLS[name]()._run
-    changed, place = with_one_label_changed(run)
-    same_fold = run.split.fold == run.split.fold[place]
-    assert_array_equal(changed.held_out.scores[same_fold], run.held_out.scores[same_fold])
-    assert (changed.held_out.scores[~same_fold] != run.held_out.scores[~same_fold]).any()
+def test_a_label_does_not_move_what_any_source_says_of_it(name, monkeypatch):
+    def evidence(fit):
+        """The votes of all the folds, which run as one block."""
+        folds = [Fold(*fit.split.labels(number), {}) for number in fit.split.folds()]
+        view = View(fit.data, folds, fit.fitted.budget, fit.fitted.options)
+        return np.array([p.values for p in gather(view, fit.fitted.sources, {}) if p.votes])
+
+    result = CALLS[name]()
+    changed, place = with_one_label_changed(result, monkeypatch)
+    before, after, split = evidence(result._fit), evidence(changed), changed.split
+    assert len(before) > 7
+    for j, number in enumerate(split.folds()):
+        assert np.array_equal(before[:, :, j], after[:, :, j]) != split.taught[number, place]
 
 
-@pytest.mark.parametrize("name", ["classes", "numbers", "tags"])
-def test_a_label_does_not_move_what_any_source_says_of_it(name):
-    run = CALLS[name]()._run
+@pytest.mark.parametrize("name", CALLS)
+def test_a_block_of_folds_says_what_each_fold_would_alone(name, monkeypatch):
+    together = CALLS[name]().held_out
+    monkeypatch.setattr("nx_anisodiff.model.training._SCORES_IN_A_BLOCK", 1)
+    apart = CALLS[name]().held_out
+    columns = together.select_dtypes("float").columns
+    assert abs(together[columns] - apart[columns]).mean(axis=None) < 0.01
 
-    def evidence(run):
-        tables = Tables(run.data, run.fitter.tables.plan, run.task.rows)
-        return [(hidden, tables[labels].pieces) for labels, hidden in run.split.trials()]
 
-    changed, place = with_one_label_changed(run)
-    for (hidden, before), (_, after) in zip(evidence(run), evidence(changed), strict=True):
-        same = [np.array_equal(a.values, b.values) for a, b in zip(before, after, strict=True)]
-        assert len(same) > 8
-        assert all(same) == hidden[place]
+@pytest.mark.parametrize("how", ["at random", "by groups", "in time", "a learner that memorises"])
+def test_shuffled_labels_are_estimated_at_chance(how):
+    """The stack is tested as a whole, since only its combiner is fitted again for each fold."""
+    estimates = []
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        groups = pd.Series(rng.integers(40, size=len(TRUTH)))
+        # The members of a group share their class and their features, which would give it away.
+        owner = groups.to_numpy() if how == "by groups" else np.arange(len(TRUTH))
+        labels = sample(rng.permutation(np.arange(len(TRUTH)) % 2)[owner], 150, seed)
+        options = {
+            "by groups": {"groups": groups},
+            "in time": {"time": groups},
+            "a learner that memorises": {"learner": KNeighborsClassifier(1)},
+        }.get(how, {})
+        features = rng.normal(size=(len(TRUTH), 12))[owner]
+        table = ad.propagate(W, labels, features=features, **options).held_out.dropna()
+        estimates.append(np.mean(table.label == table.prediction))
+    assert np.mean(estimates) == pytest.approx(0.5, abs=0.06)
 
 
 def test_a_positive_does_not_move_its_own_held_out_score():
-    run = ad.rank(W, list(range(20)), features=X)._run
-    for inner, hidden, said in run.folds():
-        alone = ad.rank(W, inner.task.rows.tolist(), features=X)._run.prediction
-        assert not inner.task.labelled[run.task.rows[hidden]].any()
-        assert np.corrcoef(said.scores[:, 0], alone.scores[:, 0])[0, 1] > 0.999
+    fit = ad.rank(W, list(range(20)), features=X)._fit
+    for number, said in fit.predictions(fit.split.folds()):
+        alone = ad.rank(W, fit.task.rows[fit.split.fold != number].tolist(), features=X)
+        assert np.corrcoef(said.scores[:, 0], alone.scores)[0, 1] > 0.999
 
 
 def test_a_learner_that_can_fit_noise_is_estimated_at_chance():
@@ -91,23 +115,21 @@ def test_a_learner_that_can_fit_noise_is_estimated_at_chance():
 
 def test_a_fold_sees_only_earlier_labels():
     times = pd.Series(np.random.default_rng(1).permutation(len(TRUTH)))
-    split = ad.propagate(W, KNOWN, time=times)._run.split
-    trials = list(split.trials())
-    assert len(trials) >= 3
-    for labels, hidden in trials:
-        assert times[labels.taught.rows].max() < times[split.task.rows[hidden]].min()
+    split = ad.propagate(W, KNOWN, time=times)._fit.split
+    assert len(split.folds()) >= 3
+    for number in split.folds():
+        taught, hidden = split.labels(number)[1].rows, split.task.rows[split.fold == number]
+        assert times[taught].max() < times[hidden].min()
 
 
 def test_a_group_is_held_out_whole():
     groups = pd.Series(np.arange(len(TRUTH)) % 17)
-    split = ad.propagate(W, KNOWN, groups=groups)._run.split
-    trials = list(split.trials())
-    assert len(trials) >= 3
-    for labels, hidden in trials:
-        assert not set(groups[labels.taught.rows]) & set(groups[split.task.rows[hidden]])
+    folds = ad.propagate(W, KNOWN, groups=groups).held_out.fold
+    assert folds.nunique() >= 3
+    assert (folds.groupby(groups[folds.index]).nunique() == 1).all()
 
 
 def test_the_folds_owe_nothing_to_data_that_was_made_with_the_same_seed():
     values = np.random.default_rng(0).random(len(TRUTH))
-    split = ad.regress(W, dict(enumerate(values[:150])), method="laplace")._run.split
+    split = ad.regress(W, dict(enumerate(values[:150])), method="laplace")._fit.split
     assert abs(np.corrcoef(split.fold, values[:150])[0, 1]) < 0.25

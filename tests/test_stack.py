@@ -153,7 +153,7 @@ def test_the_stack_does_no_harm_to_labels_in_patches(monkeypatch):
         return np.mean([accuracy(ad.propagate(G, labels), truth) for G, labels, truth in cases])
 
     learned = mean_accuracy()
-    monkeypatch.setattr("nx_anisodiff.model.fit.IDLE_ROWS", 10**6)
+    monkeypatch.setattr("nx_anisodiff.model.table.IDLE_ROWS", 10**6)
     assert learned > mean_accuracy() - 0.02
 
 

@@ -6,10 +6,11 @@ import pandas as pd
 import pytest
 from scipy.spatial.distance import cdist
 from sklearn.datasets import load_digits
+from support import watch_trials
 
 import nx_anisodiff as ad
 from nx_anisodiff.catalog import METHODS
-from nx_anisodiff.predictor import Predictor
+from nx_anisodiff.method import Method
 from nx_anisodiff.selection import tuning
 
 
@@ -65,8 +66,7 @@ def test_numbers_and_tags_are_tuned_by_their_own_errors():
 
 def test_folds_keep_to_time_and_to_groups(monkeypatch):
     G, labels = planted(60)
-    seen, run = [], Predictor.answer
-    monkeypatch.setattr(Predictor, "answer", lambda *a: seen.append((a[2].rows, a[3])) or run(*a))
+    seen = watch_trials(monkeypatch, lambda shown, asked, _: (shown.rows, asked))
     when = np.random.default_rng(1).permutation(200)
     ad.tune(G, labels, method="laplace", time=when, n_jobs=1)
     ad.tune(G, labels, method="laplace", groups=when % 10, n_jobs=1)
@@ -78,8 +78,7 @@ def test_folds_keep_to_time_and_to_groups(monkeypatch):
 def test_each_label_is_held_out_once_and_no_class_vanishes(monkeypatch):
     G, labels = planted(23)
     labels[next(iter(labels))] = 2
-    seen, run = [], Predictor.answer
-    monkeypatch.setattr(Predictor, "answer", lambda *a: seen.append(a[2]) or run(*a))
+    seen = watch_trials(monkeypatch, lambda shown, *_: shown)
     ad.tune(G, labels, method="lgc", grid={"alpha": [0.5]}, n_jobs=1)
     held_out = [node for shown in seen[:5] for node in labels if node not in shown.rows]
     assert sorted(held_out) == sorted(node for node in labels if labels[node] != 2)
@@ -89,7 +88,7 @@ def test_each_label_is_held_out_once_and_no_class_vanishes(monkeypatch):
 @pytest.mark.parametrize("method", METHODS)
 def test_every_built_in_setting_is_valid_and_budgets_are_equal(method):
     settings = METHODS[method].settings
-    filled = [str(Predictor.of("propagate", method, setting)) for setting in settings]
+    filled = [str(Method.of("propagate", method, setting)) for setting in settings]
     assert (
         len(set(filled))
         == len(settings)

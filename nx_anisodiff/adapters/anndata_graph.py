@@ -1,16 +1,20 @@
 """AnnData, in which single-cell data is kept: a graph of neighbours, with a table beside it."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable
+from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy import sparse
 
 from ..errors import AnisodiffError
 from ..linalg.matrices import Csr
-from .base import Adapter, nodes_have_changed, undo
+from .base import Adapter, Columns, is_missing, nodes_have_changed, undo
 from .matrix import MatrixAdapter
+
+if TYPE_CHECKING:
+    from .reading import Settings
 
 
 class AnnDataAdapter(Adapter):
@@ -43,18 +47,20 @@ class AnnDataAdapter(Adapter):
     def has_edge_attribute(self, name: Hashable) -> bool:
         return True  # where it has not, `arcs` has more to say
 
-    def complete(self, settings: dict[str, Any], features: Any) -> Any:
+    def complete(self, settings: "Settings") -> "Settings":
+        features = settings.features
         # A model keeps the name in a list, as it does the names of columns.
         key = features[0] if isinstance(features, list) and len(features) == 1 else features
         if not isinstance(key, str) or key in self.G.obs:
-            return features
+            return settings
         found = self.G.X if key == "X" else self.G.obsm.get(key)
         if found is None:
             raise AnisodiffError(
                 f"features names {key!r}, which this AnnData does not hold. Give 'X', a column of "
                 f"obs, or one of obsm's keys {list(self.G.obsm)}."
             )
-        return found.to_memory() if hasattr(found, "to_memory") else found  # if backed by a file
+        backed = hasattr(found, "to_memory")  # by a file
+        return replace(settings, features=found.to_memory() if backed else found)
 
     def attribute(self, name: str) -> list[Any] | None:
         return self.G.obs[name].tolist() if name in self.G.obs else None
@@ -67,11 +73,16 @@ class AnnDataAdapter(Adapter):
             raise nodes_have_changed(len(self.nodes), len(now.nodes))
         return now
 
-    def write(self, columns: Mapping[str, list[Any]], remove: set[str]) -> None:
+    def write(self, columns: Columns, remove: set[str], nodes: list[Any] | None = None) -> None:
         import pandas as pd
 
         if any(list in map(type, values) for values in columns.values()):
             raise AnisodiffError("obs cannot hold vectors. Pass write_scores='columns' or None.")
+        if nodes is not None:
+            rows, given = self.positions(nodes), {name: [None] * len(nodes) for name in remove}
+            columns = {
+                name: self._with(name, rows, own) for name, own in (given | {**columns}).items()
+            }
         before = self.G.obs
         obs = before.drop(columns=[*remove - columns.keys()])
         for name, values in columns.items():
@@ -82,3 +93,10 @@ class AnnDataAdapter(Adapter):
         except BaseException:
             undo(lambda: setattr(self.G, "obs", before))
             raise
+
+    def _with(self, name: str, rows: list[int], values: list[Any]) -> list[Any]:
+        """A whole column, in which these rows have new values."""
+        column = [None if is_missing(x) else x for x in self.attribute(name) or [None] * self.size]
+        for row, value in zip(rows, values, strict=True):
+            column[row] = value
+        return column

@@ -17,8 +17,11 @@ from ..linalg.matrices import Csr, Floats, Ints, Mask, from_edges
 if TYPE_CHECKING:
     import pandas as pd
 
+    from .reading import Settings
+
 #: Where `knn_graph` leaves a DataFrame's whole-number index, on a graph that numbers its nodes.
 ROW_IDS = "_nx_anisodiff_row_ids"
+Columns = Mapping[str, list[Any]]
 _WRITTEN: dict[int, dict[str, set[str]]] = {}
 
 
@@ -51,7 +54,7 @@ class Adapter(ABC):
         raise AnisodiffError("Only a graph or a table of edges can have edge types.")
 
     def arcs(self, weight: Hashable | None) -> tuple[Csr, bool]:
-        """The same as a matrix, which may be the user's own; and whether it is directed."""
+        """The same as a matrix, and whether it is directed."""
         edges = self.edge_list(weight, None)
         return edges.matrix(len(self.nodes)), edges.directed
 
@@ -87,10 +90,10 @@ class Adapter(ABC):
         """The names of all node attributes."""
         return set()
 
-    def write(self, columns: Mapping[str, list[Any]], remove: set[str]) -> None:
-        """Set some node attributes and remove others: all or, if interrupted, none.
+    def write(self, columns: Columns, remove: set[str], nodes: list[Any] | None = None) -> None:
+        """Set some attributes and remove others, at some `nodes` or at all.
 
-        A value of None means no value.
+        It does all of that or, if interrupted, none. A value of None means no value.
         """
         raise TypeError("This graph has no node attributes.")
 
@@ -103,9 +106,9 @@ class Adapter(ABC):
             weakref.finalize(graph, _WRITTEN.pop, id(graph), None)
         return _WRITTEN[id(graph)]
 
-    def complete(self, settings: dict[str, Any], features: Any) -> Any:
-        """Fill in the `settings` that this kind of graph implies, and return its features."""
-        return features
+    def complete(self, settings: "Settings") -> "Settings":
+        """With the settings and the features that this kind of graph implies."""
+        return settings
 
     def column_named(self, given: Any) -> Any:
         """What an argument stands for, if this kind of graph has its own way to name a column."""
@@ -157,6 +160,36 @@ class Adapter(ABC):
                 + (f"The nodes have: {names}." if names else "Pass the values themselves instead.")
             )
         return values
+
+    # The next few serve a call about a few nodes. A graph that can be walked where it lies does
+    # them without going through its other nodes.
+
+    @property
+    def size(self) -> int:
+        return len(self.nodes)
+
+    def node(self, key: Any, what: str) -> Hashable:
+        """The one of `nodes` that `key` stands for."""
+        return self.nodes[self.position(plain(key), what)]
+
+    def keys_for(self, nodes: list[Any]) -> list[tuple[Hashable, Hashable]]:
+        """Each key that stands for one of these nodes, with that node."""
+        return [(node, node) for node in nodes]
+
+    def positions(self, nodes: list[Any]) -> list[int]:
+        return [self.position(node, "only") for node in nodes]
+
+    def attribute_at(self, name: str, nodes: list[Any]) -> list[Any]:
+        values = self.attribute(name)
+        return [values[row] if values else None for row in self.positions(nodes)]
+
+    def neighbours(self, node: Any) -> Collection[Any]:
+        """In either direction."""
+        raise NotImplementedError
+
+    def subgraph(self, nodes: list[Any]) -> tuple[Any, Ints]:
+        """The graph among these nodes in NetworkX, and how many other neighbours each has."""
+        raise NotImplementedError
 
     def _advice(self, key: Any) -> str:
         twin: Any = str(key)

@@ -1,6 +1,7 @@
 """Several tables that are joined by their keys, as one graph of typed nodes."""
 
 from collections.abc import Hashable, Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -10,6 +11,7 @@ import pandas as pd
 from ..errors import AnisodiffError, warn
 from ..linalg.matrices import Floats, Ints, Mask
 from .base import Adapter, EdgeList, as_pandas, checked_weights, is_frame, plain, spelling
+from .reading import Settings
 
 _RELATION = "relation"
 
@@ -113,13 +115,15 @@ class Database(Adapter):
     def edge_attribute_names(self) -> list[Any]:
         return [name for name in self._edges.columns if name not in ("tail", "head")]
 
-    def complete(self, settings: dict[str, Any], features: Any) -> Any:
-        if features is not None:
+    def complete(self, settings: Settings) -> Settings:
+        if settings.features is not None:
             raise AnisodiffError("The tables hold the features. Add these columns to their table.")
-        if settings["edge_features"] is None:
-            settings["edge_features"] = True
-        settings["edge_type"] = settings["edge_type"] or _RELATION
-        return self._features
+        return replace(
+            settings,
+            features=self._features,
+            edge_type=settings.edge_type or _RELATION,
+            edge_features=True if settings.edge_features is None else settings.edge_features,
+        )
 
     def column_named(self, given: Any) -> Any:
         if not _names_a_column(given):

@@ -81,6 +81,8 @@ class FeatureSource:
                 "nodes. Give one row per node in node order, or a mapping or a DataFrame keyed "
                 "by node."
             )
+        # A report is worked out later, when the user may have changed the array.
+        values = values if sparse.issparse(values) else np.array(values)
         return NodeTable(values, np.ones(values.shape[0], bool))
 
 

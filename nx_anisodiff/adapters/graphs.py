@@ -62,15 +62,25 @@ def adapt(
             advice = " For a lazy frame, pass its collect()."
         elif hasattr(G, "shape"):
             advice = " Use knn_graph for points, or scipy.sparse.csr_array for a dense adjacency."
-            advice += " Give two edges as a list of pairs." * (G.shape == (2, 2))
+            advice += " Give two edges as a list of pairs." if G.shape == (2, 2) else ""
         raise AnisodiffError(
             f"G is not a graph: got {type(G).__name__}, and expected a NetworkX graph, an igraph "
             "graph, a table of edges, a list of pairs, an integer edge_index array or a SciPy "
             f"sparse adjacency matrix.{advice}"
         )
-    if not len(adapter.nodes):
+    if not adapter.size:
         raise AnisodiffError("The graph is empty: it has no nodes to classify.")
     return adapter
+
+
+def is_walkable(G: Any) -> bool:
+    """Whether the part around a node can be read without the rest.
+
+    Not so where whole numbers may be a vertex's name or its place, which takes them all to tell.
+    """
+    if isinstance(G, getattr(sys.modules.get("igraph"), "Graph", ())):
+        return IgraphAdapter(G).row_ids() is None
+    return isinstance(G, getattr(sys.modules.get("networkx"), "Graph", ()))
 
 
 def to_graph(

@@ -1,7 +1,8 @@
 """igraph graphs. A node is its vertex index; a text key stands for a vertex's ``name``."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Mapping
+from collections.abc import Collection, Hashable, Mapping
+from contextlib import suppress
 from functools import cached_property
 from itertools import chain
 from typing import Any
@@ -9,12 +10,15 @@ from typing import Any
 import numpy as np
 
 from ..errors import AnisodiffError
+from ..linalg.matrices import Ints
 from ..options import is_whole
 from .base import (
     ROW_IDS,
+    Columns,
     EdgeList,
     NumberedAdapter,
     checked_weights,
+    is_missing,
     nodes_have_changed,
     spelling,
     undo,
@@ -92,17 +96,47 @@ class IgraphAdapter(NumberedAdapter):
     def attribute_names(self) -> set[Any]:
         return set(self.G.vs.attributes())
 
-    def write(self, columns: Mapping[str, list[Any]], remove: set[str]) -> None:
-        before = {name: self.attribute(name) for name in [*remove, *columns]}
+    def write(self, columns: Columns, remove: set[str], nodes: list[Any] | None = None) -> None:
+        vertices, present = self.G.vs if nodes is None else self.G.vs[nodes], self.attribute_names()
+        before = {name: vertices[name] if name in present else None for name in [*remove, *columns]}
+        gone = None if nodes is None else [None] * len(nodes)
         try:
-            self._assign(dict.fromkeys(remove) | dict(columns))
+            self._assign(vertices, dict.fromkeys(remove & present, gone) | dict(columns))
         except BaseException:
-            undo(lambda: self._assign(before))
+            undo(lambda: self._assign(vertices, before))
             raise
 
-    def _assign(self, columns: Mapping[str, list[Any] | None]) -> None:
+    def node(self, key: Any, what: str) -> Hashable:
+        if isinstance(key, str) and self._names:
+            with suppress(ValueError):
+                return self.G.vs.find(name=key).index
+        return super().node(key, what)
+
+    def keys_for(self, nodes: list[Any]) -> list[tuple[Hashable, Hashable]]:
+        named = [(name, node) for node in nodes if isinstance(name := self._name(node), str)]
+        return super().keys_for(nodes) + named
+
+    def attribute_at(self, name: str, nodes: list[Any]) -> list[Any]:
+        return self.G.vs[nodes][name] if name in self.attribute_names() else [None] * len(nodes)
+
+    def neighbours(self, node: Any) -> Collection[Any]:
+        return dict.fromkeys(self.G.neighbors(node))
+
+    def subgraph(self, nodes: list[Any]) -> tuple[Any, Ints]:
+        import networkx as nx
+
+        own, ascending = self.G.induced_subgraph(nodes), sorted(nodes)
+        part = nx.MultiDiGraph() if own.is_directed() else nx.MultiGraph()
+        part.add_nodes_from((node, self.G.vs[node].attributes()) for node in nodes)
+        for edge in own.es:
+            data = {name: x for name, x in edge.attributes().items() if not is_missing(x)}
+            part.add_edges_from([(ascending[edge.source], ascending[edge.target], data)])
+        inside = set(nodes)
+        return part, np.array([len(set(self.G.neighbors(node)) - inside) for node in nodes])
+
+    def _assign(self, vertices: Any, columns: Mapping[str, list[Any] | None]) -> None:
         for name, values in columns.items():
             if values is not None:
-                self.G.vs[name] = values
+                vertices[name] = values
             elif name in self.attribute_names():
                 del self.G.vs[name]

@@ -55,6 +55,8 @@ def keyed_by_node(frame: Any, labelled: list[Any], graph: Callable[[], Adapter])
 
 
 def _could_be_ids(column: Any) -> bool:
+    if len(column) > _SAMPLE and not _could_be_ids(column.iloc[:100]):
+        return False
     try:
         whole = column.dtype.kind in "iuOTU" or (
             column.dtype.kind == "f" and not (column % 1).any()

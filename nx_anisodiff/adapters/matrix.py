@@ -42,6 +42,11 @@ class MatrixAdapter(NumberedAdapter):
         if arcs.nnz > MAX_ENTRIES:  # the caller refuses it
             return arcs, False
         arcs = plain_arrays(arcs)
+        # A report and a model are worked out later, when the user may have changed the matrix.
+        for name in "data", "indices", "indptr":
+            own = getattr(arcs, name)
+            if np.may_share_memory(own, getattr(self.matrix, name, ())):
+                setattr(arcs, name, own.copy())
         return arcs, not _is_symmetric(arcs)
 
     def in_row_order(self, column: Any) -> bool:

@@ -1,6 +1,6 @@
 """NetworkX graphs, multigraphs and views."""
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterable, Iterator
 from functools import cached_property, partial
 from itertools import chain, compress, islice
 from typing import Any
@@ -8,7 +8,16 @@ from typing import Any
 import numpy as np
 
 from ..linalg.matrices import Ints
-from .base import Adapter, EdgeList, checked_weights, nodes_have_changed, spelling, undo
+from .base import (
+    Adapter,
+    Columns,
+    EdgeList,
+    checked_weights,
+    nodes_have_changed,
+    plain,
+    spelling,
+    undo,
+)
 
 # So many dicts stay in the processor's cache between two passes over them.
 _AT_ONCE = 1024
@@ -20,7 +29,11 @@ class NetworkXAdapter(Adapter):
     holds_attributes = True
 
     def __init__(self, G: Any, *, any_case: bool = False) -> None:
-        self.G, self.nodes, self._any_case = G, list(G), any_case
+        self.G, self._any_case = G, any_case
+
+    @cached_property
+    def nodes(self) -> list[Hashable]:  # type: ignore[override]
+        return list(self.G)
 
     @cached_property
     def _index(self) -> dict[Hashable, int]:
@@ -117,21 +130,66 @@ class NetworkXAdapter(Adapter):
     def attribute_names(self) -> set[Any]:
         return set().union(*self._node_data)
 
-    def write(self, columns: Mapping[str, list[Any]], remove: set[str]) -> None:
-        nodes = self._node_data
-        before = list(map(dict, nodes))
+    def write(self, columns: Columns, remove: set[str], nodes: list[Any] | None = None) -> None:
+        rows = self._node_data if nodes is None else [self.G.nodes[node] for node in nodes]
+        before = list(map(dict, rows))
 
         def restore() -> None:
-            for data, old in zip(nodes, before, strict=True):
+            for data, old in zip(rows, before, strict=True):
                 data.clear()
                 data.update(old)
 
         self._clear_caches()
         try:
-            _assign(nodes, dict.fromkeys(remove, [None] * len(nodes)) | dict(columns))
+            _assign(rows, dict.fromkeys(remove, [None] * len(rows)) | dict(columns))
         except BaseException:
             undo(restore)
             raise
+
+    @property
+    def size(self) -> int:
+        return len(self.G)
+
+    def node(self, key: Any, what: str) -> Hashable:
+        return plain(key) if key in self.G else super().node(key, what)
+
+    def positions(self, nodes: list[Any]) -> list[int]:
+        every = self.nodes
+        if all(
+            type(node) is int and 0 <= node < len(every) and every[node] == node for node in nodes
+        ):
+            return nodes
+        return super().positions(nodes)
+
+    def attribute_at(self, name: str, nodes: list[Any]) -> list[Any]:
+        data = self.G.nodes
+        return [data[node].get(name) if node in data else None for node in nodes]
+
+    def neighbours(self, node: Any) -> Collection[Any]:
+        # The dicts behind G.adj are several times as quick to walk.
+        ahead = self.G._adj[node]
+        return {**ahead, **self.G._pred[node]} if self.G.is_directed() else ahead
+
+    def subgraph(self, nodes: list[Any]) -> tuple[Any, Ints]:
+        import networkx as nx
+
+        G, place, n_outside = self.G, {node: i for i, node in enumerate(nodes)}, []
+        directed, multi = G.is_directed(), G.is_multigraph()
+        part = [[nx.Graph, nx.MultiGraph], [nx.DiGraph, nx.MultiDiGraph]][directed][multi]()
+        part.add_nodes_from((node, G.nodes[node]) for node in nodes)
+        edges: list[Any] = []
+        for node in nodes:
+            row, beside = G._adj[node], self.neighbours(node)
+            # Going through the smaller of the two spares a hub's many edges.
+            fewer, more = (beside, place) if len(beside) < len(place) else (place, beside)
+            inside = [other for other in fewer if other in more]
+            n_outside.append(len(beside) - len(inside))
+            for other in inside:
+                if other in row if directed else place[other] > place[node]:
+                    parallel = row[other].values() if multi else [row[other]]
+                    edges += [(node, other, data) for data in parallel]
+        part.add_edges_from(edges)
+        return part, np.array(n_outside)
 
     def _clear_caches(self) -> None:
         """Other backends keep converted copies of a graph, and of those that it is a view of."""
@@ -142,7 +200,7 @@ class NetworkXAdapter(Adapter):
             G = getattr(G, "_graph", None)
 
 
-def _assign(nodes: list[dict[Any, Any]], columns: Mapping[str, list[Any]]) -> None:
+def _assign(nodes: list[dict[Any, Any]], columns: Columns) -> None:
     for start in range(0, len(nodes), _AT_ONCE):
         rows = slice(start, start + _AT_ONCE)
         batch = nodes[rows]

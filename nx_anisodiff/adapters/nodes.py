@@ -6,18 +6,22 @@ from typing import Any
 import numpy as np
 
 from ..errors import AnisodiffError
-from ..linalg.matrices import Mask
+from ..linalg.matrices import Ints, Mask
 from .base import Adapter, plain
 
 
 def to_mask(adapter: Adapter, nodes: Any, what: str) -> Mask:
     """Which nodes are among `nodes`, or marked True in a mask of them. None is all of them."""
     mask = np.full(len(adapter.nodes), nodes is None)
-    if nodes is None:
-        return mask
+    if nodes is not None:
+        mask[to_rows(adapter, nodes, what)] = True
+    return mask
+
+
+def to_rows(adapter: Adapter, nodes: Any, what: str) -> Ints:
+    """The positions of these nodes, in their order and once each."""
     if isinstance(nodes, str) and (rows := adapter.rows_named(nodes)):
-        mask[rows] = True
-        return mask
+        return np.arange(adapter.size)[rows]
     if isinstance(nodes, str | bytes) or not isinstance(nodes, Iterable):
         raise AnisodiffError(
             f"{what} must be a collection of nodes, such as a list; got {nodes!r}."
@@ -28,14 +32,12 @@ def to_mask(adapter: Adapter, nodes: Any, what: str) -> Mask:
         flags: Any = nodes
         if hasattr(flags, "iloc"):
             nodes = flags.index[flags.to_numpy(bool, na_value=False)]
-        elif flags.shape == mask.shape:
-            return np.array(flags)
+        elif flags.shape == (adapter.size,):
+            return np.flatnonzero(flags)
         else:
             raise AnisodiffError(
-                f"{what} holds {flags.size:,} truth values, and the graph has {len(mask):,} nodes. "
-                "Give one for each node, or list the nodes."
+                f"{what} holds {flags.size:,} truth values, and the graph has {adapter.size:,} "
+                "nodes. Give one for each node, or list the nodes."
             )
     adapter.check_keys(keys := [*map(plain, nodes)], nodes, what)
-    for node in keys:
-        mask[adapter.position(node, what)] = True
-    return mask
+    return np.array([*dict.fromkeys(adapter.position(node, what) for node in keys)], int)

@@ -1,7 +1,7 @@
 """The user's graph and features, each converted when a call first needs it."""
 
 from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -18,48 +18,51 @@ from .base import Adapter, as_pandas, is_frame
 from .edge_pairs import is_edge_index
 from .extras import to_groups, to_guesses, to_links, to_times
 from .features import FeatureSource, names_in
-from .graphs import adapt, to_graph
+from .graphs import Symmetrize, adapt, to_graph
 from .keys import keyed_by_node
 from .leaks import leaking_columns
 from .nodes import to_mask
+from .question import Given, Names
 
-#: The arguments that say how `G` is to be read.
-DEFAULTS: dict[str, Any] = {
-    "features": None,
-    "weight": "weight",
-    "symmetrize": "sum",
-    "directed": None,
-    "edge_type": None,
-    "edge_features": None,
-}
-Names = frozenset[Hashable]
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Settings:
+    """The arguments that say how `G` is to be read."""
+
+    features: Any = None
+    weight: Hashable | None = "weight"
+    symmetrize: Symmetrize = "sum"
+    directed: bool | None = None
+    edge_type: Hashable | None = None
+    edge_features: Any = None
+
+    def as_options(self) -> dict[str, Any]:
+        """The arguments that would read another graph in the same way."""
+        options = vars(replace(self, features=None)).items()
+        return {name: value for name, value in options if value is not None or name == "weight"}
 
 
 class Reading:
-    def __init__(self, G: Any, settings: dict[str, Any], known: Any = None) -> None:
-        self.settings, self._detached = dict(settings), False
-        features = as_pandas(self.settings.pop("features"))
-        named = [*names_in(settings["edge_features"]), settings["weight"], settings["edge_type"]]
-        labelled = list(_keys(known))
+    def __init__(self, G: Any, settings: Settings, known: Any = None) -> None:
+        features, labelled = as_pandas(settings.features), list(_keys(known))
+        named = [*names_in(settings.edge_features), settings.weight, settings.edge_type]
         if is_frame(features):
             features = keyed_by_node(features, labelled, lambda: adapt(G, (), named, labelled))
         more_nodes = features.index if is_frame(features) else ()
         if is_edge_index(G) and not len(more_nodes):  # its last nodes may have no edge
             more_nodes = range(max(map(_n_rows, (features, known))))
         self.adapter = adapt(G, more_nodes, named, labelled)
-        features = self.adapter.complete(self.settings, features)
+        settings = self.adapter.complete(replace(settings, features=features))
+        #: The node attributes, or the matrix of an AnnData, that were named as features.
+        self.attributes, features = names_in(features), settings.features
         self.features = None if features is None else FeatureSource(self.adapter, features)
+        self.settings, self._detached = replace(settings, features=None), False
         self._latest: tuple[Any, Data] | None = None
 
     def detach(self) -> None:
         """Read everything now, so that the user may go on changing the originals."""
         if self.features:
             self.features.detach()
-        graph = self.bare_graph
-        graph.weights, graph.arcs = (
-            graph.weights.copy(),
-            None if graph.arcs is None else graph.arcs.copy(),
-        )
         self._links, self._detached = self._links, True
 
     def live(self) -> Adapter:
@@ -69,8 +72,8 @@ class Reading:
     @cached_property
     def bare_graph(self) -> Graph:
         extra_entries = 2 * N_NEIGHBORS * len(self.adapter.nodes) if self.features else 0
-        settings = {name: self.settings[name] for name in ("weight", "symmetrize", "directed")}
-        return to_graph(self.adapter, **settings, extra_entries=extra_entries)
+        own = self.settings
+        return to_graph(self.adapter, own.weight, own.symmetrize, own.directed, extra_entries)
 
     def data(
         self,
@@ -92,7 +95,7 @@ class Reading:
 
         With `several`, a list of texts names attributes or columns, and is no sequence by node.
         """
-        given = self.adapter.column_named(_in_pandas(given))
+        given = self.adapter.column_named(in_pandas(given))
         names = names_in(given) if several or isinstance(given, str) else []
         source, frame = self.features, self.features.frame if self.features else None
         adapter = self.live() if names else self.adapter
@@ -109,12 +112,12 @@ class Reading:
         adapter, given, columns = self.known(given)
         return to_guesses(adapter, given), columns
 
-    def sampling(self, arguments: Mapping[str, Any]) -> tuple[Sampling, Names]:
+    def sampling(self, given: Given) -> tuple[Sampling, Names]:
         """What ``among``, ``time`` and ``groups`` say, and the feature columns that they name."""
-        among, time, groups = (arguments.get(name) for name in Sampling._fields)
+        among, time, groups = given.among, given.time, given.groups
         columns: Names = frozenset()
         if among is not None:
-            among = to_mask(self.adapter, _in_pandas(among), "among")
+            among = to_mask(self.adapter, in_pandas(among), "among")
         if time is not None:
             adapter, time, columns = self.known(time)
             time = to_times(adapter, time)
@@ -132,8 +135,8 @@ class Reading:
 
     @cached_property
     def _links(self) -> Links | None:
-        settings = (self.settings[name] for name in ("weight", "edge_type", "edge_features"))
-        return to_links(self.adapter, self.bare_graph, *settings)
+        own = self.settings
+        return to_links(self.adapter, self.bare_graph, own.weight, own.edge_type, own.edge_features)
 
     def _table(self, without: Names) -> NodeTable | None:
         return self.features.table(without) if self.features else None
@@ -150,7 +153,7 @@ def _n_rows(rows: Any) -> int:
     return (rows.shape[0] if hasattr(rows, "shape") else len(rows)) if in_order else 0
 
 
-def _in_pandas(given: Any) -> Any:
+def in_pandas(given: Any) -> Any:
     """Another library's column has no index, so it counts as a sequence in node order."""
     converted = as_pandas(given)
     if converted is given or is_frame(converted):

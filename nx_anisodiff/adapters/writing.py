@@ -48,15 +48,28 @@ def check_room(n_nodes: int, n_classes: int) -> None:
 
 
 def write_columns(
-    adapter: Adapter, attribute: str, columns: dict[str, list[Any]], reached: Mask
+    adapter: Adapter,
+    attribute: str,
+    columns: dict[str, list[Any]],
+    reached: Mask,
+    nodes: list[Hashable] | None = None,
 ) -> None:
-    """Replace whatever an earlier run wrote under `attribute`. A column is named by its suffix."""
+    """Replace whatever an earlier run wrote under `attribute`, at some `nodes` or at all.
+
+    A column is named by its suffix.
+    """
     unreached = np.flatnonzero(~reached).tolist()
     for values in columns.values():
         for row in unreached:
             values[row] = None
     # A dict finds its key fastest if that is the very same string, as it is after an earlier call.
     named = {sys.intern(attribute + suffix): values for suffix, values in columns.items()}
+    if nodes is not None:
+        before = adapter.written.get(attribute)
+        adapter.write(named, (before or set()).difference(named), nodes)
+        if before is not None:  # else only the other nodes' answers can show what they have
+            before.update(named)
+        return
     stale = _written_before(adapter, attribute).difference(named)
     adapter.write(named, stale and stale & adapter.attribute_names())
     adapter.written[attribute] = set(named)

@@ -1,115 +1,108 @@
-"""The steps that the four calls and a fitted model share: read, run, warn and write."""
+"""The steps that the four calls and a fitted model share: read, fit, warn and write."""
 
-from collections.abc import Mapping
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
+from ..adapters.base import Adapter
 from ..adapters.features import names_in
-from ..adapters.reading import Reading
-from ..adapters.writing import check_destination, check_room, write_columns
+from ..adapters.question import Given, Names, Question
+from ..adapters.reading import Settings
+from ..adapters.writing import WriteScores, check_destination, check_room, write_columns
 from ..errors import ConvergenceWarning, UnreachedWarning, warn
 from ..linalg.matrices import Mask
-from ..predictor import Predictor
+from ..method import Method
+from ..model import Fit
 from ..prepared import read
-from ..results.base import BaseResult, Call, Front
+from ..results.base import BaseResult
 from ..running import running
 from ..tasks import Classes
-from ..trust.run import Run
-from ..trust.warnings import doubt_accuracy, doubt_collapse
-from .jobs import JOBS
-from .question import Question, read_question
+from ..trust.warnings import doubt_accuracy, doubt_collapse, doubt_labels
+from .jobs import JOBS, positives_alone
+from .question import read_question
 
 
-def perform(job: str, G: Any, given: Any, arguments: Mapping[str, Any], front: Front) -> Any:
-    """One of the four calls. `arguments` are all of its own, by name."""
-    reading = read(G, arguments, given)
-    options = arguments["options"] | (
-        {"balance": arguments["balance"]} if "balance" in arguments else {}
-    )
-    along_arcs = arguments["method"] == "pagerank" and bool(reading.settings["directed"])
-    predictor = Predictor.of(job, arguments["method"], options, along_arcs)
-    destination = Destination(job, reading, given, arguments)
-    with running(predictor.name, arguments["n_jobs"], arguments["progress"]):
-        question = read_question(job, reading, given, arguments)
-        destination.check_room(question)
-        runs, extras = [], dict(question.known.extras)
-        for task in question.known.tasks:
-            fitter = predictor.on(question.data, task)
-            folding, fitted, prediction = fitter.fit(task, question.sampling)
-            n_jobs, among = arguments["n_jobs"], question.sampling.among
-            runs.append(
-                Run(fitter, task, folding, fitted, prediction, n_jobs, among, reading.adapter)
-            )
-            if prediction.diffusivity and isinstance(task, Classes):
-                extras["diffusivity"] = prediction.diffusivity
-        used = predictor.options | settings_used(reading, arguments["seed"])
-        if "priors" in arguments:
-            used["priors"] = (
-                None if (priors := arguments["priors"]) is None else dict(priors.items())
-            )
-            used["balance"] = predictor.balances(task)
-        call = Call(
-            runs,
-            used,
-            front,
-            question.window,
-            question.notes,
-            features=names_in(arguments["features"]),
-        )
-        result = JOBS[job].result(call, **extras)
+@dataclass(frozen=True, kw_only=True)
+class Output:
+    """What a call writes onto the nodes, and how it runs."""
 
-    warn_of_gaps(result._reached, runs)
-    if job == Classes.job:
-        doubt_accuracy(runs[0]) if fitted else doubt_collapse(runs[0], predictor.name)
-    destination.write(result)
-    return result
+    attribute: str | None
+    write_scores: WriteScores = None
+    n_jobs: int | None
+    progress: bool
 
-
-class Destination:
-    """Where a call will write. Making one refuses at once what could only fail after the work."""
-
-    def __init__(
-        self, job: str, reading: Reading, given: Any, arguments: Mapping[str, Any]
-    ) -> None:
-        inputs = [given, *map(arguments.get, ["negatives", "time", "groups", "guesses"])]
+    def checked(self, job: str, adapter: Adapter, given: Given, features: list[str]) -> Self:
+        """Refuse at once what could only fail after the work, and drop what cannot be written."""
+        inputs = [given.known, given.negatives, given.time, given.groups, given.guesses]
         several = job in ("regress", "tag")
-        sources = [*(reading.features.attributes if reading.features else ())]
-        sources += [name for x in inputs if several or isinstance(x, str) for name in names_in(x)]
-        holds, write_scores = reading.adapter.holds_attributes, arguments.get("write_scores")
-        check_destination(arguments["attribute"], write_scores, sources if holds else [])
-        self.attribute = arguments["attribute"] if holds else None
-        self.write_scores = write_scores if self.attribute and JOBS[job].writes_scores else None
-        self._adapter = reading.live() if self.attribute else reading.adapter
+        sources = [name for x in inputs if several or isinstance(x, str) for name in names_in(x)]
+        holds = adapter.holds_attributes
+        check_destination(self.attribute, self.write_scores, features + sources if holds else [])
+        attribute = self.attribute if holds else None
+        write_scores = self.write_scores if attribute and JOBS[job].writes_scores else None
+        return replace(self, attribute=attribute, write_scores=write_scores)
 
     def check_room(self, question: Question) -> None:
         if self.write_scores:
-            check_room(len(self._adapter.nodes), len(question.known.tasks[0].names))
+            n_rows = len(question.known.labelled[question.window])
+            check_room(n_rows, len(question.known.tasks[0].names))
 
-    def write(self, result: BaseResult) -> None:
+    def write(self, adapter: Adapter, result: BaseResult) -> None:
         """Call this last, so that a warning raised as an error leaves the graph as it was."""
         if self.attribute:
-            write_columns(self._adapter, self.attribute, *result._attributes(self.write_scores))
+            columns, reached = result._attributes(self.write_scores)
+            nodes = None if isinstance(result._window, slice) else result.nodes
+            write_columns(adapter, self.attribute, columns, reached, nodes)
 
 
-def settings_used(reading: Reading, seed: int) -> dict[str, Any]:
-    """The arguments that would read the graph in the same way again."""
-    always = "weight", "symmetrize"
-    return {k: v for k, v in reading.settings.items() if v is not None or k in always} | {
-        "seed": seed
-    }
+def perform(
+    method: Method,
+    G: Any,
+    settings: Settings,
+    given: Given,
+    output: Output,
+    seed: int,
+    left_out: Names = frozenset(),
+) -> Any:
+    """One of the four calls."""
+    reading, job = read(G, settings, given.known), method.job
+    method = replace(method, directed=method.name == "pagerank" and bool(reading.settings.directed))
+    output = output.checked(job, reading.adapter, given, reading.attributes)
+    destination = reading.live() if output.attribute else reading.adapter
+    with running(method.name, output.n_jobs, output.progress):
+        question = read_question(job, reading, given, seed, left_out=left_out)
+        output.check_room(question)
+        tasks = question.known.tasks
+        question.options = method.options | reading.settings.as_options() | {"seed": seed}
+        if job == Classes.job:
+            doubt_labels(tasks[0])
+            priors = None if given.priors is None else dict(given.priors.items())
+            question.options |= {"priors": priors, "balance": method.balances(tasks[0])}
+        elif job == "rank" and not method.entry.learns:
+            tasks = [positives_alone(tasks[0])]
+        fits = [method.fit(question.data, task, question.sampling) for task in tasks]
+        kind = JOBS[job].result
+        result = kind._joined([kind(method, question, fit) for fit in fits])
+
+    warn_of_gaps(method, fits, result._reached)
+    if job == Classes.job:
+        doubt_accuracy(fits[0]) if method.entry.learns else doubt_collapse(fits[0], method.name)
+    output.write(destination, result)
+    return result
 
 
-def warn_of_gaps(reached: Mask, runs: list[Run]) -> None:
+def warn_of_gaps(method: Method, fits: list[Fit], reached: Mask) -> None:
     """Warn once of nodes without a prediction, and once of a solver that stopped early."""
-    what, method = runs[0].task.noun, runs[0].fitter.predictor.name
+    what = fits[0].task.noun
     if unreached := int((~reached).sum()):
+        advice = "" if fits[0].data.features else ", or pass features"
         warn(
             f"No {what} can reach {unreached} of the {len(reached)} nodes, so they get no "
-            f"prediction. Give a {what} in each connected component, or pass features.",
+            f"prediction. Give a {what} in each connected component{advice}.",
             UnreachedWarning,
         )
-    if late := [run.prediction.n_iter for run in runs if not run.prediction.converged]:
+    if late := [fit.prediction.n_iter for fit in fits if not fit.prediction.converged]:
         warn(
-            f"Method {method!r} did not converge in {late[0]} iterations, so some predictions may "
-            "be wrong. Raise max_iter or tol, or drop negligibly light edges.",
+            f"Method {method.name!r} did not converge in {late[0]} iterations, so some predictions "
+            "may be wrong. Raise max_iter or tol, or drop negligibly light edges.",
             ConvergenceWarning,
         )

@@ -4,10 +4,12 @@ from collections.abc import Hashable, Mapping
 from typing import Any
 
 from ..adapters.graphs import Symmetrize
+from ..adapters.question import Given
+from ..adapters.reading import Settings
 from ..adapters.writing import WriteScores
+from ..method import Method
 from ..results.classes import Result
-from .call import perform
-from .model import FRONT
+from .call import Output, perform
 
 
 def propagate(
@@ -154,4 +156,25 @@ def propagate(
     >>> propagate(G, None, guesses=list("abaaabbbbb")).labels[1]
     'a'
     """
-    return perform("propagate", G, labels, locals(), FRONT)
+    settings = Settings(
+        features=features,
+        weight=weight,
+        symmetrize=symmetrize,
+        directed=directed,
+        edge_type=edge_type,
+        edge_features=edge_features,
+    )
+    given = Given(
+        known=labels, guesses=guesses, priors=priors, among=among, time=time, groups=groups
+    )
+    output = Output(
+        attribute=attribute, write_scores=write_scores, n_jobs=n_jobs, progress=progress
+    )
+    return perform(
+        Method.of("propagate", method, options | {"balance": balance}),
+        G,
+        settings,
+        given,
+        output,
+        seed,
+    )

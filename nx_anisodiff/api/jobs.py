@@ -1,12 +1,13 @@
 """The four jobs: how each reads what is known, and which result it gives."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..adapters.labels import to_classes
-from ..adapters.reading import Names, Reading
+from ..adapters.question import Given, Known
+from ..adapters.reading import Reading
 from ..adapters.values import (
     number_tasks,
     to_examples,
@@ -21,84 +22,75 @@ from ..results.classes import Result
 from ..results.numbers import Estimates
 from ..results.ranking import Ranking
 from ..results.tags import Tagging
-from ..tasks import Classes
-from ..trust.warnings import doubt_labels
-
-
-class Known(NamedTuple):
-    """One task, unless columns of numbers are known at different nodes."""
-
-    tasks: list[Any]
-    #: The columns of the features that it was read from.
-    columns: Names
-    #: What else its result must be told.
-    extras: dict[str, Any] = {}  # noqa: RUF012
+from ..tasks import Classes, Positives, Task
 
 
 class Job(NamedTuple):
-    #: Takes the reading, what is given, the call's arguments, and what a model was fitted on.
-    read: Callable[[Reading, Any, Mapping[str, Any], Known | None], Known]
-    result: Callable[..., BaseResult]
+    #: Takes the reading, what is given, the classes of any guesses, and what a model was fitted on.
+    read: Callable[[Reading, Given, list[Any], Known | None], Known]
+    result: type[BaseResult]
     #: Whether it has a score for each class or tag to write.
     writes_scores: bool = False
 
 
-def _classes(
-    reading: Reading, given: Any, arguments: Mapping[str, Any], like: Known | None
-) -> Known:
-    adapter, labels, columns = reading.known(given)
-    guessed = guesses.classes if (guesses := arguments.get("guesses")) else ()
-    task = to_classes(adapter, labels, arguments.get("priors"), guessed, like and like.tasks[0])
-    if len(task):
-        doubt_labels(task, all_may_be_known="metric" in arguments)
-    return Known([task], columns)
+def _classes(reading: Reading, given: Given, guessed: list[Any], like: Known | None) -> Known:
+    adapter, labels, spent = reading.known(given.known)
+    task = to_classes(adapter, labels, given.priors, guessed, like.tasks[0] if like else None)
+    return Known(tasks=[task], labelled=task.labelled, spent=spent)
 
 
-def _numbers(
-    reading: Reading, given: Any, arguments: Mapping[str, Any], like: Known | None
-) -> Known:
-    adapter, values, names = reading.known({} if given is None and like else given, several=True)
-    table, columns = to_numbers(adapter, values, "values")
+def _numbers(reading: Reading, given: Given, guessed: list[Any], like: Known | None) -> Known:
+    values = {} if given.known is None and like else given.known
+    adapter, values, spent = reading.known(values, several=True)
+    table, names = to_numbers(adapter, values, "values")
     if like is None:
-        return Known(number_tasks(table, columns), names, {"table": table, "columns": columns})
-    wanted = like.extras["columns"]
+        tasks = number_tasks(table, names)
+    else:
+        table, names = _in_the_order_of(like.names, table, names), like.names
+        tasks = [task.with_values(table) for task in like.tasks]
+    labelled = np.asarray(~np.isnan(table).all(axis=1))
+    return Known(tasks=tasks, labelled=labelled, spent=spent, table=table, names=names)
+
+
+def _in_the_order_of(wanted: list[Any] | None, table: Any, names: list[Any] | None) -> Any:
     if np.isnan(table).all():
-        table = np.full((len(table), len(wanted or [0])), np.nan)
-    elif len(wanted or [0]) > 1 or table.shape[1] > 1:
-        if set(wanted or ()) != set(columns or ()):
-            raise AnisodiffError(
-                f"The model was fitted on {f'the columns {wanted!r}' if wanted else 'one column'} "
-                f"of values, and is given {columns or 'one'}. Give the same, with NaN for the "
-                "unknown."
-            )
-        table = table[:, [(columns or []).index(name) for name in wanted]]
-    tasks = [task.with_values(table) for task in like.tasks]
-    return Known(tasks, names, {"table": table, "columns": wanted})
+        return np.full((len(table), len(wanted or [0])), np.nan)
+    if len(wanted or [0]) == table.shape[1] == 1:
+        return table
+    if not (wanted and names and set(wanted) == set(names)):
+        raise AnisodiffError(
+            f"The model was fitted on {f'the columns {wanted!r}' if wanted else 'one column'} "
+            f"of values, and is given {names or 'one'}. Give the same, with NaN for the unknown."
+        )
+    return table[:, [names.index(name) for name in wanted]]
 
 
-def _tags(reading: Reading, given: Any, arguments: Mapping[str, Any], like: Known | None) -> Known:
-    adapter, tags, columns = reading.known(given, several=True)
-    return Known([to_tags(adapter, tags, like and like.tasks[0])], columns)
+def _tags(reading: Reading, given: Given, guessed: list[Any], like: Known | None) -> Known:
+    adapter, tags, spent = reading.known(given.known, several=True)
+    task = to_tags(adapter, tags, like.tasks[0] if like else None)
+    return Known(tasks=[task], labelled=task.labelled, spent=spent)
 
 
-def _examples(
-    reading: Reading, given: Any, arguments: Mapping[str, Any], like: Known | None
-) -> Known:
-    adapter, positives, columns = reading.known(given)
+def _examples(reading: Reading, given: Given, guessed: list[Any], like: Known | None) -> Known:
+    adapter, positives, spent = reading.known(given.known)
     positive = to_weights(adapter, positives, "positives")
-    adapter, negatives, more = reading.known(arguments.get("negatives"))
+    adapter, negatives, more = reading.known(given.negatives)
     negative = to_weights(adapter, negatives, "negatives")
-    task: Any = to_positives(positive, needed=like is None)
+    task: Task = to_positives(positive, needed=like is None)
     if len(both := np.flatnonzero((positive > 0) & (negative > 0))):
         raise AnisodiffError(
             f"Node {adapter.nodes[both[0]]!r} is among both the positives and the negatives. "
             "Take it out of one."
         )
-    learns = negative.any() and arguments["method"] == "auto"
-    if isinstance(like.tasks[0], Classes) if like else learns:
+    if isinstance(like.tasks[0], Classes) if like else negative.any():
         task = to_examples(positive, negative)
-    return Known(
-        [task], columns | more, {"positive": positive > 0, "given": positive + negative > 0}
+    return Known(tasks=[task], labelled=(positive > 0) | (negative > 0), spent=spent | more)
+
+
+def positives_alone(examples: Task) -> Positives:
+    """For a method that cannot learn from negatives."""
+    return to_positives(
+        examples.placed(examples.known[:, -1:] * examples.importance[:, None])[:, 0]
     )
 
 

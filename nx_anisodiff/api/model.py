@@ -1,27 +1,33 @@
 """A fitted model: predict for new nodes and new graphs, save it, and load it."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
 import numpy as np
 
-from ..adapters.reading import DEFAULTS, Reading
+from ..adapters.base import Adapter
+from ..adapters.question import Given, Known, Question
+from ..adapters.reading import Reading, Settings
 from ..adapters.writing import WriteScores
 from ..data import Schema
 from ..errors import AnisodiffError, warn
 from ..files import FilePath, as_path, write_files
-from ..predictor import Predictor
+from ..method import Method
+from ..model import Fit
 from ..prepared import PreparedGraph, read
-from ..results.base import BaseResult, Call
+from ..results.base import BaseResult
 from ..running import running
 from . import storage
-from .call import Destination, perform, warn_of_gaps
-from .jobs import JOBS, Known
-from .question import Question, read_question
-from .stages import Stage, applied, stages_of
+from .call import Output, perform, warn_of_gaps
+from .jobs import JOBS
+from .patch import Patch
+from .question import read_question
+from .stages import FADING, Blend, Stage, Supply
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Model:
     """What a call has learned, apart from its graph. Get one from ``result.model`` or `load`.
 
@@ -45,28 +51,29 @@ class Model:
     ('propagate', 'auto')
     """
 
-    _predictor: Predictor
+    _method: Method
     _options: dict[str, Any]
-    #: The node attributes that were the features, if any were.
+    #: The node attributes that were the features, if any were; and the columns that were not.
     _attributes: list[str]
+    _left_out: list[Any]
     _schema: Schema | None
     #: Those of the fit, without their known nodes.
     _tasks: list[Any]
     #: The names of the columns of numbers, if there were several.
     _columns: list[Any] | None
-    #: There are none for a named method.
-    _stages: list[Stage]
-    _worth: dict[str, float]
+    #: For each task, those with labels on the graph, and last the one without.
+    _stages: list[list[Stage]]
+    _fading: float
 
     @property
     def job(self) -> str:
         """The call that it came from: "propagate", "regress", "tag" or "rank"."""
-        return self._predictor.job
+        return self._method.job
 
     @property
     def method(self) -> str:
         """The method of that call."""
-        return self._predictor.name
+        return self._method.name
 
     def predict(
         self,
@@ -77,6 +84,7 @@ class Model:
         negatives: Any = None,
         guesses: Any = None,
         among: Any = None,
+        only: Any = None,
         attribute: str | None = "prediction",
         write_scores: WriteScores = "columns",
         n_jobs: int | None = None,
@@ -105,6 +113,11 @@ class Model:
         among : collection of nodes, optional
             The nodes that the question is about, such as the new ones. The report and the
             guarantees then speak of these.
+        only : collection of nodes, optional
+            Answer for these nodes alone, from the few hundred around each. The result has their
+            rows in this order, and nothing is written onto the others. Of a NetworkX, igraph or
+            prepared graph, the rest is not read. A named method, and a ranking from positives
+            alone, still run on the whole graph.
         attribute, write_scores, n_jobs, progress
             As for `propagate`.
         **settings
@@ -138,39 +151,43 @@ class Model:
         >>> G.add_edges_from([("new", 5), ("new", 6)])
         >>> model.predict(G, known).labels["new"], G.nodes["new"]["prediction"]
         ('b', 'b')
+        >>> model.predict(G, known, only=["new"]).labels
+        {'new': 'b'}
         """
-        arguments, job = dict(locals()), self.job
-        if odd := [name for name in settings if name not in DEFAULTS]:
+        names = [field.name for field in fields(Settings)]
+        if odd := [name for name in settings if name not in names]:
             raise AnisodiffError(f"predict has no argument {odd[0]!r}: the model has its options.")
-        if negatives is not None and job != "rank":
-            raise AnisodiffError(f"negatives are for a ranking, and this model comes from {job}.")
+        if negatives is not None and self.job != "rank":
+            raise AnisodiffError(
+                f"negatives are for a ranking, and this model comes from {self.job}."
+            )
+        if among is not None and only is not None:
+            raise AnisodiffError("among and only both name the nodes to answer for. Keep one.")
         if not isinstance(G, PreparedGraph):
-            arguments |= {name: self._options[name] for name in DEFAULTS if name in self._options}
-            arguments["features"] = self._attributes or None if features is None else features
-        arguments |= settings | {"seed": self._options["seed"], "method": self.method}
-        arguments["among"] = self._options.get("among") if among is None else among
-        if not self._stages:
-            if known is None:
-                raise AnisodiffError(
-                    f"Method {self.method!r} only spreads what is known, so pass known= too."
-                )
-            arguments |= {k: v for k, v in self._options.items() if k in ("priors", "balance")}
-            return perform(job, G, known, arguments | {"options": self._predictor.options}, FRONT)
-
-        reading = read(G, arguments, known)
-        self._check_inputs(reading, guesses)
-        arguments["guesses"] = guesses if self._needs_guesses else None
-        destination = Destination(job, reading, known, arguments)
-        with running("predict", n_jobs, progress):
-            like = Known(self._tasks, frozenset(), {"columns": self._columns})
-            question = read_question(job, reading, known, arguments, like, self._schema)
-            destination.check_room(question)
-            result = self._answer(question, reading, n_jobs)
-        warn_of_gaps(result._reached, result._call.runs)
-        for note in result._call.notes:
-            warn(note)
-        destination.write(result)
-        return result
+            settings = {
+                name: self._options[name] for name in names if name in self._options
+            } | settings
+            features = self._attributes or None if features is None else features
+        given = Given(
+            known=known,
+            negatives=negatives,
+            guesses=guesses,
+            among=self._options.get("among") if among is None and only is None else among,
+            only=list(only) if isinstance(only, Iterator) else only,
+        )
+        how, seed = Settings(features=features, **settings), self._options["seed"]
+        output = Output(
+            attribute=attribute, write_scores=write_scores, n_jobs=n_jobs, progress=progress
+        )
+        if self._stages:
+            with running("predict", n_jobs, progress):
+                return self._apply(G, how, given, output)
+        if known is None:
+            raise AnisodiffError(
+                f"Method {self.method!r} only spreads what is known, so pass known= too."
+            )
+        given = replace(given, priors=self._options.get("priors"))
+        return perform(self._method, G, how, given, output, seed, frozenset(self._left_out))
 
     def save(self, path: FilePath) -> None:
         """Write the model to a file that every later release can `load`. It holds data, not code.
@@ -201,26 +218,50 @@ class Model:
 
     def __repr__(self) -> str:
         targets = self._columns or self._classes
-        return f"Model of {self.method!r} for {self.job}" + f", of {targets[:10]!r}" * bool(targets)
+        title = f"Model of {self.method!r} for {self.job}"
+        return f"{title}, of {targets[:10]!r}" if targets else title
 
     @classmethod
     def _of(cls, result: BaseResult) -> Self:
-        call, run = result._call, result._run
-        predictor, options = run.fitter.predictor, dict(call.options)
-        if table := run.adapter and run.adapter.name_of(call.window):
+        method, question, options = result._method, result._question, dict(result.options)
+        adapter, window = question.adapter, question.window
+        if adapter and isinstance(window, slice) and (table := adapter.name_of(window)):
             options["among"] = table
-        if not run.fitted:
-            return cls(predictor, options, call.features, None, [], None, [], {})
-        stages, worth, schema = stages_of(result), result._worth(), run.data.schema
+        # An attribute that held the labels, or was left out, need not be on the next graph.
+        attributes = [name for name in question.attributes if name not in question.left_out]
+        named = cls(
+            _method=method,
+            _options=options,
+            _attributes=attributes,
+            _left_out=sorted(question.left_out, key=repr),
+            _schema=None,
+            _tasks=[],
+            _columns=None,
+            _stages=[],
+            _fading=FADING,
+        )
+        if not method.entry.learns:
+            return named
+        schema, fits = result._fit.data.schema, [part._fit for part in result._parts]
         if schema.edge_columns:
             options["edge_features"] = [column.column.name for column in schema.edge_columns]
-        # An attribute that held the labels, or was left out, need not be on the next graph.
-        attributes = call.features if schema.encoder else []
         if attributes and schema.encoder and schema.encoder.columns:
-            attributes = [column.name for column in schema.encoder.columns]
-        tasks = [replace(own.task.subset(np.zeros(0, int)), n_nodes=0) for own in call.runs]
-        columns = getattr(result, "columns", None)
-        return cls(predictor, options, attributes, schema, tasks, columns, stages, worth)
+            read = {column.name for column in schema.encoder.columns}
+            attributes = [a for a in attributes if not read.isdisjoint([a, f"{a} 0"])] or attributes
+        stages = [[Stage.of(part)] for part in result._parts]
+        with running("model", result._fit.n_jobs):
+            for own, fit in zip(stages, fits, strict=True):
+                if len(fit.task):
+                    own.append(Stage.of(type(result)(method, question, method.fit_blank(fit))))
+        return replace(
+            named,
+            _attributes=attributes if schema.encoder else [],
+            _left_out=[],
+            _schema=schema,
+            _tasks=[replace(fit.task.subset(np.zeros(0, int)), n_nodes=0) for fit in fits],
+            _columns=question.known.names,
+            _stages=stages,
+        )
 
     @property
     def _classes(self) -> list[Any]:
@@ -229,40 +270,84 @@ class Model:
 
     @property
     def _needs_guesses(self) -> bool:
-        return "guesses" in self._stages[0].fitted[0].plan.priors
+        return "guesses" in self._stages[0][0].learned.sources
 
     def _content(self) -> bytes:
-        if (learner := self._predictor.options.get("learner")) is not None:
+        if (learner := self._method.options.get("learner")) is not None:
             raise AnisodiffError(
                 f"A model with your own learner, {type(learner).__name__}, cannot be saved, since "
                 "the file holds no code. Leave learner= out, or pickle the model for your own use."
             )
-        return storage.dumps(self)
+        return storage.dumps({name[1:]: part for name, part in vars(self).items()})
 
-    def _answer(self, question: Question, reading: Reading, n_jobs: int | None) -> BaseResult:
-        # Columns of numbers may be known at different nodes, and so need different stages.
-        runs, stages = [], []
-        for number in range(len(self._tasks)):
-            run, stage = applied(self._stages, number, self._predictor, question, n_jobs)
-            runs.append(replace(run, adapter=reading.adapter))
-            stages.append(stage)
-        notes = [_unlike(names)] if (names := question.data.familiarity()[1]) else []
-        options = dict(self._options)
-        call = Call(runs, options, FRONT, question.window, notes, self._worth, model=self)
-        return JOBS[self.job].result(call, **question.known.extras, **stages[0].extras)
+    def _apply(self, G: Any, settings: Settings, given: Given, output: Output) -> BaseResult:
+        guessed, kind = given.guesses is not None, JOBS[self.job].result
+        given = given if self._needs_guesses else replace(given, guesses=None)
+        question, supplies, reading, destination = self._read(G, settings, given, guessed)
+        output = output.checked(self.job, destination, given, reading.attributes)
+        if output.attribute and isinstance(G, PreparedGraph):
+            destination = reading.live()
+        output.check_room(question)
+        data, question.options, parts = question.data.compiled, dict(self._options), []
+        if names := data.familiarity()[1]:
+            question.notes.append(_unlike(names))
+        for task, stages, supply in zip(question.known.tasks, self._stages, supplies, strict=True):
+            self._method.check_memory(data, task)
+            blend = Blend.suited(stages, self._fading, supply, data)
+            answer = blend.predict(data, task)
+            fit = Fit(data, task, question.sampling, blend, answer, borrowed=blend.held_out)
+            parts.append(kind(self._method, question, fit, **blend.extras))
+        result = kind._joined(parts)
+        result.model = self
+        warn_of_gaps(self._method, [part._fit for part in parts], result._reached)
+        for note in question.notes:
+            warn(note)
+        output.write(destination, result)
+        return result
 
-    def _check_inputs(self, reading: Reading, guesses: Any) -> None:
+    def _read(
+        self, G: Any, settings: Settings, given: Given, guessed: bool
+    ) -> tuple[Question, list[Supply], Reading, Adapter]:
+        """The question, what is known of each task, how the graph was read, and where to write."""
+        like = Known(tasks=self._tasks, labelled=np.zeros(0, bool), names=self._columns)
+        seed, schema, found = self._options["seed"], self._schema, None
+        assert schema
+        # Positives alone are scored against all the nodes.
+        if given.only is not None and self._tasks[0].teaches:
+            patch = Patch(
+                job=self.job,
+                G=G,
+                settings=settings,
+                given=given,
+                seed=seed,
+                like=like,
+                schema=schema,
+            )
+            # What a patch lacks, the whole graph either has or can name.
+            with suppress(AnisodiffError, TypeError):
+                found = patch.read()
+        if found:
+            self._check_inputs(found[2], guessed)
+            return *found, patch.adapter
+        reading = read(G, settings, given.known)
+        self._check_inputs(reading, guessed)
+        question = read_question(self.job, reading, given, seed, like=like, schema=schema)
+        return question, [*map(Supply.of, question.known.tasks)], reading, reading.adapter
+
+    def _check_inputs(self, reading: Reading, guessed: bool) -> None:
         schema, settings = self._schema, reading.settings
         assert schema
-        for name, needed, given in [
-            ("features", schema.encoder, reading.features),
-            ("edge_type", schema.types, settings["edge_type"] is not None),
-            ("edge_features", schema.edge_columns, settings["edge_features"]),
-            ("guesses", self._needs_guesses, guesses is not None),
+        # A database always brings its own columns, which nobody has passed.
+        passed = reading.features and reading.adapter.complete(Settings()).features is None
+        for name, needed, given, unwanted in [
+            ("features", schema.encoder, reading.features, passed),
+            ("edge_type", schema.types, settings.edge_type is not None, False),
+            ("edge_features", schema.edge_columns, settings.edge_features, False),
+            ("guesses", self._needs_guesses, guessed, guessed),
         ]:
             if needed and not given:
                 raise AnisodiffError(f"The model was fitted with {name}, so pass {name}= too.")
-            if given and not needed and name in ("features", "guesses"):
+            if unwanted and not needed:
                 warn(f"The model was fitted without {name}, and does not use these.")
 
 
@@ -293,22 +378,7 @@ def load(path: FilePath) -> Model:
     ...     ad.load(path)
     Model of 'auto' for propagate, of ['a', 'b']
     """
-    return storage.load(as_path(path), Model)
-
-
-class _Front:
-    """What results offer, but cannot make themselves."""
-
-    def model(self, result: BaseResult) -> Model:
-        return result._call.model or Model._of(result)
-
-    def pictures(self, result: BaseResult) -> tuple[dict[str, bytes], str]:
-        from ..plot.images import pictures_of
-
-        return pictures_of(result)
-
-
-FRONT = _Front()
+    return Model(**{f"_{name}": part for name, part in storage.load(as_path(path)).items()})
 
 
 def _unlike(names: list[str]) -> str:

@@ -4,9 +4,11 @@ from collections.abc import Hashable
 from typing import Any
 
 from ..adapters.graphs import Symmetrize
+from ..adapters.question import Given
+from ..adapters.reading import Settings
+from ..method import Method
 from ..results.numbers import Estimates
-from .call import perform
-from .model import FRONT
+from .call import Output, perform
 
 
 def regress(
@@ -90,4 +92,14 @@ def regress(
     >>> regress(G, {0: 10, 4: 30}, method="laplace").values.round(3).tolist()
     [10.0, 15.0, 20.0, 25.0, 30.0]
     """
-    return perform("regress", G, values, locals(), FRONT)
+    settings = Settings(
+        features=features,
+        weight=weight,
+        symmetrize=symmetrize,
+        directed=directed,
+        edge_type=edge_type,
+        edge_features=edge_features,
+    )
+    given = Given(known=values, among=among, time=time, groups=groups)
+    output = Output(attribute=attribute, n_jobs=n_jobs, progress=progress)
+    return perform(Method.of("regress", method, options), G, settings, given, output, seed)

@@ -1,54 +1,56 @@
-"""Read all the arguments of a call into the data, the tasks and the sampling."""
+"""Read all that a call is told into the data, the tasks and the sampling."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
+from ..adapters.nodes import to_rows
+from ..adapters.question import Given, Known, Names, Question
 from ..adapters.reading import Reading
-from ..data import Data, Schema
-from ..errors import warn
-from ..split import Sampling
-from .jobs import JOBS, Known
-
-
-@dataclass(frozen=True, eq=False)
-class Question:
-    data: Data
-    known: Known
-    sampling: Sampling
-    #: The nodes that the answer has rows for.
-    window: slice
-    #: What the report must say of how the input was read.
-    notes: list[str]
+from ..data import Schema
+from ..errors import AnisodiffError, warn
+from ..linalg.matrices import Ints
+from .jobs import JOBS
 
 
 def read_question(
     job: str,
     reading: Reading,
-    given: Any,
-    arguments: Mapping[str, Any],
+    given: Given,
+    seed: int,
+    *,
     like: Known | None = None,
     schema: Schema | None = None,
+    left_out: Names = frozenset(),
 ) -> Question:
-    """A fitted model says what the tasks are to be `like`, and brings its `schema`."""
-    guesses, guessed = reading.guesses(arguments.get("guesses"))
-    known = JOBS[job].read(reading, given, {**arguments, "guesses": guesses}, like)
-    sampling, named = reading.sampling(arguments)
-    window = reading.adapter.subject(given, known.tasks[0].rows, sampling.among)
-    if window != slice(None):
+    """A fitted model says what the tasks are to be `like`, and brings its `schema`.
+
+    That of a named method has neither, and says which columns its fit has `left_out`.
+    """
+    guesses, guessed = reading.guesses(given.guesses)
+    known = JOBS[job].read(reading, given, guesses.classes if guesses else [], like)
+    sampling, named = reading.sampling(given)
+    window: slice | Ints = reading.adapter.subject(given.known, known.tasks[0].rows, sampling.among)
+    if given.only is not None and not len(window := to_rows(reading.adapter, given.only, "only")):
+        raise AnisodiffError("only holds no node. Name at least one, or leave it out for all.")
+    if given.only is not None or window != slice(None):
         among = np.zeros(len(reading.adapter.nodes), bool)
         among[window] = True if sampling.among is None else sampling.among[window]
         sampling = sampling._replace(among=among)
 
-    without = known.columns | guessed | named
-    leaks = {} if like else reading.leaks(known.tasks, without, sampling.among)
-    notes = warn_of_leaks(leaks)
-    data = reading.data(
-        arguments["seed"], frozenset() if like else without | {*leaks}, guesses, schema
+    left_out |= known.spent | guessed | named
+    leaks = {} if like else reading.leaks(known.tasks, left_out, sampling.among)
+    notes, left_out = warn_of_leaks(leaks), frozenset() if like else left_out | {*leaks}
+    return Question(
+        data=reading.data(seed, left_out, guesses, schema),
+        known=known,
+        sampling=sampling,
+        window=window,
+        notes=notes,
+        adapter=reading.adapter,
+        attributes=reading.attributes,
+        left_out=left_out,
     )
-    return Question(data, known, sampling, window, notes)
 
 
 def warn_of_leaks(leaks: Mapping[Hashable, str]) -> list[str]:
@@ -56,7 +58,8 @@ def warn_of_leaks(leaks: Mapping[Hashable, str]) -> list[str]:
     notes = []
     for why in dict.fromkeys(leaks.values()):
         names = [name for name in leaks if leaks[name] == why]
-        listed = ", ".join(map(repr, names[:8])) + f" and {len(names) - 8} more" * (len(names) > 8)
+        more = f" and {len(names) - 8} more" if len(names) > 8 else ""
+        listed = ", ".join(map(repr, names[:8])) + more
         notes.append(f"Left out of the features, as each {why}: column {listed}.")
         warn(notes[-1])
     return notes

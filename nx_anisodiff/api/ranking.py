@@ -4,9 +4,11 @@ from collections.abc import Hashable
 from typing import Any
 
 from ..adapters.graphs import Symmetrize
+from ..adapters.question import Given
+from ..adapters.reading import Settings
+from ..method import Method
 from ..results.ranking import Ranking
-from .call import perform
-from .model import FRONT
+from .call import Output, perform
 
 
 def rank(
@@ -95,4 +97,14 @@ def rank(
     >>> sorted(rank(G, [0, 1]).top(2))
     [2, 3]
     """
-    return perform("rank", G, positives, locals(), FRONT)
+    settings = Settings(
+        features=features,
+        weight=weight,
+        symmetrize=symmetrize,
+        directed=directed,
+        edge_type=edge_type,
+        edge_features=edge_features,
+    )
+    given = Given(known=positives, negatives=negatives, among=among, time=time, groups=groups)
+    output = Output(attribute=attribute, n_jobs=n_jobs, progress=progress)
+    return perform(Method.of("rank", method, options), G, settings, given, output, seed)

@@ -1,119 +1,135 @@
-"""Train a fit again for graphs on which less is known, and apply the stage that suits a graph."""
+"""The stages of a model, and how much each counts on a graph of which some share is known.
+
+One stage is the fit itself. The other is trained with no label on the graph, and so leans on the
+features and the structure. With fewer labels than the fit had, the answer is a blend of the two.
+"""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from ..linalg.matrices import Floats
-from ..model import Fitted, Prediction, Tables
-from ..predictor import Predictor
+from ..data import Data
+from ..linalg.matrices import Floats, Mask
+from ..model import HeldOut, Learned, Prediction
+from ..model.stack import Stack
 from ..results.base import BaseResult
-from ..running import running
-from ..shift import LABELS_NEARBY
-from ..split import Split
-from ..tasks import Task
-from ..trust.run import Run, Tested
-from .question import Question
+from ..surroundings import LABELS_NEARBY
+from ..tasks import Numbers, Task
 
-# Each further stage is trained with so many times fewer labels on the graph.
-_THINNINGS = 8, 64
+#: The stage with labels counts as this power of the share of its labels that are shown.
+FADING = 0.25
+# It was trained on folds, which showed this share of them.
+_SHOWN_IN_A_FOLD = 0.8
 # With less than this share of a stage's labels, its held-out figures say ever less.
 _FEWEST = 1 / 3
 # The share of the nodes that may belong to classes, or tags, that no known node has.
 _MOST_UNLABELLED = 0.2
 
 
-@dataclass(frozen=True, eq=False)
+class Supply(NamedTuple):
+    """What is known of a whole graph: the share of its nodes, and which targets any of them has."""
+
+    share: float
+    present: Mask
+
+    @classmethod
+    def of(cls, task: Task) -> Self:
+        return cls(len(task) / task.n_nodes, np.asarray(task.known.any(axis=0)))
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Stage:
-    """The method as it was fitted with these `shares` of the nodes known. Lists are by task."""
-
-    shares: list[float]
-    fitted: list[Fitted]
-    tested: list[Tested]
+    #: The share of the nodes whose labels lay on the graph.
+    share: float
+    learned: Learned
+    held_out: HeldOut
     #: What its results must be told, such as the thresholds of tags.
-    extras: dict[str, Any]
+    extras: dict[str, Floats]
+
+    @classmethod
+    def of(cls, result: BaseResult) -> Self:
+        fit = result._fit
+        assert isinstance(fit.fitted, Learned)
+        share = fit.split.shown[-1].sum() / len(fit.data)
+        held_out = anonymous(fit.held_out, blank=not share)
+        return cls(share=float(share), learned=fit.fitted, held_out=held_out, extras=result._kept())
 
 
-def stages_of(result: BaseResult) -> list[Stage]:
-    """The fit itself, then those with fewer labels on the graph, and last the one with none."""
-    call, task = result._call, result._run.task
-    shares = [1 / k for k in _THINNINGS if task.teaches and len(task) >= k * len(task.names)]
-    stages = [_stage(result)]
-    for share in [*shares, 0] if len(task) else ():
-        with running("model", result._run.n_jobs):
-            thinned = replace(call, runs=[_thinned(run, share) for run in call.runs])
-            stages.append(_stage(result._again(thinned)))
-    return stages
+@dataclass(frozen=True, eq=False)
+class Blend:
+    """A `full` stage that has some `weight`, and the `blank` one that has the rest."""
+
+    full: Stage
+    blank: Stage
+    weight: float
+    #: The share of the full stage's labels that is at hand.
+    ratio: float
+
+    @classmethod
+    def suited(cls, stages: list[Stage], fading: float, supply: Supply, data: Data) -> Self:
+        *some, blank = stages
+        if not (some and supply.share):
+            return cls(blank, blank, 0, 0)
+        full = min(some, key=lambda stage: abs(np.log(stage.share / supply.share)))
+        sizes, ratio = some[0].held_out.task.known.sum(axis=0), supply.share / full.share
+        partial = abs(sizes[~supply.present]).sum() > _MOST_UNLABELLED * abs(sizes).sum()
+        if data.features and partial:  # labels that spread would drown the classes that have none
+            return cls(blank, blank, 0, 0)
+        # A ranking from positives alone blends the two ways by itself.
+        fading = fading if full.held_out.task.teaches else 0
+        return cls(full, blank, min(ratio / _SHOWN_IN_A_FOLD, 1) ** fading, ratio)
+
+    def predict(self, data: Data, shown: Task, taught: Task | None = None) -> Prediction:
+        if self.weight == 1:
+            return self.full.learned.predict(data, shown)
+        answer = self.blank.learned.predict(data, shown.subset(np.zeros(0, int)))
+        scores, reached = answer.scores, answer.reached | shown.labelled
+        if self.weight:
+            answer = self.full.learned.predict(data, shown)
+            logits = self._mean(shown.logits(answer.scores), shown.logits(scores))
+            scores, reached = shown.scores(logits) * answer.reached[:, np.newaxis], answer.reached
+        shown.restore(scores)
+        return replace(answer, scores=scores, values=scores, reached=reached)
+
+    @property
+    def stack(self) -> Stack:
+        """That of the stage that counts for more."""
+        return (self.full if self.weight >= 0.5 else self.blank).learned.stack
+
+    @property
+    def extras(self) -> dict[str, Floats]:
+        full, blank = self.full.extras, self.blank.extras
+        if self.weight == 1:
+            return full
+        return {
+            name: self._mean(full[name], own) if full[name].shape == own.shape else own
+            for name, own in blank.items()
+        }
+
+    @property
+    def held_out(self) -> HeldOut:
+        """Of the full stage's rows, only as large a share as there is of its labels."""
+        full, blank = self.full.held_out, self.blank.held_out
+        if self.weight < 1:
+            return blank.joined(full, self.ratio / _SHOWN_IN_A_FOLD)
+        # More or fewer labels lie near every node alike, which makes none unlike the held-out ones.
+        aspects = full.aspects.copy()
+        aspects[:, LABELS_NEARBY] += np.log(max(self.ratio, _FEWEST))
+        return replace(full, aspects=aspects)
+
+    def _mean(self, full: Floats, blank: Floats) -> Floats:
+        return self.weight * full + (1 - self.weight) * blank
 
 
-def applied(
-    stages: list[Stage], number: int, predictor: Predictor, question: Question, n_jobs: int | None
-) -> tuple[Run, Stage]:
-    """Run the task of this `number`, with the stage that suits what is known of it."""
-    data, task = question.data, question.known.tasks[number]
-    stage = _suited(stages, number, task, bool(data.features))
-    fitter, tested = predictor.on(data, task, stage.fitted[number]), stage.tested[number]
-    split = fitter.split(task, question.sampling)
-    if blind := stage is stages[-1]:  # it has not learned how far to believe labels
-        split = split.thinned(0)
-    fitted, prediction = fitter(split)
-    if "thresholds" in stage.extras:
-        _blur(prediction, stage.extras["thresholds"], data.familiarity()[0])
-    task.restore(prediction.scores)
-    prediction.reached[task.rows] = True
-
-    # More or fewer labels lie near every node alike, which makes no node unlike the held-out ones.
-    ratio = _share(split) / stage.shares[number]
-    aspects = tested.aspects.copy()
-    aspects[:, LABELS_NEARBY] += np.log(ratio if blind else max(ratio, _FEWEST))
-    earlier = replace(tested, aspects=aspects)
-    among = question.sampling.among
-    return Run(fitter, task, split, fitted, prediction, n_jobs, among, earlier=earlier), stage
-
-
-def _suited(stages: list[Stage], number: int, known: Task, has_features: bool) -> Stage:
-    """The one that saw the nearest share of labels, unless the features say more than these do."""
-    *some, none = stages
-    if not (some and len(known)):
-        return none
-    share, sizes = len(known) / known.n_nodes, abs(some[0].tested[number].task.known).sum(axis=0)
-    # Labels that spread would drown the classes that have none.
-    partial = sizes[~known.known.any(axis=0)].sum() > _MOST_UNLABELLED * sizes.sum()
-    if has_features and partial:
-        return none
-    return min(some, key=lambda stage: abs(np.log(stage.shares[number] / share)))
-
-
-def _blur(prediction: Prediction, thresholds: Floats, familiarity: Floats) -> None:
-    """A tag is in doubt near its threshold. Moving towards that changes no node's tags."""
-    scores, rows = prediction.scores, np.flatnonzero(prediction.reached & (familiarity < 1))
-    scores[rows] = thresholds + familiarity[rows, np.newaxis] * (scores[rows] - thresholds)
-
-
-def _share(split: Split) -> float:
-    return max(len(split.labels.shown), 1) / split.task.n_nodes
-
-
-def _stage(result: BaseResult) -> Stage:
-    runs = result._call.runs
-    shares = [_share(run.split) for run in runs]
-    fitted, tested = [run.fitted for run in runs if run.fitted], [run.tested for run in runs]
-    return Stage(shares, fitted, [*map(_anonymous, tested)], result._kept())
-
-
-def _thinned(run: Run, share: float) -> Run:
-    """The same fit, taught by all the labels, with only a share of them on the graph."""
-    assert run.fitted
-    split = run.split.thinned(share)
-    tables = Tables.of(run.data, run.task, run.fitted.plan.options, len(split.labels.shown))
-    fitter = replace(run.fitter, tables=tables)
-    return Run(fitter, run.task, split, *fitter(split), run.n_jobs, run.among)
-
-
-def _anonymous(tested: Tested) -> Tested:
-    """The rows came in an order that the seed would give away. Sorted, they have none."""
-    order = np.lexsort(np.column_stack([tested.task.known, tested.aspects, tested.scores]).T)
-    task = replace(tested.task.subset(order), rows=tested.task.rows)
-    rows = {name: getattr(tested, name)[order] for name in ("scores", "aspects", "weights")}
-    return replace(tested, task=task, **rows)
+def anonymous(held: HeldOut, blank: bool) -> HeldOut:
+    """What a model may keep: no order that the seed would give away, and no known number."""
+    held = replace(held, aspects=held.aspects.copy())
+    if blank:
+        held.aspects[:, LABELS_NEARBY] = np.nan
+    if isinstance(held.task, Numbers):
+        errors, nothing = held.scores - held.task.known, np.zeros_like(held.scores)
+        held = replace(held, task=replace(held.task, given=nothing), scores=errors)
+        held.aspects[:, -1] = np.nan  # it is the estimate, which the error would complete
+    keys = np.column_stack([held.task.known, np.nan_to_num(held.aspects), held.scores])
+    return held.subset(np.lexsort(keys.T))

@@ -5,18 +5,18 @@ code, and does not depend on any library's version.
 
 Every later release must give the same answers from a file, which tests/released/ holds it to. So:
 
-- a class may be renamed or moved, but its key in `_KINDS` and the names of its fields stay;
-- a new field needs a default that means what the older files meant;
-- a key in `SOURCES` keeps its evidence for good, and new evidence gets a new key;
-- any other change raises `VERSION`, and must convert the older documents.
+- a class may be renamed or moved, but its key and its fields in `_KINDS` stay;
+- a key in `SOURCES` keeps its evidence in its order for good, and new evidence gets a new key;
+- any other change raises `VERSION`, and must convert the older documents, as `version_1` does.
 """
 
 import json
 import zipfile
-from dataclasses import fields
+from collections.abc import Callable, Iterable
+from hashlib import sha256
 from io import BytesIO
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -29,89 +29,92 @@ from ..data.edge_columns import EdgeColumn
 from ..data.embedding import Counts, Embedder, Measurements
 from ..data.features import Encoder
 from ..errors import AnisodiffError
-from ..model import Fitted
+from ..method import Method
+from ..model import HeldOut, Learned
 from ..model.combiner import Combiner
-from ..model.evidence import Plan
 from ..model.forest import Forest
 from ..model.learners import Linear
-from ..predictor import Predictor
+from ..model.stack import Stack
 from ..sources import SOURCES
 from ..tasks import Classes, Numbers, Positives, Tags
-from ..trust.run import Tested
+from . import version_1
 from .stages import Stage
 
-T = TypeVar("T")
-
-FORMAT, VERSION = "nx-anisodiff model", 1
+FORMAT, VERSION = "nx-anisodiff model", 2
 MAX_BYTES, _MAX_DOCUMENT = files.MAX_BYTES, 2**27
-_DOCUMENT = "model.json"
-_KINDS: dict[str, type] = {
-    "budget": Budget,
-    "classes": Classes,
-    "column": Column,
-    "combiner": Combiner,
-    "counts": Counts,
-    "edge column": EdgeColumn,
-    "embedder": Embedder,
-    "encoder": Encoder,
-    "fit": Fitted,
-    "forest": Forest,
-    "held out": Tested,
-    "layer": Layer,
-    "linear": Linear,
-    "measurements": Measurements,
-    "method": Predictor,
-    "numbers": Numbers,
-    "plan": Plan,
-    "positives": Positives,
-    "schema": Schema,
-    "stage": Stage,
-    "tags": Tags,
+# Each list or record takes some 60 bytes of memory, however few it takes in the file.
+_MAX_CONTAINERS = 3_000_000
+_DOCUMENT, _DIGEST = "model.json", "sha256"
+_TASK = "n_nodes rows given names weights"
+#: By its key in a file: what builds a record, and its fields.
+_KINDS: dict[str, tuple[Callable[..., Any], str]] = {
+    "model": (dict, "method options attributes left_out schema tasks columns stages fading"),
+    "budget": (Budget, "n_folds n_trials n_steps n_rows n_trees n_rounds scarcity search size"),
+    "classes": (Classes, f"{_TASK} priors"),
+    "column": (Column, "name kind median gaps vocabulary spelling counter"),
+    "combiner": (Combiner, "weights bias"),
+    "counts": (Counts, "columns weights directions"),
+    "edge column": (EdgeColumn, "column unit cuts"),
+    "embedder": (Embedder, "measurements counts weights directions centre"),
+    "encoder": (Encoder, "columns width embedder"),
+    "forest": (Forest, "name feature threshold child roots values mean"),
+    "held out": (HeldOut, "task scores aspects weights population"),
+    "layer": (Layer, "way type"),
+    "learned": (Learned, "sources budget options memory stack population stranded balance"),
+    "linear": (Linear, "name slopes"),
+    "measurements": (Measurements, "columns scales"),
+    "method": (Method, "job name options balance directed"),
+    "numbers": (Numbers, f"{_TASK} centre scale bounds"),
+    "positives": (Positives, _TASK),
+    "schema": (Schema, "encoder layers types edge_columns fitted"),
+    "stack": (Stack, "scales learners combiner shortcut shares carried_by"),
+    "stage": (Stage, "share learned held_out extras"),
+    "tags": (Tags, _TASK),
 }
-_KEYS = {kind: key for key, kind in _KINDS.items()}
+_KEYS = {kind: key for key, (kind, _) in _KINDS.items()}
 _DTYPES = {"bool", "float16", "float32", "float64"}
 _DTYPES |= {f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)}
 
 
-def dumps(model: Any) -> bytes:
+def dumps(model: dict[str, Any]) -> bytes:
     """The same model always gives the same bytes."""
     writer = _Writer()
     head = {"format": FORMAT, "version": VERSION, "release": __version__}
-    document = json.dumps(head | {"model": writer.fields(model)}).encode()
-    if len(document) > _MAX_DOCUMENT or sum(map(len, writer.arrays)) + len(document) > MAX_BYTES:
+    parts = {name: writer.plain(part) for name, part in model.items()}
+    document = json.dumps(head | {"model": parts}).encode()
+    too_long = len(document) > _MAX_DOCUMENT or _n_containers(document) > _MAX_CONTAINERS
+    if too_long or sum(map(len, writer.arrays)) + len(document) > MAX_BYTES:
         raise AnisodiffError(
             f"The model is past the limit of {MAX_BYTES // 2**20:,} MiB, or its names and words "
             f"are past {_MAX_DOCUMENT // 2**20} MiB. Fit it with fewer columns or classes."
         )
-    file = BytesIO()
+    file, digest = BytesIO(), _digest([document, *writer.arrays])
     with zipfile.ZipFile(file, "w") as archive:
-        for name, content in [(_DOCUMENT, document), *enumerate(writer.arrays)]:
+        for name, content in [(_DOCUMENT, document), *enumerate(writer.arrays), (_DIGEST, digest)]:
             archive.writestr(zipfile.ZipInfo(str(name)), content, zipfile.ZIP_DEFLATED)
     return file.getvalue()
 
 
-def load(path: Path, kind: type[T]) -> T:
+def load(path: Path) -> dict[str, Any]:
+    """The fields of the model."""
     if path.is_file():
         _check_size(path, path.stat().st_size, MAX_BYTES)
     content = BytesIO(files.read_bytes(path))
     try:
         with zipfile.ZipFile(content) as archive:
-            return _Reader(path, archive).model(kind)
-    except (AnisodiffError, MemoryError):
+            return _Reader(path, archive).model()
+    except AnisodiffError:
         raise
     except Exception as error:  # an archive, its JSON and the records each fail in their own ways
         raise AnisodiffError(
             f"{path} is cut off, damaged, or not a model that nx-anisodiff saved. Copy it again, "
-            "or save the model anew."
+            "or save the model anew. A model cannot be edited."
         ) from error
 
 
 class _Writer:
     def __init__(self) -> None:
         self.arrays: list[bytes] = []
-
-    def fields(self, record: Any) -> dict[str, Any]:
-        return {f.name.lstrip("_"): self.plain(getattr(record, f.name)) for f in fields(record)}
 
     def plain(self, value: Any) -> Any:
         kind = type(value)
@@ -124,7 +127,11 @@ class _Writer:
         if kind is dict:
             return {"dict": [[*map(self.plain, pair)] for pair in value.items()]}
         if kind in _KEYS:
-            return {"kind": _KEYS[kind], "fields": self.fields(value)}
+            names = _KINDS[_KEYS[kind]][1].split()
+            return {
+                "kind": _KEYS[kind],
+                "fields": {n: self.plain(getattr(value, n)) for n in names},
+            }
         numeric = isinstance(value, np.ndarray | np.generic | float)
         if numeric and (array := np.asarray(value)).dtype.name in _DTYPES:
             # A matrix product rounds differently if its factors lie differently in memory.
@@ -141,34 +148,44 @@ class _Writer:
 class _Reader:
     def __init__(self, path: Path, archive: zipfile.ZipFile) -> None:
         self.path, self.archive = path, archive
-        self.unread = {entry.filename: entry for entry in archive.infolist()}
+        self.kinds, self.arrays = _KINDS, dict[str, bytes]()
 
-    def model(self, kind: type[T]) -> T:
-        _check_size(self.path, self.unread[_DOCUMENT].file_size, _MAX_DOCUMENT)
-        _check_size(self.path, sum(entry.file_size for entry in self.unread.values()), MAX_BYTES)
-        document = json.loads(self.take(_DOCUMENT))
+    def model(self) -> dict[str, Any]:
+        entries = {entry.filename: entry for entry in self.archive.infolist()}
+        _check_size(self.path, entries[_DOCUMENT].file_size, _MAX_DOCUMENT)
+        _check_size(self.path, sum(entry.file_size for entry in entries.values()), MAX_BYTES)
+        if _n_containers(text := self.read(entries.pop(_DOCUMENT))) > _MAX_CONTAINERS:
+            raise ValueError("too many records")
+        document = json.loads(text)
         if document["format"] != FORMAT or document["version"] < 1:
             raise ValueError(document["format"])
         if document["version"] > VERSION:
             raise self.newer(f"format version {document['version']}")
-        return self.record(kind, document["model"])
+        self.arrays = {name: self.read(entry) for name, entry in entries.items()}
+        if document["version"] == 1:
+            self.kinds = _KINDS | version_1.KINDS
+        elif self.arrays.pop(_DIGEST) != _digest([text, *self.arrays.values()]):
+            raise ValueError("it was edited")
+        model = self.record("model", document["model"])
+        if self.arrays:
+            raise ValueError("something that referred to these arrays was taken out")
+        return model
 
-    def take(self, name: str) -> bytes:
-        """Once only, and no more than its stated size, so that the limit holds for memory too."""
-        entry = self.unread.pop(name)
+    def read(self, entry: zipfile.ZipInfo) -> bytes:
+        """No more than its stated size, so that the limit holds for memory too."""
         if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise ValueError(entry.compress_type)
         with self.archive.open(entry) as file:
             return file.read(entry.file_size)
 
-    def record(self, kind: Any, parts: dict[str, Any]) -> Any:
-        """A field that an older file lacks gets its default."""
-        own = {f.name.lstrip("_"): f.name for f in fields(kind)}
-        self.require("field", parts, own)
-        record = kind(**{own[name]: self.built(part) for name, part in parts.items()})
-        if isinstance(record, Plan):
-            self.require("source of evidence", record.priors, SOURCES)
-        elif isinstance(record, Predictor):
+    def record(self, key: str, parts: dict[str, Any]) -> Any:
+        self.require("kind of record", [key], self.kinds)
+        build, names = self.kinds[key]
+        self.require("field", parts, names.split())
+        record = build(**{name: self.built(parts[name]) for name in names.split()})
+        if isinstance(record, Learned):
+            self.require("source of evidence", record.sources, SOURCES)
+        elif isinstance(record, Method):
             self.require("job", [record.job], METHODS_OF)
             self.require("method", [record.name], METHODS_OF[record.job])
         return record
@@ -182,10 +199,9 @@ class _Reader:
             case {"dict": pairs}:
                 return {self.built(key): self.built(item) for key, item in pairs}
             case {"kind": key, "fields": parts}:
-                self.require("kind of record", [key], _KINDS)
-                return self.record(_KINDS[key], parts)
+                return self.record(key, parts)
             case {"array": n, "dtype": name, "shape": shape, "order": order} if name in _DTYPES:
-                array = np.frombuffer(self.take(str(n)), np.dtype(name).newbyteorder("<"))
+                array = np.frombuffer(self.arrays.pop(str(n)), np.dtype(name).newbyteorder("<"))
                 return array.astype(name).reshape(shape, order=order)[()]
             case dict():
                 raise ValueError(value)
@@ -201,6 +217,14 @@ class _Reader:
             f"{self.path} has {what}, so it comes from a newer release than this one, "
             f"{__version__}. Upgrade nx-anisodiff."
         )
+
+
+def _digest(contents: Iterable[bytes]) -> bytes:
+    return sha256(b"".join(sha256(content).digest() for content in contents)).hexdigest().encode()
+
+
+def _n_containers(document: bytes) -> int:
+    return document.count(b"{") + document.count(b"[")
 
 
 def _check_size(path: Path, size: int, limit: int) -> None:

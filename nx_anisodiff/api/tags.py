@@ -4,10 +4,12 @@ from collections.abc import Hashable
 from typing import Any
 
 from ..adapters.graphs import Symmetrize
+from ..adapters.question import Given
+from ..adapters.reading import Settings
 from ..adapters.writing import WriteScores
+from ..method import Method
 from ..results.tags import Tagging
-from .call import perform
-from .model import FRONT
+from .call import Output, perform
 
 
 def tag(
@@ -91,4 +93,16 @@ def tag(
     >>> G.nodes[1]["prediction"], G.nodes[2]["prediction"]
     ('big|red', 'big')
     """
-    return perform("tag", G, tags, locals(), FRONT)
+    settings = Settings(
+        features=features,
+        weight=weight,
+        symmetrize=symmetrize,
+        directed=directed,
+        edge_type=edge_type,
+        edge_features=edge_features,
+    )
+    given = Given(known=tags, among=among, time=time, groups=groups)
+    output = Output(
+        attribute=attribute, write_scores=write_scores, n_jobs=n_jobs, progress=progress
+    )
+    return perform(Method.of("tag", method, options), G, settings, given, output, seed)

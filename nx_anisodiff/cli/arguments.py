@@ -26,6 +26,7 @@ _KNOWN_TABLES = {
 _NAME = "FILE_OR_NAME"
 _ABOUT_NODES = {
     "among": "the nodes that the question is about (default: all)",
+    "only": "the nodes to answer for, from the graph around them (default: all)",
     "negatives": "nodes that are known not to be examples",
     "guesses": "a class, or a score for each class, from elsewhere",
     "time": "when each node appeared; labels are held out from the later ones",
@@ -154,7 +155,7 @@ def _add_rank(parser: argparse.ArgumentParser) -> None:
 
 def _add_predict(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="a file that --save wrote")
-    _add_inputs(parser, [*KNOWN_FLAGS], "negatives", "guesses", required=False, fitted=True)
+    _add_inputs(parser, [*KNOWN_FLAGS], "only", "negatives", "guesses", required=False, fitted=True)
     _add_outputs(parser, save=False)
 
 

@@ -171,7 +171,7 @@ def _finish(args: Namespace, inputs: Inputs, result: Any) -> None:
         if args.report:
             title = f"Predictions for {', '.join(Path(name).name for name in args.tables)}"
             contents[args.report] = report._page(title, facts, args.warnings)
-        facts |= report._summary() | {"note": "\n".join(report.notes)}
+        facts |= report._summary | {"note": "\n".join(report.notes)}
     else:
         facts["estimate"] = "not made, as it takes five more runs; --report or --details makes it"
     deliver(args, contents, facts)

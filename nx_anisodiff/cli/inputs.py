@@ -132,7 +132,7 @@ class Inputs(ABC):
     def _argument(self, role: str) -> Any:
         known = self.known[role]
         match role:
-            case "among":
+            case "among" | "only":
                 return [*self._by_node(weights_of(known))]
             case "negatives":
                 return self._by_node(weights_of(known))

@@ -79,7 +79,7 @@ def read_column(role: str, source: Source, nodes: Collection[str], asked: Sequen
 #: How to read a file, by its flag or, for ``--labels``, by the job.
 READERS: dict[str, Reader] = {
     **dict.fromkeys(["propagate", "regress"], read_known),
-    **dict.fromkeys(["rank", "negatives", "among"], read_examples),
+    **dict.fromkeys(["rank", "negatives", "among", "only"], read_examples),
     **{role: partial(read_column, role) for role in ("time", "groups")},
     "tag": read_tags,
     "guesses": read_guesses,

@@ -8,7 +8,7 @@ from pathlib import Path
 from ..io.sources import Source
 
 #: The flags that say something of the nodes, by a file, an attribute or a column.
-KNOWN_ROLES = ("labels", "negatives", "among", "guesses", "time", "groups")
+KNOWN_ROLES = ("labels", "negatives", "among", "only", "guesses", "time", "groups")
 FILE_ROLES = ("graph", "points", *KNOWN_ROLES, "features")
 
 

@@ -40,7 +40,8 @@ class TableInputs(Inputs):
         subject = self._tables[self._subject]
         self._nodes = {text: text for text in subject.ids}
         self._read_known()
-        self.known.setdefault("among", every_row(subject))
+        if "only" not in self.known:
+            self.known.setdefault("among", every_row(subject))
 
         frames, accounts = {}, []
         for name, found in self._tables.items():

@@ -10,12 +10,13 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from ..graph import Graph
+from ..linalg.dispatch import engine_for_many_runs
 from ..linalg.matrices import Floats, Ints, Mask, unit_rows
 from ..linalg.subspace import orthonormal
 from ..linalg.threads import one_core
 from ..operators import Operator
 from .edge_columns import EdgeColumn, EdgeValues
-from .features import Encoder, Features, NodeTable
+from .features import N_NEIGHBORS, Encoder, Features, NodeTable
 from .links import Layer, Links, layers_of
 
 # The leading eigenvectors that stand for a node's place in the graph, as many as DeepWalk uses.
@@ -90,15 +91,42 @@ class Data:
     def __len__(self) -> int:
         return len(self.graph)
 
+    @property
+    def compiled(self) -> "Data":
+        """The same on the engine that suits many runs, which repay loading it much sooner."""
+        n_entries = self.graph.entries_held + (2 * N_NEIGHBORS * len(self) if self.columns else 0)
+        engine = engine_for_many_runs(self.graph.engine, n_entries)
+        if engine is self.graph.engine:
+            return self
+
+        def twin() -> Data:
+            graph = replace(self.graph, engine=engine, _memo={})
+            columns = replace(self.columns, graph=graph) if self.columns else None
+            return Data(graph, columns, self.links, given=self.given)
+
+        return self.graph.remember(Data, twin).with_guesses(self.guesses)
+
+    def part(self, rows: Ints) -> "Data":
+        """These nodes in this order, read as the whole was."""
+        graph, guesses = self.graph.part(rows), self.guesses
+        part = Data(
+            graph,
+            self.columns.part(graph, rows) if self.columns else None,
+            guesses=Guesses(guesses.classes, guesses.scores[rows]) if guesses else None,
+            given=self.schema,
+        )
+        if self.links:
+            edges, part.links = self.links.part(rows)
+            part.edge_values = {name: own.at(edges) for name, own in self.edge_values.items()}
+        return part
+
     @cached_property
     def features(self) -> Features | None:
         """None if they are the same for all nodes, unless a model expects them."""
         found = self.columns
-        return (
-            found
-            if found and (self.given or found.own.rows.any() or found.measured.any())
-            else None
-        )
+        if self.given:
+            return found if self.given.encoder else None
+        return found if found and (found.own.rows.any() or found.measured.any()) else None
 
     @cached_property
     def schema(self) -> Schema:
@@ -163,21 +191,22 @@ class Data:
             return np.ones(len(self)), []
         X, (mean, spread, least, most) = np.hstack(parts), np.hstack(stats)
         moved = abs(X.mean(axis=0, dtype=float) - mean) / spread - _DRIFT - 3 / len(X) ** 0.5
+        if self.graph.whole:  # the nodes around a few are no sample of them all
+            moved[:] = 0
         beyond = (np.maximum(X - most, least - X) / spread - 3 * _DRIFT).clip(min=0)
         odd = (moved > 0) | ((beyond > 0).mean(axis=0) > 0.05)
         excess = max(moved.max(), 0) + beyond.max(axis=1)
         return 1 / (1 + excess), list(dict.fromkeys(compress(names, odd)))
 
     def reached_from(self, rows: Ints) -> Mask:
-        """The nodes with a path to one of these or, if one of these has one, to any features."""
+        """The nodes with a path to one of these or a guess; or to what describes such a node."""
         reached = self.graph.reached_from(rows)
         if self.guesses:
             reached |= self.graph.reached_from(np.flatnonzero(self.guesses.scores.any(axis=1)))
+        described = (self.graph.degree > 0) & bool(self.schema.edge_columns)
         if self.features:
-            described = self.graph.reached_from(self.features.own.known)
-            if self.given or described[rows].any():
-                return reached | described
-        return reached
+            described |= self.graph.reached_from(self.features.own.known)
+        return reached | described if self.given or described[reached].any() else reached
 
     @cached_property
     def spectral(self) -> Floats:

@@ -30,6 +30,10 @@ class EdgeValues(NamedTuple):
     #: A column for each bin, category or word.
     flags: Csr
 
+    def at(self, edges: Ints) -> "EdgeValues":
+        numbers = None if self.numbers is None else self.numbers[edges]
+        return EdgeValues(numbers, self.codes[edges], self.flags)
+
 
 @dataclass(frozen=True, eq=False)
 class EdgeColumn:

@@ -43,12 +43,16 @@ class NodeTable:
     def named(self) -> bool:
         return hasattr(self.values, "columns")
 
+    @cached_property
+    def places(self) -> Ints:
+        """Each node's row among the `values`, or -1."""
+        return np.where(self.present, self.present.cumsum() - 1, -1)
+
     def placed(self, rows: Any) -> Any:
         """These rows at the present nodes, and zeros at the others."""
         if self.present.all():
             return rows
-        source = np.where(self.present, self.present.cumsum() - 1, -1)
-        return membership(source, rows.shape[0], rows.dtype) @ rows
+        return membership(self.places, rows.shape[0], rows.dtype) @ rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,18 +104,37 @@ class Features:
     def of(cls, graph: Graph, table: NodeTable, encoder: Encoder | None = None) -> Self:
         """Fit an encoder to the table, unless a model brings its own."""
         if encoder:
-            matrix = encoder.matrix(table)
-            measured, rows = encoder.embedder(matrix)
-        else:
-            columns = fit_columns(table.values) if table.named else None
-            matrix = table.values if columns is None else encode(table.values, columns)
-            counters = np.flatnonzero([c.counter for c in columns or () for _ in range(c.width)])
-            embedder, measured, rows = Embedder.fit(matrix, counters, graph.seed)
-            encoder = Encoder(columns, matrix.shape[1], embedder)
+            return cls.encoded(graph, table, encoder, encoder.matrix(table))
+        columns = fit_columns(table.values) if table.named else None
+        matrix = table.values if columns is None else encode(table.values, columns)
+        counters = np.flatnonzero([c.counter for c in columns or () for _ in range(c.width)])
+        embedder, measured, rows = Embedder.fit(matrix, counters, graph.seed)
+        encoder = Encoder(columns, matrix.shape[1], embedder)
+        return cls.encoded(graph, table, encoder, matrix, (measured, rows))
+
+    @classmethod
+    def encoded(
+        cls,
+        graph: Graph,
+        table: NodeTable,
+        encoder: Encoder,
+        matrix: Any,
+        embedded: tuple[Floats, Floats] | None = None,
+    ) -> Self:
+        """From the encoded `matrix`, and from what the embedder makes of it if that is at hand."""
+        measured, rows = embedded or encoder.embedder(matrix)
         rows, directional = table.placed(rows), encoder.embedder.directional
         known = np.asarray(rows.any(axis=1)) if directional else table.present
         own = Embedding(rows, known, directional)
         return cls(graph, table, encoder, matrix, table.placed(measured), own)
+
+    def part(self, graph: Graph, rows: Ints) -> "Features":
+        """Those of these nodes, which make up `graph`."""
+        present = self.table.present[rows]
+        own = self.own._replace(rows=self.own.rows[rows], known=self.own.known[rows])
+        matrix = self.matrix[self.table.places[rows[present]]]
+        table = NodeTable(None, present)
+        return Features(graph, table, self.encoder, matrix, self.measured[rows], own)
 
     @property
     def measured_names(self) -> list[str]:

@@ -1,13 +1,14 @@
 """The edges one by one, with their types and their columns; and the layers into which they fall."""
 
-from dataclasses import dataclass
-from typing import Any, Literal
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal, Self
 
 import numpy as np
 from scipy import sparse
 
 from ..graph import Graph
-from ..linalg.matrices import Csr, Floats, Ints, Mask, plain_arrays, with_data
+from ..linalg.matrices import Csr, Floats, Ints, Mask, membership, plain_arrays, with_data
 
 #: So many of the commonest types get layers of their own. Every type counts in `sources.edges`.
 MAX_LAYERED_TYPES = 8
@@ -33,6 +34,22 @@ class Links:
         nodes = np.column_stack(sides).ravel()
         indptr = np.arange(0, len(nodes) + 1, len(sides), dtype=np.int32)
         return sparse.csc_array((np.ones(len(nodes), "f"), nodes, indptr), (n, len(self.tails)))
+
+    def part(self, rows: Ints) -> tuple[Ints, Self]:
+        """The numbers of the edges among these nodes; and those edges, without their table."""
+        leaving, order = self._leaving, np.argsort(rows)
+        edges = np.sort(leaving[rows[rows < leaving.shape[0]]].indices)
+        edges = edges[np.isin(self.heads[edges], rows)]
+        tails, heads = (
+            order[rows.searchsorted(ends[edges], sorter=order)] for ends in (self.tails, self.heads)
+        )
+        weights, types = self.weights[edges], self.types[edges]
+        part = replace(self, tails=tails, heads=heads, weights=weights, types=types, table=None)
+        return edges, part
+
+    @cached_property
+    def _leaving(self) -> Csr:
+        return membership(self.tails, int(self.tails.max(initial=0)) + 1, bool).T.tocsr()
 
     def matrix(self, n: int, which: Mask) -> Csr:
         """The sum of these edges as arcs, which is not symmetric even if they are undirected."""

@@ -11,20 +11,19 @@ from ..adapters.labels import to_classes
 from ..adapters.values import to_positives, to_weights
 from ..api.call import warn_of_gaps
 from ..errors import AnisodiffError, import_extra
+from ..method import Method
 from ..model import Prediction
 from ..options import Seed, check
-from ..predictor import Predictor
 from ..results.ranking import best_first, rank_columns
 from ..split import Sampling
 from ..tasks import Task
-from ..trust.run import Run
 from ..trust.warnings import doubt_accuracy
 from .data import ClusterData
 from .driver import ClusterGraph
 from .edges import EdgeTable
 from .features import FeatureTable
 
-Method = Literal["auto", "stack", "laplace", "lgc", "poisson", "iso", "al", "an", "ald", "and"]
+MethodName = Literal["auto", "stack", "laplace", "lgc", "poisson", "iso", "al", "an", "ald", "and"]
 RankMethod = Literal["pagerank"]
 
 _NODES_PER_PARTITION = 5_000_000
@@ -36,7 +35,7 @@ def propagate(
     edges: Any,
     labels: Any,
     *,
-    method: Method = "lgc",
+    method: MethodName = "lgc",
     features: Any = None,
     weight: Hashable | None = "weight",
     priors: Mapping[Any, float] | None = None,
@@ -116,14 +115,14 @@ def propagate(
     >>> table["prediction"].to_dict()
     {10: 'left', 20: 'left', 30: 'right', 40: 'right'}
     """
-    check("method", method, Method)
-    predictor = Predictor.of("propagate", method, options | {"balance": balance})
+    check("method", method, MethodName)
+    chosen = Method.of("propagate", method, options | {"balance": balance})
     if options.get("solver", "cg") != "cg":
         raise AnisodiffError(
             f"solver={options['solver']!r} takes too many steps for a cluster. Use solver='cg'."
         )
     check("seed", seed, Seed)
-    if features is not None and not predictor.method.learns:
+    if features is not None and not chosen.entry.learns:
         raise AnisodiffError(
             f"On a cluster, method={method!r} reads no features. Use method='auto', or drop them."
         )
@@ -133,7 +132,7 @@ def propagate(
         known = to_classes(table, _computed(labels), priors)
         graph = ClusterGraph.of(table, int(seed))
         data = ClusterData(graph, described.on(graph, known) if described else None)
-        prediction = _run(predictor, data, known)
+        prediction = _run(chosen, data, known)
         return _published(table, _predictions(prediction, known.names))
 
 
@@ -186,21 +185,20 @@ def rank(
     {10: 3, 20: 2, 30: 1}
     """
     check("method", method, RankMethod)
-    predictor = Predictor.of("rank", method, options)
+    chosen = Method.of("rank", method, options)
     with _reading(edges, weight) as table:
         known = to_positives(to_weights(table, _computed(positives), "positives"))
-        prediction = _run(predictor, ClusterData(ClusterGraph.of(table)), known)
+        prediction = _run(chosen, ClusterData(ClusterGraph.of(table)), known)
         scores = prediction.scores[:, 0]
         order = best_first(scores, prediction.reached & ~known.labelled)
         return _published(table, rank_columns(scores, order))
 
 
-def _run(predictor: Predictor, data: ClusterData, known: Task) -> Prediction:
-    fitter = predictor.on(data, known)
-    run = Run(fitter, known, *fitter.fit(known, Sampling()), None)
-    warn_of_gaps(run.prediction.reached, [run])
-    doubt_accuracy(run)
-    return run.prediction
+def _run(chosen: Method, data: ClusterData, known: Task) -> Prediction:
+    fit = chosen.fit(data, known, Sampling())
+    warn_of_gaps(chosen, [fit], fit.prediction.reached)
+    doubt_accuracy(fit)
+    return fit.prediction
 
 
 @contextmanager

@@ -10,11 +10,11 @@ from sklearn.utils.validation import validate_data
 
 from ..adapters.knn import knn_graph
 from ..adapters.points import to_points
-from ..catalog import Method, method_options
+from ..catalog import Entry, method_options
 from ..errors import AnisodiffError
 from ..linalg.matrices import Csr, Floats, Mask, unit_sum_rows
 from ..model.extension import Extension
-from ..model.fit import IDLE_ROWS
+from ..model.table import can_teach
 from ..neighbors import Metric, kernel_values, nearest
 from ..options import Count, Seed, check
 from ..running import running
@@ -39,7 +39,7 @@ class GraphEstimator(BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "transduction_")
 
-    def _start_fit(self, X: Any, y: Any, methods: Mapping[str, Method]) -> Any:
+    def _start_fit(self, X: Any, y: Any, methods: Mapping[str, Entry]) -> Any:
         """Check the parameters, draw the seed, and return the training points."""
         check("n_neighbors", self.n_neighbors, Count)
         seed = self.random_state
@@ -56,21 +56,19 @@ class GraphEstimator(BaseEstimator):
         self._seed = seed
         return self._read_points(X, reset=True)
 
-    def _run(
-        self, call: Callable[..., Any], X: Any, known: Any, method: Method, **more: Any
-    ) -> Any:
+    def _run(self, call: Callable[..., Any], X: Any, known: Any, method: Entry, **more: Any) -> Any:
         """`propagate` or `regress` on the graph of `X`. A method that can learn reads `X` too."""
         search = {"output": "scipy", "n_jobs": self.n_jobs, **self._search}
         G = knn_graph(X, self.n_neighbors, exponent=self.exponent, **search)
         n_known = sum(cell is not None and np.any(cell == cell) for cell in known)
-        learns = method.learns and n_known > IDLE_ROWS and self.metric != "precomputed"
+        learns = method.learns and can_teach(int(n_known)) and self.metric != "precomputed"
         if learns or (method.needs_coordinates and self.metric != "precomputed"):
             more["features"] = X
         options = {"method": self.method, "seed": self._seed, "n_jobs": self.n_jobs}
         result = call(G, known, **options, **more, **(self.options or {}))
         with running("fit", self.n_jobs):
-            runs = [run for run in result._call.runs if run.fitted and learns]
-            self._extensions = [Extension.of(run.fitted, run.data, run.task) for run in runs]
+            fits = [part._fit for part in result._parts] if learns else []
+            self._extensions = [Extension.of(fit.fitted, fit.data, fit.task) for fit in fits]
         self.X_ = X
         return result
 

@@ -6,6 +6,7 @@ from .engine import Engine
 
 # Below these sizes SciPy has finished before numba would have loaded.
 COMPILE_FROM_ENTRIES = 100_000
+COMPILE_FROM_ENTRIES_FOR_MANY_RUNS = 20_000
 COMPILE_FROM_PATHS = 1_000_000
 
 _PLAIN = Engine()
@@ -14,6 +15,12 @@ _PLAIN = Engine()
 def engine_for(n_entries: int) -> Engine:
     """The engine for products with a matrix of so many entries."""
     return _PLAIN if n_entries < COMPILE_FROM_ENTRIES else fastest_engine()
+
+
+def engine_for_many_runs(engine: Engine, n_entries: int) -> Engine:
+    """The engine for a method that learns, and loads numba for its trees in any case."""
+    worthwhile = engine is _PLAIN and n_entries >= COMPILE_FROM_ENTRIES_FOR_MANY_RUNS
+    return fastest_engine() if worthwhile else engine
 
 
 def engine_for_paths(engine: Engine, n_paths: int) -> Engine:

@@ -75,8 +75,8 @@ def divide(numerator: Any, denominator: Any) -> Floats:
 
 def unit_sum_rows(block: Floats) -> Floats:
     """Scale the rows of a non-negative `block`, in place, to sum to 1. Zero rows stay zero."""
-    totals = np.einsum("ij->i", block)
-    block /= np.where(totals > 0, totals, 1)[:, np.newaxis]
+    totals = np.einsum("...j->...", block)
+    block /= np.where(totals > 0, totals, 1)[..., np.newaxis]
     return block
 
 
@@ -88,7 +88,7 @@ def unit_rows(rows: Floats) -> Floats:
 
 def softmax(logits: Floats) -> Floats:
     """As in scipy.special, which a small call does not otherwise need to import."""
-    return unit_sum_rows(np.exp(logits - logits.max(axis=1, keepdims=True)))
+    return unit_sum_rows(np.exp(logits - logits.max(axis=-1, keepdims=True)))
 
 
 def from_entries(rows: Ints, columns: Ints, data: NDArray[Any], n: int) -> Csr:

@@ -21,11 +21,11 @@ class Team:
     """The threads of one call. A pool that outlived its call would hang in a forked child."""
 
     def __init__(self, n_jobs: int | None) -> None:
-        self._n_jobs = n_jobs
+        self.n_jobs = n_jobs
 
     @cached_property
     def size(self) -> int:
-        return thread_count(self._n_jobs)
+        return thread_count(self.n_jobs)
 
     @cached_property
     def helpers(self) -> Executor:
@@ -105,13 +105,13 @@ def one_core() -> Iterator[None]:
 def in_parallel(
     function: Callable[[Any], T], items: Iterable[Any], done: Callable[[], Any] = lambda: None
 ) -> list[T]:
-    """``list(map(function, items))`` on the call's threads, each item on one core.
+    """``list(map(function, items))`` on the call's threads, which the items share out.
 
     `done` is called in the caller's thread after each item.
     """
 
-    def on_one_core(item: Any) -> T:
-        with one_core(), using_threads(1):
+    def with_its_share(item: Any) -> T:
+        with one_core(), using_threads(max(n_threads // len(work), 1)):
             return function(item)
 
     def collect(results: Iterable[T]) -> list[T]:
@@ -121,12 +121,12 @@ def in_parallel(
             done()
         return collected
 
-    items = list(items)
+    work = list(items)
     with one_core():
-        if len(items) < 2 or team().size == 1:
-            return collect(map(function, items))
-        pool = ThreadPoolExecutor(team().size)
+        if len(work) < 2 or (n_threads := team().size) == 1:
+            return collect(map(function, work))
+        pool = ThreadPoolExecutor(n_threads)
         try:
-            return collect(pool.map(on_one_core, items))
+            return collect(pool.map(with_its_share, work))
         finally:
             pool.shutdown(cancel_futures=True)  # so that Ctrl-C waits for one part only

@@ -67,14 +67,15 @@ def _extend(graph: Graph, values: Floats, faint: Mask) -> tuple[Floats, bool]:
     return u[faint], state.converged
 
 
-def balance_classes(scores: Floats, shares: Floats) -> None:
+def balance_classes(scores: Floats, shares: Floats) -> Floats:
     """Scale each column of `scores`, in place, to total its class's share; then rescale the rows.
 
     The rows must already sum to 1. Each node then counts once in the totals, which would
     otherwise be set by the few large values next to the labels.
     """
-    scores *= divide(shares, np.einsum("ij->j", scores))
+    scores *= (factors := divide(shares, np.einsum("ij->j", scores)))
     unit_sum_rows(scores)
+    return factors
 
 
 def _softmax(values: Floats, component: Ints, present: Mask) -> Floats:

@@ -1,8 +1,7 @@
 """Model: the default method. Sources vote, learners read them all, and one combiner adds up."""
 
-from .evidence import Tables
-from .fit import auto, stack
-from .fitted import Fitted
-from .prediction import HeldOut, Prediction
+from .fit import Fit
+from .learned import Learned
+from .prediction import Fitted, HeldOut, Prediction
 
-__all__ = ["Fitted", "HeldOut", "Prediction", "Tables", "auto", "stack"]
+__all__ = ["Fit", "Fitted", "HeldOut", "Learned", "Prediction"]

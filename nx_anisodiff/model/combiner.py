@@ -12,6 +12,7 @@ import numpy as np
 from ..linalg.matrices import Floats, softmax
 from ..linalg.threads import one_core
 from ..tasks import Task
+from .table import Table
 
 #: The prior weights are either about right, or of little use, so that the learners deserve a share.
 #: For each belief: the nats that it starts behind by; half the nats that it costs to drop its
@@ -32,20 +33,21 @@ class Combiner:
     def fit(
         cls,
         votes: Floats,
-        task: Task,
-        row_weights: Floats,
+        table: Table,
         prior: Floats,
-        population: Floats,
         n_learners: int = 0,
+        start: "Combiner | None" = None,
     ) -> Self:
         """From held-out `votes` of shape (n_votes, n_labels, n_targets), averaged over `BELIEFS`.
 
         The prior keeps the weights' proportions near `prior`, by Hellinger distance; their sum near
-        the task's sharpness; and the bias near the logits of the `population`.
+        the task's sharpness; and the bias near the logits of the population.
         """
-        prior, bias = prior / prior.sum(), task.logits(population[np.newaxis])[0]
+        task = table.task
+        prior, bias = prior / prior.sum(), task.logits(table.population[np.newaxis])[0]
         found = np.append(task.sharpness * prior, np.zeros(len(bias)))
-        if row_weights.any():
+        if table.weights.any():
+            found = np.append(start.weights, start.bias - bias) if start else found
             tries, losses = [], []
             for handicap, strength, to_learners in BELIEFS:
                 # A prior that hedges between several sources is sure of none.
@@ -54,7 +56,7 @@ class Combiner:
                     centre *= 1 - to_learners
                     centre[-n_learners:] += to_learners / n_learners
                 found, loss = _most_probable(
-                    found, votes, task, row_weights, centre, bias, strength
+                    found, votes, task, table.weights, centre, bias, strength
                 )
                 tries.append(found)
                 losses.append(loss + handicap)

@@ -21,11 +21,13 @@ class Custom:
     #: For each fold that was left out: one for the classes, or one for each other target.
     clones: list[list[Any]]
     mean: Floats
+    columns: Mask
 
     def vote(self, X: Floats, task: Task) -> Floats:
         return np.mean([self.vote_of(clones, X, task) for clones in self.clones], axis=0)
 
     def vote_of(self, clones: list[Any], X: Floats, task: Task) -> Floats:
+        X = X[:, self.columns]
         if isinstance(task, Classes):
             scores = _class_scores(clones[0], X, len(task.names))
         elif isinstance(task, Numbers):
@@ -35,16 +37,23 @@ class Custom:
         return as_vote(task, scores.astype(np.float32), self.mean)
 
 
-def fit_custom(estimator: Any, sample: Sample) -> Trained:
+def fit_custom(estimator: Any, sample: Sample, blind: bool) -> Trained:
+    """It reads the votes or, if `blind`, everything but the votes that rest on the features.
+
+    From both features and a model of them, it could work out the labels that the model hid.
+    """
+    columns = ~sample.of_features if blind else ~sample.blind
+    name = type(estimator).__name__ if blind else f"{type(estimator).__name__} on the votes"
+    narrow = sample._replace(X=sample.X[:, columns])
     task, fold = sample.task, sample.fold if np.ptp(sample.fold) else (3 * sample.keys).astype(int)
     aims = [task.given] if isinstance(task, Classes) else list(task.given.T)
-    learner = Custom(type(estimator).__name__, [], task.mean.astype(np.float32))
+    learner = Custom(name, [], task.mean.astype(np.float32), columns)
     held_out = np.zeros(task.known.shape, np.float32)
     for hidden in fold == np.unique(fold)[:, np.newaxis]:
         with one_core():
-            learner.clones.append([_fitted(estimator, sample, ~hidden, aim) for aim in aims])
+            learner.clones.append([_fitted(estimator, narrow, ~hidden, aim) for aim in aims])
             held_out[hidden] = learner.vote_of(learner.clones[-1], sample.X[hidden], task)
-    return Trained(learner, held_out, np.ones(sample.X.shape[1]))
+    return Trained(learner, held_out, columns.astype(float))
 
 
 def check_learner(estimator: Any, task: Task) -> None:

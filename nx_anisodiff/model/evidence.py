@@ -1,108 +1,87 @@
-"""Run the sources: for the answer, and once for each fold with that fold's labels hidden."""
+"""Choose the sources that suit some data, and run them in order, each with what it needs."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from ..budget import Budget
 from ..data import Data
-from ..linalg.matrices import Floats, Ints, Mask, every_so_often, membership
-from ..sources import SOURCES, Evidence, View
-from ..split import Labels
+from ..linalg.matrices import Floats, Ints, Mask, every_so_often
+from ..sources import SOURCES, Evidence, Fold, View
 from ..tasks import Task
 
-# The learners read at most so many mixtures of the targets from each vote.
-_WIDEST_VOTE = 24
 #: So many nodes settle a statistic of all of them.
 SAMPLE = 20_000
 
-
-@dataclass(frozen=True, eq=False)
-class Plan:
-    """The sources that suit some data, with their prior weights, and what they may spend."""
-
-    priors: dict[str, float]
-    budget: Budget
-    options: dict[str, Any]
-
-    @classmethod
-    def of(cls, data: Data, task: Task, options: dict[str, Any], n_shown: int) -> Self:
-        budget = Budget.of(data, len(task.names), len(task), n_shown)
-        suited = (item for item in SOURCES.items() if isinstance(task, item[1].tasks))
-        if not len(task):
-            suited = (item for item in SOURCES.items() if item[0] == "guesses")
-        priors = {name: source.prior(data, task, budget) for name, source in suited}
-        return cls({n: float(p) for n, p in priors.items() if p is not None}, budget, options)
-
-    def view(self, data: Data, labels: Labels) -> View:
-        return View(data, labels.shown, labels.taught, self.budget, self.options)
-
-    def gather(self, view: View) -> Iterator[Evidence]:
-        """All the evidence at every node. A shown node finds its own label in it."""
-        labelled = view.shown.labelled
-        others = every_so_often(np.flatnonzero(~labelled | labelled.all()), SAMPLE)
-        view.notes["prior"] = view.silence()
-        for name, prior in self.priors.items():
-            for piece in SOURCES[name].gather(view):
-                if piece.votes:
-                    scale = view.scale(piece.name, piece.values, others)
-                    piece = piece._replace(
-                        values=np.multiply(piece.values, scale, dtype="f"),
-                        prior=piece.prior * prior,
-                    )
-                    if prior:
-                        view.notes["prior"] += np.float32(piece.prior) * piece.values
-                yield piece
-
-    def reached(self, view: View) -> Mask:
-        """With no label on the graph, a node's own description is all that there is to go by."""
-        if not (len(view.shown) or view.data.guesses):
-            return np.ones(len(view.data), bool)
-        return view.data.reached_from(view.shown.rows)
+#: The keys of some sources, in order, with their prior weights.
+Sources = dict[str, float]
 
 
-class Table(NamedTuple):
-    """What one view of the labels says of some `nodes`."""
-
-    nodes: Ints
-    pieces: list[Evidence]
-    reached: Mask
-    view: View
-
-
-@dataclass(eq=False)
-class Tables:
-    """The folds' tables for the nodes to train on. Two fits that hide the same labels share one."""
-
-    data: Data
-    plan: Plan
-    nodes: Ints
-    made: dict[tuple[bytes, bytes], Table] = field(default_factory=dict)
-
-    @classmethod
-    def of(cls, data: Data, task: Task, options: dict[str, Any], n_shown: int) -> Self:
-        plan = Plan.of(data, task, options, n_shown)
-        sample = plan.budget.sample(task.rows, plan.budget.n_folds / plan.budget.n_trials)
-        return cls(data, plan, task.rows[sample])
-
-    def __getitem__(self, labels: Labels) -> Table:
-        key = labels.taught.rows.tobytes(), labels.shown.rows.tobytes()
-        if key not in self.made:
-            view = self.plan.view(self.data, labels)
-            nodes = self.nodes[~labels.taught.labelled[self.nodes]]
-            pieces = [p._replace(values=p.values[nodes]) for p in self.plan.gather(view)]
-            view.notes = {name: view.notes.get(name) for name in ("prior", "guess")}
-            self.made[key] = Table(nodes, pieces, self.plan.reached(view), view)
-        return self.made[key]
+def suited_sources(data: Data, task: Task, budget: Budget) -> Sources:
+    keys = [key for key, source in SOURCES.items() if isinstance(task, source.tasks)]
+    priors = {key: SOURCES[key].prior(data, task, budget) for key in keys}
+    if not len(task):  # nothing else has anything to go by
+        priors = {"guesses": priors["guesses"]}
+    return {key: float(prior) for key, prior in priors.items() if prior is not None}
 
 
-def for_learners(piece: Evidence, task: Task) -> Floats:
-    """Of many targets, some mixtures say nearly as much to a learner, at a bounded cost."""
-    width = piece.values.shape[1]
-    if not piece.votes:
-        return piece.values
-    if width <= _WIDEST_VOTE:
-        return piece.values[:, task.redundant_columns :]
-    return piece.values @ membership(np.arange(width) % _WIDEST_VOTE, _WIDEST_VOTE, np.float32)
+def without_labels(sources: Sources) -> Sources:
+    """Those that have something to say when no label lies on the graph, if any has."""
+    kept: Sources = {}
+    for key, prior in sources.items():
+        supplied = all({"prior", *kept}.intersection(need) for need in SOURCES[key].needs)
+        if supplied and not SOURCES[key].spreads:
+            kept[key] = prior
+    return kept or sources
+
+
+def gather(view: View, sources: Sources, supplies: dict[str, Floats]) -> Iterator[Evidence]:
+    """All the evidence at every node. A shown node finds its own label in it.
+
+    `supplies` is filled with the blocks that some source needs, and always gets the "prior".
+    """
+    supplies["prior"] = view.silence()
+    suppliers = {key: _suppliers(key, sources) for key in sources}
+    wanted = {name for names in suppliers.values() for name in names}
+    others = _open_nodes(view.task)
+    for key, prior in sources.items():
+        source = SOURCES[key]
+        pieces = source.gather(view, *(supplies[name] for name in suppliers[key]))
+        for number, piece in enumerate(pieces):
+            if key in wanted:
+                supplies[key] = piece.values
+            if piece.votes and not source.calibrated:
+                values = piece.values * _loudness(
+                    view, f"vote {number} of {key}", piece.values, others
+                )
+                weights = np.multiply(piece.prior, prior, dtype=np.float32)
+                if prior:
+                    supplies["prior"] += weights * values
+                values = values.astype(np.float32, copy=False)
+                piece = piece._replace(values=values, prior=float(weights.flat[0]))
+            yield piece
+
+
+def reached(data: Data, shown: Task) -> Mask:
+    """With no label on the graph, a node's own description is all that there is to go by."""
+    if not (len(shown) or data.guesses):
+        return np.ones(len(data), bool)
+    return data.reached_from(shown.rows)
+
+
+def _suppliers(key: str, sources: Sources) -> list[str]:
+    at_hand = {"prior", *sources}
+    return [next(name for name in need if name in at_hand) for need in SOURCES[key].needs]
+
+
+def _loudness(view: View, key: str, votes: Floats, others: Ints) -> Floats:
+    """For each fold, what makes this vote as loud as the rest, going by the `others`."""
+
+    def of_one(j: int, fold: Fold) -> float:
+        return fold.trained(key, lambda taught: taught.vote_scale(votes[others, j]))
+
+    return np.array([[of_one(j, fold)] for j, fold in enumerate(view.folds)], np.float32)
+
+
+def _open_nodes(shown: Task) -> Ints:
+    return every_so_often(np.flatnonzero(~shown.labelled | shown.labelled.all()), SAMPLE)

@@ -9,9 +9,9 @@ from ..data import Data, NodeTable, Schema
 from ..graph import Graph
 from ..linalg.engine import Engine
 from ..linalg.matrices import Csr, Floats
-from ..sources import SOURCES, Evidence
+from ..sources import SOURCES, Evidence, Fold, View
 from ..tasks import Task
-from .fitted import Fitted
+from .learned import Learned, evidence_of_one
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,27 +21,26 @@ class Extension:
     So its answer does not depend on which other points come with it.
     """
 
-    fitted: Fitted
+    learned: Learned
     schema: Schema
     task: Task
     evidence: list[Evidence]
 
     @classmethod
-    def of(cls, fitted: Fitted, data: Data, task: Task) -> Self:
-        return cls(fitted, data.schema, task, list(fitted.evidence(fitted.view(data, task))))
+    def of(cls, learned: Learned, data: Data, task: Task) -> Self:
+        view = learned.view(data, Fold(task, None, learned.memory))
+        return cls(learned, data.schema, task, list(evidence_of_one(view, learned.sources)))
 
     def scores(self, mean: Csr, features: Any) -> Floats:
         """`mean` has a row of weights for each new point, and a column for each old one."""
-        own, n = {}, mean.shape[0]
+        own, n, learned = {}, mean.shape[0], self.learned
         if self.schema.encoder:
             alone = Graph(range(n), Csr((n, n)), Engine())
             data = Data.of(alone, NodeTable(features, np.ones(n, bool)), given=self.schema)
             nothing = replace(self.task.subset(np.zeros(0, int)), n_nodes=n)
-            plan = self.fitted.plan
-            plan = replace(
-                plan, priors={k: p for k, p in plan.priors.items() if SOURCES[k].pointwise}
-            )
-            pieces = plan.gather(self.fitted.view(data, nothing))
+            view = View(data, [Fold(nothing, None, learned.memory)], learned.budget, {})
+            pointwise = {k: p for k, p in learned.sources.items() if SOURCES[k].pointwise}
+            pieces = evidence_of_one(view, pointwise)
             own = {piece.name: piece for piece in pieces if piece.basis == "features"}
         evidence = (own.get(p.name) or p._replace(values=mean @ p.values) for p in self.evidence)
-        return self.fitted.scores(evidence, self.task)
+        return learned.scores(evidence, self.task)

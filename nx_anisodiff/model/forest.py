@@ -8,7 +8,7 @@ import numpy as np
 
 from ..linalg.matrices import Csr, Floats, Ints
 from ..linalg.threads import in_parallel
-from ..tasks import Task
+from ..tasks import Numbers, Task
 from .learners import Sample, Trained, as_vote
 
 # A tree splits on so many mixtures of the targets as well as on all, and much faster.
@@ -120,6 +120,8 @@ def _plant(sample: Sample, weighted: Floats, number: int) -> _Tree:
     nodes = tuple(np.empty(2 * n_rows, kind) for kind in (np.uint32, np.float32, np.uint32))
     values, gains = np.zeros((n_rows, n_targets), np.float32), np.zeros(width)
     leaf_size = _LEAF_SIZE * min(n_rows / _ROWS_FOR_FULL_LEAVES, 1.0)
+    if isinstance(sample.task, Numbers):  # a leaf of one row would give its value away
+        leaf_size = max(leaf_size, 1.01 * float(weighted[:, 0].max()))
     rows, chance = (
         np.flatnonzero(~third).astype(np.uint32),
         rng.random(4 * width + 4099, np.float32),

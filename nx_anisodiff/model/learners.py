@@ -25,8 +25,9 @@ class Sample(NamedTuple):
     fold: Ints
     #: A random number for each row. Rows that must be left out together share it.
     keys: Floats
-    #: The columns that no label went into.
+    #: The columns that no label went into, and the votes that rest on the features.
     blind: Mask
+    of_features: Mask
     n_trees: int
     seed: int
 

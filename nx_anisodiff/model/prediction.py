@@ -1,36 +1,81 @@
-"""What a run has found, before it is put in the user's terms."""
+"""What a method has found, before it is put in the user's terms."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import Protocol, Self
 
 import numpy as np
 
-from ..linalg.matrices import Csr, Floats, Mask
+from ..data import Data
+from ..linalg.matrices import Csr, Floats, Ints, Mask
+from ..tasks import Task
 
 
-class HeldOut(NamedTuple):
-    """A row of scores for each of some known nodes, and whether it could be predicted at all."""
-
-    scores: Floats
-    answered: Mask
-    converged: bool = True
-
-    @classmethod
-    def empty(cls, n_known: int, n_targets: int) -> "HeldOut":
-        return cls(np.zeros((n_known, n_targets)), np.zeros(n_known, bool))
-
-
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Prediction:
     #: A row per node, in the terms of the task. It is zero where the node is not `reached`.
     scores: Floats
     #: The method's own function.
     values: Floats
     reached: Mask
-    converged: bool = True
-    n_iter: int = 0
+    converged: bool
+    n_iter: int
     diffusivity: Callable[[], Csr] | None = None
-    #: What a fit made of its own training rows. Its weights were chosen on them, so these are a
-    #: little too good: enough to warn by, and never to be quoted.
-    in_training: HeldOut | None = None
+    #: What each class's scores were multiplied by, if a learned method balanced them.
+    balanced_by: Floats | None = None
+
+    def at(self, rows: Ints) -> Self:
+        scores, values, reached = self.scores[rows], self.values[rows], self.reached[rows]
+        return replace(self, scores=scores, values=values, reached=reached, diffusivity=None)
+
+
+class Fitted(Protocol):
+    def predict(self, data: Data, shown: Task, taught: Task | None = None) -> Prediction:
+        """The answer with these labels on the graph. It holds no node and no label of its own.
+
+        To test a fit on its own labels, whatever has read them directly learns anew from `taught`.
+        """
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class HeldOut:
+    """Some labels, and what was said of each while it was hidden. Every report rests on this."""
+
+    task: Task
+    scores: Floats
+    #: Each one's `surroundings` at that time, and last the certainty of its scores. A column with
+    #: a NaN cannot be compared with those of other nodes.
+    aspects: Floats
+    weights: Floats
+    #: The likely mean of the targets over all the nodes.
+    population: Floats
+
+    def subset(self, rows: Ints) -> Self:
+        """These rows, which no longer say whose they were."""
+        task = self.task.subset(rows)
+        return replace(
+            self,
+            task=replace(task, n_nodes=len(rows), rows=np.arange(len(rows))),
+            scores=self.scores[rows],
+            aspects=self.aspects[rows],
+            weights=self.weights[rows],
+        )
+
+    def joined(self, other: Self, share: float) -> Self:
+        """This `share` of the other's rows, and the rest from these."""
+        rng = np.random.default_rng(0)
+        parts = [
+            held.subset(rng.permutation(len(held.task))[: round(own * len(held.task))])
+            for held, own in ((self, 1 - share), (other, share))
+        ]
+        given = np.concatenate([part.task.given for part in parts])
+        task = replace(self.task, n_nodes=len(given), rows=np.arange(len(given)), given=given)
+        if task.weights is not None:
+            task = replace(task, weights=np.concatenate([part.task.importance for part in parts]))
+        return replace(
+            self,
+            task=task,
+            scores=np.vstack([part.scores for part in parts]),
+            aspects=np.vstack([part.aspects for part in parts]),
+            weights=np.concatenate([part.weights for part in parts]),
+        )

@@ -8,6 +8,7 @@ from scipy import sparse
 
 from ..adapters.base import as_pandas, is_frame
 from ..adapters.graphs import adapt
+from ..adapters.reading import Settings
 from ..errors import AnisodiffError
 from ..graph import Graph
 from ..linalg.matrices import Csr, Floats
@@ -30,7 +31,7 @@ class Canvas:
         self, G: Any, result: BaseResult, pos: Any, weight: Hashable | None, ax: "Axes | None"
     ) -> None:
         # A result for one table of a database has only its rows. The others still shape the layout.
-        n_nodes, window = len(result._run.data), result._window
+        n_nodes, window = len(result._fit.data), result._window
         if pos is None and n_nodes > MAX_NODES_TO_LAY_OUT:
             raise AnisodiffError(
                 f"The layout is limited to {MAX_NODES_TO_LAY_OUT:,} nodes, and the graph has "
@@ -40,12 +41,15 @@ class Canvas:
         if is_frame(G):  # A table of features may have added nodes, and set their order.
             used = result.options
             G = adapt(G, result.nodes, [weight, used.get("weight"), used.get("edge_type")])
-        graph = G if isinstance(G, Graph) else read(G, {"weight": weight}).bare_graph
-        if list(graph.nodes[window]) != result.nodes:
+        graph = G if isinstance(G, Graph) else read(G, Settings(weight=weight)).bare_graph
+        if not isinstance(window, slice):  # it is for only some nodes, perhaps of a patch
+            place = {node: row for row, node in enumerate(graph.nodes)}
+            window = np.array([place[node] for node in result.nodes if node in place], int)
+        if [graph.nodes[row] for row in np.arange(len(graph))[window].tolist()] != result.nodes:
             raise AnisodiffError(
                 "The graph's nodes are not those of the result. Pass the graph that it came from."
             )
-        self._weights = graph.weights[window, window]
+        self._weights = graph.weights[window][:, window]
         if pos is None:
             points = layout(graph.weights)[window]
             self.xy: Floats = np.column_stack([points.real, points.imag])

@@ -26,16 +26,16 @@ def image(draw: Callable[..., Any], form: str) -> bytes:
 
 def pictures_of(result: Any) -> tuple[dict[str, bytes], str]:
     """PNG images by their captions, and a remark on any that are left out."""
-    graph, job = result._run.data.graph, result._run.fitter.predictor.job
+    graph, job = result._fit.data.graph, result._method.job
     wanted: dict[str, Callable[..., Any]] = {}
     remark = ""
     if len(graph) > MAX_NODES_DRAWN:
         remark = f"The graph is not drawn, because it has more than {MAX_NODES_DRAWN:,} nodes."
-    elif len(graph) == len(result.labelled):
+    elif len(graph) == len(result.labelled) and isinstance(result._window, slice):
         wanted["The graph, coloured by the result"] = partial(
             getattr(graphs, PICTURES[job]), graph, result
         )
-    if job == "propagate" and len(result._run.tested.task):
+    if job == "propagate" and len(result._fit.held_out.task):
         wanted["Given and predicted classes"] = partial(confusion, result)
     try:
         return {caption: image(draw, "png") for caption, draw in wanted.items()}, remark

@@ -2,53 +2,27 @@
 
 from collections.abc import Hashable
 from contextlib import suppress
-from dataclasses import dataclass, field
-from functools import cached_property, partial
-from typing import Any, NamedTuple, Protocol
+from functools import cached_property
+from itertools import islice
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from ..adapters.question import Question
 from ..adapters.writing import WriteScores
+from ..errors import AnisodiffError
 from ..linalg.matrices import Floats, Ints, Mask
+from ..method import Method
+from ..model import Fit
 from ..options import CountOrNone, check
 from ..running import running
-from ..trust.attribution import Effects, worth_of_columns
-from ..trust.display import Table, printable
+from ..trust.attribution import worth_of_columns
+from ..trust.display import Sheet, Table, printable
 from ..trust.explanation import Explanation, explain
-from ..trust.reports import Extras
-from ..trust.run import Run
-from ..trust.standing import WORTH_MENTIONING, Standing, novelty
+from ..trust.shift import WORTH_MENTIONING, Shift, novelty
 
 #: How many rows a page lists for a second look.
 N_LISTED = 15
-# Printing a larger result does not start the runs that an estimate takes.
-_SCORES_TO_ESTIMATE_UNASKED = 300_000
-
-
-class Front(Protocol):
-    """What a result offers, but only the layers above it can make."""
-
-    def model(self, result: Any) -> Any: ...
-
-    def pictures(self, result: Any) -> tuple[dict[str, bytes], str]: ...
-
-
-@dataclass(eq=False)
-class Call:
-    #: One, unless columns of numbers are known at different nodes.
-    """All that a result is made from."""
-
-    runs: list[Run]
-    options: dict[str, Any]
-    front: Front
-    #: The nodes that the result has rows for.
-    window: slice
-    notes: list[str] = field(default_factory=list)
-    #: When a fitted model is applied: what its columns were worth.
-    worth: dict[str, float] | None = None
-    model: Any = None
-    #: The node attributes that are the features, if any are.
-    features: list[str] = field(default_factory=list)
 
 
 class Suspect(NamedTuple):
@@ -78,34 +52,54 @@ class BaseResult:
         Whether every solver reached its tolerance.
     model : Model
         What the call has learned, for new nodes and new graphs.
+    held_out : pandas.DataFrame
+        Each known node, its fold, and what was said of it while it was hidden.
     novelty : ndarray of shape (n_nodes,)
         How unlike the known nodes each node is.
     """
 
-    def __init__(self, call: Call, labelled: Mask, **given_as: Any) -> None:
-        self._given_as = given_as
-        self._call, self._run, self._window = call, call.runs[0], call.window
-        self._reached = np.all([run.prediction.reached for run in call.runs], axis=0)[call.window]
-        self.labelled, self.options = labelled[call.window], call.options
-        self.method = self.chosen = self._run.fitter.predictor.name
-        if self._run.fitted:
-            shares = _largest_first(self._run.fitted.shares).items()
+    def __init__(self, method: Method, question: Question, fit: Fit) -> None:
+        self._method, self._question, self._fit, self._window = (
+            method,
+            question,
+            fit,
+            question.window,
+        )
+        self._reached, self.converged = (
+            fit.prediction.reached[self._window],
+            fit.prediction.converged,
+        )
+        self.labelled, self.options = question.known.labelled[self._window], question.options
+        self.method = self.chosen = method.name
+        if stack := getattr(fit.fitted, "stack", None):
+            shares = largest_first(stack.shares).items()
             self.chosen = "; ".join(
                 f"{s:.0%} {name}" for name, s in shares if s >= WORTH_MENTIONING
             )
-        self.converged = all(run.prediction.converged for run in call.runs)
+
+    @classmethod
+    def _joined(cls, parts: list[Self]) -> Self:
+        """One result from one for each task. Only numbers can come as several."""
+        [result] = parts
+        return result
+
+    @property
+    def _parts(self) -> list[Self]:
+        return [self]
 
     # A list takes many times the memory of an array, so a huge graph pays only if it is used.
     @cached_property
     def nodes(self) -> list[Hashable]:
-        return list(self._run.data.graph.nodes[self._window])
+        if isinstance(self._window, slice):
+            return list(self._fit.data.graph.nodes[self._window])
+        return self._nodes_at(self._window)
 
     @cached_property
     def model(self) -> Any:
         """The fitted `Model`, which predicts for new nodes and new graphs, and can be saved.
 
-        Reading it for the first time takes several times as long as the call did, since the model
-        is then also trained for graphs on which less is known.
+        Reading it for the first time takes less time than the call did. The model is then also
+        trained for graphs on which nothing is known.
 
         Examples
         --------
@@ -114,7 +108,28 @@ class BaseResult:
         >>> model.predict(nx.path_graph(3), {0: 10, 2: 20}).values.round(3).tolist()
         [10.0, 15.0, 20.0]
         """
-        return self._call.front.model(self)
+        from ..api.model import Model  # it makes results in its turn
+
+        return Model._of(self)
+
+    @cached_property
+    def held_out(self) -> Any:
+        """A DataFrame of the known nodes, with what was said of each while it was hidden.
+
+        ``label`` is what was given, ``fold`` the part of the labels that it was hidden with, and
+        ``prediction`` its answer then. Classes and tags also have each ``score_<name>``, and a
+        ranking has ``score`` and ``rank``. Of several columns of numbers, each has its own three.
+        A node that could not be hidden, or that nothing reached then, has gaps.
+
+        Examples
+        --------
+        >>> import networkx as nx, nx_anisodiff as ad
+        >>> known = {node: "ab"[node // 10] for node in range(0, 20, 2)}
+        >>> table = ad.propagate(nx.barbell_graph(10, 0), known).held_out
+        >>> list(table), bool((table.label == table.prediction).all())
+        (['label', 'fold', 'prediction', 'score_a', 'score_b'], True)
+        """
+        return self._table(self._held_out_columns(), self._nodes_at(self._fit.task.rows))
 
     @cached_property
     def novelty(self) -> Floats:
@@ -130,8 +145,8 @@ class BaseResult:
         >>> int(result.novelty.argmax()) // 6  # the clique without a label
         2
         """
-        with running("novelty", self._run.n_jobs):
-            return novelty(self._run)[self._window]
+        with running("novelty", self._fit.n_jobs):
+            return novelty(self._fit)[self._window]
 
     def suspects(self, n: int | None = 10) -> list[Suspect]:
         """What was given that is most likely to be wrong, the worst first.
@@ -164,17 +179,8 @@ class BaseResult:
         (1, 'b', 'a')
         """
         check("n", n, CountOrNone)
-        found: list[Any] = []
-        for run in self._call.runs:
-            task, (scores, answered, _) = run.task, run.held_out
-            surprise = task.surprise(scores) * answered
-            worst = np.argsort(-surprise, kind="stable")[:n]
-            said = zip(self._answers(run, scores[worst]), answered[worst], strict=True)
-            columns = self._as_given(run, worst), [x if ok else None for x, ok in said]
-            found += zip(
-                run.nodes_at(task.rows[worst]), *columns, surprise[worst].tolist(), strict=True
-            )
-        return sorted(map(Suspect._make, found), key=lambda suspect: -suspect.score)[:n]
+        found = [suspect for part in self._parts for suspect in part._suspects(n)]
+        return sorted(found, key=lambda suspect: -suspect.score)[:n]
 
     def explain(self, node: Hashable) -> Explanation:
         """The columns, the neighbours and the known nodes behind one node's answer.
@@ -201,25 +207,36 @@ class BaseResult:
         >>> [(part.node, round(part.contribution, 2)) for part in result.explain(1).parts]
         [(0, 0.75), (4, 0.25)]
         """
-        run, row = self._run, self._run.position(node)
-        with running("explain", run.n_jobs):
-            return explain(run, row, lambda: self._effects, partial(self._answers, run))
+        adapter, nodes = self._question.adapter, self._fit.data.graph.nodes
+        if not (adapter or node in nodes):
+            raise AnisodiffError(f"node names {node!r}, which is not in the graph.")
+        row = adapter.position(node, "node") if adapter else nodes.index(node)
+        with running("explain", self._fit.n_jobs):
+            return explain(self._method, self._fit, row, self._answers)
 
-    def _again(self, call: Call) -> "BaseResult":
-        """A result of the same kind, and of the same known nodes, from other runs."""
-        return type(self)(call, **self._given_as)
+    def __repr__(self) -> str:
+        (name, headline), *facts = self._overview().items()
+        lines = (f"{name}: {fact}" if fact else name for name, fact in facts)
+        return printable("\n  ".join([f"{name} {headline}", *lines]))
 
-    def _kept(self) -> dict[str, Any]:
+    def _repr_html_(self) -> str:
+        return Sheet(self._overview(), self._question.notes, [self._outcome()]).as_html()
+
+    def _kept(self) -> dict[str, Floats]:
         """What a model must hand on to its own results."""
         return {}
 
-    def _answers(self, run: Run, scores: Floats) -> list[Any]:
+    def _answers(self, scores: Floats) -> list[Any]:
         """Each row of `scores` in the user's terms."""
-        return run.task.answer(scores)
+        return self._fit.task.answer(scores)
 
-    def _as_given(self, run: Run, places: Ints) -> list[Any]:
-        """What the user gave for some of the known nodes of `run`."""
-        return self._answers(run, run.task.known[places])
+    def _as_given(self, places: Ints) -> list[Any]:
+        """What the user gave for some of the known nodes."""
+        return self._answers(self._fit.task.known[places])
+
+    def _facts(self) -> tuple[str, dict[str, str]]:
+        """How much was given; and the answer in a line, then its likely quality if known."""
+        raise NotImplementedError
 
     def _attributes(self, write_scores: WriteScores) -> tuple[dict[str, list[Any]], Mask]:
         """What to write onto the nodes, by the suffix of its name; and which nodes get it."""
@@ -239,38 +256,74 @@ class BaseResult:
         rows = [row for row in self.suspects(N_LISTED) if row.score > 0]
         return Table(title, Suspect._fields, rows, explanation)
 
-    @cached_property
-    def _effects(self) -> Effects:
-        return Effects(self._run)
+    def _said_when_hidden(self, places: Ints) -> list[Any]:
+        scores = self._fit.hidden_scores[places]
+        said = zip(self._answers(np.nan_to_num(scores)), np.isfinite(scores[:, 0]), strict=True)
+        return [answer if answered else None for answer, answered in said]
 
-    @cached_property
-    def _standing(self) -> Standing:
-        return Standing.of(self._run)
+    def _held_out_columns(self) -> dict[str, Any]:
+        import pandas as pd
 
-    def _worth(self) -> dict[str, float]:
-        if self._call.worth is None:
-            with running("columns", self._run.n_jobs):
-                self._call.worth = worth_of_columns(self._run)
-        return self._call.worth
-
-    def _shared_by_reports(self) -> dict[str, Any]:
-        run, pictures = self._run, partial(self._call.front.pictures, self)
-        carried = {"edges and features" if run.data.features else "edges": 1.0}
+        fold, places = self._fit.split.fold, np.arange(len(self._fit.task))
         return {
-            "carried_by": _largest_first(run.fitted.carried_by) if run.fitted else carried,
-            "_extras": Extras(self._worth, self._outcome, self._listings, pictures),
+            "label": self._as_given(places),
+            "fold": pd.array(np.where(fold < 0, np.nan, fold), "Int64"),
+            "prediction": self._said_when_hidden(places),
         }
+
+    def _suspects(self, n: int | None) -> list[Suspect]:
+        task = self._fit.task
+        surprise = np.nan_to_num(task.surprise(self._fit.hidden_scores))
+        worst = np.argsort(-surprise, kind="stable")[:n]
+        nodes, given = self._nodes_at(task.rows[worst]), self._as_given(worst)
+        return [
+            *map(Suspect, nodes, given, self._said_when_hidden(worst), surprise[worst].tolist())
+        ]
+
+    @cached_property
+    def _shift(self) -> Shift:
+        return Shift.of(self._fit)
+
+    @property
+    def _notes(self) -> list[str]:
+        return self._shift.notes(self._fit) + self._question.notes
+
+    @cached_property
+    def _worth(self) -> dict[str, float]:
+        """Each column's worth, as a mean over all the targets."""
+        totals: dict[str, float] = {}
+        n_targets = sum(len(part._fit.task.names) for part in self._parts)
+        with running("columns", self._fit.n_jobs):
+            for fit in (part._fit for part in self._parts):
+                for name, worth in worth_of_columns(self._method, fit).items():
+                    totals[name] = totals.get(name, 0) + worth * len(fit.task.names) / n_targets
+        return largest_first(totals)
 
     @property
     def _may_estimate(self) -> bool:
-        small = self._run.prediction.scores.size <= _SCORES_TO_ESTIMATE_UNASKED
-        return bool(self._run.fitted) and (small or self._run.is_tested)
+        """Printing a result runs no fold."""
+        return self._method.entry.learns and all(part._fit.is_tested for part in self._parts)
 
-    def _table(self, columns: dict[str, Any]) -> Any:
+    def _overview(self) -> dict[str, str]:
+        (given, own), n = self._facts(), len(self._reached)
+        facts = {f"{type(self).__name__} of {self.method!r}": f"on {n:,} nodes, {given}"}
+        facts |= islice(own.items(), 1)
+        if self.chosen != self.method:
+            facts["chosen"] = self.chosen
+        facts |= own
+        if n_unreached := int((~self._reached).sum()):
+            facts["not reached by any label"] = f"{n_unreached:,}"
+        return facts if self.converged else facts | {"not converged": ""}
+
+    def _nodes_at(self, rows: Ints) -> list[Hashable]:
+        return [self._fit.data.graph.nodes[row] for row in rows.tolist()]
+
+    def _table(self, columns: dict[str, Any], nodes: list[Hashable] | None = None) -> Any:
         """A DataFrame indexed by node. A list of mixed types keeps them as they are."""
         import pandas as pd
 
-        index = pd.Index(self.nodes, object, name="node", tupleize_cols=False)
+        nodes = self.nodes if nodes is None else nodes
+        index = pd.Index(nodes, object, name="node", tupleize_cols=False)
         with suppress(UnicodeEncodeError):  # Arrow's text cannot hold a lone surrogate
             index = index.infer_objects()
         for name, column in columns.items():
@@ -279,16 +332,8 @@ class BaseResult:
             columns[name] = pd.Series(column, index, object if mixed else None, copy=True)
         return pd.DataFrame(columns, index)
 
-    def _summary(self, given: str, *lines: str) -> str:
-        n, n_unreached = len(self._reached), int((~self._reached).sum())
-        head = f"{type(self).__name__} of {self.method!r} on {n:,} nodes, {given}"
-        facts = [*lines[:1], f"chosen: {self.chosen}" * (self.chosen != self.method), *lines[1:]]
-        facts.append(f"not reached by any label: {n_unreached:,}" * bool(n_unreached))
-        facts.append("not converged" * (not self.converged))
-        return printable("\n  ".join([head, *filter(None, facts)]))
 
-
-def _largest_first(shares: dict[str, float]) -> dict[str, float]:
+def largest_first(shares: dict[str, float]) -> dict[str, float]:
     return dict(sorted(shares.items(), key=lambda item: -item[1]))
 
 

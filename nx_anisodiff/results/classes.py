@@ -1,27 +1,36 @@
 """What `propagate` returns."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from functools import cached_property
 from itertools import compress
 from typing import Any
 
 import numpy as np
 
+from ..adapters.question import Question
 from ..adapters.writing import WriteScores, class_columns
-from ..linalg.matrices import Csr, Floats, Mask
+from ..linalg.matrices import Csr, Floats, Mask, divide
+from ..method import Method
+from ..model import Fit
 from ..options import Flag, Fraction, check
+from ..tasks.metrics import auc, confusion
 from ..trust.display import Table
 from ..trust.estimate import Estimate, estimate
 from ..trust.guarantees import conformal_bound, safe_confidence
-from ..trust.report import Report, report
-from .base import N_LISTED, BaseResult, Call, column_names
+from ..trust.shift import worth
+from ..trust.verdicts import ClassRow, in_words, remarks
+from .base import N_LISTED, BaseResult, column_names
+from .report import Report
+
+_CLASSES_IN_A_PRINTED_MATRIX = 20
 
 
 class Result(BaseResult):
     """The predictions of one call to `propagate`, and how far to trust them.
 
-    The methods that judge the result rest on held-out labels: the whole call is run again without
-    each of a few parts of the labels in turn. That is done once, when one of them is first used.
+    The methods that judge the result rest on held-out labels: `held_out` shows what was said of
+    each while it was hidden. ``"auto"`` and ``"stack"`` find that out as they learn. A named method
+    runs again without each fifth of the labels, once, when it is first judged.
 
     Attributes
     ----------
@@ -65,26 +74,26 @@ class Result(BaseResult):
     (['a', 'b'], [0.67, 0.33])
     """
 
-    def __init__(self, call: Call, diffusivity: Callable[[], Csr] | None = None) -> None:
-        run = call.runs[0]
-        super().__init__(call, run.task.labelled)
-        self.classes: list[Hashable] = run.task.names
-        self.scores: Floats = run.prediction.scores[call.window]
-        self.values: Floats = run.prediction.values[call.window]
-        self.n_iter, self._diffusivity = int(run.prediction.n_iter), diffusivity
+    def __init__(self, method: Method, question: Question, fit: Fit) -> None:
+        super().__init__(method, question, fit)
+        self.classes: list[Hashable] = fit.task.names
+        self.scores: Floats = fit.prediction.scores[self._window]
+        self.values: Floats = fit.prediction.values[self._window]
+        self.n_iter = int(fit.prediction.n_iter)
 
     @cached_property
     def diffusivity(self) -> Csr | None:
         """For the anisotropic methods, q on each edge. It is worked out when first read."""
-        if self._diffusivity is None:
+        if self._fit.prediction.diffusivity is None:
             return None
-        q, window = self._diffusivity(), self._window
-        return q if window == slice(None) else q[window, window]
+        q = self._fit.prediction.diffusivity()
+        everyone = isinstance(self._window, slice) and self._window == slice(None)
+        return q if everyone else q[self._window][:, self._window]
 
     @cached_property
     def labels(self) -> dict[Hashable, Any]:
         """Each node's class, or None where no label reaches."""
-        return dict(zip(self.nodes, self._run.task.answer(self.scores), strict=True))
+        return dict(zip(self.nodes, self._answers(self.scores), strict=True))
 
     @property
     def estimated_accuracy(self) -> float | None:
@@ -92,7 +101,11 @@ class Result(BaseResult):
 
         It is None if the labels are too few, or too unlike the other nodes. `report` says more.
         """
-        return self._estimate.accuracy if self._run.fitted and self._estimate.quotable else None
+        return (
+            self._estimate.accuracy
+            if self._method.entry.learns and self._estimate.quotable
+            else None
+        )
 
     @cached_property
     def confidence(self) -> Floats:
@@ -105,7 +118,24 @@ class Result(BaseResult):
         Returns
         -------
         Report
-            Prints as text, shows as HTML in a notebook, and has ``to_pandas()``.
+            Beside what every report has, it has these attributes.
+
+            - ``accuracy``: the likely share of the predictions that are right. It is that of the
+              held-out labels, corrected for how they differ from the other nodes. None if no label
+              could be held out.
+            - ``interval``: holds the accuracy on the predicted nodes 95 times in 100. It widens as
+              far as the labelled nodes are unlike them.
+            - ``baseline``: the accuracy of always naming the largest class.
+            - ``learned``: whether the accuracy is above the baseline, or the scores rank a class
+              above the others, by more than chance would explain.
+            - ``auc``: for two classes, the chance that a node of one class gets a higher score for
+              it than a node of the other. Else None.
+            - ``per_class``: named tuples ``(label, precision, recall, support)``, which
+              ``to_pandas()`` also gives. Precision is the share of the predictions of a class that
+              were right, recall the share of the class that was found, and support its number of
+              held-out labels.
+            - ``confusion``: how many labels of each class (a row) were predicted as each class (a
+              column).
 
         Examples
         --------
@@ -115,9 +145,53 @@ class Result(BaseResult):
         >>> report = result.report()
         >>> report.confusion.tolist(), report.baseline
         ([[5, 0], [0, 5]], 0.5)
+        >>> report.per_class[0]
+        ClassRow(label='a', precision=1.0, recall=1.0, support=5)
         """
-        notes = self._standing.notes + self._call.notes
-        return report(self._standing, self._estimate, notes, **self._shared_by_reports())
+        held, found, names = self._fit.held_out, self._estimate, self.classes
+        truth, (low, high) = held.task.given, found.interval
+        counts, weighted = (confusion(held.scores, truth, w) for w in (None, self._shift.weights))
+        support = counts.sum(axis=1)
+        precision = divide(weighted.diagonal(), weighted.sum(axis=0)) + (
+            0 if len(truth) else np.nan
+        )
+        recall = np.where(support, divide(counts.diagonal(), support), np.nan)
+        rows = [*map(ClassRow, names, precision.tolist(), recall.tolist(), support.tolist())]
+        area = auc(held.scores, truth) if len(names) == 2 and support.all() else None
+
+        facts, summary = {"Held-out accuracy": "unknown"}, "none, as no label could be held out"
+        if len(truth):
+            span = f"(95% interval {low:.1%} to {high:.1%})"
+            facts["Held-out accuracy"] = f"{found.accuracy:.1%} {span}, on {len(truth):,} labels"
+            summary = f"{found.accuracy:.1%} of the held-out labels right {span}"
+        facts["Always naming the largest class"] = f"{found.baseline:.1%}"
+        if area is not None:
+            facts["ROC AUC"] = f"{area:.3f}"
+        tables = [Table("By class", ["class", "precision", "recall", "support"], rows)]
+        if len(names) <= _CLASSES_IN_A_PRINTED_MATRIX and len(truth):
+            cells = [[name, *row] for name, row in zip(names, counts.tolist(), strict=True)]
+            title = "Given class (row) and predicted class (column)"
+            tables.append(Table(title, ["", *names], cells))
+        verdict = in_words(found, names, area)
+        notes = [verdict] if found.verdict in ("ranks", "nothing") else []
+        return Report(
+            self,
+            verdict=verdict,
+            notes=notes + remarks(self._shift, found, rows) + self._notes,
+            facts=facts,
+            summary={
+                "estimate": summary,
+                "baseline": f"{found.baseline:.1%} by always naming the largest class",
+            },
+            tables=tables,
+            accuracy=found.accuracy if len(truth) else None,
+            interval=found.interval,
+            baseline=found.baseline,
+            learned=found.verdict in ("learned", "ranks"),
+            auc=area,
+            per_class=rows,
+            confusion=counts,
+        )
 
     def sets(self, coverage: float = 0.9) -> dict[Hashable, set[Hashable]]:
         """For each node, a set of classes that holds its true class that often.
@@ -161,12 +235,12 @@ class Result(BaseResult):
         {'a'}
         """
         check("coverage", coverage, Fraction)
-        standing, scores, task = self._standing, self._run.prediction.scores, self._run.task
-        tested, vouching = standing.tested, standing.vouching
-        misses = -tested.scores[np.arange(len(tested.task)), tested.task.given][vouching]
-        weights = standing.weights_of(vouching)
+        shift, scores, task = self._shift, self._fit.prediction.scores, self._fit.task
+        held, vouching = self._fit.held_out, shift.vouching
+        misses = -held.scores[np.arange(len(held.task)), held.task.given][vouching]
+        weights = worth(shift.weights[vouching])
         least = -conformal_bound(misses, weights, coverage, "each set holds every class")
-        inside = (scores >= least) | ~standing.vouched_for[:, np.newaxis]
+        inside = (scores >= least) | ~shift.vouched_for[:, np.newaxis]
         inside |= ~self._tested_classes & (scores >= 1 / len(self.classes))
         inside[task.rows] = task.known
         rows = zip(self.nodes, inside[self._window].tolist(), strict=True)
@@ -209,18 +283,15 @@ class Result(BaseResult):
         {True}
         """
         check("precision", precision, Fraction)
-        standing, scores = self._standing, self._run.prediction.scores
-        held, truth = standing.tested.scores[standing.vouching], standing.tested.task.given
-        right, weights = (
-            held.argmax(axis=1) == truth[standing.vouching],
-            standing.weights[standing.vouching],
-        )
+        shift, scores, held = self._shift, self._fit.prediction.scores, self._fit.held_out
+        said, truth = held.scores[shift.vouching], held.task.given[shift.vouching]
+        right, weights = said.argmax(axis=1) == truth, shift.weights[shift.vouching]
         confidence = scores.max(axis=1)
-        safe = confidence >= safe_confidence(held.max(axis=1), right, weights, precision)
+        safe = confidence >= safe_confidence(said.max(axis=1), right, weights, precision)
         rows = np.flatnonzero(
-            safe & standing.vouched_for & self._tested_classes[scores.argmax(axis=1)]
+            safe & shift.vouched_for & self._tested_classes[scores.argmax(axis=1)]
         )
-        return self._run.nodes_at(rows[np.argsort(-confidence[rows], kind="stable")])
+        return self._nodes_at(rows[np.argsort(-confidence[rows], kind="stable")])
 
     def to_pandas(self, details: bool = False) -> Any:
         """A DataFrame indexed by node: ``prediction``, ``confidence`` and ``score_<class>``.
@@ -248,26 +319,29 @@ class Result(BaseResult):
         3             b        1.00     0.00     1.00
         """
         check("details", details, Flag)
-        task = self._run.task
-        columns = {"prediction": task.answer(self.scores), "confidence": self.confidence}
+        columns = {"prediction": self._answers(self.scores), "confidence": self.confidence}
         columns |= zip(column_names("score_", self.classes), self.scores.T, strict=True)
         if details:
-            held_out = task.answer(task.placed(self._run.held_out.scores)[self._window])
-            columns |= {"given": self.labelled, "held_out": held_out}
+            hidden = self._fit.task.placed(np.nan_to_num(self._fit.hidden_scores))[self._window]
+            columns |= {"given": self.labelled, "held_out": self._answers(hidden)}
         return self._table(columns)
 
-    def __repr__(self) -> str:
+    def _held_out_columns(self) -> dict[str, Any]:
+        scores = zip(column_names("score_", self.classes), self._fit.hidden_scores.T, strict=True)
+        return super()._held_out_columns() | dict(scores)
+
+    def _facts(self) -> tuple[str, dict[str, str]]:
         sizes = self._outcome().rows
         shown = ", ".join(f"{name!r}: {size:,}" for name, size, _ in sizes[:6])
-        lines = [f"classes: {shown}" + (f" and {len(sizes) - 6} more" if len(sizes) > 6 else "")]
+        facts = {"classes": f"{shown} and {len(sizes) - 6} more" if len(sizes) > 6 else shown}
         if len(sizes) == 1:
-            lines.append("only one class was given: to find the nodes most like these, use rank")
+            facts["only one class was given"] = "to find the nodes most like these, use rank"
         if self._may_estimate and self.estimated_accuracy is not None:
-            lines.append(
-                f"estimated accuracy: {self.estimated_accuracy:.0%} on held-out labels; always "
-                f"naming the largest class gives {self._estimate.baseline:.0%}"
+            facts["estimated accuracy"] = (
+                f"{self.estimated_accuracy:.0%} on held-out labels; always naming the largest "
+                f"class gives {self._estimate.baseline:.0%}"
             )
-        return self._summary(f"{self.labelled.sum():,} of them labelled", *lines)
+        return f"{self.labelled.sum():,} of them labelled", facts
 
     def _attributes(self, write_scores: WriteScores) -> tuple[dict[str, list[Any]], Mask]:
         return class_columns(self.classes, self.scores, write_scores), self._reached
@@ -299,8 +373,9 @@ class Result(BaseResult):
 
     @cached_property
     def _estimate(self) -> Estimate:
-        return estimate(self._run, self._standing)
+        fit = self._fit
+        return estimate(fit.held_out, self._shift, fit.prediction.scores[fit.open_nodes])
 
     @property
     def _tested_classes(self) -> Mask:
-        return np.bincount(self._run.tested.task.given, minlength=len(self.classes)) > 0
+        return np.bincount(self._fit.held_out.task.given, minlength=len(self.classes)) > 0

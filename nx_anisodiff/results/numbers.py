@@ -1,22 +1,24 @@
 """What `regress` returns."""
 
-from collections.abc import Hashable, Iterator
-from dataclasses import dataclass
+from collections.abc import Hashable
+from copy import copy
 from functools import cached_property
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 
+from ..adapters.question import Question
 from ..adapters.writing import WriteScores, value_columns
 from ..linalg.matrices import Floats, Ints, Mask
+from ..method import Method
+from ..model import Fit
 from ..options import Flag, Fraction, check
 from ..tasks import LABELS_TO_TELL, Numbers
 from ..trust.display import Table
 from ..trust.guarantees import conformal_bound
-from ..trust.reports import BaseReport
-from ..trust.run import Run
-from ..trust.standing import Standing
-from .base import BaseResult, Call, column_names
+from ..trust.shift import worth
+from .base import BaseResult, column_names
+from .report import Report
 
 
 class ColumnRow(NamedTuple):
@@ -25,46 +27,6 @@ class ColumnRow(NamedTuple):
     rmse: float
     mae: float
     support: int
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class NumbersReport(BaseReport):
-    """How well the known values were predicted when they were held out. It prints as text.
-
-    Attributes
-    ----------
-    per_column : list of named tuples
-        ``(column, r2, rmse, mae, support)``, which ``to_pandas()`` also gives: the share of the
-        variance that was explained, the root mean square and the mean absolute error, and the
-        number of held-out values. Always giving the mean has an `r2` of 0.
-    verdict : str
-        The finding, in one sentence.
-    carried_by : dict
-        Roughly what share of the result rests on the edges, the features and so on.
-    notes : list of str
-        What a reader must know, in plain words.
-    """
-
-    per_column: list[ColumnRow]
-
-    def _summary(self) -> dict[str, str]:
-        parts = [
-            f"{row.column}: " * (len(self.per_column) > 1)
-            + (
-                f"R² {row.r2:.2f} and mean error {row.mae:.4g} on held-out values"
-                if np.isfinite(row.r2)
-                else "none, as the held-out values are too few or all alike"
-            )
-            for row in self.per_column
-        ]
-        return {"estimate": "\n".join(parts), "baseline": "R² 0 by always giving the mean"}
-
-    def _figures(self) -> dict[str, str]:
-        scores = _listed_r2(self.per_column, digits=3)
-        return {"Held-out R²": f"{scores} (always giving the mean has 0)"}
-
-    def _own_tables(self) -> list[Table]:
-        return [Table("By column", ColumnRow._fields, self.per_column)]
 
 
 class Estimates(BaseResult):
@@ -97,21 +59,35 @@ class Estimates(BaseResult):
     ([1.0, 3.0, 5.0], [True, False, True])
     """
 
-    def __init__(self, call: Call, table: Floats, columns: list[Hashable] | None) -> None:
-        """`table` holds the known values, and NaN elsewhere."""
-        self.columns, self._given, self._values = columns, ~np.isnan(table), table.copy()
-        for run in call.runs:
-            task = cast(Numbers, run.task)
-            cells = np.ix_(run.prediction.reached, task.names)
-            estimates = task.in_users_units(run.prediction.scores[run.prediction.reached])
-            self._values[cells] = np.where(self._given[cells], table[cells], estimates)
-        super().__init__(
-            call,
-            self._given[:, 0] if columns is None else self._given,
-            table=table,
-            columns=columns,
+    def __init__(self, method: Method, question: Question, fit: Fit) -> None:
+        """It fills in the columns of one task."""
+        super().__init__(method, question, fit)
+        table, self.columns = cast(Floats, question.known.table), question.known.names
+        self._task, self._given, self._values = (
+            cast(Numbers, fit.task),
+            ~np.isnan(table),
+            table.copy(),
         )
+        cells = np.ix_(reached := fit.prediction.reached, self._task.names)
+        estimates = self._task.in_users_units(fit.prediction.scores[reached])
+        self._values[cells] = np.where(self._given[cells], table[cells], estimates)
+        self.labelled, self._others = self._shaped(self._given), cast(list[Self], [])
         self.values: Floats = self._shaped(self._values)
+
+    @classmethod
+    def _joined(cls, parts: list[Self]) -> Self:
+        """Columns that are known at different nodes are learned apart."""
+        whole = copy(parts[0])
+        whole._others, whole.converged = parts[1:], all(part.converged for part in parts)
+        whole._reached = np.all([part._reached for part in parts], axis=0)
+        for part in whole._others:
+            whole._values[:, part._task.names] = part._values[:, part._task.names]
+        whole.values = whole._shaped(whole._values)
+        return whole
+
+    @property
+    def _parts(self) -> list[Self]:
+        return [self, *self._others]
 
     def interval(self, coverage: float = 0.9) -> tuple[Floats, Floats]:
         """Bounds that hold the true value that often, from the errors on held-out values.
@@ -155,27 +131,33 @@ class Estimates(BaseResult):
         (True, 0.0)
         """
         check("coverage", coverage, Fraction)
-        reach, bounds = np.zeros(self._values.shape), np.empty((2, self._values.shape[1]))
-        for column, standing, task, j in self._by_column():
-            misses = abs(standing.tested.scores[:, j] - task.known[:, j])
-            kept = misses[standing.vouching], standing.weights_of(standing.vouching)
-            bound = conformal_bound(*kept, coverage, "the bounds are infinite")
-            widths = np.where(standing.vouched_for, bound, misses.max(initial=bound))
-            unit = abs(task.scale[j]) if bound < np.inf else 1
-            reach[:, column] = np.where(self._given[:, column], 0, unit * widths)
-            bounds[:, column] = task.bounds[:, j] if bound < np.inf else (-np.inf, np.inf)
-        low, high = (self._values - reach).clip(*bounds), (self._values + reach).clip(*bounds)
-        return self._shaped(np.minimum(low, self._values)), self._shaped(
-            np.maximum(high, self._values)
-        )
+        low, high = self._values.copy(), self._values.copy()
+        for part in self._parts:
+            shift, task, values = part._shift, part._task, self._values
+            for j, column in enumerate(task.names):
+                misses = abs(part._errors[:, j])
+                kept = misses[shift.vouching], worth(shift.weights[shift.vouching])
+                bound = conformal_bound(*kept, coverage, "the bounds are infinite")
+                widths = np.where(shift.vouched_for, bound, misses.max(initial=bound))
+                unit, limits = abs(task.scale[j]), task.bounds[:, j]
+                if bound == np.inf:
+                    unit, limits = 1, np.array([-np.inf, np.inf])
+                reach = np.where(self._given[:, column], 0, unit * widths)
+                low[:, column] = (values[:, column] - reach).clip(*limits)
+                high[:, column] = (values[:, column] + reach).clip(*limits)
+        low, high = np.minimum(low, self._values), np.maximum(high, self._values)
+        return self._shaped(low), self._shaped(high)
 
-    def report(self) -> NumbersReport:
+    def report(self) -> Report:
         """How well the held-out values were predicted.
 
         Returns
         -------
-        NumbersReport
-            Prints as text, shows as HTML in a notebook, and has ``to_pandas()``.
+        Report
+            Beside what every report has, ``per_column`` has named tuples ``(column, r2, rmse, mae,
+            support)``, which ``to_pandas()`` also gives: the share of the variance that was
+            explained, the root mean square and the mean absolute error, and the number of held-out
+            values. Always giving the mean has an `r2` of 0.
 
         Examples
         --------
@@ -186,34 +168,33 @@ class Estimates(BaseResult):
         >>> row.support, row.r2 > 0.9
         (21, True)
         """
-        rows, notes = {}, []
-        for column, standing, task, j in self._by_column():
-            name, n = "value" if self.columns is None else self.columns[column], len(task)
-            truth, unit = task.known[:, j], float(abs(task.scale[j]))
-            errors = standing.tested.scores[:, j] - truth
-            square, absolute, mean, mean_square = (
-                np.average(x, weights=standing.weights) if n else np.nan
-                for x in (errors**2, abs(errors), truth, truth**2)
-            )
-            r2 = 1 - square / (mean_square - mean**2) if n and np.ptp(truth) else np.nan
-            misses = float(square**0.5 * unit), float(absolute * unit)
-            rows[column] = ColumnRow(name, float(r2), *misses, n)
-            if n < LABELS_TO_TELL:
+        rows, notes, lines = self._per_column, [], []
+        for row in rows:
+            if row.support < LABELS_TO_TELL:
                 notes.append(
-                    f"The known values of {name!r} are too few to tell: {n} could be held out."
+                    f"The known values of {row.column!r} are too few to tell: {row.support} could "
+                    "be held out."
                 )
-            elif r2 < 8 / n:  # two standard errors, where linked values predict each other
-                notes.append(f"For {name!r}, the result is no better than always giving the mean.")
-        ordered = [rows[column] for column in sorted(rows)]
+            elif row.r2 < 8 / row.support:  # two standard errors, where values predict each other
+                notes.append(
+                    f"For {row.column!r}, the result is no better than always giving the mean."
+                )
+            line = f"R² {row.r2:.2f} and mean error {row.mae:.4g} on held-out values"
+            if not np.isfinite(row.r2):
+                line = "none, as the held-out values are too few or all alike"
+            lines.append(f"{row.column}: {line}" if len(rows) > 1 else line)
         verdict = (
-            f"The estimates explain a share of {_listed_r2(ordered, 2)} of the variance (R²), and "
-            f"miss by {', '.join(f'{row.mae:.3g}' for row in ordered)} on average."
+            f"The estimates explain a share of {_listed_r2(rows, 2)} of the variance (R²), and "
+            f"miss by {', '.join(f'{row.mae:.3g}' for row in rows)} on average."
         )
-        return NumbersReport(
-            ordered,
+        return Report(
+            self,
             verdict=notes[0] if len(notes) == len(rows) else verdict,
-            notes=notes + self._standings[0].notes + self._call.notes,
-            **self._shared_by_reports(),
+            notes=[*dict.fromkeys(notes + [note for part in self._parts for note in part._notes])],
+            facts={"Held-out R²": f"{_listed_r2(rows, 3)} (always giving the mean has 0)"},
+            summary={"estimate": "\n".join(lines), "baseline": "R² 0 by always giving the mean"},
+            tables=[Table("By column", ColumnRow._fields, rows)],
+            per_column=rows,
         )
 
     def to_pandas(self, details: bool = False) -> Any:
@@ -239,53 +220,95 @@ class Estimates(BaseResult):
         check("details", details, Flag)
         tables: dict[str, Any] = {"prediction": self.values}
         if details:
-            held_out = np.full(self._values.shape, np.nan)
-            for run in self._call.runs:
-                task = cast(Numbers, run.task)
-                scores, answered, _ = run.held_out
-                held_out[np.ix_(task.rows[answered], task.names)] = task.in_users_units(
-                    scores[answered]
+            tables |= {"given": self.labelled, "held_out": self._shaped(self._when_hidden[1])}
+            tables["low"], tables["high"] = self.interval()
+        return self._table(self._named(tables))
+
+    @cached_property
+    def held_out(self) -> Any:
+        """As for the other results."""
+        import pandas as pd
+
+        rows, (folds, estimates) = np.flatnonzero(self._given.any(axis=1)), self._when_hidden
+        labels = np.where(self._given, self._values, np.nan)
+        columns = self._named({"label": labels[rows]})
+        columns |= {n: pd.array(x, "Int64") for n, x in self._named({"fold": folds[rows]}).items()}
+        columns |= self._named({"prediction": estimates[rows]})
+        return self._table(columns, self._nodes_at(rows))
+
+    @property
+    def _when_hidden(self) -> tuple[Floats, Floats]:
+        """In the shape of the table: each known value's fold, and its estimate then."""
+        folds, estimates = np.full((2, *self._values.shape), np.nan)
+        for part in self._parts:
+            cells, fold = np.ix_(part._task.rows, part._task.names), part._fit.split.fold
+            folds[cells] = np.where(fold < 0, np.nan, fold)[:, np.newaxis]
+            estimates[cells] = part._task.in_users_units(part._fit.hidden_scores)
+        return folds, estimates
+
+    @property
+    def _errors(self) -> Floats:
+        return self._fit.held_out.scores - self._fit.held_out.task.known
+
+    @property
+    def _per_column(self) -> list[ColumnRow]:
+        rows = {}
+        for part in self._parts:
+            truth, weights = part._fit.held_out.task.known, part._shift.weights
+            shares = weights / weights.sum() if len(weights) else weights
+            variance = shares @ truth**2 - (shares @ truth) ** 2
+            variance[np.ptp(truth, axis=0) == 0 if len(truth) else slice(None)] = np.nan
+            if part._fit.borrowed:  # a model keeps only the errors, in standard deviations
+                variance = np.where(part._task.scale, 1.0, np.nan)
+            square, absolute = (
+                shares @ x + (0 if len(truth) else np.nan)
+                for x in (part._errors**2, abs(part._errors))
+            )
+            for j, column in enumerate(part._task.names):
+                unit = abs(part._task.scale[j])
+                rows[column] = ColumnRow(
+                    column="value" if self.columns is None else self.columns[column],
+                    r2=float(1 - square[j] / variance[j]),
+                    rmse=float(square[j] ** 0.5 * unit),
+                    mae=float(absolute[j] * unit),
+                    support=len(truth),
                 )
-            low, high = self.interval()
-            tables |= {
-                "given": self.labelled,
-                "held_out": self._shaped(held_out),
-                "low": low,
-                "high": high,
-            }
+        return [rows[column] for column in sorted(rows)]
+
+    def _facts(self) -> tuple[str, dict[str, str]]:
+        filled = self.values[~np.isnan(self.values)]
+        facts = {"values": f"from {filled.min():.4g} to {filled.max():.4g}" if len(filled) else "-"}
+        if self.columns is not None:
+            facts = {"columns": ", ".join(map(str, self.columns))}
+        if self._may_estimate and min(row.support for row in self._per_column) >= LABELS_TO_TELL:
+            facts["estimated R²"] = f"{_listed_r2(self._per_column, 2)} on held-out values"
+        return f"{self._given[self._window].any(axis=1).sum():,} of them known", facts
+
+    def _answers(self, scores: Floats) -> list[Any]:
+        return self._cells(self._task.in_users_units(scores))
+
+    def _as_given(self, places: Ints) -> list[Any]:
+        # The task's own copy is standardised and rounded.
+        return self._cells(self._values[np.ix_(self._task.rows[places], self._task.names)])
+
+    def _cells(self, rows: Floats) -> list[Any]:
+        """A number for each row or, of several columns, those of the task by their names."""
+        if self.columns is None:
+            return rows[:, 0].tolist()
+        names = [self.columns[column] for column in self._task.names]
+        return [dict(zip(names, row, strict=True)) for row in rows.tolist()]
+
+    def _named(self, tables: dict[str, Any]) -> dict[str, Any]:
+        """A column for each column of each of these tables."""
         columns: dict[str, Any] = {}
         for name, table in tables.items():
             names = [name] if self.columns is None else column_names(f"{name}_", self.columns)
-            columns |= zip(names, table.reshape(len(table), -1).T, strict=True)
-        return self._table(columns)
-
-    def __repr__(self) -> str:
-        lines = [f"values: from {np.nanmin(self.values):.4g} to {np.nanmax(self.values):.4g}"]
-        if self.columns is not None:
-            lines = [f"columns: {', '.join(map(str, self.columns))}"]
-        if self._may_estimate and all(
-            len(run.tested.task) >= LABELS_TO_TELL for run in self._call.runs
-        ):
-            scores = _listed_r2(self.report().per_column, digits=2)
-            lines.append(f"estimated R²: {scores} on held-out values")
-        return self._summary(f"{self._given.any(axis=1).sum():,} of them known", *lines)
-
-    def _answers(self, run: Run, scores: Floats) -> list[Any]:
-        return self._cells(run, cast(Numbers, run.task).in_users_units(scores))
-
-    def _as_given(self, run: Run, places: Ints) -> list[Any]:
-        # The task's own copy is standardised and rounded.
-        return self._cells(run, self._values[np.ix_(run.task.rows[places], run.task.names)])
-
-    def _cells(self, run: Run, rows: Floats) -> list[Any]:
-        """A number for each row or, of several columns, those of `run` by their names."""
-        if self.columns is None:
-            return rows[:, 0].tolist()
-        names = [self.columns[column] for column in run.task.names]
-        return [dict(zip(names, row, strict=True)) for row in rows.tolist()]
+            columns |= zip(names, table.reshape(len(table), len(names)).T, strict=True)
+        return columns
 
     def _attributes(self, write_scores: WriteScores) -> tuple[dict[str, list[Any]], Mask]:
-        return value_columns(self.columns, self._values), np.ones(len(self._values), bool)
+        values = self._values[self._window]
+        return value_columns(self.columns, values), np.ones(len(values), bool)
 
     def _counts(self) -> dict[str, str]:
         unreached = f"{(~self._reached).sum():,} nodes"
@@ -303,16 +326,6 @@ class Estimates(BaseResult):
     def _listings(self) -> list[Table]:
         words = "When each of these values was hidden, its estimate was furthest off."
         return [self._to_check("Values to check", words)]
-
-    @cached_property
-    def _standings(self) -> list[Standing]:
-        return [Standing.of(run) for run in self._call.runs]
-
-    def _by_column(self) -> Iterator[tuple[int, Standing, Numbers, int]]:
-        """Each column, the held-out values that it is among, and its place in those."""
-        for standing in self._standings:
-            task = cast(Numbers, standing.tested.task)
-            yield from ((column, standing, task, j) for j, column in enumerate(task.names))
 
     def _shaped(self, table: Any) -> Any:
         return table[self._window, 0] if self.columns is None else table[self._window]

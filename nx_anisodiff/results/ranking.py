@@ -1,19 +1,20 @@
 """What `rank` returns."""
 
-from collections.abc import Hashable
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..adapters.question import Question
 from ..adapters.writing import WriteScores
 from ..linalg.matrices import Floats, Ints, Mask
+from ..method import Method
+from ..model import Fit
 from ..options import Count, CountOrNone, Flag, check
 from ..trust.display import Table
-from ..trust.reports import BaseReport
-from ..trust.run import Run
-from .base import N_LISTED, BaseResult, Call, Suspect
+from .base import N_LISTED, BaseResult, Suspect
+from .report import Report
 
 _POSITIVES_TO_TELL = 10
 
@@ -22,47 +23,6 @@ class RecallRow(NamedTuple):
     k: int
     recall: float
     by_chance: float
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class RankingReport(BaseReport):
-    """Where the positives came in the ranking when they were held out. It prints as text.
-
-    Attributes
-    ----------
-    recall : list of named tuples
-        ``(k, recall, by_chance)``, which ``to_pandas()`` also gives: the share of the held-out
-        positives that came in the top `k`, and the share that a random order would put there.
-    median_rank : float
-        The place of the middle held-out positive, counting from 1.
-    n_candidates : int
-        How many nodes are ranked.
-    verdict : str
-        The finding, in one sentence.
-    carried_by : dict
-        Roughly what share of the result rests on the edges, the features and so on.
-    notes : list of str
-        What a reader must know, in plain words.
-    """
-
-    recall: list[RecallRow]
-    median_rank: float
-    n_candidates: int
-
-    def _summary(self) -> dict[str, str]:
-        if not self.recall:
-            return {"estimate": "none, as no positive could be held out"}
-        return {
-            "estimate": f"half of the held-out positives came in the top {self.median_rank:,.0f}",
-            "baseline": f"the top {(self.n_candidates + 1) / 2:,.0f} in a random order",
-        }
-
-    def _figures(self) -> dict[str, str]:
-        place = f"{self.median_rank:,.0f} of {self.n_candidates:,}" if self.recall else "unknown"
-        return {"Median rank of a held-out positive": place}
-
-    def _own_tables(self) -> list[Table]:
-        return [Table("Held-out positives in the top k", RecallRow._fields, self.recall)]
 
 
 class Ranking(BaseResult):
@@ -96,16 +56,14 @@ class Ranking(BaseResult):
     """
 
     def __init__(
-        self, call: Call, positive: Mask, given: Mask, places: Floats | None = None
+        self, method: Method, question: Question, fit: Fit, places: Floats | None = None
     ) -> None:
         """A fitted model brings the `places` of its own held-out positives, as shares."""
-        super().__init__(call, given, positive=positive, given=given)
-        run, self._earlier = self._run, places
-        self._positive, self._candidates = (
-            positive,
-            ~given & (True if run.among is None else run.among),
-        )
-        self.scores: Floats = np.ascontiguousarray(run.prediction.scores[call.window, -1])
+        super().__init__(method, question, fit)
+        among, self._earlier = fit.sampling.among, places
+        self._positive = fit.task.placed(fit.task.known[:, -1:])[:, 0] > 0
+        self._candidates = ~question.known.labelled & (True if among is None else among)
+        self.scores: Floats = np.ascontiguousarray(fit.prediction.scores[self._window, -1])
 
     def top(self, k: int = 10) -> list[Hashable]:
         """The best nodes that were not given, the best first.
@@ -134,7 +92,7 @@ class Ranking(BaseResult):
         check("k", k, Count)
         return [self.nodes[row] for row in self._order[:k]]
 
-    def report(self) -> RankingReport:
+    def report(self) -> Report:
         """How many positives came in the top k when they were held out, a part at a time.
 
         Positives that are not yet known take places too, so a good ranking's recall stays low
@@ -142,8 +100,14 @@ class Ranking(BaseResult):
 
         Returns
         -------
-        RankingReport
-            Prints as text, shows as HTML in a notebook, and has ``to_pandas()``.
+        Report
+            Beside what every report has, it has these attributes.
+
+            - ``recall``: named tuples ``(k, recall, by_chance)``, which ``to_pandas()`` also gives:
+              the share of the held-out positives that came in the top `k`, and the share that a
+              random order would put there.
+            - ``median_rank``: the place of the middle held-out positive, counting from 1.
+            - ``n_candidates``: how many nodes are ranked.
 
         Examples
         --------
@@ -163,13 +127,22 @@ class Ranking(BaseResult):
         elif 0.5 - np.mean(ranks - 1) / max(n, 1) < 2.33 / np.sqrt(12 * len(ranks)):
             notes.append("The ranking is no better than a random order.")
         median = float(np.median(ranks)) if len(ranks) else np.nan
-        verdict = [
-            *notes,
-            f"Half of the held-out positives came in the top {median:,.0f} of {n:,}.",
-        ][0]
-        notes += self._call.notes
-        return RankingReport(
-            rows, median, n, verdict=verdict, notes=notes, **self._shared_by_reports()
+        found = f"of the held-out positives came in the top {median:,.0f}"
+        summary = {
+            "estimate": f"half {found}",
+            "baseline": f"the top {(n + 1) / 2:,.0f} in a random order",
+        }
+        place = f"{median:,.0f} of {n:,}" if rows else "unknown"
+        return Report(
+            self,
+            verdict=notes[0] if notes else f"Half {found} of {n:,}.",
+            notes=notes + self._question.notes,
+            facts={"Median rank of a held-out positive": place},
+            summary=summary if rows else {"estimate": "none, as no positive could be held out"},
+            tables=[Table("Held-out positives in the top k", RecallRow._fields, rows)],
+            recall=rows,
+            median_rank=median,
+            n_candidates=n,
         )
 
     def suspects(self, n: int | None = 10) -> list[Suspect]:
@@ -199,7 +172,7 @@ class Ranking(BaseResult):
         check("n", n, CountOrNone)
         ranks, total = self._held_out_ranks, int(self._candidates.sum()) + 1
         rows = best_first(ranks, ~np.isnan(ranks))[:n]
-        found = zip(self._run.nodes_at(rows), ranks[rows].tolist(), strict=True)
+        found = zip(self._nodes_at(rows), ranks[rows].tolist(), strict=True)
         return [
             Suspect(node, True, round(rank), min((rank - 1) / total, 1)) for node, rank in found
         ]
@@ -231,13 +204,21 @@ class Ranking(BaseResult):
             columns |= {"given": self.labelled, "held_out": self._held_out_ranks[self._window]}
         return self._table(columns)
 
-    def __repr__(self) -> str:
-        n_negative = int((self.labelled & ~self._positive[self._window]).sum())
-        given = (
-            f"{self._positive.sum():,} of them positive"
-            + f" and {n_negative:,} negative" * bool(n_negative)
-        )
-        return self._summary(given, f"top: {', '.join(map(repr, self.top(5)))}")
+    def _held_out_columns(self) -> dict[str, Any]:
+        columns, rows = super()._held_out_columns(), self._fit.task.rows
+        return {
+            "label": self._positive[rows],
+            "fold": columns["fold"],
+            "score": self._fit.hidden_scores[:, -1],
+            "rank": self._held_out_ranks[rows],
+        }
+
+    def _facts(self) -> tuple[str, dict[str, str]]:
+        positive = self._positive[self._window]
+        given = f"{positive.sum():,} of them positive"
+        if n_negative := int((self.labelled & ~positive).sum()):
+            given += f" and {n_negative:,} negative"
+        return given, {"top": ", ".join(map(repr, self.top(5)))}
 
     @cached_property
     def _order(self) -> Ints:
@@ -246,26 +227,38 @@ class Ranking(BaseResult):
     @cached_property
     def _held_out_ranks(self) -> Floats:
         """For each node that is a positive and could be held out, its place; else NaN."""
-        ranks = np.full(len(self._positive), np.nan)
-        for _, hidden, said in self._run.folds():
-            rows, scores = self._run.task.rows[hidden], said.scores[:, -1]
+        fit, ranks = self._fit, np.full(len(self._positive), np.nan)
+        split = fit.split
+        for number, scores in self._scores_by_fold():
+            rows = fit.task.rows[split.fold == number]
             # The others of its fold take places too, as they would if they were not known.
             rivals = np.sort(np.append(scores[self._candidates], scores[rows]))
             ends = sum(rivals.searchsorted(scores[rows], side) for side in ("left", "right"))
             ranks[rows] = len(rivals) + 0.5 - ends / 2  # a tie shares its places
         return np.where(self._positive, ranks, np.nan)
 
+    def _scores_by_fold(self) -> Iterator[tuple[int, Floats]]:
+        fit, numbers = self._fit, self._fit.split.folds()
+        if not (fit.training and fit.task.teaches):
+            return ((number, said.scores[:, -1]) for number, said in fit.predictions(numbers))
+        # These scores are chances, so the held-out ones can be set among those of the answer.
+        scores = fit.prediction.scores[:, -1].copy()
+        scores[fit.task.rows] = np.nan_to_num(fit.hidden_scores[:, -1])
+        return ((number, scores) for number in numbers)
+
     @property
     def _places(self) -> Floats:
         if self._earlier is not None:
             return self._earlier
+        if self._fit.split.kind == "one batch":
+            return np.zeros(0)
         ranks = np.sort(self._held_out_ranks[~np.isnan(self._held_out_ranks)])
         return (ranks - 1) / max(int(self._candidates.sum()), 1)
 
-    def _kept(self) -> dict[str, Any]:
+    def _kept(self) -> dict[str, Floats]:
         return {"places": self._places}
 
-    def _answers(self, run: Run, scores: Floats) -> list[Any]:
+    def _answers(self, scores: Floats) -> list[Any]:
         return scores[:, -1].tolist()
 
     def _attributes(self, write_scores: WriteScores) -> tuple[dict[str, list[Any]], Mask]:

@@ -1,22 +1,23 @@
 """What `tag` returns."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..adapters.question import Question
 from ..adapters.writing import WriteScores, joined_tags, score_columns
 from ..linalg.matrices import Floats, Mask, divide
+from ..method import Method
+from ..model import Fit
 from ..options import Flag, check
 from ..tasks import LABELS_TO_TELL
 from ..tasks.metrics import tag_thresholds, tags_said
 from ..trust.display import Table
-from ..trust.reports import BaseReport
-from ..trust.run import Run
-from .base import N_LISTED, BaseResult, Call, column_names
+from .base import N_LISTED, BaseResult, column_names
+from .report import Report
 
 
 class TagRow(NamedTuple):
@@ -25,47 +26,6 @@ class TagRow(NamedTuple):
     recall: float
     f1: float
     support: int
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class TagsReport(BaseReport):
-    """How well the known tags were predicted when their nodes were held out. It prints as text.
-
-    Attributes
-    ----------
-    micro_f1, macro_f1 : float
-        The harmonic mean of precision and recall, over all the tags at once and averaged by tag.
-    baseline : float
-        The best `micro_f1` that giving every node the same tags can reach.
-    per_tag : list of named tuples
-        ``(tag, precision, recall, f1, support)``, which ``to_pandas()`` also gives.
-    verdict : str
-        The finding, in one sentence.
-    carried_by : dict
-        Roughly what share of the result rests on the edges, the features and so on.
-    notes : list of str
-        What a reader must know, in plain words.
-    """
-
-    micro_f1: float
-    macro_f1: float
-    baseline: float
-    per_tag: list[TagRow]
-
-    def _summary(self) -> dict[str, str]:
-        return {
-            "estimate": f"F1 {self.micro_f1:.1%} on held-out nodes",
-            "baseline": f"F1 {self.baseline:.1%} by giving every node the commonest tags",
-        }
-
-    def _figures(self) -> dict[str, str]:
-        return {
-            "Held-out F1": f"{self.micro_f1:.1%} overall, and {self.macro_f1:.1%} averaged by tag",
-            "Giving every node the commonest tags": f"{self.baseline:.1%} overall",
-        }
-
-    def _own_tables(self) -> list[Table]:
-        return [Table("By tag", TagRow._fields, self.per_tag)]
 
 
 class Tagging(BaseResult):
@@ -101,17 +61,23 @@ class Tagging(BaseResult):
     (['big', 'red'], [1.0, 0.33], {'big'})
     """
 
-    def __init__(self, call: Call, thresholds: Floats | None = None) -> None:
+    def __init__(
+        self, method: Method, question: Question, fit: Fit, thresholds: Floats | None = None
+    ) -> None:
         """A fitted model brings its own `thresholds`."""
-        run, task = call.runs[0], call.runs[0].task
-        super().__init__(call, task.labelled)
+        super().__init__(method, question, fit)
+        task, scores = fit.task, fit.prediction.scores.clip(0, 1)
         self.classes: list[Hashable] = task.names
-        scores = run.prediction.scores.clip(0, 1)
+        if thresholds is not None:  # a tag is in doubt near its own, and going there changes no tag
+            familiarity = fit.data.familiarity()[0]
+            rows = np.flatnonzero(fit.prediction.reached & (familiarity < 1))
+            scores[rows] = thresholds + familiarity[rows, np.newaxis] * (scores[rows] - thresholds)
+        elif len(task) >= LABELS_TO_TELL:
+            said = fit.training.scores[: len(task)] if fit.training else fit.hidden_scores
+            tested = np.isfinite(said[:, 0])
+            thresholds = tag_thresholds(said[tested], task.given[tested])
         task.restore(scores)
-        self.scores: Floats = scores[call.window]
-        if thresholds is None and len(task) >= LABELS_TO_TELL:
-            held_out, answered, _ = run.prediction.in_training or run.held_out
-            thresholds = tag_thresholds(held_out[answered], task.given[answered])
+        self.scores: Floats = scores[self._window]
         self.thresholds = np.full(len(self.classes), 0.5) if thresholds is None else thresholds
 
     @cached_property
@@ -119,13 +85,19 @@ class Tagging(BaseResult):
         """Each node's set of tags, or None where no known node reaches."""
         return dict(zip(self.nodes, self._sets(self._has, self._reached), strict=True))
 
-    def report(self) -> TagsReport:
+    def report(self) -> Report:
         """How well the tags of held-out nodes were predicted.
 
         Returns
         -------
-        TagsReport
-            Prints as text, shows as HTML in a notebook, and has ``to_pandas()``.
+        Report
+            Beside what every report has, it has these attributes.
+
+            - ``micro_f1``, ``macro_f1``: the harmonic mean of precision and recall, over all the
+              tags at once and averaged by tag.
+            - ``baseline``: the best `micro_f1` that giving every node the same tags can reach.
+            - ``per_tag``: named tuples ``(tag, precision, recall, f1, support)``, which
+              ``to_pandas()`` also gives.
 
         Examples
         --------
@@ -134,24 +106,16 @@ class Tagging(BaseResult):
         >>> ad.tag(nx.barbell_graph(10, 0), known, method="laplace").report().micro_f1
         1.0
         """
-        tested, weights = self._standing.tested, self._standing.weights
-        scores, truth, n = tested.scores, tested.task.given, len(weights)
+        held, weights = self._fit.held_out, self._shift.weights
+        scores, truth, n = held.scores, held.task.given, len(weights)
         said = tags_said(scores, truth) if n >= LABELS_TO_TELL else scores >= self.thresholds
-        hits, n_said, sizes = (
-            np.einsum("i,ij->j", weights, x) for x in (said & truth, said, truth)
-        )
-        f1 = divide(2 * hits, n_said + sizes)
-        columns = divide(hits, n_said), divide(hits, sizes), f1, truth.sum(axis=0)
-        rows = [
-            TagRow(*row) for row in zip(self.classes, *(c.tolist() for c in columns), strict=True)
-        ]
-        micro, commonest = (
-            float(divide(2 * hits.sum(), n_said.sum() + sizes.sum())),
-            np.sort(sizes)[::-1].cumsum(),
-        )
-        baseline = float(
-            divide(2 * commonest, weights.sum() * np.arange(1, len(f1) + 1) + sizes.sum()).max()
-        )
+        hits, n_said, sizes = (weights @ x for x in (said & truth, said, truth))
+        f1, support = divide(2 * hits, n_said + sizes), truth.sum(axis=0).tolist()
+        precision, recall = divide(hits, n_said).tolist(), divide(hits, sizes).tolist()
+        rows = [*map(TagRow, self.classes, precision, recall, f1.tolist(), support)]
+        micro, macro = float(divide(2 * hits.sum(), n_said.sum() + sizes.sum())), float(f1.mean())
+        commonest, n_tags = np.sort(sizes)[::-1].cumsum(), np.arange(1, len(f1) + 1)
+        baseline = float(divide(2 * commonest, weights.sum() * n_tags + sizes.sum()).max())
 
         notes = []
         if n < LABELS_TO_TELL:
@@ -161,14 +125,23 @@ class Tagging(BaseResult):
         verdict = (
             f"The tags reach an F1 of {micro:.0%}, where the commonest tags give {baseline:.0%}."
         )
-        return TagsReport(
-            micro,
-            float(f1.mean()),
-            baseline,
-            rows,
-            verdict=[*notes, verdict][0],
-            notes=notes + self._standing.notes + self._call.notes,
-            **self._shared_by_reports(),
+        return Report(
+            self,
+            verdict=notes[0] if notes else verdict,
+            notes=notes + self._notes,
+            facts={
+                "Held-out F1": f"{micro:.1%} overall, and {macro:.1%} averaged by tag",
+                "Giving every node the commonest tags": f"{baseline:.1%} overall",
+            },
+            summary={
+                "estimate": f"F1 {micro:.1%} on held-out nodes",
+                "baseline": f"F1 {baseline:.1%} by giving every node the commonest tags",
+            },
+            tables=[Table("By tag", TagRow._fields, rows)],
+            micro_f1=micro,
+            macro_f1=macro,
+            baseline=baseline,
+            per_tag=rows,
         )
 
     def to_pandas(self, details: bool = False) -> Any:
@@ -195,18 +168,25 @@ class Tagging(BaseResult):
         columns: dict[str, Any] = {"prediction": self._sets(self._has, self._reached)}
         columns |= zip(column_names("score_", self.classes), self.scores.T, strict=True)
         if details:
-            task, (scores, answered, _) = self._run.task, self._run.held_out
-            placed = task.placed(np.column_stack([scores, answered]))[self._window]
-            held_out = self._sets(placed[:, :-1] >= self.thresholds, placed[:, -1] > 0)
-            columns |= {"given": self.labelled, "held_out": held_out}
+            scores = self._fit.hidden_scores
+            placed = self._fit.task.placed(np.column_stack([scores, np.isfinite(scores[:, 0])]))
+            has, answered = (
+                placed[self._window, :-1] >= self.thresholds,
+                placed[self._window, -1] > 0,
+            )
+            columns |= {"given": self.labelled, "held_out": self._sets(has, answered)}
         return self._table(columns)
 
-    def __repr__(self) -> str:
-        per_node = self._has[self._reached].sum(axis=1).mean()
-        lines = [f"tags: {len(self.classes):,}, and {per_node:.1f} on a node on average"]
-        if self._may_estimate and len(self._run.tested.task) >= LABELS_TO_TELL:
-            lines.append(f"estimated F1: {self.report().micro_f1:.0%} on held-out nodes")
-        return self._summary(f"{self.labelled.sum():,} of them known", *lines)
+    def _held_out_columns(self) -> dict[str, Any]:
+        scores = zip(column_names("score_", self.classes), self._fit.hidden_scores.T, strict=True)
+        return super()._held_out_columns() | dict(scores)
+
+    def _facts(self) -> tuple[str, dict[str, str]]:
+        per_node = self._has[self._reached].sum() / max(self._reached.sum(), 1)
+        facts = {"tags": f"{len(self.classes):,}, and {per_node:.1f} on a node on average"}
+        if self._may_estimate and len(self._fit.held_out.task) >= LABELS_TO_TELL:
+            facts["estimated F1"] = f"{self.report().micro_f1:.0%} on held-out nodes"
+        return f"{self.labelled.sum():,} of them known", facts
 
     @property
     def _has(self) -> Mask:
@@ -216,10 +196,10 @@ class Tagging(BaseResult):
         rows = zip(has.tolist(), answered.tolist(), strict=True)
         return [set(compress(self.classes, row)) if ok else None for row, ok in rows]
 
-    def _kept(self) -> dict[str, Any]:
+    def _kept(self) -> dict[str, Floats]:
         return {"thresholds": self.thresholds}
 
-    def _answers(self, run: Run, scores: Floats) -> list[Any]:
+    def _answers(self, scores: Floats) -> list[Any]:
         return self._sets(scores >= self.thresholds, np.ones(len(scores), bool))
 
     def _attributes(self, write_scores: WriteScores) -> tuple[dict[str, list[Any]], Mask]:

@@ -6,17 +6,16 @@ import numpy as np
 
 from ..data import Data
 from ..linalg.matrices import Floats
-from ..predictor import Predictor
+from ..method import Method
 from ..split import Sampling, Split
 from .trials import Trial, run_trials
 
-N_FOLDS = 5
 # A rival must beat the first candidate by this many standard errors.
 _MARGIN = 1.0
 
 
 def choose(
-    candidates: Sequence[tuple[Predictor, Data]],
+    candidates: Sequence[tuple[Method, Data]],
     split: Split,
     sampling: Sampling,
     n_jobs: int | None,
@@ -26,12 +25,16 @@ def choose(
 
     `first_losses` saves validating the first candidate again.
     """
-    task, folds = split.task, [(split.shown[number], hidden) for number, hidden in split.folds()]
+    task, folds = split.task, [(split.shown[n], split.fold == n) for n in split.folds()]
     if len(candidates) == 1 or not folds:
         return 0, first_losses
     losses = [] if first_losses is None else [first_losses]
     rivals = candidates[len(losses) :]
-    trials = [Trial(*rival, task, *fold, sampling) for rival in rivals for fold in folds]
+    trials = [
+        Trial(method, data, task, shown, asked, sampling)
+        for method, data in rivals
+        for shown, asked in folds
+    ]
     outcomes = run_trials(trials, n_jobs)
     hidden = task.subset(np.concatenate([np.flatnonzero(asked) for _, asked in folds]))
     for start in range(0, len(trials), len(folds)):

@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 
 from ..adapters.graphs import Symmetrize
+from ..adapters.question import Given
+from ..adapters.reading import Settings
 from ..catalog import METHODS_OF
 from ..errors import AnisodiffError, ConvergenceWarning, warn
 from ..linalg.matrices import Mask
-from ..model import HeldOut
+from ..method import Method
+from ..model import Prediction
 from ..options import Count, Fraction, check, check_choice
-from ..predictor import Predictor
 from ..prepared import read
 from ..results.evaluation import Evaluation
 from ..running import running
@@ -128,21 +130,33 @@ def evaluate(
     >>> table.metric, table.rows[0].mean > 0.9
     ('r2', True)
     """
-    arguments = locals()
+    settings = Settings(
+        features=features,
+        weight=weight,
+        symmetrize=symmetrize,
+        directed=directed,
+        edge_type=edge_type,
+        edge_features=edge_features,
+    )
+    given = Given(known=labels, guesses=guesses, among=among, time=time, groups=groups)
     check("n_trials", n_trials, Count)
     check_choice("metric", metric, METRICS)
     with running("evaluate", n_jobs, progress):
-        question = read_one_task(read(G, arguments, labels), labels, arguments)
+        question = read_one_task(read(G, settings, labels), given, job, seed, metric)
         data, [known], sampling = question.data, question.known.tasks, question.sampling
         metric = next(iter(known.metrics)) if metric == "accuracy" else metric
         check_choice("metric", metric, known.metrics)
         if labels_per_class is None and share is None and not isinstance(known, Classes):
             share = [0.1, 0.5]
-        predictors = _read_methods(known.job, methods)
+        contenders = _read_methods(known.job, methods)
         amounts = _read_amounts(labels_per_class, share, known)
         draws = {a: [_draw(known, a, sampling, seed + t) for t in range(n_trials)] for a in amounts}
-        cells = list(product(predictors, amounts))
-        trials = [Trial(p, data, known, *draw, sampling) for p, a in cells for draw in draws[a]]
+        cells = list(product(contenders, amounts))
+        trials = [
+            Trial(method, data, known, shown, asked, sampling)
+            for method, amount in cells
+            for shown, asked in draws[amount]
+        ]
         tallies = run_trials(trials, n_jobs, partial(_tally, metric))
 
     scores, baseline, reached, hidden, done = np.array(tallies).T.reshape(5, len(cells), n_trials)
@@ -158,8 +172,8 @@ def evaluate(
             ConvergenceWarning,
         )
     rows = [
-        (predictor.name, amount, float(own.mean()), float(own.std()), int(n_trials))
-        for (predictor, amount), own in zip(cells, scores, strict=True)
+        (method.name, amount, float(own.mean()), float(own.std()), int(n_trials))
+        for (method, amount), own in zip(cells, scores, strict=True)
     ]
     notes = _notes(known, max(amounts), 1 - reached.sum() / hidden.sum()) + question.notes
     constant = dict(zip(amounts, baseline.mean(axis=1).tolist(), strict=False))
@@ -205,8 +219,8 @@ def _draw(task: Task, amount: float, sampling: Sampling, seed: int) -> tuple[Mas
     return shown, asked
 
 
-def _tally(metric: str, trial: Trial, outcome: HeldOut) -> tuple[float, float, int, int, bool]:
-    task, answered = trial.task, outcome.answered
+def _tally(metric: str, trial: Trial, outcome: Prediction) -> tuple[float, float, int, int, bool]:
+    task, answered = trial.task, outcome.reached
     truth, scores = task.given[trial.asked][answered], [np.nan, np.nan]
     if len(truth):
         said = outcome.scores[answered], np.tile(task.mean, (len(truth), 1))
@@ -228,7 +242,7 @@ def _notes(task: Task, largest_count: float, unreached: float) -> list[str]:
     return notes
 
 
-def _read_methods(job: str, methods: Any) -> list[Predictor]:
+def _read_methods(job: str, methods: Any) -> list[Method]:
     if methods is _USUAL_METHODS:
         methods = [name for name in methods if name in METHODS_OF[job]]
     pairs: Any = (
@@ -239,7 +253,7 @@ def _read_methods(job: str, methods: Any) -> list[Predictor]:
             "methods must be one or more names, or a mapping from name to options such as "
             f"{{'lgc': {{'alpha': 0.9}}}}; got {methods!r}."
         )
-    return list({p.name: p for p in (Predictor.of(job, *pair) for pair in pairs)}.values())
+    return list({p.name: p for p in (Method.of(job, *pair) for pair in pairs)}.values())
 
 
 def _read_amounts(labels_per_class: Any, share: Any, task: Task) -> list[Any]:

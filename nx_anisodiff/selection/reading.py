@@ -1,6 +1,7 @@
 """Read the labels of `evaluate`, `tune` and `suggest`, which may be classes, numbers or tags."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from dataclasses import replace
 from numbers import Real
 from typing import Any, Literal
 
@@ -10,24 +11,29 @@ from scipy import sparse
 from ..adapters.base import is_frame, plain
 from ..adapters.features import names_in
 from ..adapters.labels import known_by_row
+from ..adapters.question import Given, Question
 from ..adapters.reading import Reading
 from ..adapters.values import to_numbers
-from ..api.question import Question, read_question
+from ..api.question import read_question
 from ..errors import AnisodiffError
 from ..options import check
 from ..tasks import Classes, Numbers, Tags
-from ..trust.warnings import are_measurements
+from ..trust.warnings import are_measurements, doubt_labels
 
 JobName = Literal["propagate", "regress", "tag", None]
 
 
-def read_one_task(reading: Reading, labels: Any, arguments: Mapping[str, Any]) -> Question:
+def read_one_task(
+    reading: Reading, given: Given, job: str | None, seed: int, metric: str | None = None
+) -> Question:
     """The question of the job that was asked for, or that the metric or the labels imply."""
-    check("job", job := arguments["job"], JobName)
-    labels = rereadable(labels)
+    check("job", job, JobName)
+    given = replace(given, known=rereadable(given.known))
     by_metric: dict[Any, str] = {"r2": Numbers.job, "micro_f1": Tags.job}
-    job = job or by_metric.get(arguments.get("metric")) or job_of(reading, labels) or Classes.job
-    question = read_question(job, reading, labels, arguments)
+    job = job or by_metric.get(metric) or job_of(reading, given.known) or Classes.job
+    question = read_question(job, reading, given, seed)
+    if job == Classes.job:
+        doubt_labels(question.known.tasks[0], all_may_be_known=metric is not None)
     if len(question.known.tasks) > 1:
         raise AnisodiffError("These columns are known at different nodes. Take one at a time.")
     return question

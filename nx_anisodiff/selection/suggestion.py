@@ -14,16 +14,18 @@ from typing import Any
 import numpy as np
 
 from ..adapters.graphs import Symmetrize
+from ..adapters.question import Given
+from ..adapters.reading import Settings
 from ..data import Data
 from ..graph import Graph
 from ..linalg.matrices import Floats, Ints, Mask, unit_rows
 from ..linalg.threads import one_core
+from ..method import Method
 from ..options import Count, check
-from ..predictor import Predictor
 from ..prepared import read
 from ..running import running
-from ..shift import label_density
 from ..split import Sampling
+from ..surroundings import label_density
 from ..tasks import Classes, Task
 from .reading import JobName, job_of, read_one_task, rereadable
 
@@ -97,26 +99,33 @@ def suggest(
     >>> sorted(node // 6 for node in suggest(nx.ring_of_cliques(3, 6), n=3))
     [0, 1, 2]
     """
-    arguments = locals()
+    settings = Settings(
+        features=features,
+        weight=weight,
+        symmetrize=symmetrize,
+        directed=directed,
+        edge_type=edge_type,
+        edge_features=edge_features,
+    )
+    given = Given(known=(labels := rereadable(labels)), guesses=guesses, among=among)
     check("n", n, Count)
     check("job", job, JobName)
-    reading = read(G, arguments, labels := rereadable(labels))
+    reading = read(G, settings, labels)
     with running(method, n_jobs):
         if guesses is None and job_of(reading, labels) is None:
-            Predictor.of(job or Classes.job, method, options)  # a misspelling should show at once
-            data, taken, allowed = reading.data(seed), [], reading.sampling(arguments)[0].among
+            Method.of(job or Classes.job, method, options)  # a misspelling should show at once
+            data, taken, allowed = reading.data(seed), [], reading.sampling(given)[0].among
             subject = np.zeros(len(data), bool)
             subject[reading.adapter.subject(labels, np.zeros(0, int), allowed)] = True
             allowed = subject if allowed is None else subject & allowed
             doubt: Floats = np.ones(len(data))
             unreached: Mask = np.ones(len(data), bool)
         else:
-            question = read_one_task(reading, labels, arguments)
+            question = read_one_task(reading, given, job, seed)
             data, [known], allowed = question.data, question.known.tasks, question.sampling.among
-            predictor = Predictor.of(known.job, method, options)
-            scores, reached, _ = predictor.answer(data, known, np.arange(len(data)), Sampling())
-            taken, unreached = known.rows.tolist(), ~reached
-            doubt = _doubt(data.graph, known, scores)
+            answer = Method.of(known.job, method, options).fit(data, known, Sampling()).prediction
+            taken, unreached = known.rows.tolist(), ~answer.reached
+            doubt = _doubt(data.graph, known, answer.scores)
         open_nodes = np.ones(len(data), bool) if allowed is None else allowed
         open_nodes[taken] = False
         n = min(n, int(open_nodes.sum()))

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 from ..data import Data
 from ..linalg.matrices import Mask
-from ..model import HeldOut
-from ..predictor import Predictor
+from ..method import Method
+from ..model import Prediction
 from ..progress import advance, stage
 from ..running import running
 from ..split import Sampling
@@ -16,22 +16,22 @@ from ..tasks import Task
 class Trial(NamedTuple):
     """One whole run, which is told some of the labels and asked for others."""
 
-    predictor: Predictor
+    method: Method
     data: Data
     task: Task
     shown: Mask
     asked: Mask
     sampling: Sampling = Sampling()
 
-    def __call__(self) -> HeldOut:
+    def __call__(self) -> Prediction:
         shown, rows = self.task.subset(self.shown), self.task.rows[self.asked]
-        return self.predictor.answer(self.data, shown, rows, self.sampling)
+        return self.method.fit(self.data, shown, self.sampling).prediction.at(rows)
 
 
 def run_trials(
     trials: Sequence[Trial],
     n_jobs: int | None,
-    summarize: Callable[[Trial, HeldOut], Any] | None = None,
+    summarize: Callable[[Trial, Prediction], Any] | None = None,
 ) -> list[Any]:
     """The outcome of each trial.
 
@@ -58,7 +58,7 @@ def run_trials(
 
 
 def _run(
-    trial: Trial, summarize: Callable[[Trial, HeldOut], Any] | None, n_jobs: int | None
+    trial: Trial, summarize: Callable[[Trial, Prediction], Any] | None, n_jobs: int | None
 ) -> Any:
     with running("trial", n_jobs):
         outcome = trial()

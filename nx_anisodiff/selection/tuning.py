@@ -10,17 +10,19 @@ from scipy import sparse
 from ..adapters.graphs import Symmetrize, adapt, to_graph
 from ..adapters.knn import to_cloud
 from ..adapters.labels import to_classes
+from ..adapters.question import Given
+from ..adapters.reading import Settings
 from ..catalog import METHODS, METHODS_OF, Setting
 from ..data import Data, NodeTable
 from ..errors import AnisodiffError
+from ..method import Method
 from ..neighbors import Metric, nearest, neighbor_weights
 from ..options import Seed, check, check_choice
-from ..predictor import Predictor
 from ..prepared import read
 from ..running import running
-from ..split import Sampling, Split
+from ..split import N_FOLDS, Sampling, Split
 from ..tasks import Classes
-from .contest import N_FOLDS, choose
+from .contest import choose
 from .reading import JobName, read_one_task
 
 
@@ -98,12 +100,13 @@ def tune(
     >>> ad.propagate(G, labels, method="lgc", **best).labels[32]
     'Officer'
     """
-    arguments = locals()
+    how = Settings(features=features, weight=weight, symmetrize=symmetrize)
+    given = Given(known=labels, time=time, groups=groups)
     with running("tune", n_jobs, progress):
-        question = read_one_task(read(G, arguments, labels), labels, arguments)
+        question = read_one_task(read(G, how, labels), given, job, seed)
         data, [known] = question.data, question.known.tasks
         settings = _read_grid(method, grid, known.job)
-        candidates = [(Predictor.of(known.job, method, setting), data) for setting in settings]
+        candidates = [(Method.of(known.job, method, setting), data) for setting in settings]
         split = Split.of(data, known, N_FOLDS, question.sampling)
         return settings[choose(candidates, split, question.sampling, n_jobs)[0]]
 
@@ -195,13 +198,13 @@ def choose_graph_and_options(
 ) -> tuple[int, int]:
     """Return the position of the best graph, and of the best setting for that graph."""
     order = sorted(range(len(settings)), key=lambda i: settings[i] != METHODS[method].for_any_graph)
-    predictors = [Predictor.of(labels.job, method, settings[i]) for i in order]
+    contenders = [Method.of(labels.job, method, settings[i]) for i in order]
     split = Split.of(Data(graphs[0].graph), labels, N_FOLDS, sampling := Sampling())
     # Validation cannot see a part that a sparser graph cuts off from all the labels.
     reached = [data.graph.reached_from(labels.rows).sum() for data in graphs]
     usable = [i for i, count in enumerate(reached) if count >= reached[0]]
-    winner, losses = choose([(predictors[0], graphs[i]) for i in usable], split, sampling, n_jobs)
-    candidates = [(predictor, graphs[usable[winner]]) for predictor in predictors]
+    winner, losses = choose([(contenders[0], graphs[i]) for i in usable], split, sampling, n_jobs)
+    candidates = [(one, graphs[usable[winner]]) for one in contenders]
     return usable[winner], order[choose(candidates, split, sampling, n_jobs, losses)[0]]
 
 
@@ -228,5 +231,5 @@ def _read_grid(method: str, grid: Any, job: str = Classes.job) -> list[Setting]:
             raise AnisodiffError(f"grid[{name!r}] must list one or more values, got {values!r}.")
     settings = [dict(zip(grid, values, strict=True)) for values in product(*axes)]
     for setting in settings:
-        Predictor.of(job, method, setting)
+        Method.of(job, method, setting)
     return [{}, *settings]

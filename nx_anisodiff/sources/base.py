@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -10,73 +10,104 @@ from ..budget import Budget
 from ..data import Data
 from ..linalg.cg import Convergence
 from ..linalg.matrices import Floats
+from ..linalg.threads import in_parallel
 from ..tasks import Task
+
+T = TypeVar("T")
+
+#: What a source can need: the sum of the earlier votes under their prior weights, or the estimates
+#: of the first of these regressions that applies.
+PRIOR, GUESS = ("prior",), ("nearby", "place", "links")
 
 
 class Evidence(NamedTuple):
     """Some columns with a row for each node, and words for what they are."""
 
+    #: For people to read. A saved model knows evidence by its source and its place there.
     name: str
     #: What they draw on: "edges", "direction", "edge types", "features" or "edges and features".
     basis: str
+    #: Votes have the shape (n_nodes, n_folds, n_targets). The rest is the same in every fold.
     values: Floats
-    #: Whether there is a column of logits for each target. The combiner weighs such votes itself.
-    #: The learners read all the evidence.
+    #: Whether it holds logits. The combiner weighs such votes itself. The learners read everything.
     votes: bool = False
-    #: Its share of the source's prior weight.
-    prior: float = 1
+    #: Its share of the source's prior weight: one number, or a row of one for each fold.
+    prior: Any = 1
 
 
-@dataclass(eq=False)
-class View:
-    """One look at the data, with some of the labels."""
+@dataclass(frozen=True, eq=False)
+class Fold:
+    """The labels that one run of the sources may see, and what it has made of them."""
 
-    data: Data
     #: The labels that lie on the graph.
     shown: Task
     #: The labels that a source may fit something to. None when a fitted model is applied.
     taught: Task | None
-    budget: Budget
-    #: `tol` and `max_iter`, for the solvers.
-    options: dict[str, Any]
-    #: What the sources have fitted, by name. A model keeps this.
-    memory: dict[str, Any] = field(default_factory=dict)
-    #: What one source leaves for a later one in the same look.
-    notes: dict[Any, Any] = field(default_factory=dict)
-    solves: list[Convergence] = field(default_factory=list)
+    #: What the sources have fitted. A model keeps this, so the keys must stay.
+    memory: dict[str, Any]
 
-    def trained(self, name: str, train: Callable[[Any], Any]) -> Any:
+    def trained(self, key: str, train: Callable[[Any], T]) -> T:
         """What `train` makes of the taught labels, or made of them when the model was fitted."""
-        if name not in self.memory:
-            self.memory[name] = train(self.taught)
-        return self.memory[name]
-
-    def scale(self, name: str, logits: Floats, rows: Any = slice(None)) -> np.float32:
-        """What makes this vote as loud as the others, going by some of its `rows`."""
-        return np.float32(
-            self.trained(f"{name}: scale", lambda task: task.vote_scale(logits[rows]))
-        )
+        if key not in self.memory:
+            self.memory[key] = train(self.taught)
+        return self.memory[key]
 
     @property
     def mean(self) -> Floats:
         return self.trained("mean", lambda taught: taught.mean.astype(np.float32))
 
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """The data under several folds at once.
+
+    Their arrays lie side by side in one block, so that one walk over the edges serves them all.
+    """
+
+    data: Data
+    folds: list[Fold]
+    budget: Budget
+    #: `tol` and `max_iter`, for the solvers.
+    options: dict[str, Any]
+    solves: list[Convergence] = field(default_factory=list)
+
+    @property
+    def task(self) -> Task:
+        """For what all the folds have in common."""
+        return self.folds[0].shown
+
+    def block(self, columns: Callable[[Fold], Floats]) -> Floats:
+        """The `columns` of each fold, as an array of shape (n_nodes, n_folds, n_columns)."""
+        parts = in_parallel(columns, self.folds)
+        return parts[0][:, np.newaxis] if len(parts) == 1 else np.stack(parts, axis=1)
+
+    def trained(self, key: str, train: Callable[[Fold, Any], T]) -> list[T]:
+        """`Fold.trained`, for each fold."""
+        return in_parallel(lambda f: f.trained(key, lambda taught: train(f, taught)), self.folds)
+
     def logits(self, deviation: Floats) -> Floats:
-        """Of estimates that lie so far from the mean. No deviation is no vote."""
-        mean = self.mean[np.newaxis]
-        return self.shown.logits(mean + deviation) - self.shown.logits(mean)
+        """Of a block of estimates that lie so far from the mean. No deviation is no vote."""
+        mean = np.array([fold.mean for fold in self.folds])
+        return self.task.logits(mean + deviation) - self.task.logits(mean)
 
     def silence(self) -> Floats:
-        return np.zeros((len(self.data), len(self.shown.names)), np.float32)
+        return np.zeros((len(self.data), len(self.folds), len(self.task.names)), np.float32)
 
 
 class Source(NamedTuple):
-    """A kind of evidence. It must give the same names on any graph, and with no label shown."""
+    """A kind of evidence. It must give the same columns on any graph, and with any labels."""
 
-    gather: Callable[[View], Iterable[Evidence]]
+    #: Takes a `View`, and then a block for each of its `needs`.
+    gather: Callable[..., Iterable[Evidence]]
     #: Its weight in the combiner before any label has spoken, or None where it does not apply.
     prior: Callable[[Data, Task, Budget], float | None]
     #: The jobs that it serves.
     tasks: tuple[type[Task], ...]
+    #: For each, the sources that can supply it. The first that applies does.
+    needs: tuple[tuple[str, ...], ...] = ()
+    #: Whether it says nothing unless labels lie on the graph.
+    spreads: bool = False
     #: Whether what it says of the "features" of a node depends on that node alone.
     pointwise: bool = False
+    #: Whether its votes were fitted as the answer is, and so need no scaling.
+    calibrated: bool = False

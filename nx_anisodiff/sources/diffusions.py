@@ -23,7 +23,7 @@ from ..methods.scoring import to_estimates, to_scores
 from ..methods.solution import Solution, in_order
 from ..targets import Targets
 from ..tasks import Classes
-from .base import Evidence, View
+from .base import Evidence, Fold, View
 
 Solver = Callable[[Graph, Targets], Solution]
 
@@ -43,17 +43,17 @@ def along_edges(view: View) -> Iterator[Evidence]:
     return _both(view, view.data.graph, "", "edges")
 
 
-def between_similar_nodes(view: View) -> Iterator[Evidence]:
-    assert view.data.features
-    graph, where = view.data.features.fused_graph(), " between similar nodes"
-    if isinstance(view.shown, Classes):
-        yield from _both(view, graph, where, "edges and features")
-    else:
-        yield _vote(view, f"interpolation{where}", "edges and features", _harmonic(view, graph))
+def fused(view: View) -> Iterator[Evidence]:
+    return _both(view, with_similar_nodes(view), " between similar nodes", "edges and features")
 
 
 def harmonic(view: View) -> Iterator[Evidence]:
     yield _vote(view, "harmonic interpolation", "edges", _harmonic(view, view.data.graph))
+
+
+def fused_harmonic(view: View) -> Iterator[Evidence]:
+    estimates = _harmonic(view, with_similar_nodes(view))
+    yield _vote(view, "interpolation between similar nodes", "edges and features", estimates)
 
 
 def anisotropic(view: View) -> Iterator[Evidence]:
@@ -69,12 +69,16 @@ def flattened(view: View) -> Iterator[Evidence]:
     yield _vote(view, "AND on flattened weights", "edges", _and(view, _raised(view.data.graph, 0)))
 
 
-def clusters(view: View) -> Iterator[Evidence]:
+def clusters(view: View, prior: Floats) -> Iterator[Evidence]:
     """Let the clusters' own boundaries finish the answer, as far as that cuts the graph better."""
-    graph, labels = view.data.graph, view.shown
-    assert isinstance(labels, Classes)
-    scores = first = softmax(view.notes["prior"] * np.float32(labels.sharpness / 2))
-    if len(labels):
+    graph = view.data.graph
+
+    def finished(fold: Fold) -> Floats:
+        labels = fold.shown
+        assert isinstance(labels, Classes)
+        first = softmax(prior[:, view.folds.index(fold)] * np.float32(labels.sharpness / 2))
+        if not len(labels):
+            return first
         u = threshold_rounds(graph, labels, first, labels.shares, shortening(12, 36))
         cut, guessed = _normalised_cut(graph, u), labels.priors is None
         ratio = cut / (_normalised_cut(graph, first) + 1e-12)
@@ -83,12 +87,19 @@ def clusters(view: View) -> Iterator[Evidence]:
             freed = threshold_rounds(graph, labels, u, None, [10] * 8)
             u = freed if _normalised_cut(graph, freed) < cut else u  # unless a class melts away
         u = unit_sum_rows((u - u.min(axis=1, keepdims=True)) ** 2)
-        scores = first + weight * (u - first)
-    yield _vote(view, "threshold dynamics", "edges", scores)
+        return first + weight * (u - first)
+
+    yield _vote(view, "threshold dynamics", "edges", view.block(finished))
+
+
+def with_similar_nodes(view: View) -> Graph:
+    """The graph with further edges between similar nodes, if the budget allows the search."""
+    features = view.data.features
+    return features.fused_graph() if features and view.budget.search else view.data.graph
 
 
 def _vote(view: View, name: str, basis: str, scores: Floats) -> Evidence:
-    logits = view.shown.logits(scores) if isinstance(view.shown, Classes) else view.logits(scores)
+    logits = view.task.logits(scores) if isinstance(view.task, Classes) else view.logits(scores)
     return Evidence(name, basis, logits.astype(np.float32, copy=False), votes=True)
 
 
@@ -101,7 +112,7 @@ def _both(view: View, graph: Graph, where: str, basis: str) -> Iterator[Evidence
 
 
 def _harmonic(view: View, graph: Graph) -> Floats:
-    return _spread(view, partial(laplace, **view.options), graph)
+    return _spread(view, partial(laplace, solver="cg", **view.options), graph)
 
 
 def _and(view: View, graph: Graph, settle: float | None = None) -> Floats:
@@ -109,12 +120,12 @@ def _and(view: View, graph: Graph, settle: float | None = None) -> Floats:
     n_steps = view.budget.n_steps
     smooth = graph.remember(_smoothable, partial(_smoothable, graph.ordered))
     options: dict[str, Any] = {
-        "n_steps": n_steps * (8 if settle else 1),
+        "n_steps": n_steps * 8 if settle else n_steps,
         "delta": 1.0,
         "settle": settle,
         "refresh_every": min(20, n_steps // 2),
         "q_bandwidth": 4.0,
-        "q_steps": 3 * smooth,
+        "q_steps": 3 if smooth else 0,
     }
     # Nothing is stretched: a source evens out the classes, and the combiner sets its scale.
     return _spread(view, partial(joint, math.inf, True, False, **options), graph)
@@ -126,21 +137,28 @@ def _smoothable(graph: Graph) -> bool:
 
 
 def _spread(view: View, solve: Solver, graph: Graph) -> Floats:
-    """The scores of the classes, or how far other targets lie from their mean. 0 says nothing."""
-    shown = view.shown
-    if not len(shown):
-        return view.silence()
-    if isinstance(shown, Classes):
-        shown = replace(shown, priors=np.ones(len(shown.names)))
-        solution = in_order(solve, graph, shown)
-        scores, converged = to_scores(graph, shown, solution, balance=False)
-        scores = _evened(graph, shown, scores)
-    else:
-        solution = in_order(solve, graph, shown)
-        scores, converged = to_estimates(graph, shown, solution)
-        scores = (scores - view.mean) * graph.reached_from(shown.rows)[:, np.newaxis]
-    view.solves.append(Convergence(converged, solution.n_iter))
-    return scores.astype(np.float32, copy=False)
+    """The scores of the classes, or how far other targets lie from their mean. 0 says nothing.
+
+    Each fold holds other nodes fixed and finds its own diffusivity, so they share no product.
+    """
+
+    def of_one(fold: Fold) -> Floats:
+        shown = fold.shown
+        if not len(shown):
+            return np.zeros((len(graph), len(shown.names)), np.float32)
+        if isinstance(shown, Classes):
+            shown = replace(shown, priors=np.ones(len(shown.names)))
+            solution = in_order(solve, graph, shown)
+            scores, converged = to_scores(graph, shown, solution, balance=False)
+            scores = _evened(graph, shown, scores)
+        else:
+            solution = in_order(solve, graph, shown)
+            scores, converged = to_estimates(graph, shown, solution)
+            scores = (scores - fold.mean) * graph.reached_from(shown.rows)[:, np.newaxis]
+        view.solves.append(Convergence(converged, solution.n_iter))
+        return scores.astype(np.float32, copy=False)
+
+    return view.block(of_one)
 
 
 def _evened(graph: Graph, labels: Classes, scores: Floats) -> Floats:

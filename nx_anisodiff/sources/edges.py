@@ -1,6 +1,7 @@
 """What the edges' types and columns say: of the nodes at their ends, and of whose labels count."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ from ..linalg.matrices import (
 from ..linalg.regression import ridge
 from ..linalg.threads import one_core
 from ..tasks import Task
-from .base import Evidence, View
+from .base import Evidence, Fold, View
 from .neighbourhood import LONG, centred_labels, shrunken_mean
 
 _PAIRS_TO_LEARN_FROM = 50_000
@@ -58,27 +59,31 @@ def telling_edges(view: View) -> Iterator[Evidence]:
         flags = membership(np.append(np.arange(n_types), -1), n_types, np.float32)
         kinds.append(EdgeValues(None, links.types_among(data.schema.types), flags))
 
-    def train(taught: Task) -> Floats:
+    neighbours = data.graph.remember(_neighbours, lambda: _neighbours(data))
+
+    def train(fold: Fold, taught: Task) -> Floats:
         both: Any = np.flatnonzero(taught.labelled[links.tails] & taught.labelled[links.heads])
         both = every_so_often(both, _PAIRS_TO_LEARN_FROM)
-        labels = unit_rows(taught.placed(taught.known - view.mean))
+        labels = unit_rows(taught.placed(taught.known - fold.mean))
         agreement = np.einsum("ij,ij->i", labels[links.tails[both]], labels[links.heads[both]])
         return _effects([kind.flags[kind.codes[both]] for kind in kinds], agreement)
 
-    *slopes, usual = np.split(
-        view.trained("agreement", train), np.cumsum([kind.flags.shape[1] for kind in kinds])
-    )
-    agreement = np.repeat(usual, len(links.tails))
-    for kind, part in zip(kinds, slopes, strict=True):
-        if part.any():
-            agreement += (kind.flags @ part).take(kind.codes)
-    agreement = agreement.clip(0.01, 1, out=agreement)
-    neighbours = data.graph.remember(_neighbours, lambda: _neighbours(data))
-    weights = (links.weights * (agreement * agreement * agreement)).take(neighbours.data)
-    P = data.graph.averaging(plain_arrays(with_data(neighbours, weights)))
-    sources = centred_labels(view)
-    basis, far = "edge features" if data.edge_values else "edge types", P.spread(sources, *LONG)
-    for name, sums in ("beside it", P @ sources), ("further away", (1 - LONG[0]) * far):
+    def near_and_far(fold: Fold) -> Floats:
+        effects = fold.trained("agreement", partial(train, fold))
+        *slopes, usual = np.split(effects, np.cumsum([kind.flags.shape[1] for kind in kinds]))
+        agreement = np.repeat(usual, len(links.tails))
+        for kind, part in zip(kinds, slopes, strict=True):
+            if part.any():
+                agreement += (kind.flags @ part).take(kind.codes)
+        agreement = agreement.clip(0.01, 1, out=agreement)
+        weights = (links.weights * (agreement * agreement * agreement)).take(neighbours.data)
+        P = data.graph.averaging(plain_arrays(with_data(neighbours, weights)))
+        sources = centred_labels(fold)
+        return np.hstack([P @ sources, (1 - LONG[0]) * P.spread(sources, *LONG)])
+
+    basis = "edge features" if data.edge_values else "edge types"
+    near, far = np.split(view.block(near_and_far), 2, axis=2)
+    for name, sums in ("beside it", near), ("further away", far):
         logits = view.logits(shrunken_mean(view, sums))
         yield Evidence(f"the labels {name}, along telling edges", basis, logits, votes=True)
 
@@ -116,19 +121,23 @@ def every_type(view: View) -> Iterator[Evidence]:
     data, links = view.data, view.data.links
     assert links
     types, n_types = links.types_among(data.schema.types), len(data.schema.types)
-    marks = Csr(np.column_stack([view.shown.placed(view.shown.known), np.full(len(data), 0.3)]))
-    sides, typed = [], types >= 0
-    for own, other in (links.tails, links.heads), (links.heads, links.tails):
-        found = marks[other[typed]].tocoo()
-        places = own[typed][found.row], types[typed][found.row] * marks.shape[1] + found.col
-        sides.append(Csr((found.data, places), (len(data), n_types * marks.shape[1]), np.float32))
-    arrows = data.fitted("arrows", lambda: links.directed)
-    X = sparse.hstack(sides, "csr") if arrows else sides[0] + sides[1]
-    X.data = np.arcsinh(X.data)
+    arrows, typed = data.fitted("arrows", lambda: links.directed), types >= 0
 
-    def train(taught: Task) -> Floats:
-        taught = taught.subset(view.budget.sample(taught.rows))
-        with one_core():
-            return ridge(X[taught.rows], taught.known.astype(np.float32) - view.mean, 1.0)
+    def guess(fold: Fold) -> Floats:
+        shown, sides = fold.shown, []
+        marks = Csr(np.column_stack([shown.placed(shown.known), np.full(len(data), 0.3)]))
+        for own, other in (links.tails, links.heads), (links.heads, links.tails):
+            found = marks[other[typed]].tocoo()
+            places = own[typed][found.row], types[typed][found.row] * marks.shape[1] + found.col
+            sides.append(Csr((found.data, places), (len(data), n_types * marks.shape[1]), "f"))
+        X = sparse.hstack(sides, "csr") if arrows else sides[0] + sides[1]
+        X.data = np.arcsinh(X.data)
 
-    yield Evidence("its edges of each type", "edge types", X @ view.trained("types", train), True)
+        def train(taught: Task) -> Floats:
+            taught = taught.subset(view.budget.sample(taught.rows))
+            return ridge(X[taught.rows], taught.known.astype(np.float32) - fold.mean, 1.0)
+
+        # What is learned here holds only for as many labels as were shown.
+        return X @ fold.trained("vote by types", train)
+
+    yield Evidence("its edges of each type", "edge types", view.block(guess), votes=True)

@@ -14,6 +14,7 @@ from ..graph import Graph
 from ..linalg.matrices import Floats, Mask, divide, unit_sum_rows, with_data
 from ..tasks import Task
 from .base import Evidence, View
+from .diffusions import with_similar_nodes
 
 _ALPHA, _STEPS = 0.85, 10
 # Neighbours count in full if their guesses may be correlated so much.
@@ -23,7 +24,7 @@ _SUSPICION = 8
 
 
 def outside_guesses(view: View) -> Iterator[Evidence]:
-    data, shown, features = view.data, view.shown, view.data.features
+    data, shown = view.data, view.task
     assert data.guesses
     guess, n_classes = data.guesses.of(shown.names), len(shown.names)
     if not (guessed := np.asarray(guess.any(axis=1))).any():
@@ -31,7 +32,7 @@ def outside_guesses(view: View) -> Iterator[Evidence]:
             f"guesses gives no node a score for any of the classes {shown.names[:20]!r}. It has "
             f"the classes {data.guesses.classes[:20]!r}. Spell them alike, and give some a score."
         )
-    graph = features.fused_graph() if features and view.budget.search else data.graph
+    graph = with_similar_nodes(view)
     n_steps = int(min(_STEPS / guessed.mean(), max(view.budget.n_steps, _STEPS)))
     own, nearby = _weights(graph, guess, guessed)
     mended = unit_sum_rows(own * guess + nearby * (graph.P.spread(guess, _ALPHA, n_steps) - guess))
@@ -43,9 +44,13 @@ def outside_guesses(view: View) -> Iterator[Evidence]:
         odds = np.log(0.5 + 0.5 * n_classes * right).sum() - _SUSPICION * (1 - nearby)
         return float(min(1, 2 / (1 + np.exp(-odds.clip(-30, 30)))))
 
-    trust = view.trained("guesses", credit)
-    yield Evidence("the guesses", "guesses", shown.logits(0.9 * guess + 0.1 / n_classes), True, 0)
-    yield Evidence("the guesses, diffused", "guesses", shown.logits(mended), True, trust)
+    trust = np.array([[fold.trained("guesses", credit)] for fold in view.folds], np.float32)
+    for name, scores, prior in [
+        ("the guesses", 0.9 * guess + 0.1 / n_classes, 0.0),
+        ("the guesses, diffused", mended, trust),
+    ]:
+        logits = view.silence() + shown.logits(scores)[:, np.newaxis]
+        yield Evidence(name, "guesses", logits, votes=True, prior=prior)
 
 
 def _weights(graph: Graph, guess: Floats, guessed: Mask) -> tuple[float, float]:

@@ -36,7 +36,7 @@ def through_joins(view: View) -> Iterator[Evidence]:
     yield Evidence("which nodes it is joined to, by way of another", "edges", guess, votes=True)
     if words is not None:
         name = "regression on the words of the nodes that it is joined to"
-        yield Evidence(name, "edges and features", on_sparse_rows(view, name, words), votes=True)
+        yield Evidence(name, "edges and features", on_sparse_rows(view, "joins", words), True)
 
 
 def _joined(data: Data) -> tuple[Csr, Csr | None]:

@@ -14,7 +14,7 @@ from ..linalg.matrices import Floats, divide
 from ..linalg.threads import one_core
 from ..methods.pagerank import pagerank
 from ..tasks import Task
-from .base import Evidence, View
+from .base import Evidence, Fold, View
 from .edges import edge_summaries
 from .regressions import typical_length
 
@@ -36,25 +36,31 @@ def discriminant(view: View) -> Iterator[Evidence]:
         typical = np.average(X[positives.rows, columns], axis=0, weights=positives.importance)
         return np.linalg.solve(covariance[columns, columns], typical).astype(np.float32)
 
-    with one_core():
-        n_taught, learned = view.trained("discriminant", lambda t: (len(t), direction(t, portable)))
-        share = min(len(view.shown) / n_taught, 1)
-        values: Any = share * (X @ direction(view.shown, slice(None))) if share else 0
+    def of_one(fold: Fold) -> Floats:
+        n_taught, learned = fold.trained("discriminant", lambda t: (len(t), direction(t, portable)))
+        share = min(len(fold.shown) / n_taught, 1)
+        values: Any = share * (X @ direction(fold.shown, slice(None))) if share else 0
         if share < 1:
             values = values + (1 - share) * (X[:, portable] @ learned)
+        return values[:, np.newaxis]
+
     basis = "edges and features" if data.features else "edges"
-    yield Evidence("a linear discriminant", basis, values[:, np.newaxis], votes=True)
+    yield Evidence("a linear discriminant", basis, view.block(of_one), votes=True)
 
 
 def closeness(view: View) -> Iterator[Evidence]:
-    graph, values = view.data.graph, view.silence()
-    if len(view.shown):
-        visits = pagerank(graph, view.shown, tol=1e-4).values
+    graph = view.data.graph
+
+    def of_one(fold: Fold) -> Floats:
+        if not len(fold.shown):
+            return np.zeros((len(graph), 1), np.float32)
+        visits = pagerank(graph, fold.shown, alpha=0.85, tol=1e-4).values
         visits = divide(visits, graph.degree[:, np.newaxis] ** _HUB_DISCOUNT)
         arrived = visits[visits > 0]
         values = np.log(np.maximum(visits, np.quantile(arrived, 0.01) if len(arrived) else 1))
-        values -= values.mean()
-    yield Evidence("PageRank, discounted by degree", "edges", values.astype(np.float32), True)
+        return (values - values.mean()).astype(np.float32)
+
+    yield Evidence("PageRank, discounted by degree", "edges", view.block(of_one), votes=True)
 
 
 def _described(data: Data) -> tuple[Floats, Floats]:

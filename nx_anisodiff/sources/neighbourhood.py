@@ -8,7 +8,7 @@ import numpy as np
 from ..data import Data
 from ..linalg.matrices import Floats, divide
 from ..linalg.threads import one_core
-from .base import Evidence, View
+from .base import Evidence, Fold, View
 
 #: How far a long diffusion reaches, and a short one for what is already smooth: α and the steps.
 LONG, SHORT = (0.9, 10), (0.7, 4)
@@ -20,8 +20,8 @@ _NARROW, _DIRECTIONS = 24, 12
 
 def labels_nearby(view: View) -> Iterator[Evidence]:
     """The mean label one step away, two steps away and further."""
-    layers, sources = view.data.layers, centred_labels(view)
-    everyone, P = next(iter(layers.items()))
+    layers, sources = view.data.layers, view.block(centred_labels)
+    everyone = next(iter(layers))
 
     def vote(name: str, basis: str, sums: Floats) -> Evidence:
         return Evidence(name, basis, view.logits(shrunken_mean(view, sums)), votes=True)
@@ -34,7 +34,8 @@ def labels_nearby(view: View) -> Iterator[Evidence]:
             if second == layer:
                 name = f"the labels of the {second.name} of its {first.name}"
                 yield vote(name, first.basis, layers[first] @ near)
-    yield vote("the labels further away", "edges", (1 - LONG[0]) * P.spread(sources, *LONG))
+    far = (1 - LONG[0]) * view.data.graph.spread(sources, *LONG)
+    yield vote("the labels further away", "edges", far)
 
 
 def structure(view: View) -> Iterator[Evidence]:
@@ -56,16 +57,16 @@ def features_nearby(view: View) -> Iterator[Evidence]:
     return iter(view.data.graph.remember(features_nearby, lambda: [*_features(view.data)]))
 
 
-def centred_labels(view: View) -> Floats:
+def centred_labels(fold: Fold) -> Floats:
     """How far each shown label lies from the mean, and a last column of 1 for its mass."""
-    known = view.shown.known.astype(np.float32) - view.mean
-    return view.shown.placed(np.column_stack([known, np.ones(len(known), np.float32)]))
+    known = fold.shown.known.astype(np.float32) - fold.mean
+    return fold.shown.placed(np.column_stack([known, np.ones(len(known), np.float32)]))
 
 
 def shrunken_mean(view: View, sums: Floats) -> Floats:
-    """Sums of centred labels over their mass, drawn towards 0 where little has arrived."""
-    usual = max(len(view.shown), 1) / len(sums)
-    return (sums[:, :-1] / (sums[:, -1:] + _SHRINKAGE * usual)).astype(np.float32, copy=False)
+    """A block of sums of centred labels over their mass, drawn to 0 where little has arrived."""
+    usual = np.array([[max(len(fold.shown), 1) / len(sums)] for fold in view.folds], sums.dtype)
+    return (sums[..., :-1] / (sums[..., -1:] + _SHRINKAGE * usual)).astype(np.float32, copy=False)
 
 
 def leading_features(data: Data) -> Floats:
@@ -103,8 +104,11 @@ def _structure(data: Data) -> Iterator[Evidence]:
     totals = np.log1p(np.expm1(own) * np.hstack([attention, graph.P @ np.expm1(own)]))
     further = np.hstack([graph.P @ near, spread, graph.P.extremes(own), attention, totals])
     yield Evidence("how well connected its surroundings are", "edges", further)
-    visits = graph.P.exact.spread(divide(1, graph.degree)[:, np.newaxis], 0.85, LONG[1])
-    yield Evidence("its PageRank", "edges", np.log(np.maximum(graph.degree[:, None] * visits, 1)))
+    degree = graph.degree[:, np.newaxis]
+    if graph.whole:
+        degree = degree * divide(graph.P.n_neighbors, np.diff(graph.weights.indptr))[:, np.newaxis]
+    visits = graph.P.exact.spread(divide(1, degree), 0.85, LONG[1])
+    yield Evidence("its PageRank", "edges", np.log(np.maximum(degree * visits, 1)))
 
 
 def _features(data: Data) -> Iterator[Evidence]:

@@ -48,6 +48,10 @@ def with_both(data: Data, task: Task, budget: Budget) -> float | None:
     return 0 if data.features and data.linked else None
 
 
+def with_rounds(data: Data, task: Task, budget: Budget) -> float | None:
+    return with_both(data, task, budget) if budget.n_rounds else None
+
+
 def with_measurements(data: Data, task: Task, budget: Budget) -> float | None:
     return 0 if data.features and data.features.measured.size else None
 

@@ -3,7 +3,8 @@
 Diffusing a simple model's predictions follows Correct and Smooth (Huang et al. 2021).
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -24,9 +25,10 @@ from ..linalg.matrices import (
     with_data,
 )
 from ..linalg.regression import logistic, ridge
-from ..linalg.threads import one_core
-from ..tasks import Classes, Task
-from .base import Evidence, View
+from ..linalg.threads import in_parallel, one_core
+from ..tasks import Task
+from .base import Evidence, Fold, View
+from .diffusions import with_similar_nodes
 from .neighbourhood import SHORT, centred_labels, leading_features, shrunken_mean
 
 # For rows of length 1: one imagined row of zeros in every direction, and less for a softmax.
@@ -39,38 +41,39 @@ _N_REFITS, _MAX_GUESSES, _GUESS_WEIGHT = 2, 200, 20.0
 
 def own_features(view: View) -> Iterator[Evidence]:
     assert view.data.features
-    own, name = view.data.features.own, "regression on the features"
-    guess = _regressed(view, name, own.rows, own.known, even=True)
-    yield Evidence(name, "features", guess, votes=True)
+    own = view.data.features.own
+    guess = _regressed(view, "own", own.rows, own.known, even=True)
+    yield Evidence("regression on the features", "features", guess, votes=True)
 
 
 def telling_columns(view: View) -> Iterator[Evidence]:
     """Each column is scaled by how much of it the targets explain, so that noise drops out."""
-    features, name = view.data.features, "regression on the most telling columns"
+    features = view.data.features
     assert features
     plain = features.encoder.embedder.measurements.untamed(features.measured)
     X = np.hstack([features.measured, plain])
 
-    def relevance(taught: Task) -> Floats:
+    def relevance(fold: Fold, taught: Task) -> Floats:
+        taught = taught.subset(view.budget.sample(taught.rows))
         x, y = X[taught.rows].astype(float), taught.known - taught.known.mean(axis=0)
         x -= x.mean(axis=0)
         explained = np.einsum("ij,ij->j", x, y @ ridge(y, x, 1e-6))
         variance = np.einsum("ij,ij->j", x, x)
         by_chance = np.linalg.matrix_rank(y) / max(len(y) - 1, 1)
         telling = (divide(explained, variance) - by_chance).clip(min=0) ** 2
-        return (3 * divide(divide(telling, np.linalg.norm(telling)), X.std(axis=0))).astype("f")
+        spread = view.data.graph.remember(telling_columns, lambda: X.std(axis=0))
+        return (3 * divide(divide(telling, np.linalg.norm(telling)), spread)).astype("f")
 
-    with one_core():
-        X *= view.trained(f"{name}: scales", relevance)
-    guess = _regressed(view, name, X, features.table.present, even=True)
-    yield Evidence(name, "features", guess, votes=True)
+    scales = view.trained("telling scales", relevance)
+    guess = _regressed(view, "telling", X, features.table.present, even=True, scales=scales)
+    yield Evidence("regression on the most telling columns", "features", guess, votes=True)
 
 
 def every_word(view: View) -> Iterator[Evidence]:
     """The embedding keeps the common words. With many labels, the rare ones tell too."""
     data, name = view.data, "regression on every word"
     assert data.features
-    guess = on_sparse_rows(view, name, data.features.words)
+    guess = on_sparse_rows(view, "words", data.features.words)
     yield Evidence(name, "features", guess, votes=True)
     yield Evidence(f"{name}, for its neighbours", "edges and features", data.graph.P @ guess, True)
 
@@ -79,128 +82,146 @@ def links(view: View) -> Iterator[Evidence]:
     """A kernel between nodes that have the same neighbours. It holds on this graph alone."""
     data = view.data
     X = data.graph.remember(_adjacency_rows, lambda: _adjacency_rows(data))
-    view.notes["guess"] = guess = interpolated(view, X)
-    yield Evidence("which nodes it is linked to", "edges", guess, votes=True)
+    yield Evidence("which nodes it is linked to", "edges", interpolated(view, X), votes=True)
 
 
 def place(view: View) -> Iterator[Evidence]:
-    view.notes["guess"] = guess = interpolated(view, view.data.spectral)
+    guess = interpolated(view, view.data.spectral)
     yield Evidence("its place in the graph", "edges", guess, votes=True)
 
 
 def nearby_features(view: View) -> Iterator[Evidence]:
-    data, name = view.data, "regression on the features nearby"
-    X = data.graph.remember(_hops, lambda: _hops(data))
-    view.notes["guess"] = guess = _regressed(view, name, X, np.ones(len(X), bool))
-    yield Evidence(name, "edges and features", guess, votes=True)
+    X = view.data.graph.remember(_hops, lambda: _hops(view.data))
+    guess = _regressed(view, "nearby", X, np.ones(len(X), bool))
+    yield Evidence("regression on the features nearby", "edges and features", guess, votes=True)
 
 
-def guesses_nearby(view: View) -> Iterator[Evidence]:
-    """The last model's guesses stand in for the neighbours that have no label."""
-    rows, P, guess = view.shown.rows, view.data.graph.P, view.notes["guess"].copy()
+def guesses_nearby(view: View, guess: Floats) -> Iterator[Evidence]:
+    """A regression's guesses stand in for the neighbours that have no label."""
+    graph, guess, misses = view.data.graph, guess.copy(), view.block(centred_labels)
     basis = "edges and features" if view.data.features else "edges"
-    misses = centred_labels(view)
-    misses[rows, :-1] -= guess[rows]
-    guess[rows] += misses[rows, :-1]
-    around = {
-        f"the guesses for its {layer.name}": Q @ guess for layer, Q in view.data.layers.items()
-    }
-    around["the guesses further away"] = (1 - SHORT[0]) * (P @ P.spread(guess, *SHORT))
-    around["how a model errs nearby"] = shrunken_mean(view, P.spread(misses, *SHORT))
-    for name, values in around.items():
-        yield Evidence(name, basis, values, votes=True)
+    for j, fold in enumerate(view.folds):
+        rows = fold.shown.rows
+        misses[rows, j, :-1] -= guess[rows, j]
+        guess[rows, j] += misses[rows, j, :-1]
+    for layer, Q in view.data.layers.items():
+        yield Evidence(f"the guesses for its {layer.name}", basis, Q @ guess, votes=True)
+    far = (1 - SHORT[0]) * (graph.P @ graph.spread(guess, *SHORT))
+    yield Evidence("the guesses further away", basis, far, votes=True)
+    errors = shrunken_mean(view, graph.spread(misses, *SHORT))
+    yield Evidence("how a model errs nearby", basis, errors, votes=True)
 
 
 def smoothed_and_diffused(view: View) -> Iterator[Evidence]:
-    features, name = view.data.features, "regression on smoothed features, diffused"
-    assert features
-    graph = features.fused_graph() if view.budget.search else view.data.graph
-    yield Evidence(
-        name, "edges and features", _self_trained(view, name, features.smoothed, graph), True
-    )
+    assert view.data.features
+    logits = _self_trained(view, "smoothed", view.data.features.smoothed, with_similar_nodes(view))
+    yield Evidence("regression on smoothed features, diffused", "edges and features", logits, True)
 
 
 def similar_features(view: View) -> Iterator[Evidence]:
-    features, name = view.data.features, "regression, diffused between similar features"
+    features, n = view.data.features, len(view.data)
     assert features
-    yield Evidence(
-        name, "features", _self_trained(view, name, features.own, features.own_graph), True
-    )
+    graph = features.own_graph if view.budget.search else view.data.graph.reweighted(Csr((n, n)))
+    logits = _self_trained(view, "similar", features.own, graph)
+    yield Evidence("regression, diffused between similar features", "features", logits, True)
 
 
-def _regressed(view: View, name: str, X: Floats, usable: Mask, even: bool = False) -> Floats:
-    """How far ridge regression puts each node from the mean. With `even`, classes count alike."""
+def _regressed(
+    view: View,
+    key: str,
+    X: Floats,
+    usable: Mask,
+    even: bool = False,
+    scales: list[Floats] | None = None,
+) -> Floats:
+    """How far ridge regression puts each node from the mean.
 
-    def train(taught: Task) -> Floats:
+    With `even`, classes count alike. Each fold may have its own `scales` for the columns.
+    """
+    scales = scales or [np.ones(X.shape[1], np.float32)] * len(view.folds)
+
+    def train(fold: Fold, taught: Task) -> Floats:
         taught = taught.subset(usable[taught.rows] & view.budget.sample(taught.rows))
         if not len(taught):
             return np.zeros((X.shape[1] + 1, len(taught.names)), np.float32)
         weights = _even_weights(taught.strata) if even else np.ones(len(taught))
-        x, y, root = (
-            X[taught.rows],
-            taught.known.astype(np.float32),
-            np.sqrt(weights, dtype="f")[:, None],
-        )
-        centre, mean = (np.average(a, axis=0, weights=weights).astype("f") for a in (x, y))
+        x, y = X[taught.rows] * scales[view.folds.index(fold)], taught.known.astype(np.float32)
+        shares, root = (weights / weights.sum()).astype("f"), np.sqrt(weights, dtype="f")[:, None]
+        centre, mean = shares @ x, shares @ y
         slopes = ridge(root * (x - centre), root * (y - mean), _RIDGE_PENALTY)
         return np.vstack([slopes, -centre @ slopes])
 
-    with one_core():
-        model = view.trained(name, train)
-        return (X @ model[:-1] + model[-1]) * usable[:, np.newaxis]
+    models = view.trained(key, train)
+    slopes = [own[:, np.newaxis] * model[:-1] for own, model in zip(scales, models, strict=True)]
+    guess = _applied(X, slopes) + np.array([model[-1] for model in models])
+    guess[~usable] = 0
+    return guess
 
 
-def on_sparse_rows(view: View, name: str, X: Csr) -> Floats:
-    def train(taught: Task) -> Floats:
+def on_sparse_rows(view: View, key: str, X: Csr) -> Floats:
+    def train(fold: Fold, taught: Task) -> Floats:
         taught = taught.subset(view.budget.sample(taught.rows))
-        return ridge(X[taught.rows], taught.known.astype(np.float32) - view.mean, _RIDGE_PENALTY)
+        return ridge(X[taught.rows], taught.known.astype(np.float32) - fold.mean, _RIDGE_PENALTY)
 
-    with one_core():
-        return X @ view.trained(name, train)
+    return _applied(X, view.trained(key, train))
 
 
 def interpolated(view: View, X: Any) -> Floats:
-    rows = view.shown.rows[view.budget.sample(view.shown.rows)]
-    if not len(rows):
-        return view.silence()
+    def slopes(fold: Fold) -> Floats:
+        shown = fold.shown.subset(view.budget.sample(fold.shown.rows))
+        if not len(shown):
+            return np.zeros((X.shape[1], len(shown.names)), np.float32)
+        return ridge(X[shown.rows], shown.known.astype(np.float32) - fold.mean, _RIDGE_PENALTY)
+
+    return _applied(X, in_parallel(slopes, view.folds))
+
+
+def _applied(X: Any, slopes: Sequence[Floats]) -> Floats:
+    """The block that each fold's linear model makes of these rows."""
     with one_core():
-        return X @ ridge(X[rows], centred_labels(view)[rows, :-1], _RIDGE_PENALTY)
+        return (X @ np.hstack(slopes)).reshape(X.shape[0], len(slopes), -1)
 
 
-def _self_trained(view: View, name: str, embedding: Embedding, graph: Graph) -> Floats:
+def _self_trained(view: View, key: str, embedding: Embedding, graph: Graph) -> Floats:
     """Fit and diffuse; then add the surer guesses to the labels and do so again."""
-    shown = view.shown
+    folds, n_classes, scarcity = view.folds, len(view.task.names), view.budget.scarcity
 
     def diffuse(start: Floats) -> Floats:
-        start[shown.rows] = shown.known
-        return unit_sum_rows(graph.P.spread(start, _ALPHA, _STEPS))
+        for j, fold in enumerate(folds):
+            start[fold.shown.rows, j] = fold.shown.known
+        return unit_sum_rows(graph.spread(start, _ALPHA, _STEPS))
 
-    def guess(model: Floats) -> Floats:
-        return softmax(embedding.rows @ model[:-1] + model[-1]) * embedding.known[:, np.newaxis]
+    def guess(models: Sequence[Floats]) -> Floats:
+        logits = _applied(embedding.rows, [model[:-1] for model in models])
+        scores = softmax(logits + np.array([model[-1] for model in models]))
+        scores[~embedding.known] = 0
+        return scores
 
-    def train(taught: Classes) -> Floats:
+    def fit(j: int, last: list[Floats] | None = None, diffused: Floats | None = None) -> Floats:
+        taught = folds[j].taught
+        assert taught is not None
         taught = taught.subset(embedding.known[taught.rows] & view.budget.sample(taught.rows))
         rows, codes, weights = taught.rows, taught.given, _even_weights(taught.given)
-        models = [_softmax_model(embedding.rows[rows], codes, weights, len(taught.names))]
-        start = guess(models[0])
-        # Going halfway to even totals keeps a class with a lucky lead from taking over.
-        start = unit_sum_rows(divide(start, np.einsum("ij->j", start) ** 0.5))
-        for _ in range(_N_REFITS if view.budget.scarcity else 0):
-            more, guessed = _surest(diffuse(start), embedding.known & ~taught.labelled)
-            worth = np.append(
-                weights, _GUESS_WEIGHT * view.budget.scarcity / np.bincount(guessed)[guessed]
-            )
-            X = embedding.rows[np.append(rows, more)]
-            models.append(
-                _softmax_model(X, np.append(codes, guessed), worth, len(taught.names), models[-1])
-            )
-            start = guess(models[-1])
-        return np.array(models[-_N_REFITS:])
+        if diffused is not None:
+            more, guessed = _surest(diffused[:, j], embedding.known & ~taught.labelled)
+            worth = _GUESS_WEIGHT * scarcity / np.bincount(guessed)[guessed]
+            rows, codes = np.append(rows, more), np.append(codes, guessed)
+            weights = np.append(weights, worth)
+        start = last[j] if last else None
+        return _softmax_model(embedding.rows[rows], codes, weights, n_classes, start)
 
-    with one_core():
-        models = view.trained(name, train)
-        start = np.mean([guess(model) for model in models], axis=0)
-    return shown.logits(diffuse(start)).astype(np.float32, copy=False)
+    if key not in folds[0].memory:
+        fits = [in_parallel(fit, range(len(folds)))]
+        for _ in range(_N_REFITS if scarcity else 0):
+            start = guess(fits[-1])
+            if len(fits) == 1:  # going halfway to even totals keeps a lucky class from taking over
+                start = unit_sum_rows(divide(start, np.einsum("ijk->jk", start) ** 0.5))
+            again = partial(fit, last=fits[-1], diffused=diffuse(start))
+            fits.append(in_parallel(again, range(len(folds))))
+        for j, fold in enumerate(folds):
+            fold.memory[key] = np.array([models[j] for models in fits[-_N_REFITS:]])
+    guesses = [guess(models) for models in zip(*(fold.memory[key] for fold in folds), strict=True)]
+    return view.task.logits(diffuse(np.mean(guesses, axis=0))).astype(np.float32, copy=False)
 
 
 def _softmax_model(
@@ -262,7 +283,8 @@ def _adjacency_rows(data: Data) -> Csr:
         links = sparse.hstack(parts, format="csr")
         return _as_words(links, rarity(links))
     graph = data.graph
-    return by_rows(graph.weights, _as_words, _rarity(graph.P.n_neighbors, len(graph)))
+    n_nodes = graph.whole.n_nodes if graph.whole else len(graph)
+    return by_rows(graph.weights, _as_words, _rarity(graph.P.n_neighbors, n_nodes))
 
 
 def _as_words(links: Csr, weights: Floats) -> Csr:

@@ -117,8 +117,8 @@ class Classes(Task):
         return self.estimates(f).argmax(axis=1, keepdims=True)
 
     def logits(self, scores: Floats) -> Floats:
-        logits = np.log(np.maximum(scores, 0) + _FLOOR / scores.shape[1])
-        logits -= np.einsum("ij->i", logits)[:, np.newaxis] / logits.shape[1]
+        logits = np.log(np.maximum(scores, 0) + _FLOOR / scores.shape[-1])
+        logits -= np.einsum("...j->...", logits)[..., np.newaxis] / logits.shape[-1]
         return logits
 
     def scores(self, logits: Floats) -> Floats:

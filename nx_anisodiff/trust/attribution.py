@@ -1,159 +1,173 @@
-"""What each of the user's own columns was worth, to the whole result and to one node.
+"""What each thing that the user gave was worth, to the whole result and to one node.
 
-The default method mixes the columns in many ways. So a stand-in is fitted to a plain table, in
-which every column belongs to one thing that the user gave. A thing's worth is how much worse the
-stand-in does when its columns are shuffled among the nodes (Breiman 2001).
+The thing is shuffled among the nodes, and the model that answered is asked again (Breiman 2001).
+If its scores are chances, their squared change is what that adds to the expected squared error. So
+no label need be held out, and the open nodes themselves can be asked.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from copy import copy
+from dataclasses import replace
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
-from ..budget import Budget
-from ..data import Data
-from ..data.embedding import dense, taken
-from ..linalg.matrices import Floats, Ints, every_so_often, node_keys, unit_rows
-from ..linalg.subspace import leading_directions
-from ..linalg.threads import one_core
-from ..model.evidence import for_learners
-from ..model.forest import fit_forest
-from ..model.learners import Sample
-from ..sources import View
-from ..sources.edges import edge_summaries
-from ..sources.neighbourhood import labels_nearby, structure
-from ..tasks import Classes, Numbers, Task
-from .run import Run
+from ..data import Data, Features, Guesses
+from ..linalg.matrices import Floats, Ints, divide, every_so_often, inverse, with_data
+from ..linalg.threads import in_parallel
+from ..method import Method
+from ..model import Fit
+from ..surroundings import patch_size, rows_around
+from ..tasks import Positives, Task
 
-_ROWS, _TREES, _DIRECTIONS, _MOST_SHUFFLED = 3000, 36, 24, 40
-Blocks = dict[str, list[Floats]]
+# Of a graph with more nodes and edges than this, only the part around so many nodes is run.
+_WHOLE_UP_TO, _CENTRES = 100_000, 300
+# Many columns are shuffled in so many groups, and the telling groups are halved so many times.
+_GROUPS, _HALVINGS, _TELLING = 8, 12, 0.02
+# A node is given the values of the nodes at these places, from the least like it to the most.
+_DONORS = 1 / 6, 1 / 2, 5 / 6
 
 
-def worth_of_columns(run: Run) -> dict[str, float]:
-    """By name, the best first: the share of a constant guess's squared error that it saves."""
-    found: list[dict[str, Floats]] = []
-    task, places = run.task, []
-    for labels, hidden in run.split.trials():
-        own = every_so_often(np.flatnonzero(hidden), _ROWS // 4)
-        rows = task.rows[own]
-        if not task.teaches:  # positives are told from the nodes at large
-            rows = np.append(
-                rows, np.argsort(node_keys(np.arange(task.n_nodes), len(found)))[: 4 * len(own)]
+class Thing(NamedTuple):
+    name: str
+    kind: Literal["columns", "edges", "type", "edge column", "guesses"]
+    #: Its encoded columns, or its name in the data.
+    key: Any = None
+
+
+def things_read(method: Method, data: Data) -> list[Thing]:
+    """A named method reads only the edges and the nodes' features, and PageRank only the edges."""
+    things, learns = [], method.entry.learns
+    if data.features and (learns or method.job != Positives.job):
+        encoder = data.features.encoder
+        columns = encoder.embedder.measurements.columns
+        words = encoder.embedder.counts.columns if encoder.embedder.counts else columns[:0]
+        names = encoder.names(columns)
+        names += encoder.names(words) if encoder.columns else ["(features)"] * len(words)
+        owned: dict[str, list[int]] = {}
+        for name, column in zip(names, np.append(columns, words).tolist(), strict=True):
+            owned.setdefault(name, []).append(column)
+        things += [Thing(name, "columns", own) for name, own in owned.items()]
+    if learns:
+        taken = {thing.name for thing in things}
+        for name in (column.column.name for column in data.schema.edge_columns):
+            things.append(
+                Thing(f"{name} (of edges)" if name in taken else name, "edge column", name)
             )
-        found.append(
-            {
-                n: np.hstack([b[rows] for b in bs])
-                for n, bs in _blocks(run.data, labels.shown).items()
-            }
-        )
-        places.append((own, rows))
-    if not found:
+        for name in dict.fromkeys(layer.type for layer in data.schema.layers if layer.type):
+            things.append(Thing(f"(edges of type {name})", "type", name))
+        if data.guesses:
+            things.append(Thing("(guesses)", "guesses"))
+    return [*things, Thing("(edges)", "edges")] if data.linked or not things else things
+
+
+def worth_of_columns(method: Method, fit: Fit) -> dict[str, float]:
+    """By name: the share of a constant guess's squared error that is lost without it."""
+    asked = np.flatnonzero(fit.open_nodes if fit.open_nodes.any() else fit.prediction.reached)
+    rows: Ints = np.arange(len(fit.data))
+    shown = fit.task
+    if len(rows) + fit.data.graph.entries_held // 2 > _WHOLE_UP_TO:
+        asked = np.random.default_rng(0).permutation(asked)[:_CENTRES]
+        centres = np.append(asked, np.setdiff1d(every_so_often(shown.rows, _CENTRES // 6), asked))
+        rows, asked = rows_around(fit.data.graph, centres, 10 * _CENTRES), np.arange(len(asked))
+    data, shown = fit.data.part(rows), shown.part(rows)
+    if shown.labelled[asked].all():  # a known node keeps its answer, whatever is shuffled
+        shown = shown.subset(np.arange(len(shown)) % 2 == 0)
+        asked = asked[~shown.labelled[asked]]
+    if not len(asked):
         return {}
-    used, rows = (np.concatenate(part) for part in zip(*places, strict=True))
-    truth = (
-        task.subset(used)
-        if task.teaches
-        else Classes(task.n_nodes, rows, task.labelled[rows] * 1, [0, 1])
-    )
-    keys = run.split.keys[used] if task.teaches else node_keys(rows, 0)
-    X, owner, names = _table({name: np.vstack([part[name] for part in found]) for name in found[0]})
+    usual, order = _scores(fit, data, shown)[asked], np.random.default_rng(0).permutation(len(rows))
+    # The scores of a named method or of a ranking are no chances, and have a scale of their own.
+    chances = method.entry.learns and fit.task.teaches and len(fit.task) > 1
+    error = (fit.task.known if chances else usual).var(axis=0).sum()
 
-    worth, known, rng = np.zeros(len(names)), truth.known, np.random.default_rng(0)
-    for hidden in (3 * keys).astype(int) == np.arange(3)[:, np.newaxis]:
-        if hidden.any() and not hidden.all():
-            predict, ranked = _stand_in(X[~hidden], truth.subset(~hidden), owner)
-            rows_x = X[hidden]
-            error = ((predict(rows_x) - known[hidden]) ** 2).sum()
-            for thing in ranked:
-                shuffled = np.where(owner == thing, rng.permutation(rows_x), rows_x)
-                worth[thing] += ((predict(shuffled) - known[hidden]) ** 2).sum() - error
-    worth /= ((known - known.mean(axis=0)) ** 2).sum() or 1
-    return {names[j]: float(worth[j]) for j in np.argsort(-worth, kind="stable")}
+    def lost(things: list[Thing]) -> Floats:
+        moves = _scores(fit, _shuffled(data, things, order), shown)[asked] - usual
+        return divide((moves**2).sum(axis=1).mean(), error)
+
+    found = _by_halving(things_read(method, fit.data), lost)
+    return {name: float(worth) for name, worth in found.items()}
 
 
-class Effects:
-    """What each thing adds to the scores of one node, by a stand-in that copies the result."""
+def moves_at(method: Method, fit: Fit, row: int) -> dict[str, Floats]:
+    """By name: a node's scores, less what they would be with other nodes' values of that thing."""
+    n, scores = len(fit.data), fit.prediction.scores
+    rows = rows_around(fit.data.graph, np.array([row]), patch_size(len(fit.task) / n))
+    # Its own part of the graph may hold no label, and no node with another answer.
+    others = np.append(every_so_often(fit.task.rows, 20), every_so_often(np.arange(n), 100))
+    rows = np.append(rows, others := np.unique(others[~np.isin(others, rows)]))
+    data, shown = fit.data.part(rows), fit.task.part(rows)
+    likeness = -((scores[rows] - scores[row]) ** 2).sum(axis=1)
+    pool = np.flatnonzero(np.isin(rows, every_so_often(np.arange(n), 100)))
+    pool, orders = pool[np.argsort(likeness[pool], kind="stable")], []
+    for seed, place in enumerate(_DONORS):
+        order = np.random.default_rng(seed).permutation(len(rows))
+        donor = np.flatnonzero(order == pool[int(place * len(pool))])[0]
+        order[[0, donor]] = order[[donor, 0]]
+        orders.append(order)
+    usual = _scores(fit, data, shown)[0]
 
-    def __init__(self, run: Run) -> None:
-        shown, scores = run.split.labels.shown, run.prediction.scores
-        blocks = {name: np.hstack(parts) for name, parts in _blocks(run.data, shown).items()}
-        self.X, self.owner, self.names = _table(blocks)
-        reached = run.prediction.reached
-        self.rows = every_so_often(
-            np.flatnonzero(run.open_nodes if run.open_nodes.any() else reached), _ROWS
-        )
-        nothing = np.zeros(0)
-        copied = Numbers(
-            len(scores), self.rows, scores[self.rows], shown.names, nothing, nothing, nothing
-        )
-        self.predict, self.ranked = _stand_in(self.X[self.rows], copied, self.owner)
+    def move(things: list[Thing]) -> Floats:
+        instead = [_scores(fit, _shuffled(data, things, order), shown)[0] for order in orders]
+        return usual - np.mean(instead, axis=0)
 
-    def at(self, row: int) -> Iterator[tuple[str, Floats]]:
-        """Its scores, less what they would be if it had another node's values of that thing."""
-        own, others = self.X[[row]], self.X[every_so_often(self.rows, 100)]
-        for thing in self.ranked:
-            swapped = np.where(self.owner == thing, others, own)
-            yield self.names[thing], self.predict(own)[0] - self.predict(swapped).mean(axis=0)
-
-
-def _blocks(data: Data, shown: Task) -> Blocks:
-    """By the user's name for it, the columns that each thing gives rise to."""
-    blocks = {
-        name: list(parts) for name, parts in data.graph.remember(_own, lambda: _own(data)).items()
-    }
-    if data.guesses:
-        guess = data.guesses.of(shown.names)
-        blocks["(guesses)"] = [guess, data.graph.P @ guess]
-    if data.linked:
-        if not shown.teaches:  # all are alike, so only how many are near can vary
-            blocks["(edges)"] = [
-                data.graph.P.spread(data.graph.P @ shown.labelled[:, None], 0.7, 4)
-            ]
-        view = View(data, shown, shown, Budget.of(data, 1, 1, 1), {})
-        for piece in [*(labels_nearby(view) if shown.teaches else ()), *structure(view)]:
-            kinds = [
-                layer.type
-                for layer in data.layers
-                if layer.type and f"{layer.type!r}" in piece.name
-            ]
-            name = f"(edges of type {kinds[0]})" if kinds else "(edges)"
-            blocks.setdefault(name, []).append(for_learners(piece, shown))
-    return blocks or {"(edges)": [np.zeros((len(data), 1))]}
+    return _by_halving(things_read(method, fit.data), move)
 
 
-def _own(data: Data) -> Blocks:
-    """Each column's values at a node and at its neighbours. Many counts are cut to a few."""
-    blocks: Blocks = {}
-    if features := data.features:
-        for name, column in zip(features.measured_names, features.measured.T, strict=True):
-            blocks.setdefault(name, []).append(column[:, np.newaxis])
-        counts, named = features.encoder.embedder.counts, features.encoder.columns is not None
-        columns = counts.columns if counts else np.zeros(0, int)
-        owners = np.array(
-            features.encoder.names(columns) if named else ["(features)"] * len(columns)
-        )
-        for name in dict.fromkeys(owners.tolist()):
-            part = taken(features.matrix, columns[owners == name]).astype(np.float32)
-            if part.shape[1] > _DIRECTIONS:
-                with one_core():
-                    part = unit_rows(part @ leading_directions(part, _DIRECTIONS, 0))
-            blocks.setdefault(name, []).append(features.table.placed(dense(part)))
-        for parts in blocks.values() if data.linked else ():
-            parts.append(data.graph.P @ np.hstack(parts))
-    for name, values in edge_summaries(data).items() if data.schema.edge_columns else ():
-        blocks[f"{name} (of edges)" if name in blocks else name] = [values]
-    return blocks
+def _scores(fit: Fit, data: Data, shown: Task) -> Floats:
+    prediction = fit.fitted.predict(data, shown)
+    return np.where(prediction.reached[:, np.newaxis], prediction.scores, fit.task.mean)
 
 
-def _table(blocks: dict[str, Floats]) -> tuple[Floats, Ints, list[str]]:
-    owner = np.repeat(np.arange(len(blocks)), [block.shape[1] for block in blocks.values()])
-    return np.hstack([*blocks.values()], dtype=np.float32), owner, list(blocks)
+def _by_halving(things: list[Thing], effect: Callable[[list[Thing]], Floats]) -> dict[str, Floats]:
+    """The `effect` of each thing. Columns whose group was never split share its effect equally."""
+    columns = [thing for thing in things if thing.kind == "columns"]
+    groups = [columns[start::_GROUPS] for start in range(min(len(columns), _GROUPS))]
+    groups += [[thing] for thing in things[len(columns) :]]
+    effects = in_parallel(effect, groups)
+    for _ in range(_HALVINGS):
+        sizes = np.array([abs(found).sum() for found in effects])
+        best = int(np.argmax(np.where([len(group) > 1 for group in groups], sizes, -1)))
+        if len(groups[best]) == 1 or sizes[best] <= _TELLING * sizes.sum():
+            break
+        halves = [groups[best][::2], groups[best][1::2]]
+        groups[best : best + 1], effects[best : best + 1] = halves, in_parallel(effect, halves)
+    pairs = zip(groups, effects, strict=True)
+    return {thing.name: found / len(group) for group, found in pairs for thing in group}
 
 
-def _stand_in(X: Floats, task: Task, owner: Ints) -> tuple[Callable[[Floats], Floats], list[int]]:
-    """A forest's estimates of the task's rows, and the things that it used most."""
-    ones, keys = np.ones(len(X)), node_keys(np.arange(len(X)), 0)
-    forest, _, importance = fit_forest(
-        Sample(X, task, ones, np.zeros(len(X), int), keys, owner >= 0, _TREES, 0)
-    )
-    ranked = np.argsort(-np.bincount(owner, importance), kind="stable")
-    return forest.estimates, ranked[:_MOST_SHUFFLED].tolist()
+def _shuffled(data: Data, things: list[Thing], order: Ints) -> Data:
+    """The data in which node i has what node ``order[i]`` had of these things."""
+    graph, features, links, guesses = copy(data.graph), data.columns, data.links, data.guesses
+    graph._memo, edge_values = {}, dict(data.edge_values)
+    for thing in things:
+        if thing.kind == "edges":
+            graph = replace(data.graph.part(order), engine=graph.engine)
+        elif thing.kind == "type" and links:
+            own, place = links.types_among([thing.key]) == 0, inverse(order)
+            tails, heads = (np.where(own, place[ends], ends) for ends in (links.tails, links.heads))
+            links = replace(links, tails=tails, heads=heads)
+        elif thing.kind == "edge column":
+            values = edge_values[thing.key]
+            edges = np.random.default_rng(order[:4]).permutation(len(values.codes))
+            edge_values[thing.key] = values.at(edges)
+        elif thing.kind == "guesses" and guesses:
+            guesses = Guesses(guesses.classes, guesses.scores[order])
+    if features:
+        columns = [j for thing in things if thing.kind == "columns" for j in thing.key]
+        matrix = _with_shuffled_columns(features, columns, order)
+        features = Features.encoded(graph, features.table, features.encoder, matrix)
+    shuffled = Data(graph, features, links, guesses, data.given)
+    shuffled.edge_values = edge_values
+    return shuffled
+
+
+def _with_shuffled_columns(features: Features, columns: list[int], order: Ints) -> Any:
+    matrix, present, places = features.matrix, features.table.present, features.table.places
+    donors = np.where(present[order], places[order], places)[present]
+    if not sparse.issparse(matrix):
+        return np.where(np.isin(np.arange(matrix.shape[1]), columns), matrix[donors], matrix)
+    moved = np.isin(matrix.indices, columns)
+    mixed = with_data(matrix, matrix.data * ~moved) + with_data(matrix, matrix.data * moved)[donors]
+    return mixed.sorted_indices()

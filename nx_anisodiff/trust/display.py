@@ -2,7 +2,6 @@
 
 import sys
 import textwrap
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from html import escape
 from typing import Any, NamedTuple
@@ -33,7 +32,7 @@ class Table(NamedTuple):
         body = "".join(f"<tr><td>{'</td><td>'.join(row)}</td></tr>" for row in rows)
         head = f"<tr><th>{'</th><th>'.join(header)}</th></tr>"
         table = f"<table><thead>{head}</thead><tbody>{body}</tbody></table>"
-        words = f"<p>{escape(self.explanation)}</p>" * bool(self.explanation)
+        words = f"<p>{escape(self.explanation)}</p>" if self.explanation else ""
         return f"<h3>{escape(self.title)}</h3>{words}{table if rows else '<p>There are none.</p>'}"
 
     def as_pandas(self) -> Any:
@@ -43,25 +42,23 @@ class Table(NamedTuple):
         return pd.DataFrame([list(row[1:]) for row in self.rows], index, list(self.header[1:]))
 
 
-class Display(ABC):
-    notes: list[str]
+class Sheet(NamedTuple):
+    """All that a result, a report or an explanation shows."""
 
-    @abstractmethod
-    def _facts(self) -> dict[str, str]: ...
+    facts: dict[str, str]
+    notes: Sequence[str]
+    tables: Sequence[Table]
 
-    @abstractmethod
-    def _tables(self) -> list[Table]: ...
-
-    def __repr__(self) -> str:
-        facts = "\n".join(f"{name}: {fact}" for name, fact in self._facts().items())
+    def as_text(self) -> str:
+        facts = "\n".join(f"{name}: {fact}" for name, fact in self.facts.items())
         notes = (textwrap.fill(note, 96) for note in self.notes)
-        text = "\n\n".join([facts, *notes, *(t.as_text() for t in self._tables() if t.rows)])
-        return printable(text)
+        tables = (table.as_text() for table in self.tables if table.rows)
+        return printable("\n\n".join([facts, *notes, *tables]))
 
-    def _repr_html_(self) -> str:
+    def as_html(self) -> str:
         notes = "".join(f'<p class="note">{escape(note)}</p>' for note in self.notes)
-        tables = "".join(table.as_html() for table in self._tables() if table.rows)
-        return f"<div>{facts_as_html(self._facts())}{notes}{tables}</div>"
+        tables = "".join(table.as_html() for table in self.tables if table.rows)
+        return f"<div>{facts_as_html(self.facts)}{notes}{tables}</div>"
 
 
 def printable(text: str) -> str:

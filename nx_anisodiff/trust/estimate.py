@@ -7,9 +7,9 @@ import numpy as np
 
 from ..linalg.matrices import Floats, Ints, Mask
 from ..linalg.regression import chance_of
+from ..model import HeldOut
 from ..tasks import LABELS_TO_TELL
-from .run import Run
-from .standing import Standing
+from .shift import Shift
 
 _Z_95, _Z_99_ONE_SIDED = 1.96, 2.33
 # A fold is not shown all the labels, which costs up to this share of its errors.
@@ -25,47 +25,51 @@ _LEAST_WORTH = 10
 Verdict = Literal["learned", "ranks", "unclear", "nothing", "too few"]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Estimate:
-    accuracy: float
-    interval: tuple[float, float]
     baseline: float
     largest_class: int
     verdict: Verdict
+    accuracy: float = np.nan
+    interval: tuple[float, float] = (0, 1)
     #: The share of the predictions that are of a class with no label to hold out.
-    untested: float
-    quotable: bool
+    untested: float = 1
+    quotable: bool = False
 
 
-def estimate(run: Run, standing: Standing) -> Estimate:
-    tested, weights = standing.tested, standing.plain_weights
-    truth, shares, n = tested.task.given, tested.population, weights.sum()
-    largest = int(shares.argmax())
+def estimate(held: HeldOut, shift: Shift, scores: Floats) -> Estimate:
+    """For the open nodes that have these `scores`."""
+    truth, shares, weights = held.task.given, held.population, shift.plain_weights
+    largest, n = int(shares.argmax()), weights.sum()
     if not n:
-        return Estimate(np.nan, (0, 1), float(shares.max()), largest, "too few", 1, False)
+        return Estimate(baseline=float(shares.max()), largest_class=largest, verdict="too few")
 
-    right, predicted = tested.scores.argmax(axis=1) == truth, run.prediction.scores.argmax(axis=1)
+    right = held.scores.argmax(axis=1) == truth
     plain = np.average(right, weights=weights)
-    moved = float(np.clip(plain + _change_in_certainty(run, standing, right), 0, 1))
-    accuracy = moved if standing.shift else plain
+    moved = float(np.clip(plain + _change_in_certainty(held, weights, right, scores), 0, 1))
+    accuracy = moved if shift.found else plain
     never_held_out = np.bincount(truth, minlength=len(shares)) == 0
-    untested, n_open = float(shares[never_held_out].sum()), run.open_nodes.sum()
-    if n_open:
-        untested = max(untested, float(never_held_out[predicted[run.open_nodes]].mean()))
+    untested = float(shares[never_held_out].sum())
+    if len(scores):
+        untested = max(untested, float(never_held_out[scores.argmax(axis=1)].mean()))
 
     # People label what is easy, so only the labels that are like the open nodes bound it below.
-    alike = min(standing.weights.sum() * (1 - standing.unlike) + _LEAST_WORTH, n)
+    alike = min(shift.weights.sum() * (1 - shift.unlike) + _LEAST_WORTH, n)
     # The predicted nodes are a sample too, and the answer may be anything on the untested ones.
-    as_they_are, if_alike = (1 / (1 / size + 1 / (n_open or np.inf)) for size in (n, alike))
+    as_they_are, if_alike = (1 / (1 / size + 1 / (len(scores) or np.inf)) for size in (n, alike))
     low = wilson(min(accuracy, moved), if_alike, _Z_95)[0]
     high = wilson(max(plain, moved), as_they_are, _Z_95)[1]
     high += _GAIN_FROM_ALL_LABELS * (1 - high)
-    interval = max(float(low * (1 - untested)), 0), min(float(high + untested * (1 - high)), 1)
-
-    baseline = float(np.average(truth == largest, weights=weights))
-    judged = verdict(tested.scores, truth, weights, largest)
-    quotable = judged != "too few" and untested <= _MOSTLY_TESTED and standing.unlike <= 0.5
-    return Estimate(float(accuracy), interval, baseline, largest, judged, untested, quotable)
+    judged = verdict(held.scores, truth, weights, largest)
+    return Estimate(
+        baseline=float(np.average(truth == largest, weights=weights)),
+        largest_class=largest,
+        verdict=judged,
+        accuracy=float(accuracy),
+        interval=(max(float(low * (1 - untested)), 0), min(float(high + untested * (1 - high)), 1)),
+        untested=untested,
+        quotable=judged != "too few" and untested <= _MOSTLY_TESTED and shift.unlike <= 0.5,
+    )
 
 
 def verdict(scores: Floats, truth: Ints, weights: Floats, largest: int) -> Verdict:
@@ -87,14 +91,13 @@ def wilson(share: Any, n: Any, z: float) -> tuple[Any, Any]:
     return (middle - z * spread) / (1 + z**2 / n), (middle + z * spread) / (1 + z**2 / n)
 
 
-def _change_in_certainty(run: Run, standing: Standing, right: Mask) -> float:
+def _change_in_certainty(held: HeldOut, weights: Floats, right: Mask, scores: Floats) -> float:
     """How much more often the open nodes should be right, going by how sure their scores are."""
-    if not run.open_nodes.any() or len(right) < LABELS_TO_TELL:
+    if not len(scores) or len(right) < LABELS_TO_TELL:
         return 0
-    held, weights = standing.tested.aspects[:, -1:], standing.plain_weights
-    others = run.task.certainty(run.prediction.scores[run.open_nodes])[:, np.newaxis]
-    chance = chance_of(held, right, weights)
-    return float(chance(others).mean() - np.average(chance(held), weights=weights))
+    own, others = (held.task.certainty(rows)[:, np.newaxis] for rows in (held.scores, scores))
+    chance = chance_of(own, right, weights)
+    return float(chance(others).mean() - np.average(chance(own), weights=weights))
 
 
 def _ranking_z(scores: Floats, member: Any) -> float:

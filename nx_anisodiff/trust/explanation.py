@@ -1,17 +1,18 @@
 """Which labels, neighbours and columns lie behind one prediction."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..linalg.matrices import Floats, divide
+from ..method import Method
 from ..methods.laplace import laplace_influence
+from ..model import Fit
 from ..tasks import Classes
-from .attribution import Effects
-from .display import Display, Table
-from .run import Run
+from .attribution import moves_at
+from .display import Sheet, Table
 
 _PRINTED = 10
 _WORTH_MENTIONING = 0.02
@@ -35,8 +36,8 @@ class Clue(NamedTuple):
     points_to: Any
 
 
-@dataclass(frozen=True, repr=False, eq=False)
-class Explanation(Display):
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class Explanation:
     """Why a node got its answer. It prints as text, and ``to_pandas()`` gives the `parts`.
 
     Attributes
@@ -46,8 +47,9 @@ class Explanation(Display):
     evidence : list of named tuples
         ``(name, weight, points_to)`` for the things that moved this node's answer most: a column
         by its name, ``"(edges)"``, a type of edges, or the guesses. `weight` is its share, and
-        `points_to` the class or tag that it favours, or ``"higher"`` or ``"lower"``. It is
-        approximate, and empty for a named method that had no features.
+        `points_to` the class or tag that it favours, or ``"higher"`` or ``"lower"``. The method
+        itself is asked what it would say if the node had other nodes' values of each thing. The
+        list is empty for a named method that had no features.
     neighbours : list of named tuples
         ``(node, answer, support)`` for the neighbours that agree most with the prediction, by the
         weight of their edge and by their own scores.
@@ -71,12 +73,12 @@ class Explanation(Display):
     """
 
     node: Hashable
-    prediction: Any
+    prediction: Any = None
     exact: bool
-    parts: list[Part]
-    value: float
-    evidence: list[Clue]
-    neighbours: list[Neighbour]
+    parts: list[Part] = field(default_factory=list)
+    value: float = 0
+    evidence: list[Clue] = field(default_factory=list)
+    neighbours: list[Neighbour] = field(default_factory=list)
     notes: list[str]
 
     def to_pandas(self) -> object:
@@ -89,66 +91,63 @@ class Explanation(Display):
         """
         return Table("", Part._fields, self.parts).as_pandas()
 
-    def _facts(self) -> dict[str, str]:
+    def __repr__(self) -> str:
+        return self._sheet.as_text()
+
+    def _repr_html_(self) -> str:
+        return self._sheet.as_html()
+
+    @property
+    def _sheet(self) -> Sheet:
         kind = "exact" if self.exact else "approximate"
         facts = {f"Node {self.node!r}": repr(self.prediction)}
-        return facts | {f"Contributions to that answer ({kind})": f"{self.value:.4g}"}
-
-    def _tables(self) -> list[Table]:
-        return [
+        facts[f"Contributions to that answer ({kind})"] = f"{self.value:.4g}"
+        tables = [
             Table("What counted most", ["column", "weight", "points to"], self.evidence),
             Table("The neighbours that agree most", Neighbour._fields, self.neighbours),
             Table("The known nodes that count most", Part._fields, self.parts[:_PRINTED]),
         ]
+        return Sheet(facts, self.notes, tables)
 
 
 def explain(
-    run: Run, row: int, effects: Callable[[], Effects], answers: Callable[[Floats], list[Any]]
+    method: Method, fit: Fit, row: int, answers: Callable[[Floats], list[Any]]
 ) -> Explanation:
     """`answers` puts rows of scores in the user's terms."""
-    predictor, task, scores = run.fitter.predictor, run.task, run.prediction.scores
-    method, [node], data = predictor.method, run.nodes_at(np.array([row])), run.data
-    exact = method.influence is not None
-    if not run.prediction.reached[row]:
-        return Explanation(node, None, exact, [], 0, [], [], ["No label can reach this node."])
+    entry, data, task, scores = method.entry, fit.data, fit.task, fit.prediction.scores
+    nodes, exact = data.graph.nodes, entry.influence is not None
+    if not fit.prediction.reached[row]:
+        return Explanation(node=nodes[row], exact=exact, notes=["No label can reach this node."])
 
-    graph = data.graph if method.learns else predictor.graph_of(data)
-    if method.learns and data.features and not graph.reached_from(task.rows)[row]:
+    graph = data.graph if entry.learns else method.graph_of(data)
+    if entry.learns and data.features and not graph.reached_from(task.rows)[row]:
         graph = data.features.fused_graph()
-    options = predictor.options if exact else {"tol": 1e-4}
-    influence = (method.influence or laplace_influence)(graph, task, row, options)
+    options = method.options if exact else {"tol": 1e-4}
+    influence = (entry.influence or laplace_influence)(graph, task, row, options)
     order = np.argsort(-abs(influence), kind="stable")[: np.count_nonzero(influence)]
-    parts = zip(
-        run.nodes_at(task.rows[order]),
-        answers(task.known[order]),
-        influence[order].tolist(),
-        strict=True,
-    )
+    parts = zip(order, answers(task.known[order]), strict=True)
     same = task.given == scores[row].argmax() if isinstance(task, Classes) else slice(None)
 
-    edges, usual = data.graph.weights[[row]], scores[run.prediction.reached].mean(axis=0)
+    edges, usual = data.graph.weights[[row]], scores[fit.prediction.reached].mean(axis=0)
     alike = np.einsum("ij,j->i", scores[edges.indices] - usual, scores[row] - usual)
     support = divide(edges.data * alike, abs(edges.data * alike).sum())
     best = np.argsort(-support, kind="stable")[: min(5, np.count_nonzero(support > 0))]
-    beside = edges.indices[best]
-    neighbours = zip(
-        run.nodes_at(beside), answers(scores[beside]), support[best].tolist(), strict=True
-    )
+    beside = zip(best, answers(scores[edges.indices[best]]), strict=True)
 
-    notes, clues = [f"This node is a {task.noun}."] * bool(task.labelled[row]), []
-    if (method.learns or data.features) and not notes:
-        moves = dict(effects().at(row))
+    clues = []
+    if (entry.learns or data.features) and not task.labelled[row]:
+        moves = moves_at(method, fit, row)
         total = sum(float(abs(move).sum()) for move in moves.values())
         for name, move in sorted(moves.items(), key=lambda item: -abs(item[1]).sum())[:_PRINTED]:
             if (weight := float(divide(abs(move).sum(), total))) >= _WORTH_MENTIONING:
                 clues.append(Clue(name, weight, task.direction(move)))
     return Explanation(
-        node,
-        answers(scores[[row]])[0],
-        exact,
-        [Part(*part) for part in parts],
-        float(influence[same].sum()),
-        clues,
-        [Neighbour(*neighbour) for neighbour in neighbours],
-        notes,
+        node=nodes[row],
+        prediction=answers(scores[[row]])[0],
+        exact=exact,
+        parts=[Part(nodes[task.rows[i]], given, float(influence[i])) for i, given in parts],
+        value=float(influence[same].sum()),
+        evidence=clues,
+        neighbours=[Neighbour(nodes[edges.indices[i]], x, float(support[i])) for i, x in beside],
+        notes=[f"This node is a {task.noun}."] if task.labelled[row] else [],
     )

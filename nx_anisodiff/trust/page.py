@@ -28,6 +28,7 @@ footer { margin-top: 3rem; color: #666; font-size: .85rem }
 
 
 def format_page(
+    *,
     title: str,
     verdict: str,
     outcome: Sequence[Table],
@@ -58,7 +59,7 @@ def format_page(
             f'<img alt="{escape(caption)}" src="data:image/png;base64,{b64encode(png).decode()}">'
             for caption, png in pictures.items()
         ),
-        f"<h2>What was read</h2>{facts_as_html(inputs)}" * bool(inputs),
+        f"<h2>What was read</h2>{facts_as_html(inputs)}" if inputs else "",
         f"<footer>Made by nx-anisodiff {__version__}.</footer></body></html>\n",
     ]
     return "\n".join(parts).encode(errors="replace")  # A file's name need not be valid text.

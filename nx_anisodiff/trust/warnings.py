@@ -5,10 +5,10 @@ from numbers import Real
 import numpy as np
 
 from ..errors import warn
+from ..model import Fit, Learned
 from ..tasks import Classes
 from .estimate import Estimate, verdict
-from .report import in_words
-from .run import Run
+from .verdicts import in_words
 
 _PLACEHOLDERS = {"-1", "-1.0", "na", "n/a", "nan", "none", "null", "<na>", "#n/a", "unknown"}
 _PLACEHOLDERS |= {"?", "-", "--", "–", "—", "."}
@@ -20,6 +20,8 @@ _NODES_TO_JUDGE, _LABELS_TO_JUDGE = 500, 10
 
 def doubt_labels(labels: Classes, all_may_be_known: bool = False) -> None:
     """Warn of classes that look like gaps, measurements, sets of tags or ids."""
+    if not len(labels):
+        return
     names, n = labels.names, len(labels.names)
     commonest = names[labels.counts.argmax()]
     widespread = labels.counts.max() > labels.n_nodes / 2 or len(labels) > 0.8 * labels.n_nodes
@@ -48,25 +50,28 @@ def doubt_labels(labels: Classes, all_may_be_known: bool = False) -> None:
         )
 
 
-def doubt_accuracy(run: Run) -> None:
-    """Warn if the fit learned nothing even by its own training rows, which flatter it."""
-    if not (run.fitted and run.open_nodes.any() and (trained := run.prediction.in_training)):
+def doubt_accuracy(fit: Fit) -> None:
+    """Warn if the labels that were held out in training show that nothing was learned."""
+    if not (fit.training and isinstance(fit.fitted, Learned) and fit.open_nodes.any()):
         return
-    task, population = run.task.subset(trained.answered), run.fitted.population
-    scores, largest = trained.scores[trained.answered], int(population.argmax())
+    scores, population = fit.training.scores[: len(fit.task)], fit.fitted.population
+    tested, largest = np.isfinite(scores[:, 0]), int(population.argmax())
+    task, scores = fit.task.subset(tested), scores[tested]
     weights = task.row_weights(population)
     if verdict(scores, task.given, weights, largest) == "nothing":
         said = scores.argmax(axis=1), largest
         accuracy, baseline = (float(np.average(x == task.given, weights=weights)) for x in said)
-        found = Estimate(accuracy, (0, 1), baseline, largest, "nothing", 0, False)
+        found = Estimate(
+            accuracy=accuracy, baseline=baseline, largest_class=largest, verdict="nothing"
+        )
         warn(in_words(found, task.names) + " See result.report().")
 
 
-def doubt_collapse(run: Run, method: str) -> None:
+def doubt_collapse(fit: Fit, method: str) -> None:
     """Warn if one class has swallowed the others, though it has no more labels than they do."""
-    labels, asked = run.task, True if run.among is None else run.among
-    predicted = run.prediction.scores.argmax(axis=1)[
-        run.prediction.reached & ~labels.labelled & asked
+    labels, asked = fit.task, True if fit.sampling.among is None else fit.sampling.among
+    predicted = fit.prediction.scores.argmax(axis=1)[
+        fit.prediction.reached & ~labels.labelled & asked
     ]
     assert isinstance(labels, Classes)
     if len(predicted) < _NODES_TO_JUDGE or len(labels) < _LABELS_TO_JUDGE:

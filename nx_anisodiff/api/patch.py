@@ -1,0 +1,126 @@
+"""`predict(only=...)`: read the part of a graph that lies around a few nodes, and no more of it."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..adapters.base import Adapter, as_pandas, is_frame
+from ..adapters.graphs import adapt, is_walkable
+from ..adapters.keys import keyed_by_node
+from ..adapters.patches import keys_of, narrowed, narrowed_features
+from ..adapters.question import Given, Known, Question
+from ..adapters.reading import Reading, Settings, in_pandas
+from ..data import Data, Schema
+from ..graph import Whole
+from ..prepared import read
+from ..surroundings import patch_around, patch_size, rows_around
+from .jobs import JOBS
+from .question import read_question
+from .stages import Supply
+
+# The labels of a whole graph are judged by a sample, which grows until it holds so many of them.
+_FIRST_SAMPLE, _LABELS_IN_A_SAMPLE = 300, 60
+# A patch with more than this share of the nodes would save too little.
+_LARGEST_PATCH = 0.5
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Patch:
+    """NetworkX and igraph graphs are walked where they lie. Any other is read, and then cut."""
+
+    job: str
+    G: Any
+    settings: Settings
+    given: Given
+    seed: int
+    like: Known
+    schema: Schema
+
+    def read(self) -> tuple[Question, list[Supply], Reading] | None:
+        """The question on the patch, what is known of the whole, and how the graph was read.
+
+        None if the whole graph had better be read.
+        """
+        adapter = self.adapter
+        centres = list(dict.fromkeys(adapter.node(key, "only") for key in self.given.only))
+        supplies = self._supplies()
+        size = len(centres) * max(patch_size(supply.share) for supply in supplies)
+        # Labels that were given and not found are misnamed, which only the whole graph can show.
+        lost = self.given.known is not None and not any(supply.share for supply in supplies)
+        if lost or not 0 < size <= _LARGEST_PATCH * adapter.size:
+            return None
+        data, reading = self._cut(centres, size) if self._whole else self._walked(centres, size)
+        nodes = list(data.graph.nodes)
+        given = replace(self._given_at(nodes), only=centres)
+        question = read_question(self.job, _unlinked(nodes), given, self.seed, like=self.like)
+        question.data = data.with_guesses(question.data.guesses)
+        return question, supplies, reading
+
+    @cached_property
+    def adapter(self) -> Adapter:
+        return self._whole.adapter if self._whole else adapt(self.G)
+
+    @cached_property
+    def _whole(self) -> Reading | None:
+        # The age of an edge is counted from the latest of them all.
+        dated = any(column.column.kind == "date" for column in self.schema.edge_columns)
+        if is_walkable(self.G) and not dated:
+            return None
+        return read(self.G, self.settings, self.given.known)
+
+    @cached_property
+    def _features(self) -> Any:
+        if self._whole:
+            return self._whole.features and self._whole.features.frame
+        features = as_pandas(self.settings.features)
+        return keyed_by_node(features, [], lambda: self.adapter) if is_frame(features) else features
+
+    def _cut(self, centres: list[Hashable], size: int) -> tuple[Data, Reading]:
+        assert self._whole
+        data = self._whole.data(self.seed, schema=self.schema)
+        rows = rows_around(data.graph, np.array(self.adapter.positions(centres)), size)
+        return data.part(rows), self._whole
+
+    def _walked(self, centres: list[Hashable], size: int) -> tuple[Data, Reading]:
+        adapter = self.adapter
+        nodes = patch_around(centres, adapter.neighbours, size)
+        part, n_outside = adapter.subgraph(nodes)
+        features = narrowed_features(adapter, self._features, nodes)
+        reading = Reading(part, replace(self.settings, features=features))
+        graph = reading.bare_graph
+        graph.whole = Whole(adapter.size, np.diff(graph.weights.indptr) + n_outside)
+        return reading.data(self.seed, schema=self.schema), reading
+
+    def _given_at(self, nodes: list[Hashable]) -> Given:
+        def at(given: Any, listed: bool = False) -> Any:
+            return narrowed(self.adapter, in_pandas(given), nodes, self._features, listed)
+
+        given, ranks = self.given, self.job == "rank"
+        return Given(
+            known=at(given.known, ranks),
+            negatives=at(given.negatives, ranks),
+            guesses=at(given.guesses),
+        )
+
+    def _supplies(self) -> list[Supply]:
+        adapter, size = self.adapter, _FIRST_SAMPLE
+        keys = keys_of(self.given.known) if self.given.negatives is None else None
+        pool = adapter.nodes if keys is None and self.given.known is not None else keys or []
+        while len(pool):
+            drawn = np.random.default_rng(0).choice(len(pool), min(size, len(pool)), replace=False)
+            nodes = list(dict.fromkeys(adapter.node(pool[i], "known") for i in drawn.tolist()))
+            known = JOBS[self.job].read(_unlinked(nodes), self._given_at(nodes), [], self.like)
+            if size >= len(pool) or known.labelled.sum() >= _LABELS_IN_A_SAMPLE:
+                found = map(Supply.of, known.tasks)
+                return [Supply(own.share * len(pool) / adapter.size, own.present) for own in found]
+            size *= 8
+        return [Supply(0, np.zeros(0, bool)) for _ in self.like.tasks]
+
+
+def _unlinked(nodes: list[Hashable]) -> Reading:
+    import networkx as nx
+
+    return Reading(nx.empty_graph(nodes), Settings())

@@ -1,0 +1,107 @@
+"""Any method, named or learned, with its options settled. It neither warns nor writes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+
+from .catalog import METHODS_OF, Entry, Setting, method_options
+from .data import Data
+from .errors import AnisodiffError
+from .graph import Graph
+from .memory import check_memory
+from .methods.pagerank import pagerank_along_arcs
+from .methods.scoring import to_estimates, to_scores
+from .methods.solution import in_order
+from .model import Fit, Prediction
+from .options import FlagOrNone, check
+from .split import Sampling
+from .tasks import Classes, Positives, Task
+
+
+@dataclass(frozen=True, eq=False)
+class Method:
+    job: str
+    name: str
+    options: Setting
+    balance: bool | None = None
+    #: Whether a walk is to follow the arrows.
+    directed: bool = False
+
+    @classmethod
+    def of(cls, job: str, name: str, options: Mapping[str, Any]) -> Self:
+        """Check the `options`. For classes they may hold ``balance`` beside the method's own."""
+        own = dict(options)
+        balance = own.pop("balance", None) if job == Classes.job else None
+        filled = method_options(name, own, METHODS_OF[job])
+        check("balance", balance, FlagOrNone)
+        return cls(job, name, filled, None if balance is None else bool(balance))
+
+    @property
+    def entry(self) -> Entry:
+        return METHODS_OF[self.job][self.name]
+
+    def fit(self, data: Data, task: Task, sampling: Sampling) -> Fit:
+        """Learn what there is to learn, and answer. A named method is its own fit."""
+        self.check_memory(data, task)
+        if self.entry.learns:
+            return self.entry.solve(data, task, sampling, self.balances(task), None, **self.options)
+        if not len(task):
+            raise AnisodiffError(
+                f"method={self.name!r} only spreads what is known, so it needs a {task.noun}."
+            )
+        return Fit(data, task, sampling, self, self.predict(data, task))
+
+    def fit_blank(self, fit: Fit) -> Fit:
+        """A learned `fit` again, for graphs on which no label is shown."""
+        question = fit.data, fit.task, fit.sampling
+        return self.entry.solve(*question, self.balances(fit.task), fit.training, **self.options)
+
+    def predict(self, data: Data, shown: Task, taught: Task | None = None) -> Prediction:
+        """Run a named method."""
+        graph = self.graph_of(data)
+        method: Any = pagerank_along_arcs if self.directed else self.entry.solve
+        solve = partial(method, **self.options)
+        needs_more = self.directed or self.entry.needs_coordinates
+        solution = solve(graph, shown) if needs_more else in_order(solve, graph, shown)
+        values = solution.values.astype(np.float64, copy=False)
+        scores, converged, solution = values, solution.converged, replace(solution, values=values)
+        if isinstance(shown, Classes):
+            scores, converged = to_scores(graph, shown, solution, self.balances(shown))
+        elif not isinstance(shown, Positives):
+            scores, converged = to_estimates(graph, shown, solution)
+        return Prediction(
+            scores=scores,
+            values=values,
+            reached=graph.reached_from(shown.rows),
+            converged=converged,
+            n_iter=solution.n_iter,
+            diffusivity=solution.diffusivity,
+        )
+
+    def check_memory(self, data: Data, task: Task) -> None:
+        """Every method holds its values and its scores, and one that learns holds several."""
+        per_score = 40 if self.entry.learns else 16
+        check_memory(len(data), data.graph.entries_held, len(task.names), per_score)
+
+    def balances(self, task: Task) -> bool:
+        """Whether class totals are matched to the priors."""
+        if not isinstance(task, Classes):
+            return False
+        if self.balance is None:
+            return self.entry.balances or not (task.priors is None or self.entry.keeps_sizes)
+        return self.balance
+
+    def graph_of(self, data: Data) -> Graph:
+        """The graph that a named method runs on."""
+        if not self.entry.needs_coordinates:
+            fuse = data.features and self.job != Positives.job
+            return data.features.fused_graph(np.inf) if data.features and fuse else data.graph
+        if data.columns is None:
+            raise AnisodiffError(
+                f"method={self.name!r} rebuilds each node from its neighbours' coordinates. Pass "
+                "them as features=..., or choose a method that needs only the edges."
+            )
+        return data.with_points

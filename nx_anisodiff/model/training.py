@@ -1,0 +1,182 @@
+"""Train the default method: run the sources on the folds, and fit the stack to what they say."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ..budget import Budget
+from ..data import Data
+from ..linalg.matrices import Floats, Ints, Mask, every_so_often, unit_sum_rows
+from ..options import Count, Fraction
+from ..progress import advance, stage
+from ..sources import Evidence, Fold, View
+from ..sources.rounds import STEPS, as_evidence
+from ..split import Sampling, Split
+from ..surroundings import far_from
+from ..tasks import Task
+from .custom import check_learner
+from .evidence import SAMPLE, Sources, gather, reached, suited_sources, without_labels
+from .fit import Fit, Training
+from .learned import Learned, evidence_of_one
+from .rounds import Batch, fit_rounds
+from .stack import Recipe, Stack
+from .table import Table, can_teach, rows_of
+
+# The folds of one block hold no more scores than this together, unless one alone does.
+_SCORES_IN_A_BLOCK = 2_000_000
+# If a larger share of the labels must be held out with another, the learners are refitted by fold.
+_TIED = 0.1
+
+
+def learn(
+    alone: bool,
+    data: Data,
+    task: Task,
+    sampling: Sampling,
+    balance: bool,
+    earlier: Training | None,
+    *,
+    tol: Fraction = 1e-3,
+    max_iter: Count = 2000,
+    learner: Any = None,
+) -> Fit:
+    """Fit the default method or, if the learners stand `alone`, ``"stack"``.
+
+    Given the `earlier` training on the same labels, fit it for graphs on which none is shown.
+    """
+    if learner is not None:
+        check_learner(learner, task)
+    data, options = data.compiled, {"tol": tol, "max_iter": max_iter}
+    budget = Budget.of(data, len(task.names), len(task))
+    sources = suited_sources(data, task, budget)
+    if earlier:
+        split, usable = earlier.split.blank(), without_labels(sources)
+    else:
+        split, usable = Split.of(data, task, budget.n_folds, sampling), sources
+
+    numbers = split.folds()[: budget.n_trials] if task.teaches and can_teach(len(task)) else []
+    folds = {n: Fold(*split.labels(n), _recalled(earlier, n)) for n in [*numbers, -1]}
+    final = View(data, [folds[-1]], budget, options)
+    places, batches, pieces = _run_folds(final, split, {n: folds[n] for n in numbers}, usable)
+    is_label = places < len(task)
+    rows, used = np.flatnonzero(is_label), places[is_label]
+    table = Table(
+        pieces=[],
+        task=task.subset(used),
+        fold=split.fold[used],
+        teachers=split.taught[:, used],
+        keys=split.keys[used],
+        worth=split.weights[used],
+        population=_population(data, task, used, batches, rows),
+    )
+    stranded, evidence = _stranded(batches, rows), None
+    if not can_teach(len(table)):  # then only the sources that have a prior weight need run
+        usable = {key: prior for key, prior in sources.items() if prior}
+        usable = without_labels(usable) if earlier else usable
+        evidence = pieces = list(evidence_of_one(final, usable))
+        table, places, rows = table.subset(np.zeros(len(table), bool)), places[:0], rows[:0]
+    elif "rounds" in usable:
+        folds[-1].memory[STEPS], believed = fit_rounds(batches, table, rows)
+        pieces += [as_evidence(believed)] if folds[-1].memory[STEPS] else []
+    if not folds[-1].memory.get(STEPS):
+        usable.pop("rounds", None)
+    del batches
+
+    tied = len(np.unique(table.keys)) < (1 - _TIED) * len(table)
+    recipe = Recipe(
+        n_trees=budget.n_trees,
+        seed=data.graph.seed,
+        learner=learner,
+        alone=alone,
+        thrifty=budget.spares_trees(len(data)),
+        apart=tied or split.kind == "time",
+    )
+    stack, held_out = Stack.fit(replace(table, pieces=rows_of(pieces, rows)), recipe)
+    learned = Learned(
+        sources=usable,
+        budget=budget,
+        options=options,
+        memory=folds[-1].memory,
+        stack=stack,
+        population=table.population,
+        stranded=stranded,
+        balance=balance,
+    )
+    prediction = learned.answer(final, evidence or evidence_of_one(final, usable))
+
+    scores = np.full((len(split.nodes), len(task.names)), np.nan)
+    pending = np.append(split.fold >= 0, np.zeros(len(split.probes), bool))
+    if len(table):
+        scores[used] = task.finish(task.scores(held_out))
+        if len(probes := np.flatnonzero(~is_label)):
+            scores[places[probes]] = learned.scores(rows_of(pieces, probes), task)
+        pending[: len(task)] &= ~(np.isin(split.fold, numbers) & _sampled(split, budget))
+    if prediction.balanced_by is not None:
+        unit_sum_rows(np.multiply(scores, prediction.balanced_by, out=scores))
+    memories = {number: fold.memory for number, fold in folds.items()}
+    training = Training(split, scores, pending, memories)
+    return Fit(data, task, sampling, learned, prediction, training=training)
+
+
+auto, stack = partial(learn, False), partial(learn, True)
+
+
+def _recalled(earlier: Training | None, number: int) -> dict[str, Any]:
+    """What this fold's sources fitted before, as far as it does not turn on the labels shown."""
+    memory = earlier.memories.get(number, {}) if earlier else {}
+    return {key: kept for key, kept in memory.items() if not key.startswith(("vote", STEPS))}
+
+
+def _sampled(split: Split, budget: Budget) -> Mask:
+    """The labels that give a row to train on, if their fold is run."""
+    return budget.sample(split.task.rows, budget.n_folds / budget.n_trials)
+
+
+def _run_folds(
+    like: View, split: Split, folds: dict[int, Fold], sources: Sources
+) -> tuple[Ints, list[Batch], list[Evidence]]:
+    """The places in ``split.nodes`` that the folds can speak for, and the evidence at those."""
+    data, numbers = like.data, list(folds)
+    wanted = np.append(_sampled(split, like.budget), np.ones(len(split.probes), bool))
+    at_once = max(1, _SCORES_IN_A_BLOCK // (len(data) * len(split.task.names)))
+    places, batches, found = [np.zeros(0, int)], [], []
+    with stage("validating", len(numbers), "fold"):
+        for start in range(0, len(numbers), at_once):
+            own, nodes = numbers[start : start + at_once], []
+            view = replace(like, folds=[folds[number] for number in own], solves=[])
+            for number in own:
+                answered = reached(data, folds[number].shown)[split.nodes]
+                places.append(np.flatnonzero(split.asked(number) & wanted & answered))
+                nodes.append(split.nodes[places[-1]])
+            supplies: dict[str, Floats] = {}
+            batch = Batch(view, nodes, supplies)
+            found.append([batch.rows_of(piece) for piece in gather(view, sources, supplies)])
+            batches.append(batch)
+            advance("fold", start + len(own))
+    pieces = [
+        same[0]._replace(values=np.vstack([piece.values for piece in same]))
+        for same in zip(*found, strict=True)
+    ]
+    return np.concatenate(places), batches, pieces
+
+
+def _population(data: Data, task: Task, used: Ints, batches: list[Batch], rows: Ints) -> Floats:
+    """Nodes without a path to a label are guessed in another way, and must not sway it."""
+    if not batches:
+        return task.population(task.subset(used), np.zeros((0, 1)), np.zeros((0, 1)))
+    connected = data.graph.reached_from(task.rows) | (not data.linked)
+    others = every_so_often(np.flatnonzero(connected & ~task.labelled), SAMPLE)
+    held_out = np.vstack([batch.asked(batch.supplies["prior"]) for batch in batches])[rows]
+    guesses = [batch.supplies["prior"][others].reshape(-1, len(task.names)) for batch in batches]
+    return task.population(task.subset(used), held_out, np.vstack(guesses))
+
+
+def _stranded(batches: list[Batch], rows: Ints) -> float:
+    """The share of the rows that had no label nearby. One more is imagined that had none."""
+    far = [np.zeros(0, bool)]
+    for batch in batches:
+        marks = batch.view.block(lambda fold: fold.shown.labelled[:, np.newaxis].astype("f"))
+        far.append(batch.asked(far_from(batch.view.data.graph, marks))[:, 0])
+    return float(np.append(np.concatenate(far)[rows], True).mean())

@@ -1,0 +1,152 @@
+"""The report of any job: plain data that the job fills in, shown as text, as HTML or as a page."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from ..files import FilePath, as_path, write_files
+from ..trust.attribution import things_read
+from ..trust.display import Sheet, Table
+from ..trust.page import format_page
+from ..trust.shift import WORTH_MENTIONING
+from .base import BaseResult, largest_first
+
+_COLUMNS_PRINTED = 10
+
+
+class Report:
+    """How well what is known was predicted while it was held out.
+
+    It prints as text, and shows as HTML in a notebook. Each job's ``report`` method lists the
+    figures that it has beside these attributes.
+
+    Attributes
+    ----------
+    verdict : str
+        The finding, in one sentence.
+    carried_by : dict
+        Roughly what share of the result rests on the edges, the features and so on.
+    notes : list of str
+        What a reader must know, in plain words.
+    """
+
+    def __init__(
+        self,
+        result: BaseResult,
+        *,
+        verdict: str,
+        notes: list[str],
+        facts: dict[str, str],
+        summary: dict[str, str],
+        tables: list[Table],
+        **figures: Any,
+    ) -> None:
+        """The `summary` has the estimate and the baseline. The main table is the first."""
+        self.verdict, self.notes = verdict, notes
+        self.carried_by = {"edges and features" if result._fit.data.features else "edges": 1.0}
+        if stack := getattr(result._fit.fitted, "stack", None):
+            self.carried_by = largest_first(stack.carried_by)
+        shares = self.carried_by.items()
+        if parts := [f"{name} {share:.0%}" for name, share in shares if share >= WORTH_MENTIONING]:
+            facts = facts | {"Carried by": ", ".join(parts)}
+        self._result, self._facts, self._summary, self._tables = result, facts, summary, tables
+        vars(self).update(figures)
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, figure: str) -> Any: ...
+
+    @cached_property
+    def columns(self) -> Any:
+        """A Series of what each of your columns was worth to the answer, the best first.
+
+        It also has ``"(edges)"``, each type of edges, the edges' own columns and the guesses, as
+        far as the method read them. A worth is the share of a constant guess's squared error that
+        is lost when that thing alone is shuffled among the nodes. Two columns that say the same
+        share their worth, and noise is near 0.
+
+        This is permutation importance (Breiman 2001) of the very model that answered. The model is
+        run again for each thing, when this is first read or the report is printed.
+
+        Examples
+        --------
+        >>> import networkx as nx, pandas as pd, nx_anisodiff as ad
+        >>> features = pd.DataFrame({"size": range(0, 120, 2), "noise": [1, 2, 3] * 20})
+        >>> known = {node: node < 30 for node in range(0, 60, 2)}
+        >>> result = ad.propagate(nx.empty_graph(60), known, features=features, method="laplace")
+        >>> result.report().columns.index[0]
+        'size'
+        """
+        import pandas as pd
+
+        return pd.Series(self._result._worth, dtype=float, name="worth").rename_axis("column")
+
+    def to_html(self, path: FilePath) -> None:
+        """Write a page that can be sent to a colleague. It loads nothing and runs nothing.
+
+        Parameters
+        ----------
+        path : str or path
+            The file, which is replaced only once the new one is complete.
+
+        Raises
+        ------
+        AnisodiffError
+            If the file cannot be written.
+
+        Examples
+        --------
+        >>> import networkx as nx, nx_anisodiff as ad
+        >>> import pathlib, tempfile
+        >>> report = ad.rank(nx.path_graph(4), [0], method="pagerank").report()
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     report.to_html(path := pathlib.Path(folder, "report.html"))
+        ...     "Top nodes" in path.read_text("utf-8")
+        True
+        """
+        write_files({as_path(path): self._page("Predictions", {}, [])})
+
+    def to_pandas(self) -> Any:
+        """The report's main table.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Indexed by class, column, tag or `k`, with the other fields of those rows as columns.
+        """
+        return self._tables[0].as_pandas()
+
+    def __repr__(self) -> str:
+        return self._sheet.as_text()
+
+    def _repr_html_(self) -> str:
+        return self._sheet.as_html()
+
+    @property
+    def _sheet(self) -> Sheet:
+        return Sheet(self._facts, self.notes, [*self._tables, self._columns_table])
+
+    @property
+    def _columns_table(self) -> Table:
+        """It is empty where there is nothing to compare."""
+        rows = []
+        if len(things_read(self._result._method, self._result._fit.data)) > 1:
+            rows = list(self.columns.head(_COLUMNS_PRINTED).round(3).items())
+        return Table("What each column was worth", ["column", "worth"], rows)
+
+    def _page(self, title: str, inputs: dict[str, str], warnings: list[str]) -> bytes:
+        from ..plot.images import pictures_of  # it draws results, and so lies above them
+
+        pictures, remark = pictures_of(self._result)
+        return format_page(
+            title=title,
+            verdict=self.verdict,
+            outcome=[self._result._outcome(), self._columns_table],
+            notes=[
+                note for note in dict.fromkeys([*self.notes, *warnings]) if note != self.verdict
+            ],
+            figures=self._facts,
+            details=[*self._tables, *self._result._listings()],
+            inputs=inputs,
+            pictures=pictures,
+            remark=remark,
+        )
