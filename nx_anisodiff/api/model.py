@@ -252,7 +252,8 @@ class Model:
         with running("model", result._fit.n_jobs):
             for own, fit in zip(stages, fits, strict=True):
                 if len(fit.task):
-                    own.append(Stage.of(type(result)(method, question, method.fit_blank(fit))))
+                    blank = type(result)(method, question, method.fit_blank(fit))
+                    own.append(Stage.of(blank, fit))
         return replace(
             named,
             _attributes=attributes if schema.encoder else [],

@@ -10,9 +10,11 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ..data import Data
-from ..linalg.matrices import Floats, Mask
-from ..model import HeldOut, Learned, Prediction
+from ..linalg.matrices import Floats, Mask, divide
+from ..model import Fit, HeldOut, Learned, Prediction
+from ..model.combiner import Combiner
 from ..model.stack import Stack
+from ..model.training import with_diffusion
 from ..results.base import BaseResult
 from ..surroundings import LABELS_NEARBY
 from ..tasks import Numbers, Task
@@ -46,14 +48,23 @@ class Stage:
     held_out: HeldOut
     #: What its results must be told, such as the thresholds of tags.
     extras: dict[str, Floats]
+    #: For the stage without labels: how far a plain diffusion of some improves on its logits.
+    with_diffusion: Combiner | None = None
 
     @classmethod
-    def of(cls, result: BaseResult) -> Self:
+    def of(cls, result: BaseResult, full: Fit | None = None) -> Self:
+        """That without labels must be given the `full` fit too."""
         fit = result._fit
         assert isinstance(fit.fitted, Learned)
         share = fit.split.shown[-1].sum() / len(fit.data)
         held_out = anonymous(fit.held_out, blank=not share)
-        return cls(share=float(share), learned=fit.fitted, held_out=held_out, extras=result._kept())
+        return cls(
+            share=float(share),
+            learned=fit.fitted,
+            held_out=held_out,
+            extras=result._kept(),
+            with_diffusion=with_diffusion(fit, full) if full else None,
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,14 +94,15 @@ class Blend:
     def predict(self, data: Data, shown: Task, taught: Task | None = None) -> Prediction:
         if self.weight == 1:
             return self.full.learned.predict(data, shown)
-        answer = self.blank.learned.predict(data, shown.subset(np.zeros(0, int)))
-        scores, reached = answer.scores, answer.reached | shown.labelled
+        blank = self.blank.learned.predict(data, shown.subset(np.zeros(0, int)))
         if self.weight:
             answer = self.full.learned.predict(data, shown)
-            logits = self._mean(shown.logits(answer.scores), shown.logits(scores))
-            scores, reached = shown.scores(logits) * answer.reached[:, np.newaxis], answer.reached
+            scores = self._blended(data, shown, answer.scores, blank.scores)
+            scores[~answer.reached] = 0
+        else:
+            answer, scores = replace(blank, reached=blank.reached | shown.labelled), blank.scores
         shown.restore(scores)
-        return replace(answer, scores=scores, values=scores, reached=reached)
+        return replace(answer, scores=scores, values=scores)
 
     @property
     def stack(self) -> Stack:
@@ -111,12 +123,27 @@ class Blend:
     def held_out(self) -> HeldOut:
         """Of the full stage's rows, only as large a share as there is of its labels."""
         full, blank = self.full.held_out, self.blank.held_out
+        if not self.weight:
+            return blank
         if self.weight < 1:
-            return blank.joined(full, self.ratio / _SHOWN_IN_A_FOLD)
+            mixed = blank.joined(full, self.ratio / _SHOWN_IN_A_FOLD)
+            mixed.aspects[:, -1] = np.nan  # neither stage's certainty is that of the blend
+            return mixed
         # More or fewer labels lie near every node alike, which makes none unlike the held-out ones.
         aspects = full.aspects.copy()
         aspects[:, LABELS_NEARBY] += np.log(max(self.ratio, _FEWEST))
         return replace(full, aspects=aspects)
+
+    def _blended(self, data: Data, shown: Task, full: Floats, blank: Floats) -> Floats:
+        logits, doubtful = shown.logits(blank), 0.0
+        if combiner := self.blank.with_diffusion:
+            votes = np.array([logits, self.full.learned.diffused(data, shown)], np.float32)
+            logits, voices = combiner(votes), combiner.weights * votes.std(axis=1).mean(axis=1)
+            doubtful = float(divide(voices[1], voices.sum()))
+        scores = shown.finish(shown.scores(self._mean(shown.logits(full), logits)))
+        # The diffusion earned its weight with more labels than it has here.
+        shown.temper(scores, np.full(len(scores), self.weight ** (FADING * doubtful)))
+        return scores
 
     def _mean(self, full: Floats, blank: Floats) -> Floats:
         return self.weight * full + (1 - self.weight) * blank

@@ -68,7 +68,7 @@ _KINDS: dict[str, tuple[Callable[..., Any], str]] = {
     "positives": (Positives, _TASK),
     "schema": (Schema, "encoder layers types edge_columns fitted"),
     "stack": (Stack, "scales learners combiner shortcut shares carried_by"),
-    "stage": (Stage, "share learned held_out extras"),
+    "stage": (Stage, "share learned held_out extras with_diffusion"),
     "tags": (Tags, _TASK),
 }
 _KEYS = {kind: key for key, (kind, _) in _KINDS.items()}

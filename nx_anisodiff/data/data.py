@@ -102,7 +102,9 @@ class Data:
         def twin() -> Data:
             graph = replace(self.graph, engine=engine, _memo={})
             columns = replace(self.columns, graph=graph) if self.columns else None
-            return Data(graph, columns, self.links, given=self.given)
+            data = Data(graph, columns, self.links, given=self.given)
+            data.edge_values = self.edge_values
+            return data
 
         return self.graph.remember(Data, twin).with_guesses(self.guesses)
 

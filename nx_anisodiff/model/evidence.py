@@ -59,6 +59,7 @@ def gather(view: View, sources: Sources, supplies: dict[str, Floats]) -> Iterato
                     supplies["prior"] += weights * values
                 values = values.astype(np.float32, copy=False)
                 piece = piece._replace(values=values, prior=float(weights.flat[0]))
+                piece = piece._replace(spreads=source.spreads)
             yield piece
 
 

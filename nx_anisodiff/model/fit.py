@@ -29,6 +29,8 @@ class Training(NamedTuple):
     #: The cross-fitted scores of ``split.nodes``, or NaN; and the labels that it had no time for.
     scores: Floats
     pending: Mask
+    #: For each label that has such scores, what `Learned.diffused` said of it.
+    diffused: Floats
     #: By the fold's number, what its sources fitted.
     memories: dict[int, dict[str, Any]]
 

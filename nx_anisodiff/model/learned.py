@@ -1,5 +1,6 @@
 """The default method once it is fitted: its sources with what they have learned, and the stack."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -12,7 +13,7 @@ from ..data import Data
 from ..linalg.cg import Convergence
 from ..linalg.matrices import Floats
 from ..methods.scoring import balance_classes
-from ..sources import Evidence, Fold, View
+from ..sources import SOURCES, Evidence, Fold, View
 from ..sources.rounds import STEPS
 from ..surroundings import far_from
 from ..tasks import Classes, Task
@@ -43,6 +44,15 @@ class Learned:
         memory = self.memory if taught is None else {STEPS: self.memory.get(STEPS)}
         view = self.view(data, Fold(shown, taught, memory))
         return self.answer(view, evidence_of_one(view, self.sources))
+
+    def diffused(self, data: Data, shown: Task) -> Floats:
+        """The logits of the plain diffusions alone, as a fresh call on these labels has them."""
+        budget = Budget.of(data, len(shown.names), len(shown))
+        fold = Fold(shown, shown, {"mean": self.memory["mean"]} if "mean" in self.memory else {})
+        sources = {key: p for key, p in self.sources.items() if p and SOURCES[key].spreads}
+        supplies: dict[str, Floats] = {}
+        deque(gather(View(data.compiled, [fold], budget, self.options), sources, supplies), 0)
+        return supplies["prior"][:, 0]
 
     def view(self, data: Data, fold: Fold) -> View:
         budget = self.budget.suited_to(data, len(fold.shown.names), len(fold.shown))

@@ -49,6 +49,8 @@ class HeldOut:
     weights: Floats
     #: The likely mean of the targets over all the nodes.
     population: Floats
+    #: If these were held out with fewer labels at hand than there are now: some with more.
+    at_best: "HeldOut | None" = None
 
     def subset(self, rows: Ints) -> Self:
         """These rows, which no longer say whose they were."""
@@ -74,6 +76,7 @@ class HeldOut:
             task = replace(task, weights=np.concatenate([part.task.importance for part in parts]))
         return replace(
             self,
+            at_best=other,
             task=task,
             scores=np.vstack([part.scores for part in parts]),
             aspects=np.vstack([part.aspects for part in parts]),

@@ -11,11 +11,12 @@ from ..data import Data
 from ..linalg.matrices import Floats, Ints, Mask, every_so_often, unit_sum_rows
 from ..options import Count, Fraction
 from ..progress import advance, stage
-from ..sources import Evidence, Fold, View
+from ..sources import SOURCES, Evidence, Fold, View
 from ..sources.rounds import STEPS, as_evidence
 from ..split import Sampling, Split
 from ..surroundings import far_from
 from ..tasks import Task
+from .combiner import Combiner
 from .custom import check_learner
 from .evidence import SAMPLE, Sources, gather, reached, suited_sources, without_labels
 from .fit import Fit, Training
@@ -62,15 +63,7 @@ def learn(
     places, batches, pieces = _run_folds(final, split, {n: folds[n] for n in numbers}, usable)
     is_label = places < len(task)
     rows, used = np.flatnonzero(is_label), places[is_label]
-    table = Table(
-        pieces=[],
-        task=task.subset(used),
-        fold=split.fold[used],
-        teachers=split.taught[:, used],
-        keys=split.keys[used],
-        worth=split.weights[used],
-        population=_population(data, task, used, batches, rows),
-    )
+    table = _table(split, used, _population(data, task, used, batches, rows))
     stranded, evidence = _stranded(batches, rows), None
     if not can_teach(len(table)):  # then only the sources that have a prior weight need run
         usable = {key: prior for key, prior in sources.items() if prior}
@@ -108,7 +101,9 @@ def learn(
 
     scores = np.full((len(split.nodes), len(task.names)), np.nan)
     pending = np.append(split.fold >= 0, np.zeros(len(split.probes), bool))
+    diffused = np.zeros(task.known.shape, np.float32)
     if len(table):
+        diffused[used] = sum(p.prior * p.values[rows] for p in pieces if p.spreads)
         scores[used] = task.finish(task.scores(held_out))
         if len(probes := np.flatnonzero(~is_label)):
             scores[places[probes]] = learned.scores(rows_of(pieces, probes), task)
@@ -116,11 +111,42 @@ def learn(
     if prediction.balanced_by is not None:
         unit_sum_rows(np.multiply(scores, prediction.balanced_by, out=scores))
     memories = {number: fold.memory for number, fold in folds.items()}
-    training = Training(split, scores, pending, memories)
+    training = Training(split, scores, pending, diffused, memories)
     return Fit(data, task, sampling, learned, prediction, training=training)
 
 
 auto, stack = partial(learn, False), partial(learn, True)
+
+
+def with_diffusion(blank: Fit, full: Fit) -> Combiner | None:
+    """How to add the plain diffusions of a `full` fit to the logits of a `blank` one."""
+    task, learned = full.task, full.fitted
+    if not (blank.training and full.training and isinstance(learned, Learned)):
+        return None
+    scores, diffused = blank.training.scores[: len(task)], full.training.diffused
+    if not any(prior and SOURCES[key].spreads for key, prior in learned.sources.items()):
+        return None
+    used = np.flatnonzero(np.isfinite(scores[:, 0]) & diffused.any(axis=1))
+    table = _table(full.split, used, learned.population)
+    # The combiner expects its weights to add up to the sharpness, and brings its own bias.
+    centre = task.logits(learned.population[np.newaxis])[0]
+    votes = np.array([(task.logits(scores[used]) - centre) / task.sharpness, diffused[used]], "f")
+    found = Combiner.fit(votes, table, np.ones(2))
+    weights = found.weights / np.array([task.sharpness, 1.0])
+    return Combiner(weights, found.bias - weights[0] * centre)
+
+
+def _table(split: Split, used: Ints, population: Floats) -> Table:
+    """For the labels at these places, as yet without evidence."""
+    return Table(
+        pieces=[],
+        task=split.task.subset(used),
+        fold=split.fold[used],
+        teachers=split.taught[:, used],
+        keys=split.keys[used],
+        worth=split.weights[used],
+        population=population,
+    )
 
 
 def _recalled(earlier: Training | None, number: int) -> dict[str, Any]:

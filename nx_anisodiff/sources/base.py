@@ -33,6 +33,8 @@ class Evidence(NamedTuple):
     votes: bool = False
     #: Its share of the source's prior weight: one number, or a row of one for each fold.
     prior: Any = 1
+    #: Whether its source `spreads`.
+    spreads: bool = False
 
 
 @dataclass(frozen=True, eq=False)

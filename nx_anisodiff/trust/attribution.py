@@ -71,7 +71,7 @@ def worth_of_columns(method: Method, fit: Fit) -> dict[str, float]:
         asked = np.random.default_rng(0).permutation(asked)[:_CENTRES]
         centres = np.append(asked, np.setdiff1d(every_so_often(shown.rows, _CENTRES // 6), asked))
         rows, asked = rows_around(fit.data.graph, centres, 10 * _CENTRES), np.arange(len(asked))
-    data, shown = fit.data.part(rows), shown.part(rows)
+    data, shown = _part(method, fit.data, rows), shown.part(rows)
     if shown.labelled[asked].all():  # a known node keeps its answer, whatever is shuffled
         shown = shown.subset(np.arange(len(shown)) % 2 == 0)
         asked = asked[~shown.labelled[asked]]
@@ -97,7 +97,7 @@ def moves_at(method: Method, fit: Fit, row: int) -> dict[str, Floats]:
     # Its own part of the graph may hold no label, and no node with another answer.
     others = np.append(every_so_often(fit.task.rows, 20), every_so_often(np.arange(n), 100))
     rows = np.append(rows, others := np.unique(others[~np.isin(others, rows)]))
-    data, shown = fit.data.part(rows), fit.task.part(rows)
+    data, shown = _part(method, fit.data, rows), fit.task.part(rows)
     likeness = -((scores[rows] - scores[row]) ** 2).sum(axis=1)
     pool = np.flatnonzero(np.isin(rows, every_so_often(np.arange(n), 100)))
     pool, orders = pool[np.argsort(likeness[pool], kind="stable")], []
@@ -113,6 +113,10 @@ def moves_at(method: Method, fit: Fit, row: int) -> dict[str, Floats]:
         return usual - np.mean(instead, axis=0)
 
     return _by_halving(things_read(method, fit.data), move)
+
+
+def _part(method: Method, data: Data, rows: Ints) -> Data:
+    return data.part(rows).compiled if method.entry.learns else data.part(rows)
 
 
 def _scores(fit: Fit, data: Data, shown: Task) -> Floats:

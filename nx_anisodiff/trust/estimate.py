@@ -18,6 +18,8 @@ _GAIN_FROM_ALL_LABELS = 0.05
 _PROMISING = 0.25
 # No single figure is quoted if more of the predictions than this are of a kind never tested.
 _MOSTLY_TESTED = 0.25
+# Nor if, for all that is known, the labels at hand could make it better by this much.
+_VAGUE = 0.1
 # However unlike the open nodes they are, the labels say as much of them as so many like ones.
 _LEAST_WORTH = 10
 
@@ -47,7 +49,7 @@ def estimate(held: HeldOut, shift: Shift, scores: Floats) -> Estimate:
     right = held.scores.argmax(axis=1) == truth
     plain = np.average(right, weights=weights)
     moved = float(np.clip(plain + _change_in_certainty(held, weights, right, scores), 0, 1))
-    accuracy = moved if shift.found else plain
+    accuracy = moved if shift.found and not held.at_best else plain
     never_held_out = np.bincount(truth, minlength=len(shares)) == 0
     untested = float(shares[never_held_out].sum())
     if len(scores):
@@ -58,8 +60,12 @@ def estimate(held: HeldOut, shift: Shift, scores: Floats) -> Estimate:
     # The predicted nodes are a sample too, and the answer may be anything on the untested ones.
     as_they_are, if_alike = (1 / (1 / size + 1 / (len(scores) or np.inf)) for size in (n, alike))
     low = wilson(min(accuracy, moved), if_alike, _Z_95)[0]
-    high = wilson(max(plain, moved), as_they_are, _Z_95)[1]
+    best = max(plain, moved)
+    if held.at_best and len(held.at_best.task):
+        best = max(best, np.mean(held.at_best.scores.argmax(axis=1) == held.at_best.task.given))
+    high = wilson(best, as_they_are, _Z_95)[1]
     high += _GAIN_FROM_ALL_LABELS * (1 - high)
+    vague = bool(held.at_best) and best - accuracy > _VAGUE
     judged = verdict(held.scores, truth, weights, largest)
     return Estimate(
         baseline=float(np.average(truth == largest, weights=weights)),
@@ -68,7 +74,10 @@ def estimate(held: HeldOut, shift: Shift, scores: Floats) -> Estimate:
         accuracy=float(accuracy),
         interval=(max(float(low * (1 - untested)), 0), min(float(high + untested * (1 - high)), 1)),
         untested=untested,
-        quotable=judged != "too few" and untested <= _MOSTLY_TESTED and shift.unlike <= 0.5,
+        quotable=judged != "too few"
+        and untested <= _MOSTLY_TESTED
+        and shift.unlike <= 0.5
+        and not vague,
     )
 
 

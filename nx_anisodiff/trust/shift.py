@@ -81,6 +81,11 @@ class Shift:
                 "These figures come from the graph that the model was fitted on. On another graph "
                 "they may be too hopeful."
             )
+            if fit.borrowed.at_best:
+                notes.append(
+                    "Fewer nodes are known than in the fit. The figures count on few of them, and "
+                    "may be too low."
+                )
             if many_unlike:
                 notes.append(
                     f"{self.unlike:.0%} of the predicted nodes are like none that the model was "
