@@ -50,9 +50,11 @@ class Budget:
         steps = min(5000 / per_target, far * max(passes, 36), 100 * min(far, 2))
         width = data.features.own.rows.shape[1] if data.features else 0
         search = len(data) < WORK / 50 if scarcity else len(data) * width < WORK / 500
+        # With few labels, the sources take up to three times as long.
+        affordable = passes / 4 / (1 + 2 * scarcity)
         return cls(
             n_folds=n_folds,
-            n_trials=_between(1, min(max(passes / 4, 2), enough), n_folds),
+            n_trials=_between(1, min(max(affordable, 2), enough), n_folds),
             n_steps=_between(12, steps, 200),
             n_rows=n_rows,
             n_trees=3 * _between(8, WORK / 120 / max(min(n_labels, n_rows), len(data) / 20), 40),
@@ -70,6 +72,11 @@ class Budget:
         return replace(
             self, n_steps=min(self.n_steps, most.n_steps), search=self.search and most.search
         )
+
+    @property
+    def is_tight(self) -> bool:
+        """Whether the graph is so large that a costly source must not merely repeat another."""
+        return not self.n_rounds
 
     def spares_trees(self, n_nodes: int) -> bool:
         """Whether so many nodes would spend long enough in the trees to try doing without."""

@@ -30,6 +30,8 @@ MAX_ORDERS_OF_MAGNITUDE = 400
 _FLOAT32_WEIGHT_RANGE = 1e5
 # On a smaller graph, ordering the nodes takes longer than it saves.
 _ORDER_FROM_ENTRIES = 5000
+# On a larger one, a few walks do not repay the memory of an ordered copy.
+_SECOND_COPY_UP_TO = 10_000_000
 
 
 class Whole(NamedTuple):
@@ -138,9 +140,10 @@ class Graph:
 
     def spread(self, source: Floats, alpha: float, n_steps: int) -> Floats:
         """`Operator.spread` by P, on the nodes in their fastest order."""
-        if not (order := self.ordered.order) or self.order:
+        if self._is_in_order or self.entries_held > _SECOND_COPY_UP_TO:
             return self.P.spread(source, alpha, n_steps)
-        sums = self.ordered.P.spread(source.take(order.nodes, axis=0), alpha, n_steps)
+        assert self.ordered.order
+        sums = self.ordered.P.spread(source.take(self.ordered.order.nodes, axis=0), alpha, n_steps)
         return sums.take(self.ordered.place, axis=0)
 
     @cached_property

@@ -4,7 +4,7 @@ Engines want padded blocks, and are fastest in float32. Both stay in here: an op
 array, and returns a new one of the same shape.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
@@ -66,7 +66,7 @@ class Operator:
     def walk(self, f: Floats, n_steps: int, held: Ints = _NO_ROWS, step: float = 1) -> Floats:
         """Repeat f ← f − step (I − A) f, leaving the `held` rows as they are."""
 
-        def steps(now: Floats, spare: Floats) -> Iterator[Floats]:
+        def steps(now: Floats, spare: Floats) -> Generator[Floats, None, None]:
             held_values = now[held]
             while True:
                 yield now
@@ -82,7 +82,7 @@ class Operator:
         """Σ (αA)ᵗ source, for t from 0 to `n_steps`. It tends to (I − αA)⁻¹ source."""
         alpha_A = self._times(alpha, self.dtype)
 
-        def steps(now: Floats, spare: Floats) -> Iterator[Floats]:
+        def steps(now: Floats, spare: Floats) -> Generator[Floats, None, None]:
             start = self.engine.block(now, self.dtype)
             while True:
                 yield now
@@ -109,7 +109,10 @@ class Operator:
         return solve_in_slices(engine, solve, source, len(source))
 
     def _after(
-        self, n_steps: int, steps: Callable[[Floats, Floats], Iterator[Floats]], x: Floats | Mask
+        self,
+        n_steps: int,
+        steps: Callable[[Floats, Floats], Generator[Floats, None, None]],
+        x: Floats | Mask,
     ) -> Floats:
         """Where `steps` leads from `x`. It is given a block of `x`, and a spare one."""
         parts, out = column_slices(x, self.engine, len(x)), np.empty(x.shape, self.dtype)
@@ -120,6 +123,7 @@ class Operator:
                 for t, now in enumerate(islice(states, 1, n_steps + 1)):  # noqa: B007
                     if t % len(parts) == number:
                         advance("step")
+                states.close()  # so that its other blocks are free before `out` is touched
                 out[:, columns] = now[:, : columns.stop - columns.start]
         return out
 

@@ -19,6 +19,7 @@ MAX_DIMENSIONS = 256
 NARROW = 32
 # A column is a measurement if it has more than two values, and hardly any row lacks it.
 _FILLED_IF_MEASURED = 0.9
+_ROWS_FOR_A_MEDIAN = 50_000
 
 
 class Embedding(NamedTuple):
@@ -46,8 +47,10 @@ class Measurements:
         scales = np.empty((5, len(columns)))
         for part, x in _few_at_a_time(table, columns):
             size = abs(x).max(axis=0)
-            median = np.median(x := x / size, axis=0)
-            usual = np.quantile(abs(x := x - median), 0.75, axis=0)
+            x /= size
+            rows = np.random.default_rng(0).choice(len(x), min(len(x), _ROWS_FOR_A_MEDIAN), False)
+            x -= (median := np.median(x[rows], axis=0))
+            usual = np.quantile(abs(x[rows]), 0.75, axis=0)
             usual = np.where(usual > 1e-100, usual, abs(x).mean(axis=0))
             x = np.arcsinh(divide(x, usual))  # linear for most values, and logarithmic beyond
             spread = np.where(flags[part], np.ptp(x, axis=0), x.std(axis=0))

@@ -162,7 +162,7 @@ class Features:
         own, weights = self.own, self.graph.weights
         if not (weights.nnz and own.known.any()):
             return own
-        looped = weights / weights.data.mean() + sparse.eye_array(len(own.rows), format="csr")
+        looped = weights + weights.data.mean() * sparse.eye_array(len(own.rows), format="csr")
         root = looped.sum(axis=1) ** -0.5
         S = replace(self.graph.S, dtype=np.float32, weights=looped, left=root, right=root)
         mass = S.spread(own.known[:, np.newaxis], _SMOOTHING, _SMOOTHING_STEPS)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg import lu
 
 from .matrices import Floats
 from .threads import one_core
@@ -25,7 +26,8 @@ def leading_directions(A: Any, count: int, seed: int) -> Floats:
     basis: Floats = start.astype(np.float32)
     with one_core():
         for _ in range(_ROUNDS):
-            basis = orthonormal(tall.T @ (tall @ basis))
+            # Any basis that is well conditioned will do between the rounds, and LU's is cheapest.
+            basis = lu(tall.T @ (tall @ basis), permute_l=True, check_finite=False)[0]
         span = orthonormal(tall @ basis)
         image = tall.T @ span
         if wide:

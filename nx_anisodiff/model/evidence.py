@@ -51,15 +51,13 @@ def gather(view: View, sources: Sources, supplies: dict[str, Floats]) -> Iterato
             if key in wanted:
                 supplies[key] = piece.values
             if piece.votes and not source.calibrated:
-                values = piece.values * _loudness(
-                    view, f"vote {number} of {key}", piece.values, others
-                )
+                loudness = _loudness(view, f"vote {number} of {key}", piece.values, others)
+                values = np.multiply(piece.values, loudness, dtype=np.float32)
                 weights = np.multiply(piece.prior, prior, dtype=np.float32)
                 if prior:
                     supplies["prior"] += weights * values
-                values = values.astype(np.float32, copy=False)
-                piece = piece._replace(values=values, prior=float(weights.flat[0]))
-                piece = piece._replace(spreads=source.spreads)
+                weight = float(weights.flat[0])
+                piece = piece._replace(values=values, prior=weight, spreads=source.spreads)
             yield piece
 
 

@@ -84,7 +84,9 @@ def guesses(data: Data, task: Task, budget: Budget) -> float | None:
 
 
 def edges_alone(data: Data, task: Task, budget: Budget) -> float | None:
-    return 1 - _agreement(data) if data.linked or not data.features else None
+    if data.features and (not data.linked or (budget.is_tight and _agreement(data) == 1)):
+        return None
+    return 1 - _agreement(data)
 
 
 def features_alone(data: Data, task: Task, budget: Budget) -> float | None:

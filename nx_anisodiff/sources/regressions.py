@@ -106,10 +106,11 @@ def guesses_nearby(view: View, guess: Floats) -> Iterator[Evidence]:
         guess[rows, j] += misses[rows, j, :-1]
     for layer, Q in view.data.layers.items():
         yield Evidence(f"the guesses for its {layer.name}", basis, Q @ guess, votes=True)
-    far = (1 - SHORT[0]) * (graph.P @ graph.spread(guess, *SHORT))
-    yield Evidence("the guesses further away", basis, far, votes=True)
-    errors = shrunken_mean(view, graph.spread(misses, *SHORT))
-    yield Evidence("how a model errs nearby", basis, errors, votes=True)
+    guess = (1 - SHORT[0]) * (graph.P @ graph.spread(guess, *SHORT))
+    yield Evidence("the guesses further away", basis, guess, votes=True)
+    del guess
+    misses = shrunken_mean(view, graph.spread(misses, *SHORT))
+    yield Evidence("how a model errs nearby", basis, misses, votes=True)
 
 
 def smoothed_and_diffused(view: View) -> Iterator[Evidence]:
@@ -288,7 +289,7 @@ def _adjacency_rows(data: Data) -> Csr:
 
 
 def _as_words(links: Csr, weights: Floats) -> Csr:
-    return unit_length(with_data(links, weights[links.indices]))
+    return unit_length(with_data(links, weights.astype(np.float32).take(links.indices)))
 
 
 def rarity(rows: Csr) -> Floats:
@@ -302,4 +303,5 @@ def _rarity(uses: Ints, n_rows: int) -> Floats:
 
 def unit_length(rows: Csr) -> Csr:
     lengths = np.sqrt(reduce_rows(np.add, with_data(rows, rows.data**2)))
-    return with_data(rows, (rows.data / lengths.repeat(np.diff(rows.indptr))).astype("f"))
+    data = lengths.astype(np.float32).repeat(np.diff(rows.indptr))
+    return with_data(rows, np.divide(rows.data, data, out=data))
