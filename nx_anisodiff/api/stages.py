@@ -137,9 +137,12 @@ class Blend:
     def _blended(self, data: Data, shown: Task, full: Floats, blank: Floats) -> Floats:
         logits, doubtful = shown.logits(blank), 0.0
         if combiner := self.blank.with_diffusion:
-            votes = np.array([logits, self.full.learned.diffused(data, shown)], np.float32)
+            diffused = (
+                self.full.learned.diffused(data, shown) * data.familiarity()[0][:, np.newaxis]
+            )
+            votes = np.array([diffused, logits], np.float32)
             logits, voices = combiner(votes), combiner.weights * votes.std(axis=1).mean(axis=1)
-            doubtful = float(divide(voices[1], voices.sum()))
+            doubtful = float(divide(voices[0], voices.sum()))
         scores = shown.finish(shown.scores(self._mean(shown.logits(full), logits)))
         # The diffusion earned its weight with more labels than it has here.
         shown.temper(scores, np.full(len(scores), self.weight ** (FADING * doubtful)))

@@ -43,7 +43,7 @@ def gather(view: View, sources: Sources, supplies: dict[str, Floats]) -> Iterato
     supplies["prior"] = view.silence()
     suppliers = {key: _suppliers(key, sources) for key in sources}
     wanted = {name for names in suppliers.values() for name in names}
-    others = _open_nodes(view.task)
+    others = [_open_nodes(fold.shown) for fold in view.folds]
     for key, prior in sources.items():
         source = SOURCES[key]
         pieces = source.gather(view, *(supplies[name] for name in suppliers[key]))
@@ -73,11 +73,11 @@ def _suppliers(key: str, sources: Sources) -> list[str]:
     return [next(name for name in need if name in at_hand) for need in SOURCES[key].needs]
 
 
-def _loudness(view: View, key: str, votes: Floats, others: Ints) -> Floats:
-    """For each fold, what makes this vote as loud as the rest, going by the `others`."""
+def _loudness(view: View, key: str, votes: Floats, others: list[Ints]) -> Floats:
+    """For each fold, what makes this vote as loud as the rest, going by its `others`."""
 
     def of_one(j: int, fold: Fold) -> float:
-        return fold.trained(key, lambda taught: taught.vote_scale(votes[others, j]))
+        return fold.trained(key, lambda taught: taught.vote_scale(votes[others[j], j]))
 
     return np.array([[of_one(j, fold)] for j, fold in enumerate(view.folds)], np.float32)
 

@@ -12,25 +12,36 @@ from ..linalg.matrices import Floats, Ints, Mask, every_so_often
 from ..linalg.threads import team
 from ..progress import advance, stage
 from ..running import running
+from ..sources import Evidence
 from ..split import N_FOLDS, Sampling, Split
 from ..surroundings import labelled_side, surroundings
 from ..tasks import Task
 from .prediction import Fitted, HeldOut, Prediction
+from .stack import Stack
 
 # With so many held-out labels at hand, a report runs no further fold.
 _ENOUGH_FOR_A_REPORT = 2000
 _SAMPLE = 20_000
 
 
+class Probes(NamedTuple):
+    """Some places in ``split.nodes``, one fold's evidence there, and the stack of that fold."""
+
+    places: Ints
+    evidence: list[Evidence]
+    stack: Stack
+
+
 class Training(NamedTuple):
     """What a method that learns has found out on the way."""
 
     split: Split
-    #: The cross-fitted scores of ``split.nodes``, or NaN; and the labels that it had no time for.
+    #: The labels' cross-fitted scores, or NaN; and those labels that it had no time for.
     scores: Floats
     pending: Mask
     #: For each label that has such scores, what `Learned.diffused` said of it.
     diffused: Floats
+    probes: list[Probes]
     #: By the fold's number, what its sources fitted.
     memories: dict[int, dict[str, Any]]
 
@@ -104,18 +115,28 @@ class Fit:
     def _trained_enough(self) -> bool:
         if not self.training:
             return False
-        n_tested = np.isfinite(self.training.scores[: len(self.task), 0]).sum()
+        n_tested = np.isfinite(self.training.scores[:, 0]).sum()
         return bool(n_tested >= _ENOUGH_FOR_A_REPORT or not self.training.pending.any())
 
     @cached_property
-    def _all_scores(self) -> Floats:
-        """A row for each of ``split.nodes``. The stack has not seen the labels that are pending."""
-        split = self.split
-        scores = np.full((len(split.nodes), len(self.task.names)), np.nan)
-        pending = np.ones(len(scores), bool)
+    def _trained_scores(self) -> Floats:
+        """A row for each of ``split.nodes``, with what training has found out of it, or NaN."""
+        scores = np.full((len(self.split.nodes), len(self.task.names)), np.nan)
         if self.training:
-            scores, pending = self.training.scores.copy(), self.training.pending
-        numbers = [number for number in split.folds() if (pending & split.asked(number)).any()]
+            task = self.task
+            scores[: len(task)] = self.training.scores
+            with running("validating", self.n_jobs):
+                for places, evidence, stack in self.training.probes:
+                    found = task.finish(task.scores(stack.logits(evidence, task)))
+                    scores[places] = self.prediction.balanced(found)
+        return scores
+
+    @cached_property
+    def _all_scores(self) -> Floats:
+        """The same, with the folds run that are pending. The stack has not seen their labels."""
+        split, scores = self.split, self._trained_scores.copy()
+        folds = split.fold[self.training.pending] if self.training else split.fold
+        numbers = [number for number in split.folds() if number in folds]
         for number, said in self.predictions(numbers):
             wanted = split.asked(number) & np.isnan(scores[:, 0]) & said.reached[split.nodes]
             scores[wanted] = said.scores[split.nodes[wanted]]
@@ -125,9 +146,7 @@ class Fit:
     def _tested(self) -> tuple[HeldOut, Floats]:
         """The held-out labels, and the aspects of the open nodes that were predicted with them."""
         task, split = self.task, self.split
-        scores = (
-            self.training.scores if self.training and self._trained_enough else self._all_scores
-        )
+        scores = self._trained_scores if self._trained_enough else self._all_scores
         aspects = np.full((len(scores), 5), np.nan)
         with running("validating", self.n_jobs):
             for number in split.folds():

@@ -7,7 +7,7 @@ from typing import Protocol, Self
 import numpy as np
 
 from ..data import Data
-from ..linalg.matrices import Csr, Floats, Ints, Mask
+from ..linalg.matrices import Csr, Floats, Ints, Mask, unit_sum_rows
 from ..tasks import Task
 
 
@@ -23,6 +23,10 @@ class Prediction:
     diffusivity: Callable[[], Csr] | None = None
     #: What each class's scores were multiplied by, if a learned method balanced them.
     balanced_by: Floats | None = None
+
+    def balanced(self, scores: Floats) -> Floats:
+        """Other scores of the same method, balanced as these were."""
+        return scores if self.balanced_by is None else unit_sum_rows(scores * self.balanced_by)
 
     def at(self, rows: Ints) -> Self:
         scores, values, reached = self.scores[rows], self.values[rows], self.reached[rows]

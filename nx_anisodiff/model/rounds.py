@@ -28,8 +28,9 @@ class Batch(NamedTuple):
         return np.concatenate([block[..., own, j, :] for j, own in enumerate(self.nodes)], axis=-2)
 
     def rows_of(self, piece: Evidence) -> Evidence:
-        rows = self.asked(piece.values) if piece.votes else piece.values[np.hstack(self.nodes)]
-        return piece._replace(values=rows)
+        if piece.votes:
+            return piece._replace(values=self.asked(piece.values))
+        return piece._replace(values=np.vstack([piece.values[own] for own in self.nodes]))
 
 
 def fit_rounds(batches: list[Batch], table: Table, rows: Ints) -> tuple[list[Combiner], Floats]:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import compress
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -35,6 +35,8 @@ _WIDEST_VOTE = 24
 # Standardised columns are cut off here, so that a linear model cannot run away on an outlier.
 _FURTHEST = 6
 _ROWS_AT_ONCE = 4096
+# Beyond so many standard errors, a vote against the labels shows that opposites attract.
+_SURELY_BACKWARDS = 4
 # A vote with less than this share of the weight is not worth its time, or a say in an agreement.
 _NEGLIGIBLE, _AUDIBLE = 1e-3, 0.02
 # Where the sources agree, the trees are spared if they save fewer nats per label than this there.
@@ -70,21 +72,22 @@ class Stack:
     carried_by: dict[str, float]
 
     @classmethod
-    def fit(cls, table: Table, recipe: Recipe) -> tuple[Self, Floats]:
-        """The stack, and each row's logits from one that was trained without the row's fold."""
+    def fit(cls, table: Table, recipe: Recipe) -> tuple["Stack", Floats, dict[int, "Stack"]]:
+        """The stack; each row's logits from one that was fitted without its fold; and those."""
         stack, refitted = cls._trained(table, recipe)
 
-        def without(number: int) -> Floats:
+        def without(number: int) -> tuple["Stack", Floats]:
             hidden, teachers = table.fold == number, table.teachers[number]
             if not recipe.apart:
                 return refitted(teachers, hidden)
             other = cls._trained(table.subset(teachers), recipe._replace(thrifty=False))[0]
-            return other.logits(rows_of(table.pieces, np.flatnonzero(hidden)), table.task)
+            return other, other.logits(rows_of(table.pieces, np.flatnonzero(hidden)), table.task)
 
-        held_out, numbers = np.zeros(table.task.known.shape, np.float32), np.unique(table.fold)
-        for number, logits in zip(numbers, in_parallel(without, numbers), strict=True):
-            held_out[table.fold == number] = logits
-        return stack, held_out
+        held_out, by_fold = np.zeros(table.task.known.shape, np.float32), {}
+        numbers = np.unique(table.fold).tolist()
+        for number, (other, logits) in zip(numbers, in_parallel(without, numbers), strict=True):
+            by_fold[number], held_out[table.fold == number] = other, logits
+        return stack, held_out, by_fold
 
     def logits(self, evidence: Iterable[Evidence], task: Task) -> Floats:
         """At the rows of this evidence, which is read a piece at a time."""
@@ -121,8 +124,10 @@ class Stack:
         return logits
 
     @classmethod
-    def _trained(cls, table: Table, recipe: Recipe) -> tuple[Self, Callable[[Mask, Mask], Floats]]:
-        """The stack; and the logits of some rows, by a combiner that only some others teach."""
+    def _trained(
+        cls, table: Table, recipe: Recipe
+    ) -> tuple["Stack", Callable[[Mask, Mask], tuple["Stack", Floats]]]:
+        """The stack; and a way to fit its combiner to some rows, and to have it judge others."""
         task, voters = table.task, [piece for piece in table.pieces if piece.votes]
         scales, trained, bases = _learners(table, recipe)
         # Learners that stand alone leave the sources no vote, and have all the prior weight.
@@ -134,32 +139,33 @@ class Stack:
         if not prior.any():
             prior[-len(trained) :] = 1
         combiner = Combiner.fit(votes, table, prior, len(trained))
-
-        def refitted(teachers: Mask, hidden: Mask) -> Floats:
-            others = replace(table, pieces=[]).subset(teachers)
-            again = Combiner.fit(votes[:, teachers], others, prior, len(trained), start=combiner)
-            return again(votes[:, hidden])
-
         voices = combiner.weights * (votes.std(axis=(1, 2)) if can_teach(len(table)) else 1)
         shares, carried_by = _account(divide(voices, voices.sum()), table.pieces, trained, bases)
-        of_learners = combiner.weights[len(voters) :]
-        kept = np.append(np.ones(len(voters), bool), of_learners > _NEGLIGIBLE * task.sharpness)
-        learners = [t.learner for t, keep in zip(trained, kept[len(voters) :], strict=True) if keep]
-        weights, shortcut = (combiner.weights * loudness)[kept], None
-        if recipe.thrifty and any(isinstance(learner, Forest) for learner in learners):
-            trees = np.array(
-                [False] * len(voters) + [isinstance(t.learner, Forest) for t in trained]
+
+        def assembled(own: Combiner) -> "Stack":
+            kept = own.weights[len(voters) :] > _NEGLIGIBLE * task.sharpness
+            weights = (own.weights * loudness)[np.append(np.ones(len(voters), bool), kept)]
+            return cls(
+                scales=scales,
+                learners=[t.learner for t in compress(trained, kept)],
+                combiner=replace(own, weights=weights),
+                shortcut=None,
+                shares=shares,
+                carried_by=carried_by,
             )
+
+        def refitted(teachers: Mask, hidden: Mask) -> tuple["Stack", Floats]:
+            others = replace(table, pieces=[]).subset(teachers)
+            again = Combiner.fit(votes[:, teachers], others, prior, len(trained), start=combiner)
+            return assembled(again), again(votes[:, hidden])
+
+        stack = assembled(combiner)
+        if recipe.thrifty and any(isinstance(learner, Forest) for learner in stack.learners):
+            trees = [False] * len(voters) + [isinstance(t.learner, Forest) for t in trained]
+            weights = stack.combiner.weights
             audible = [*compress(votes[: len(voters)], weights >= _AUDIBLE * weights.sum())]
-            shortcut = _shortcut(table, votes, combiner, trees, audible)
-        stack = cls(
-            scales=scales,
-            learners=learners,
-            combiner=replace(combiner, weights=weights),
-            shortcut=shortcut,
-            shares=shares,
-            carried_by=carried_by,
-        )
+            shortcut = _shortcut(table, votes, combiner, np.array(trees), audible)
+            stack = replace(stack, shortcut=shortcut)
         return stack, refitted
 
 
@@ -183,6 +189,7 @@ def _learners(table: Table, recipe: Recipe) -> tuple[Floats, list[Trained], list
     centre, spread = np.average(X, axis=0, weights=table.weights), X.std(axis=0, dtype=float)
     # A column that varies only by rounding would otherwise be blown up into a signal.
     varies = spread > 3e-4 * np.maximum(abs(centre), 1)
+    varies &= np.repeat([not _backwards(piece, table) for piece in table.pieces], widths)
     scales = np.array([centre, divide(varies, spread)], np.float32)
     sample = Sample(
         X=_standardized(X, scales),
@@ -202,6 +209,20 @@ def _learners(table: Table, recipe: Recipe) -> tuple[Floats, list[Trained], list
             trainers.append(partial(fit_custom, recipe.learner, blind=False))
     bases = np.repeat([piece.basis for piece in table.pieces], widths).tolist()
     return scales, [train(sample) for train in trainers], bases
+
+
+def _backwards(piece: Evidence, table: Table) -> bool:
+    """Whether a model of the features votes against the held-out labels, as chance can make it.
+
+    Where there is little to learn, what the other folds have by chance is what this one lacks. A
+    learner could turn such a vote round, and would seem right, though only on these labels.
+    """
+    if not (piece.votes and "features" in piece.basis):
+        return False
+    known = table.task.known - np.average(table.task.known, axis=0, weights=table.weights)
+    agreement = table.weights * np.einsum("ij,ij->i", piece.values - piece.values.mean(0), known)
+    together = np.bincount(np.unique(table.keys, return_inverse=True)[1], agreement)
+    return bool(-_SURELY_BACKWARDS * np.linalg.norm(together) < together.sum() < 0)
 
 
 def _standardized(X: Floats, scales: Floats) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..budget import Budget
 from ..data import Data
-from ..linalg.matrices import Floats, Ints, Mask, every_so_often, unit_sum_rows
+from ..linalg.matrices import Floats, Ints, Mask, every_so_often
 from ..options import Count, Fraction
 from ..progress import advance, stage
 from ..sources import SOURCES, Evidence, Fold, View
@@ -19,7 +19,7 @@ from ..tasks import Task
 from .combiner import Combiner
 from .custom import check_learner
 from .evidence import SAMPLE, Sources, gather, reached, suited_sources, without_labels
-from .fit import Fit, Training
+from .fit import Fit, Probes, Training
 from .learned import Learned, evidence_of_one
 from .rounds import Batch, fit_rounds
 from .stack import Recipe, Stack
@@ -61,8 +61,7 @@ def learn(
     folds = {n: Fold(*split.labels(n), _recalled(earlier, n)) for n in [*numbers, -1]}
     final = View(data, [folds[-1]], budget, options)
     places, batches, pieces = _run_folds(final, split, {n: folds[n] for n in numbers}, usable)
-    is_label = places < len(task)
-    rows, used = np.flatnonzero(is_label), places[is_label]
+    used = places[rows := np.flatnonzero(places < len(task))]
     table = _table(split, used, _population(data, task, used, batches, rows))
     stranded, evidence = _stranded(batches, rows), None
     if not can_teach(len(table)):  # then only the sources that have a prior weight need run
@@ -86,7 +85,7 @@ def learn(
         thrifty=budget.spares_trees(len(data)),
         apart=tied or split.kind == "time",
     )
-    stack, held_out = Stack.fit(replace(table, pieces=rows_of(pieces, rows)), recipe)
+    stack, held_out, by_fold = Stack.fit(replace(table, pieces=rows_of(pieces, rows)), recipe)
     learned = Learned(
         sources=usable,
         budget=budget,
@@ -99,19 +98,24 @@ def learn(
     )
     prediction = learned.answer(final, evidence or evidence_of_one(final, usable))
 
-    scores = np.full((len(split.nodes), len(task.names)), np.nan)
-    pending = np.append(split.fold >= 0, np.zeros(len(split.probes), bool))
-    diffused = np.zeros(task.known.shape, np.float32)
+    scores = np.full(task.known.shape, np.nan)
+    diffused, pending = np.zeros(scores.shape, np.float32), split.fold >= 0
     if len(table):
+        scores[used] = prediction.balanced(task.finish(task.scores(held_out)))
         diffused[used] = sum(p.prior * p.values[rows] for p in pieces if p.spreads)
-        scores[used] = task.finish(task.scores(held_out))
-        if len(probes := np.flatnonzero(~is_label)):
-            scores[places[probes]] = learned.scores(rows_of(pieces, probes), task)
-        pending[: len(task)] &= ~(np.isin(split.fold, numbers) & _sampled(split, budget))
-    if prediction.balanced_by is not None:
-        unit_sum_rows(np.multiply(scores, prediction.balanced_by, out=scores))
-    memories = {number: fold.memory for number, fold in folds.items()}
-    training = Training(split, scores, pending, diffused, memories)
+        pending &= ~(np.isin(split.fold, numbers) & _sampled(split, budget))
+    probes = []
+    for number, own in by_fold.items():
+        at = np.flatnonzero((places >= len(task)) & split.asked(number)[places])
+        probes.append(Probes(places[at], rows_of(pieces, at), own))
+    training = Training(
+        split=split,
+        scores=scores,
+        pending=pending,
+        diffused=diffused,
+        probes=probes,
+        memories={number: fold.memory for number, fold in folds.items()},
+    )
     return Fit(data, task, sampling, learned, prediction, training=training)
 
 
@@ -123,17 +127,17 @@ def with_diffusion(blank: Fit, full: Fit) -> Combiner | None:
     task, learned = full.task, full.fitted
     if not (blank.training and full.training and isinstance(learned, Learned)):
         return None
-    scores, diffused = blank.training.scores[: len(task)], full.training.diffused
+    scores, diffused = blank.training.scores, full.training.diffused
     if not any(prior and SOURCES[key].spreads for key, prior in learned.sources.items()):
         return None
     used = np.flatnonzero(np.isfinite(scores[:, 0]) & diffused.any(axis=1))
     table = _table(full.split, used, learned.population)
     # The combiner expects its weights to add up to the sharpness, and brings its own bias.
     centre = task.logits(learned.population[np.newaxis])[0]
-    votes = np.array([(task.logits(scores[used]) - centre) / task.sharpness, diffused[used]], "f")
-    found = Combiner.fit(votes, table, np.ones(2))
-    weights = found.weights / np.array([task.sharpness, 1.0])
-    return Combiner(weights, found.bias - weights[0] * centre)
+    votes = np.array([diffused[used], (task.logits(scores[used]) - centre) / task.sharpness], "f")
+    found = Combiner.fit(votes, table, np.array([1.0, 0.0]), n_learners=1)
+    weights = found.weights / np.array([1.0, task.sharpness])
+    return Combiner(weights, found.bias - weights[1] * centre)
 
 
 def _table(split: Split, used: Ints, population: Floats) -> Table:

@@ -73,7 +73,7 @@ class Tagging(BaseResult):
             rows = np.flatnonzero(fit.prediction.reached & (familiarity < 1))
             scores[rows] = thresholds + familiarity[rows, np.newaxis] * (scores[rows] - thresholds)
         elif len(task) >= LABELS_TO_TELL:
-            said = fit.training.scores[: len(task)] if fit.training else fit.hidden_scores
+            said = fit.training.scores if fit.training else fit.hidden_scores
             tested = np.isfinite(said[:, 0])
             thresholds = tag_thresholds(said[tested], task.given[tested])
         task.restore(scores)

@@ -2,7 +2,8 @@
 
 The thing is shuffled among the nodes, and the model that answered is asked again (Breiman 2001).
 If its scores are chances, their squared change is what that adds to the expected squared error. So
-no label need be held out, and the open nodes themselves can be asked.
+no label need be held out, and the open nodes themselves can be asked. The scores of a named method
+or of a ranking are no chances, and are judged on some labels that are hidden.
 """
 
 from collections.abc import Callable
@@ -14,7 +15,7 @@ import numpy as np
 from scipy import sparse
 
 from ..data import Data, Features, Guesses
-from ..linalg.matrices import Floats, Ints, divide, every_so_often, inverse, with_data
+from ..linalg.matrices import Floats, Ints, divide, every_so_often, inverse, node_keys, with_data
 from ..linalg.threads import in_parallel
 from ..method import Method
 from ..model import Fit
@@ -27,6 +28,10 @@ _WHOLE_UP_TO, _CENTRES = 100_000, 300
 _GROUPS, _HALVINGS, _TELLING = 8, 12, 0.02
 # A node is given the values of the nodes at these places, from the least like it to the most.
 _DONORS = 1 / 6, 1 / 2, 5 / 6
+# Where scores are no chances, the labels are hidden in so many parts.
+_PARTS = 3
+
+Error = Callable[[Data], Floats]
 
 
 class Thing(NamedTuple):
@@ -72,22 +77,55 @@ def worth_of_columns(method: Method, fit: Fit) -> dict[str, float]:
         centres = np.append(asked, np.setdiff1d(every_so_often(shown.rows, _CENTRES // 6), asked))
         rows, asked = rows_around(fit.data.graph, centres, 10 * _CENTRES), np.arange(len(asked))
     data, shown = _part(method, fit.data, rows), shown.part(rows)
-    if shown.labelled[asked].all():  # a known node keeps its answer, whatever is shuffled
-        shown = shown.subset(np.arange(len(shown)) % 2 == 0)
-        asked = asked[~shown.labelled[asked]]
-    if not len(asked):
-        return {}
-    usual, order = _scores(fit, data, shown)[asked], np.random.default_rng(0).permutation(len(rows))
-    # The scores of a named method or of a ranking are no chances, and have a scale of their own.
-    chances = method.entry.learns and fit.task.teaches and len(fit.task) > 1
-    error = (fit.task.known if chances else usual).var(axis=0).sum()
-
-    def lost(things: list[Thing]) -> Floats:
-        moves = _scores(fit, _shuffled(data, things, order), shown)[asked] - usual
-        return divide((moves**2).sum(axis=1).mean(), error)
-
-    found = _by_halving(things_read(method, fit.data), lost)
+    order = np.random.default_rng(0).permutation(len(rows))
+    if method.entry.learns and fit.task.teaches and not shown.labelled[asked].all():
+        error = _distance_from_answer(fit, data, shown, asked)
+    else:
+        error = _error_on_labels(fit, data, shown, asked)
+    usual = error(data)
+    found = _by_halving(
+        things_read(method, fit.data), lambda things: error(_shuffled(data, things, order)) - usual
+    )
     return {name: float(worth) for name, worth in found.items()}
+
+
+def _distance_from_answer(fit: Fit, data: Data, shown: Task, asked: Ints) -> Error:
+    answer = _scores(fit, data, shown)[asked]
+    known = fit.borrowed.task.known if fit.borrowed else fit.task.known
+    variance = (known.var(axis=0).sum() if len(known) else 0) or answer.var(axis=0).sum()
+
+    def error(other: Data) -> Floats:
+        moves = 0 * answer if other is data else _scores(fit, other, shown)[asked] - answer
+        return divide((moves**2).sum(axis=1).mean(), variance)
+
+    return error
+
+
+def _error_on_labels(fit: Fit, data: Data, shown: Task, asked: Ints) -> Error:
+    """The share of the variance of hidden labels that no multiple of the scores explains."""
+    if len(shown) < 2 * _PARTS:
+        return _distance_from_answer(fit, data, shown, asked)
+    part = np.argsort(node_keys(shown.rows, 0)) % _PARTS
+    # Positives are told from the nodes at large.
+    others = asked[:0] if shown.teaches else every_so_often(asked, _CENTRES)
+    truth = np.vstack([shown.known, np.zeros((_PARTS * len(others), len(shown.names)))])
+    weights = np.ones(len(truth))
+    weights[len(shown) :] = divide(len(shown), _PARTS * len(others))
+
+    def centred(rows: Floats) -> Floats:
+        return (rows - np.average(rows, axis=0, weights=weights)) * weights[:, np.newaxis] ** 0.5
+
+    def error(other: Data) -> Floats:
+        hidden, at_large = np.zeros(shown.known.shape), []
+        for number in range(_PARTS):
+            rest = shown.subset(part != number)
+            scores = _scores(fit, other, rest, None if fit.borrowed else rest)
+            hidden[part == number] = scores[shown.rows[part == number]]
+            at_large.append(scores[others])
+        x, y = centred(np.vstack([hidden, *at_large])), centred(truth)
+        return 1 - divide(max(np.vdot(x, y), 0) ** 2, np.vdot(x, x) * np.vdot(y, y))
+
+    return error
 
 
 def moves_at(method: Method, fit: Fit, row: int) -> dict[str, Floats]:
@@ -119,8 +157,8 @@ def _part(method: Method, data: Data, rows: Ints) -> Data:
     return data.part(rows).compiled if method.entry.learns else data.part(rows)
 
 
-def _scores(fit: Fit, data: Data, shown: Task) -> Floats:
-    prediction = fit.fitted.predict(data, shown)
+def _scores(fit: Fit, data: Data, shown: Task, taught: Task | None = None) -> Floats:
+    prediction = fit.fitted.predict(data, shown, taught)
     return np.where(prediction.reached[:, np.newaxis], prediction.scores, fit.task.mean)
 
 

@@ -54,7 +54,7 @@ def doubt_accuracy(fit: Fit) -> None:
     """Warn if the labels that were held out in training show that nothing was learned."""
     if not (fit.training and isinstance(fit.fitted, Learned) and fit.open_nodes.any()):
         return
-    scores, population = fit.training.scores[: len(fit.task)], fit.fitted.population
+    scores, population = fit.training.scores, fit.fitted.population
     tested, largest = np.isfinite(scores[:, 0]), int(population.argmax())
     task, scores = fit.task.subset(tested), scores[tested]
     weights = task.row_weights(population)
