@@ -39,6 +39,7 @@ SOURCES = {
     "own": Source(regressions.own_features, priors.features_alone, _CLASSES, pointwise=True),
     "own amounts": Source(regressions.own_features, priors.with_features, _AMOUNTS, pointwise=True),
     "telling": Source(regressions.telling_columns, priors.with_measurements, _ALL, pointwise=True),
+    "centres": Source(regressions.class_centres, priors.centres, _CLASSES, pointwise=True),
     "words": Source(regressions.every_word, priors.with_many_words, _ALL, pointwise=True),
     "labels": Source(neighbourhood.labels_nearby, priors.with_edges, _ALL, spreads=True),
     "structure": Source(neighbourhood.structure, priors.with_edges, _ALL),

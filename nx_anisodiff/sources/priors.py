@@ -56,6 +56,12 @@ def with_measurements(data: Data, task: Task, budget: Budget) -> float | None:
     return 0 if data.features and data.features.measured.size else None
 
 
+def centres(data: Data, task: Task, budget: Budget) -> float | None:
+    """With many labels, the trees find a deciding column by themselves."""
+    measured = with_measurements(data, task, budget) is not None
+    return 2 * budget.scarcity if measured and budget.scarcity and not _a_kernel(data) else None
+
+
 def with_many_words(data: Data, task: Task, budget: Budget) -> float | None:
     counts = data.features and data.features.encoder.embedder.counts
     wide = (

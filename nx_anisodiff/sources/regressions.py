@@ -37,6 +37,8 @@ _RIDGE_PENALTY, _LOGISTIC_PENALTY = 1.0, 0.1
 _ALPHA, _STEPS = 0.85, 15
 # Each refit learns from the surer guesses too: up to so many per class, worth so many labels.
 _N_REFITS, _MAX_GUESSES, _GUESS_WEIGHT = 2, 200, 20.0
+# A column begins to be believed, and is in full, where the classes explain these shares of it.
+_DECISIVE = 0.6, 0.9
 
 
 def own_features(view: View) -> Iterator[Evidence]:
@@ -67,6 +69,38 @@ def telling_columns(view: View) -> Iterator[Evidence]:
     scales = view.trained("telling scales", relevance)
     guess = _regressed(view, "telling", X, features.table.present, even=True, scales=scales)
     yield Evidence("regression on the most telling columns", "features", guess, votes=True)
+
+
+def class_centres(view: View) -> Iterator[Evidence]:
+    """The nearest class centre in the columns that tell: a diagonal linear discriminant.
+
+    It is believed as far as one column all but decides the class, which a distance that counts all
+    the columns alike would drown.
+    """
+    features = view.data.features
+    assert features
+
+    def train(fold: Fold, taught: Task) -> tuple[Floats, float]:
+        taught = taught.subset(features.table.present[taught.rows])
+        x, y = features.measured[taught.rows].astype(float), taught.known
+        centres = divide(y.T @ x, y.sum(axis=0)[:, np.newaxis])
+        n, n_classes = max(len(x), 1), np.count_nonzero(y.any(axis=0))
+        total = ((x - x.sum(axis=0) / n) ** 2).sum(axis=0) + 1e-6
+        within = ((x - y @ centres) ** 2).sum(axis=0) + 0.01 * total
+        # The share of each column that the classes explain, less what luck would (Schwarz 1978).
+        luck = (n_classes - 1) * np.log(n) + 2 * np.log(x.shape[1])
+        twice_the_nats = ((n - n_classes) * np.log(total / within) - luck).clip(min=0)
+        explained = 1 - np.exp(-twice_the_nats / n)
+        slopes = (centres * explained * n / within).T
+        model = np.vstack([slopes, -np.einsum("jc,cj->c", slopes, centres) / 2])
+        return model.astype(np.float32), float(np.interp(explained.max(), _DECISIVE, [0, 1]))
+
+    models, trust = zip(*view.trained("centres", train), strict=True)
+    logits = _applied(features.measured, [model[:-1] for model in models])
+    logits = view.task.logits(softmax(logits + np.array([model[-1] for model in models])))
+    logits[~features.table.present] = 0
+    name, prior = "the nearest class in the most telling columns", np.c_[list(trust)]
+    yield Evidence(name, "features", logits, votes=True, prior=prior)
 
 
 def every_word(view: View) -> Iterator[Evidence]:

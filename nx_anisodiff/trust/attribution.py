@@ -123,7 +123,7 @@ def _error_on_labels(fit: Fit, data: Data, shown: Task, asked: Ints) -> Error:
             hidden[part == number] = scores[shown.rows[part == number]]
             at_large.append(scores[others])
         x, y = centred(np.vstack([hidden, *at_large])), centred(truth)
-        return 1 - divide(max(np.vdot(x, y), 0) ** 2, np.vdot(x, x) * np.vdot(y, y))
+        return 1 - divide(max(float(np.vdot(x, y)), 0) ** 2, np.vdot(x, x) * np.vdot(y, y))
 
     return error
 

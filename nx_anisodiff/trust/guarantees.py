@@ -65,7 +65,7 @@ def safe_confidence(confidence: Floats, right: Mask, weights: Floats, precision:
     start = (
         int(np.argmin(expected + 1e-9 * worth[steps])) if expected.min() < 0.5 else len(steps) // 8
     )
-    steps = np.append(steps[start : -1 : 1 + len(steps) // 60], steps[-1])
+    steps = np.append(steps[start : -1 : 1 + len(steps) // 300], steps[-1])
     passed = chance_of_so_few((weights * ~right[order]).cumsum() / total)[steps] <= RISK
     n_passed = int(np.append(passed, False).argmin())
     return float(confidence[steps[n_passed - 1]]) if n_passed else math.inf

@@ -23,6 +23,8 @@ WORTH_MENTIONING = 0.05
 # Labels that are drawn at random gain fewer nats than this, about 99 times in 100.
 _BY_CHANCE = 12.0
 _SAMPLE = 4000
+# This power of the odds gives up a little of the correction, so that no one label decides.
+_FLATTENING = 0.75
 # A gap of so many standard deviations between the labelled nodes and the others is worth a note.
 _PLAIN_GAP = 0.3
 # A node is unlike the labels if it is less like them than all but this share of them are.
@@ -152,8 +154,8 @@ def _classifier(labelled: Floats, others: Floats) -> tuple[Floats, Floats]:
 
 
 def _importance(log_odds: Floats) -> Floats:
-    """The odds, with the largest cut (Ionides 2008)."""
-    odds = np.exp(log_odds - log_odds.max(initial=-np.inf))
+    """The odds, flattened, and with the largest cut (Ionides 2008)."""
+    odds = np.exp(_FLATTENING * (log_odds - log_odds.max(initial=-np.inf)))
     return odds.clip(1e-6, odds.sum() / max(len(odds), 1) ** 0.5)
 
 
