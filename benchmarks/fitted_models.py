@@ -8,9 +8,12 @@ import warnings
 from functools import partial
 from pathlib import Path
 
+import generated
+import networkx as nx
 import numpy as np
-from datasets import draw_share, load, parser, predicted
-from measuring import heading, race, row
+import pandas as pd
+from datasets import draw_share, hidden, load, parser, predicted
+from measuring import heading, race, row, timed
 from scipy import sparse
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.feature_extraction.text import TfidfTransformer
@@ -22,6 +25,8 @@ from sklearn.preprocessing import StandardScaler
 import nx_anisodiff as ad
 
 GROWING = "cora lastfm_asia airports_usa twitch_engb county_2016 amazon_photo tolokers"
+LOCAL = "cora lastfm_asia amazon_photo airports_usa twitch_engb"
+FEWER = "cora chameleon_filtered airports_usa lastfm_asia pubmed polblogs"
 TRANSFERS = [
     ("county_2012", "county_2016"),
     ("twitch_engb", "twitch_ptbr"),
@@ -139,6 +144,84 @@ def speed(args):
         row(data.name, f"{ours:.3f}", f"{refit:.3f}", f"{refit / ours:.1f}")
 
 
+def few_nodes(args):
+    """Each new node is asked for in a call of its own."""
+    columns = "The whole graph (%)", "`only=` (%)", "The same answer (%)"
+    heading("Up to 200 new nodes, one at a time", "", *columns)
+    table = []
+    for data in (load(args.data, name) for name in args.local):
+        found, prepared = [], ad.prepare(data.adjacency, features=data.x)
+        for seed in range(args.seed, args.seed + args.draws):
+            first, old, known = before(data, 0.9, seed)
+            new = np.setdiff1d(np.flatnonzero(data.truth >= 0), old)
+            new = np.random.default_rng(seed).permutation(new)[:200].tolist()
+            predict = partial(first.model.predict, prepared, known, n_jobs=1)
+            whole = predicted(predict())[new]
+            local = np.array([predicted(predict(only=[node]))[0] for node in new])
+            found.append(
+                np.mean([whole == data.truth[new], local == data.truth[new], local == whole], 1)
+            )
+        table.append(100 * np.mean(found, axis=0))
+        row(data.name, *(f"{share:.1f}" for share in table[-1]))
+    row("Mean", *(f"{share:.1f}" for share in np.mean(table, axis=0)))
+
+
+def one_node(args):
+    """The model is fitted on 2,000 nodes. A fifth are known, and all have 16 features."""
+
+    def world(n):
+        G = nx.from_scipy_sparse_array(generated.planted(n, 5 * n))
+        table = pd.DataFrame(generated.measurements(n)).add_prefix("x")
+        return G, draw_share(np.arange(n) % 10, 0.2, 0), table
+
+    G, known, table = world(2000)
+    model = ad.propagate(G, known, features=table).model
+    columns = "The whole graph (s)", "One node (ms)", "Ratio", "Right on the whole graph (%)"
+    heading("`predict` on a NetworkX graph; the median of 20 nodes", "Nodes", *columns)
+    for n in args.sizes:
+        G, known, table = world(n)
+        predict = partial(model.predict, G, known, features=table)
+        nodes = [node for node in range(n // 2, n) if node not in known][:20]
+        one = np.median([race(partial(predict, only=[node]), repeats=3)[0] for node in nodes])
+        result, whole = min((timed(predict) for _ in range(2)), key=lambda pair: pair[1])
+        right = np.mean((predicted(result) == np.arange(n) % 10)[~result.labelled])
+        row(
+            f"{n:,}",
+            f"{whole:.2f}",
+            f"{1000 * one:.1f}",
+            f"{whole / one:.0f}",
+            f"{100 * right:.1f}",
+        )
+
+
+def fewer_labels(args):
+    """The model is fitted with 40% of the nodes labelled, and then shown some of those labels."""
+    shown = {
+        "None": 0,
+        "One per class": 1e-9,
+        "A sixty-fourth": 1 / 64,
+        "An eighth": 1 / 8,
+        "All": 1,
+    }
+    heading("Accuracy (%) with fewer labels than in the fit; four draws", "", *shown)
+    for data in (load(args.data, name) for name in FEWER.split()):
+        known, prepared = (
+            draw_share(data.truth, 0.4, 0),
+            ad.prepare(data.adjacency, features=data.x),
+        )
+        model, scored = ad.propagate(prepared, known).model, hidden(data.truth, known)
+
+        def right(share, seed, data=data, known=known, model=model, G=prepared, scored=scored):
+            nodes, some = np.random.default_rng(seed).permutation(list(known)), {}
+            for name in set(known.values()):
+                own = nodes[data.truth[nodes] == name]
+                some |= dict.fromkeys(own[: math.ceil(share * len(own))].tolist(), name)
+            return np.mean((predicted(model.predict(G, some)) == data.truth)[scored])
+
+        means = (np.mean([right(share, seed) for seed in range(4)]) for share in shown.values())
+        row(data.name, *(f"{100 * mean:.1f}" for mean in means))
+
+
 def command_line(args):
     """Each command is a new process, which reads the files and writes a table."""
     heading("Cora from the command line", "", "`predict` (s)", "`propagate` (s)", "Share")
@@ -168,12 +251,26 @@ def command_line(args):
 
 
 def main():
-    parts = new_nodes, old_answers, new_graphs, size, speed, command_line
+    parts = (
+        new_nodes,
+        old_answers,
+        new_graphs,
+        fewer_labels,
+        few_nodes,
+        one_node,
+        size,
+        speed,
+        command_line,
+    )
     parts = {f.__name__: f for f in parts}
     options = parser(__doc__)
     options.add_argument("--parts", nargs="+", choices=parts, default=parts)
     options.add_argument("--sets", nargs="+", default=GROWING.split())
     options.add_argument("--scored", type=int, default=1400, help="new nodes on each graph")
+    options.add_argument("--local", nargs="+", default=LOCAL.split(), help="the sets for few_nodes")
+    options.add_argument("--seed", type=int, default=0)
+    options.add_argument("--draws", type=int, default=2)
+    options.add_argument("--sizes", nargs="+", type=int, default=[10_000, 100_000, 1_000_000])
     args = options.parse_args()
     warnings.simplefilter("ignore")
     for name in args.parts:

@@ -3,6 +3,7 @@
 How far to mend follows from the guesses alone. Mistakes that are made node by node lower the
 correlation between neighbours and between nodes two steps apart by the same factor, so the two
 correlations show how much of a node's own guess is noise: the nugget effect of geostatistics.
+A node that truly differs from its neighbours looks just like such noise, so that is an upper bound.
 """
 
 from collections.abc import Iterator
@@ -16,11 +17,19 @@ from ..tasks import Task
 from .base import Evidence, View
 from .diffusions import with_similar_nodes
 
-_ALPHA, _STEPS = 0.85, 10
+_ALPHA, _BOLD_ALPHA, _STEPS = 0.95, 0.85, 10
 # Neighbours count in full if their guesses may be correlated so much.
 _CORRELATED = 0.1
 # Guesses that are surely not may be mere noise. The labels must make up so many nats for them.
 _SUSPICION = 8
+# Each node is taken to have so many more neighbours, who say nothing. One voice cannot outvote it.
+_SILENT_NEIGHBOURS = 1.5
+# Between these shares of neighbours that are guessed alike, the mending goes from none to all.
+_AGREEMENT = 0.2, 0.4
+# A class that is guessed more rarely than this is less often guessed by mistake.
+_COMMON = 1 / 3
+#: In the memory of a model of format version 1, which mends without those three cautions.
+BOLD = "guesses are mended boldly"
 
 
 def outside_guesses(view: View) -> Iterator[Evidence]:
@@ -35,7 +44,11 @@ def outside_guesses(view: View) -> Iterator[Evidence]:
     graph = with_similar_nodes(view)
     n_steps = int(min(_STEPS / guessed.mean(), max(view.budget.n_steps, _STEPS)))
     own, nearby = _weights(graph, guess, guessed)
-    mended = unit_sum_rows(own * guess + nearby * (graph.P.spread(guess, _ALPHA, n_steps) - guess))
+    if BOLD in view.folds[0].memory:
+        mended = own * guess + nearby * (graph.P.spread(guess, _BOLD_ALPHA, n_steps) - guess)
+    else:
+        mended = _mended(graph, guess, own, nearby, n_steps)
+    mended = unit_sum_rows(mended)
 
     def credit(taught: Task) -> float:
         """Twice the chance that half of the guesses are informed, and not none; at most 1."""
@@ -51,6 +64,21 @@ def outside_guesses(view: View) -> Iterator[Evidence]:
     ]:
         logits = view.silence() + shown.logits(scores)[:, np.newaxis]
         yield Evidence(name, "guesses", logits, votes=True, prior=prior)
+
+
+def _mended(graph: Graph, guess: Floats, own: float, nearby: float, n_steps: int) -> Floats:
+    guessed = np.asarray(guess.any(axis=1, keepdims=True))
+    degree = graph.P.n_neighbors[:, np.newaxis]
+    heard = (_ALPHA * degree / (degree + _SILENT_NEIGHBOURS)).astype(np.float32)
+    others = np.zeros_like(guess)
+    for _ in range(n_steps):
+        others = heard * (graph.P @ (guess + others))
+    best = ((guess == guess.max(axis=1, keepdims=True)) & guessed).astype(np.float32)
+    around = graph.P @ best
+    agreement = divide(np.sum(best * around), np.sum(guessed * around))
+    trust = nearby * np.where(guessed, np.interp(agreement, _AGREEMENT, (0, 1)), 1)
+    kept = np.minimum(1, divide(own * _COMMON, guess[guessed[:, 0]].mean(axis=0)))
+    return (guess + trust * (others - (1 - kept) * guess)).astype(np.float32)
 
 
 def _weights(graph: Graph, guess: Floats, guessed: Mask) -> tuple[float, float]:
