@@ -167,8 +167,15 @@ class Graph:
         """D − W, to be solved for the `free` nodes."""
         ground = np.zeros(len(self)) if ground is None else ground
         bounds = self.order.bounds if self.order else runs(self.weights)
-        parts = self.weights, self.degree, ground, free, bounds if self._is_in_order else None
-        return GroundedLaplacian(self.engine, self._dtype, *parts)
+        return GroundedLaplacian(
+            engine=self.engine,
+            dtype=self._dtype,
+            weights=self.weights,
+            degree=self.degree,
+            ground=ground,
+            free=free,
+            bounds=bounds if self._is_in_order else None,
+        )
 
     def averaging(self, weights: Csr) -> Operator:
         """P for other weights between these nodes."""

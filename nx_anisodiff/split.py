@@ -178,7 +178,7 @@ def _at_random(strata: Ints, leaders: Ints, n_folds: int, seed: int) -> Ints:
     """
     nodes, first, which = np.unique(leaders, return_index=True, return_inverse=True)
     mixed = np.mean(strata[first][which] != strata) > 0.1 if len(nodes) else False
-    strata = strata[first] * (not mixed)
+    strata = np.zeros_like(first) if mixed else strata[first]
     order, sizes = np.lexsort((node_keys(nodes, seed), strata)), np.bincount(strata)
     rank = np.empty(len(order), int)
     rank[order] = np.arange(len(order)) - (sizes.cumsum() - sizes)[strata[order]]

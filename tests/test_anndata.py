@@ -143,3 +143,11 @@ def test_what_is_missing_from_the_object_is_named():
     adata.obs_names = ["twin"] * 150
     with pytest.raises(ad.AnisodiffError, match="Two cells are called 'twin'"):
         ad.propagate(adata, "type")
+
+
+def test_a_model_answers_for_only_some_cells():
+    model, (adata, truth) = ad.propagate(cells()[0], "type", features="X_pca").model, cells(1)
+    asked = adata.obs_names[[140, 60]]
+    result = model.predict(adata, "type", features="X_pca", only=asked)
+    assert list(result.labels.values()) == truth[[140, 60]].tolist()
+    assert adata.obs["prediction"].dropna().to_dict() == result.labels

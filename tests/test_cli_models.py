@@ -395,3 +395,11 @@ def test_errors_about_tables(run, flags, message):
 
 def test_several_files_need_keys(run):
     assert "--key TABLE.COLUMN" in run("propagate plain.csv nodes.csv --labels team.csv", 2).err
+
+
+def test_predict_answers_for_only_some_nodes(run):
+    run("propagate plain.csv --labels team.csv --features nodes.csv --save m.anisodiff")
+    Path("few.csv").write_text("node\nn41\nn2\n")
+    line = "predict m.anisodiff plain.csv --labels team.csv --features nodes.csv"
+    whole, few = (pd.read_csv(StringIO(run(line + end).out)) for end in ("", " --only few.csv"))
+    pd.testing.assert_frame_equal(few, whole.iloc[[41, 2]].reset_index(drop=True))

@@ -229,3 +229,11 @@ def test_a_column_called_id_is_not_taken_for_another_table_s_key_unasked():
 def test_a_question_that_does_not_fit_the_tables_is_explained(labels, options, message):
     with pytest.raises(ad.AnisodiffError, match=message):
         ad.propagate(ad.from_tables(shop()[0], KEYS), labels, **options)
+
+
+def test_a_model_answers_for_only_some_rows():
+    tables, truth = shop()
+    db = ad.from_tables(with_known(tables, truth["group"]), keys=KEYS)
+    model, asked = ad.propagate(db, "customers.group").model, [("customers", 50), ("customers", 20)]
+    whole = model.predict(db, "customers.group")
+    assert_allclose(model.predict(db, "customers.group", only=asked).scores, whole.scores[[49, 19]])

@@ -134,6 +134,7 @@ def assert_agrees(edges, labels, table=None, **options):
     ],
     ids=["stack", "weights", "measurements", "words"],
 )
+@pytest.mark.filterwarnings("ignore:The result is no better")
 def test_agrees_with_the_local_default(monkeypatch, weighted, table, options):
     monkeypatch.setattr(driver, "_NUMBERS_AT_ONCE", 100 * N)
     assert_agrees(network(weighted), LABELS, table, **options)

@@ -5,6 +5,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 from support import accuracy, blocks, pair, sample, word
 
 import nx_anisodiff as ad
@@ -34,6 +35,21 @@ def test_good_guesses_are_kept_where_the_edges_join(inside):
     assert (
         accuracy(ad.propagate(W, None, guesses=guesses), truth) > np.mean(guesses == truth) - 0.03
     )
+
+
+@pytest.mark.parametrize(("purity", "gain"), [(0.75, -0.005), (0.95, 0.005)])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_sparse_graph_of_many_unequal_classes_does_the_guesses_no_harm(seed, purity, gain):
+    """Papers cite within small topics, and half of them not at all. Some stray from theirs."""
+    rng, n, sizes = np.random.default_rng(seed), 8000, 1 / np.arange(1, 39) ** 1.3
+    of_topic, strays, mistakes = rng.choice(38, (3, n), p=sizes / sizes.sum())
+    truth = np.where(rng.random(n) < purity, of_topic[np.arange(n) // 10], strays)
+    guesses = np.where(rng.random(n) < 0.7, truth, mistakes)
+    tails = rng.integers(n // 2, size=n)
+    heads = np.where(rng.random(n) < 0.85, tails // 10 * 10 + rng.integers(10, size=n), tails[::-1])
+    W = sparse.csr_array((np.ones(n), (tails, heads)), (n, n))
+    result = ad.propagate(W + W.T, None, guesses=guesses)
+    assert accuracy(result, truth) > np.mean(guesses == truth) + gain
 
 
 def test_without_labels_the_report_claims_no_accuracy():

@@ -3,14 +3,14 @@
 import json
 import pickle
 import zipfile
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, is_dataclass
 from enum import Enum
 from io import BytesIO
 from pathlib import Path
 
 import numpy as np
 import pytest
-from model_cases import RELEASED, RELEASED_CASES, World, fit, released_answers
+from model_cases import CASES, RELEASED, RELEASED_CASES, World, fit, released_answers
 from support import ENDS, pair
 
 import nx_anisodiff as ad
@@ -34,8 +34,8 @@ def zipped(contents):
     return file.getvalue()
 
 
-def edited(old, new):
-    contents = entries(SAVED)
+def edited(old, new, path=SAVED):
+    contents = entries(path)
     assert old.encode() in contents["model.json"]
     return zipped(
         contents | {"model.json": contents["model.json"].replace(old.encode(), new.encode())}
@@ -94,8 +94,12 @@ def test_a_class_that_is_no_plain_value_is_named(tmp_path):
 
 
 @pytest.mark.parametrize("case", RELEASED_CASES)
-def test_the_file_is_json_and_plain_arrays_without_nodes(case):
-    contents, arrays, records = entries(RELEASED / f"{case}.anisodiff"), {}, []
+def test_the_file_is_json_and_plain_arrays_without_nodes(case, tmp_path):
+    world = World.drawn(60, seed=2)
+    model = fit(case, world, 30).model if case in CASES else ad.load(RELEASED / f"{case}.anisodiff")
+    model.save(tmp_path / "m")
+    contents, arrays, records = entries(tmp_path / "m"), {}, []
+    assert len(contents.pop("sha256")) == 64
 
     def note(part):
         if "array" in part:
@@ -126,6 +130,48 @@ def test_no_node_is_named_and_the_order_of_the_held_out_rows_says_nothing(tmp_pa
         assert (np.diff(scores[:, -1]) >= 0).all()
 
 
+def test_the_table_of_kinds_names_every_field():
+    for kind, names in storage._KINDS.values():
+        if kind is not dict:
+            own = [field.name for field in fields(kind)] if is_dataclass(kind) else kind._fields
+            # Only a blend has `at_best`, and blends are not stored.
+            assert {*own} - {"at_best"} == {*names.split()}, kind
+
+
+def test_no_known_number_can_be_read_from_a_model(tmp_path):
+    world = World.drawn(120, seed=2)
+    model, known = fit("regress", world, 40).model, world.amount[:40]
+    model.save(tmp_path / "m")
+    for stage in ad.load(tmp_path / "m")._stages[0]:
+        held = stage.held_out
+        assert not held.task.known.any()
+        assert np.isnan(held.aspects[:, -1]).all()
+    task = model._tasks[0]
+    forms = np.array([known, (known - task.centre) / task.scale])
+    for name, content in entries(tmp_path / "m").items():
+        for dtype in ("<f4", "<f8") if name.isdigit() else ():
+            usable = len(content) - len(content) % np.dtype(dtype).itemsize
+            with np.errstate(invalid="ignore"):
+                numbers = np.frombuffer(content[:usable], dtype).astype(float)
+            assert np.isclose(forms[..., None], numbers, 1e-6, 0).any(axis=2).sum() <= 2, name
+
+
+@pytest.mark.parametrize(("old", "new"), [("oslo", "bern"), ('"sail", ', ""), ('"age"', '"old"')])
+def test_a_model_that_was_edited_is_refused(old, new, tmp_path):
+    ad.load(SAVED).save(path := tmp_path / "m")
+    path.write_bytes(edited(old, new, path))
+    with pytest.raises(ad.AnisodiffError, match="cannot be edited"):
+        ad.load(path)
+
+
+def test_a_small_file_that_unpacks_to_millions_of_records_is_refused(tmp_path, monkeypatch):
+    with zipfile.ZipFile(path := tmp_path / "m", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("model.json", "[" + "{}," * 4_000_000 + "{}]")
+    monkeypatch.setattr(json, "loads", lambda _: pytest.fail("it was parsed"))
+    with pytest.raises(ad.AnisodiffError, match=DAMAGED):
+        ad.load(path)
+
+
 def flipped():
     content = bytearray(SAVED.read_bytes())
     content[100] ^= 1
@@ -145,6 +191,7 @@ REFUSED = {
     "lost array": (lambda: zipped({n: c for n, c in entries(SAVED).items() if n != "3"}), DAMAGED),
     "short array": (lambda: zipped(entries(SAVED) | {"0": b""}), DAMAGED),
     "objects": (lambda: edited('"float32"', '"object"'), DAMAGED),
+    "lost word": (lambda: edited('"sail", ', ""), DAMAGED),
     "no forest": (lambda: edited('"uint32"', '"float32"'), DAMAGED),
     "version": (lambda: edited('"version": 1', '"version": 99'), "format version 99" + NEWER),
     "source": (lambda: edited('"structure"', '"oracle"'), "'oracle'" + NEWER),

@@ -63,15 +63,14 @@ def test_without_any_signal_the_common_class_wins():
 
 @pytest.mark.parametrize("n_labels", [30, 150])
 @pytest.mark.parametrize("centred", [False, True])
-@pytest.mark.parametrize("n_flags", [30, 31, 40])
-def test_one_telling_column_among_noise(n_flags, centred, n_labels):
-    rng, truth = np.random.default_rng(0), np.arange(600) % 3
+@pytest.mark.parametrize(("n_flags", "seed"), [(30, 0), (31, 0), (40, 0), (40, 1), (40, 2)])
+def test_one_telling_column_among_noise(n_flags, seed, centred, n_labels):
+    rng, truth = np.random.default_rng(seed), np.arange(600) % 3
     measured = [rng.normal(288 + 2 * truth, 0.3), rng.normal(50, 10, 600)]
     X = np.column_stack([*measured, np.eye(n_flags)[rng.integers(n_flags, size=600)]])
     X -= centred * X.mean(axis=0)
-    result = ad.propagate(nx.empty_graph(600), sample(truth, n_labels), features=X)
-    # Thirty labels may favour the rougher vote of similar rows by luck.
-    assert accuracy(result, truth) > (0.95 if n_labels > 30 else 0.75)
+    result = ad.propagate(nx.empty_graph(600), sample(truth, n_labels, seed), features=X)
+    assert accuracy(result, truth) > 0.95
 
 
 @pytest.mark.parametrize("width", [2, 32, 33, 300])
@@ -107,7 +106,7 @@ def test_one_label_more_changes_little():
         ad.propagate(prepared, sample(truth, n)).scores.argmax(axis=1) for n in range(90, 95)
     ]
     # Half of these nodes are toss-ups. Switching between methods would change a quarter of them.
-    assert np.mean(np.diff(answers, axis=0) != 0, axis=1).max() < 0.2
+    assert np.mean(np.diff(answers, axis=0) != 0, axis=1).max() < 0.12
     assert np.mean(np.diff(answers, axis=0) != 0) < 0.11
 
 
@@ -146,7 +145,7 @@ def test_never_clearly_below_the_obvious(seed, sizes, contrast, telling, n_label
     if X is not None:
         obvious.append(LogisticRegression().fit(X[list(labels)], list(labels.values())).predict(X))
     best = max(hidden_accuracy(guesses, truth, labels) for guesses in obvious)
-    luck = 2 * np.sqrt(best * (1 - best) / (800 - n_labels)) + 1 / n_labels
+    luck = 2 * np.sqrt(best * (1 - best) / (800 - n_labels))
     assert accuracy(ad.propagate(W, labels, features=X), truth) > best - 0.02 - luck
 
 
@@ -154,10 +153,11 @@ def test_never_clearly_below_the_obvious(seed, sizes, contrast, telling, n_label
     "options",
     [
         {},
+        {"method": "stack"},
         {"method": "stack", "learner": KNeighborsClassifier()},
         {"method": "and"},
     ],
-    ids=["auto", "a learner", "a named method"],
+    ids=["auto", "stack", "a learner", "a named method"],
 )
 @pytest.mark.parametrize("kind", ["bare", "features", "directed and typed"])
 def test_shuffled_labels_score_at_chance(kind, options):

@@ -91,7 +91,7 @@ def test_intervals_cover_and_the_report_tells_the_truth(field, method):
     _, W, truth = field
     estimates = ad.regress(W, sample(truth, 400), method=method)
     given, (low, high) = estimates.labelled, estimates.interval(0.9)
-    assert 0.85 < np.mean((low <= truth) & (truth <= high), where=~given) < 0.96
+    assert 0.85 < np.mean((low <= truth) & (truth <= high), where=~given) < 0.95
     assert_array_equal([low[given], high[given]], [truth[given]] * 2)
     [row] = estimates.report().per_column
     assert row.r2 == pytest.approx(r2(estimates, truth), abs=0.03)

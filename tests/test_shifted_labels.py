@@ -14,25 +14,39 @@ from nx_anisodiff.trust.guarantees import RISK, safe_confidence
 pytestmark = pytest.mark.filterwarnings("ignore::nx_anisodiff.AnisodiffWarning")
 
 
-def precision(result, nodes, truth):
-    return np.mean([result.labels[node] == truth[node] for node in nodes] or [1])
-
-
-def test_labels_on_hubs_do_not_vouch_for_the_quiet_nodes():
-    rng, n = np.random.default_rng(0), 3000
-    truth, busy = np.arange(n) % 3, np.arange(n) < 600
-    tails = np.arange(n).repeat(np.where(busy, 18, 2))
+def with_hubs(seed=0, n=3000):
+    """The first 600 nodes start 18 edges each, and the others two."""
+    rng, truth = np.random.default_rng(seed), np.arange(n) % 3
+    tails = np.arange(n).repeat(np.where(np.arange(n) < 600, 18, 2))
     heads = rng.integers(n // 3, size=len(tails)) * 3
     heads += np.where(rng.random(len(tails)) < 0.55, truth[tails], rng.integers(3, size=len(tails)))
     W = sparse.csr_array((np.ones(len(tails)), (tails, heads)), (n, n))
-    result = ad.propagate(W + W.T, dict(enumerate(truth[:600].tolist())))
+    return W + W.T, truth
+
+
+def test_labels_on_hubs_do_not_vouch_for_the_quiet_nodes():
+    W, truth = with_hubs()
+    result = ad.propagate(W, dict(enumerate(truth[:600].tolist())))
     report, right = result.report(), accuracy(result, truth)
     assert np.trace(report.confusion) / 600 > right + 0.08
-    assert report.interval[0] < right < report.interval[1]
+    assert report.interval[0] < right < report.interval[1] < report.interval[0] + 0.3
     assert any("more neighbours" in note for note in report.notes)
-    assert precision(result, result.accept(0.95), truth) >= 0.93
+    # No label is like an open node, so there is nothing to promise.
+    assert result.accept(0.95) == []
     sets = result.sets(0.9)
-    assert np.mean([truth[node] in sets[node] for node in range(600, n)]) > 0.86
+    assert np.mean([truth[node] in sets[node] for node in range(600, len(truth))]) > 0.86
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_few_quiet_labels_among_the_hubs_restore_the_promises(seed):
+    W, truth = with_hubs(seed)
+    result = ad.propagate(W, {node: truth[node] for node in range(200, 900)})
+    accepted, sets = result.accept(0.9), result.sets(0.9)
+    assert len(accepted) > 1800
+    assert np.mean([result.labels[node] == truth[node] for node in accepted]) >= 0.9
+    quiet = range(900, len(truth))
+    assert np.mean([truth[node] in sets[node] for node in quiet]) > 0.86
+    assert np.mean([len(sets[node]) for node in quiet]) < 1.4
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -32,7 +32,7 @@ def test_classes_that_are_roles():
     labels = sample(truth, 80)
     assert accuracy(ad.propagate(G, labels, method="and"), truth) < 0.7
     result = ad.propagate(G, labels)
-    assert accuracy(result, truth) > 0.95
+    assert accuracy(result, truth) > 0.97
     assert "trees" in result.chosen
 
 

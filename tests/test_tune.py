@@ -47,7 +47,7 @@ def test_tune_finds_the_setting_that_rescues_a_method():
 def test_defaults_stand_without_evidence_against_them():
     G, labels = planted(40)
     assert ad.tune(G, {0: "a", 199: "b"}, method="and") == {}
-    assert ad.tune(G, labels, method="iso", grid={"n_steps": [150, 200]}) == {}
+    assert ad.tune(G, labels, method="iso", grid={"n_steps": [1, 200]}) == {}
     cliques = nx.disjoint_union(nx.complete_graph(6), nx.complete_graph(6))
     assert ad.tune(cliques, [0] * 6 + [1] * 6, method="lgc") == {}
 

@@ -94,7 +94,9 @@ class Database(Adapter):
         )
         edges = ", ".join(f"{count:,} {name}" for name, count in self.relations.items())
         lines = ["Database", f"nodes: {nodes}", f"edges: {edges}"]
-        return "\n  ".join(lines + [f"dangling keys: {self._dangling()}"] * bool(self.dangling))
+        if self.dangling:
+            lines.append(f"dangling keys: {self._dangling()}")
+        return "\n  ".join(lines)
 
     def find(self, key: Any) -> int | None:
         return self._index.get(key)

@@ -113,7 +113,7 @@ def _roles(
         tables.insert(0, pd.concat([pd.DataFrame(levels), frame.reset_index(drop=True)], axis=1))
     for table in tables:
         columns = _columns(table, known)
-        places, clear = columns.ends(not_ends=not_ends, hint=[0, 1] * totals)
+        places, clear = columns.ends(not_ends=not_ends, hint=[0, 1] if totals else [])
         if clear:
             break
     names = table.columns.tolist()

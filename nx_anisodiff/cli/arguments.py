@@ -251,11 +251,13 @@ def _add_inputs(
     parser.set_defaults(job=None if fitted else jobs[0])
     either = group.add_mutually_exclusive_group(required=required).add_argument
     for job in jobs:
-        flags = dict.fromkeys([KNOWN_FLAGS[job], *["--labels"] * (job == jobs[0])])
-        table = _KNOWN_TABLES[job] + ", or what the model takes" * (fitted and job == jobs[0])
         chosen = None if job == jobs[0] else job
+        flags = [KNOWN_FLAGS[job]] if chosen else dict.fromkeys([KNOWN_FLAGS[job], "--labels"])
+        table = _KNOWN_TABLES[job]
+        if fitted and not chosen:
+            table += ", or what the model takes"
         either(*flags, dest="labels", action=_Known, const=chosen, metavar=_NAME, help=table)
-    several = "; numbers and tags may have several" * (not {"regress", "tag"}.isdisjoint(jobs))
+    several = "; numbers and tags may have several" if {"regress", "tag"} & {*jobs} else ""
     add("--label-column", **_repeated("COLUMN", f"the column to use in that table{several}"))
     if "tag" in jobs:
         add("--tag-sep", type=_separator, metavar="MARK", help="what separates tags (default: |)")

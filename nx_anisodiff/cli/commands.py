@@ -164,7 +164,9 @@ def _finish(args: Namespace, inputs: Inputs, result: Any) -> None:
         contents[args.save] = result.model._content()
 
     facts = inputs.facts | result._counts()
-    facts["method"] = result.method + f" ({result.chosen})" * (result.chosen != result.method)
+    facts["method"] = result.method
+    if result.chosen != result.method:
+        facts["method"] += f" ({result.chosen})"
     cheap = args.method in ("auto", "stack") or inputs.n_edges <= MAX_EDGES_TO_ESTIMATE_UNASKED
     if args.report or (not args.quiet and (cheap or args.details)):
         report = result.report()

@@ -81,14 +81,15 @@ class GraphInputs(Inputs):
     def _describe(self, graph: Adapter) -> None:
         args = self._args
         size = describe(graph, self.n_edges, self.weight)
-        self.facts["graph"] = size + "; direction ignored" * args.undirected
+        self.facts["graph"] = f"{size}; direction ignored" if args.undirected else size
         methods = [args.method] if isinstance(args.method, str) else args.method or ["auto"]
         learns = any(name in METHODS and METHODS[name].learns for name in methods)
         used = graph.edge_attribute_names() if args.edge_features is True else args.edge_features
-        flags = ["--edge-features"] * learns
-        flags += ["--weight"] * bool(self.weight and not graph.has_edge_attribute(self.weight))
+        flags = ["--edge-features"] if learns else []
+        if self.weight and not graph.has_edge_attribute(self.weight):
+            flags.append("--weight")
         used = [self.weight, args.edge_type, *(used if used and learns else ())]
-        if unused := unused_columns(graph, used, flags * (args.command != "predict")):
+        if unused := unused_columns(graph, used, [] if args.command == "predict" else flags):
             self.facts["not used"] = unused
 
     def _read_graph(self) -> nx.Graph | Edges:
@@ -140,8 +141,10 @@ class GraphInputs(Inputs):
             if (column := found.table.find(name)) is not None:
                 return known_in(found, [column], role)
         paths = " or ".join(dict.fromkeys(str(found.table.source.path) for found in tables))
-        otherwise = f"a node attribute of {args.graph}" + f", nor a column of {paths}" * bool(paths)
-        attributes = f" Its attributes are {self._attributes[:20]}." * bool(self._attributes)
+        otherwise = f"a node attribute of {args.graph}"
+        if paths:
+            otherwise += f", nor a column of {paths}"
+        attributes = f" Its attributes are {self._attributes[:20]}." if self._attributes else ""
         return self._from_file(role, f"{otherwise}.{attributes}")
 
     def _tables(self) -> list[NodeTable]:

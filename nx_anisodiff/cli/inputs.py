@@ -165,5 +165,6 @@ def _copies(known: Known, found: NodeTable) -> list[int]:
         if (column := found.table.find(name)) is not None and not is_number(name):
             cells = dict(zip(found.ids, found.table[column].tolist(), strict=True))
             same = [cells.get(node) == value for node, value in values.dropna().items()]
-            copies += [column] * (2 * sum(same) > len(same))
+            if 2 * sum(same) > len(same):
+                copies.append(column)
     return copies

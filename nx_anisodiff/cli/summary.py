@@ -28,7 +28,9 @@ def unused_columns(graph: Adapter, used: Collection[str | None], flags: Collecti
     if not (names := [name for name in present if name not in taken]):
         return ""
     shown, more = names[:_LISTED], len(names) - _LISTED
-    fact = "on the edges: " + ", ".join(map(str, shown)) + f" and {more:,} more" * (more > 0)
+    fact = "on the edges: " + ", ".join(map(str, shown))
+    if more > 0:
+        fact += f" and {more:,} more"
     columns = graph.edge_columns(shown if flags else [])
     numbers = columns.select_dtypes("number").dropna(axis=1, how="all")
     fit = [name for name, c in numbers.items() if c.min() >= 0 and 0 < c.max() < np.inf]

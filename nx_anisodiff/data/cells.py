@@ -88,7 +88,7 @@ def numbers_in(texts: pd.Series, known: str = "") -> tuple[Floats, str]:
         found = {place: match for place, match in found.items() if not units[place]}
     spelt = pd.Series({place: m["sign"] + m["digits"] for place, m in found.items()}, dtype=object)
     if not len(spelt):
-        return numbers, "," * (known == ",")
+        return numbers, "," if known == "," else ""
     # 1,200 alone is read as a whole number, unless 0,125 or 1,25 shows what the comma is.
     comma = known == "," or bool(spelt.str.contains(_DECIMAL_COMMA).any())
     marks, point = ("[. ']", ",") if comma else ("[, ']", ".")
@@ -99,7 +99,7 @@ def numbers_in(texts: pd.Series, known: str = "") -> tuple[Floats, str]:
         spelt = pd.concat([spelt, pointed]) if pointed.str.fullmatch(grouped).all() else spelt
     spelt = spelt.mask(spelt.str.fullmatch(grouped), spelt.str.replace(marks, "", regex=True))
     numbers[spelt.index] = pd.to_numeric(spelt.str.replace(point, "."), errors="coerce")
-    return numbers, "," * comma
+    return numbers, "," if comma else ""
 
 
 def distinct_cells(name: Hashable, column: pd.Series) -> tuple[Ints, pd.Series]:

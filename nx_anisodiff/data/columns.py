@@ -114,7 +114,8 @@ class Column:
             missing = np.isnan(cells.numbers)
             filled = np.where(missing, self.median, cells.numbers)
             turns = _on_circles(filled) if self.kind == "date" else []
-            parts.append(np.column_stack([filled, *turns, *[missing] * self.gaps]))
+            gaps = [missing] if self.gaps else []
+            parts.append(np.column_stack([filled, *turns, *gaps]))
         if self.vocabulary and cells.text is None:
             parts.append(Csr((len(column), len(self.vocabulary))))
         elif self.vocabulary and cells.text is not None:

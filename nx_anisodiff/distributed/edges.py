@@ -135,11 +135,13 @@ def _read(part: Any) -> tuple[Ints, Floats]:
 def _count(part: Any) -> Census:
     ends, weights = _read(part)
     lightest = weights.min(where=weights > 0, initial=np.inf)
-    return Census(*np.unique(ends, return_counts=True), lightest, weights.max(initial=0))
+    ids, counts = np.unique(ends, return_counts=True)
+    return Census(ids, counts, lightest, weights.max(initial=0))
 
 
 def _count_ids(ids: Ints) -> Census:
-    return Census(*np.unique(ids, return_counts=True), np.inf, 0)
+    ids, counts = np.unique(ids, return_counts=True)
+    return Census(ids, counts, np.inf, 0)
 
 
 def _merge(parts: list[Census]) -> Census:

@@ -75,7 +75,7 @@ def edges_of(table: Table, asked: Asked) -> Edges:
     others = [i for i, name in enumerate(names) if i not in ends and not is_unnamed(name)]
     attributes = {table.name(i): _values(table, i) for i in others if i != weights or not weight}
     roles = {"source": table.name(ends[0]), "target": table.name(ends[1])}
-    roles["second side"] = f"named {SECOND_MODE}1 and so on" * two_modes
+    roles["second side"] = f"named {SECOND_MODE}1 and so on" if two_modes else ""
     if weight and weights is not None and weights not in ends:
         attributes[weight], roles["weight"] = _weights(table, weights), table.name(weights)
     if not (table.names or braced or any(asked.ends) or table.filled(-1).all()):  # Ragged.

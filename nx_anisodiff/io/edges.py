@@ -26,7 +26,7 @@ class Edges:
         kind = pd.CategoricalDtype(pd.Index(nodes, dtype=object))
         source, target = (pd.Categorical.from_codes(codes, dtype=kind) for codes in (u, v))
         ends = {"source": source, "target": target}
-        others = {name + "_" * (name in ends): values for name, values in columns.items()}
+        others = {f"{name}_" if name in ends else name: values for name, values in columns.items()}
         return cls(pd.DataFrame(ends | others, copy=False), directed, account)
 
     @property

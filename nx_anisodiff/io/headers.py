@@ -85,9 +85,12 @@ def _votes(
     for i, cell in enumerate(row[: max([50, *ids]) + 1]):
         values = [other[i] for other in below if other[i].lower() not in MISSING]
         traits: list[Callable[[str], object]] = []
-        traits += [lambda text: not is_usual_name(text)] * (i in ids or cell.lower() in ROLE_WORDS)
-        traits += [is_number] * bool(values and (i in ids or not letters))
-        traits += [_has_digit] * bool(values and (i in ids or (len(ids) == 2 and not letters)))
+        if i in ids or cell.lower() in ROLE_WORDS:
+            traits.append(lambda text: not is_usual_name(text))
+        if values and (i in ids or not letters):
+            traits.append(is_number)
+        if values and (i in ids or (len(ids) == 2 and not letters)):
+            traits.append(_has_digit)
         common = (t for t in traits if sum(not t(value) for value in values) <= len(values) / 10)
         few = 0 < len({*values}) <= len(values) / 3 and (stranger or len(ids) == 2) and i not in ids
         named = not all(trait(cell) for trait in common) or few or (stranger and len(row) == 1)

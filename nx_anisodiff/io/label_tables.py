@@ -36,7 +36,7 @@ class Known(NamedTuple):
         strange = np.array([node not in nodes for node in self.values.index.tolist()])
         if (strange := strange & self.values.notna().any(axis=1).to_numpy()).any():
             option = self.source.option
-            header = f"If this is a header, say {option('header', True)}. " * int(strange[0])
+            header = f"If this is a header, say {option('header', True)}. " if strange[0] else ""
             self.refuse(
                 strange,
                 f"the graph has no node {self.values.index[strange][0]!r}; its nodes look like "
@@ -65,7 +65,8 @@ class Known(NamedTuple):
 def read_known(source: Source, nodes: Collection[str], asked: Sequence[Column] = ()) -> Known:
     """Read the columns `asked` for, or else that of the classes."""
     if source.kind in ARRAY_KINDS:
-        return Known(source, *read_classes(source, nodes))
+        values, account = read_classes(source, nodes)
+        return Known(source, values, account)
     if source.kind == "pajek":
         return Known(source, read_partition(source, nodes), "Pajek; nodes: the vertices in order")
     found = read_node_table(source, nodes, asked, "labels")

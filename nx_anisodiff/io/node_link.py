@@ -26,7 +26,8 @@ def read_apoc(source: Source) -> nx.Graph:
     names, *rows = (table := read_table(source)).head(len(table))
     i = names.index("_start")
     nodes = [dict(zip(names[1:i], r[1:i], strict=True), id=r[0]) for r in rows if not r[i]]
-    keys = ["source", "target", *(n + "_" * (n in ("source", "target")) for n in names[i + 2 :])]
+    ends = "source", "target"
+    keys = [*ends, *(f"{name}_" if name in ends else name for name in names[i + 2 :])]
     links = [dict(zip(keys, row[i:], strict=True)) for row in rows if row[i]]
     return _graph({"directed": True}, nodes, links)
 

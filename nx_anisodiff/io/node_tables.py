@@ -81,10 +81,10 @@ def _node_column(table: Table, nodes: Collection[str], taken: Collection[int], h
     else:  # R counts from 1. A pandas index from 0 may well be the nodes.
         ahead = counted and alone and table[free[0]].iloc[0] == "1"
     others = [i for i in named if table.name(i).lower() != "index"]
-    others += [first] * ahead + [free[0], first, *named]
+    others += [first, free[0], *named] if ahead else [free[0], first, *named]
     ranked += [i for i in dict.fromkeys(others) if _could_be_ids(table, i)] or [*named, free[0]]
     if table.name(holder).lower() in NODE_WORDS or not any(map(is_number, table.sample(holder))):
-        ranked += [holder] * (holder > 0)
+        ranked += [holder] if holder > 0 else []
     known = [*nodes] if len({*ranked}) > 1 else []
     return max(ranked, key=lambda i: table[i].drop_duplicates().isin(known).sum())
 

@@ -75,7 +75,7 @@ class Table:
         self.refuse(wider, f"the row has {count} fields, {expected} {quotes}")
 
     def question(self, problem: str) -> AnisodiffError:
-        rows = [self.names] * bool(self.names) + self.head(3)
+        rows = [self.names, *self.head(3)] if self.names else self.head(3)
         shown = " / ".join(str([cell[:30] for cell in row[:12]]) for row in rows)
         return AnisodiffError(f"{self.source.path}{problem} The table begins {shown}.")
 
@@ -130,7 +130,8 @@ class Table:
         """How the file was read, for the user to check."""
         header = "with a header" if self.names else "no header"
         skipped = self.lines[-1] - len(self) - bool(self.names and self.kind != "Parquet")
-        size = f"{len(self):,} row" + "s" * (len(self) != 1)
-        size += f", {skipped:,} skipped" * int(skipped > 0)
+        size = "1 row" if len(self) == 1 else f"{len(self):,} rows"
+        if skipped > 0:
+            size += f", {skipped:,} skipped"
         parts = (f"{role}: {name}" for role, name in roles.items() if name)
         return "; ".join([f"{self.kind}, {header}, {size}", *parts])

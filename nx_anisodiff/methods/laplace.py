@@ -58,7 +58,7 @@ def laplace(
     reached, Y = graph.reached_from(targets.rows), targets.sources
     if solver == "gradient_descent":
         u, state = _descend(graph, targets, reached, dt, tol, max_iter or _DESCENT_LIMIT)
-        return Solution(u, *state, resolution=tol)
+        return Solution(u, state.converged, state.n_iter, resolution=tol)
 
     L = graph.laplacian(free=reached & ~targets.labelled)
     # The exact mass is 1 everywhere. That spares the last column, or else checks the solver.

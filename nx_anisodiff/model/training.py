@@ -58,7 +58,7 @@ def learn(
         split, usable = Split.of(data, task, budget.n_folds, sampling), sources
 
     numbers = split.folds()[: budget.n_trials] if task.teaches and can_teach(len(task)) else []
-    folds = {n: Fold(*split.labels(n), _recalled(earlier, n)) for n in [*numbers, -1]}
+    folds = {number: _fold(split, number, earlier) for number in [*numbers, -1]}
     final = View(data, [folds[-1]], budget, options)
     places, batches, pieces = _run_folds(final, split, {n: folds[n] for n in numbers}, usable)
     used = places[rows := np.flatnonzero(places < len(task))]
@@ -153,10 +153,12 @@ def _table(split: Split, used: Ints, population: Floats) -> Table:
     )
 
 
-def _recalled(earlier: Training | None, number: int) -> dict[str, Any]:
-    """What this fold's sources fitted before, as far as it does not turn on the labels shown."""
+def _fold(split: Split, number: int, earlier: Training | None) -> Fold:
+    """It recalls what its sources fitted before, as far as that does not turn on what is shown."""
+    shown, taught = split.labels(number)
     memory = earlier.memories.get(number, {}) if earlier else {}
-    return {key: kept for key, kept in memory.items() if not key.startswith(("vote", STEPS))}
+    kept = {key: own for key, own in memory.items() if not key.startswith(("vote", STEPS))}
+    return Fold(shown, taught, kept)
 
 
 def _sampled(split: Split, budget: Budget) -> Mask:

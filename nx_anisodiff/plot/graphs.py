@@ -277,7 +277,7 @@ def _draw_classes(canvas: Canvas, result: Result, background: bool = False) -> N
 
 def _place(argument: str, name: Hashable, names: list[Hashable]) -> int:
     if name not in names:
-        shown = ", ".join(map(repr, names[:10])) + ", …" * (len(names) > 10)
+        shown = ", ".join(map(repr, names[:10])) + (", …" if len(names) > 10 else "")
         way_out = f"Choose one of {shown}." if names else "Leave it out."
         raise AnisodiffError(f"The result has no {argument} {name!r}. {way_out}")
     return names.index(name)

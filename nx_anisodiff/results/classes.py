@@ -239,7 +239,9 @@ class Result(BaseResult):
         held, vouching = self._fit.held_out, shift.vouching
         misses = -held.scores[np.arange(len(held.task)), held.task.given][vouching]
         weights = worth(shift.weights[vouching])
-        least = -conformal_bound(misses, weights, coverage, "each set holds every class")
+        least: Any = -conformal_bound(misses, weights, coverage, "each set holds every class")
+        if held.at_best:  # they were held out by the stages of a blend, which is less sure
+            least = np.minimum(least, scores.max(axis=1, keepdims=True))
         inside = (scores >= least) | ~shift.vouched_for[:, np.newaxis]
         inside |= ~self._tested_classes & (scores >= 1 / len(self.classes))
         inside[task.rows] = task.known

@@ -73,7 +73,7 @@ def leading_features(data: Data) -> Floats:
     """The columns themselves if they are few, and else the directions that vary most."""
     assert data.features
     rows, measured = data.features.own.rows, data.features.measured
-    narrow = measured[:, : measured.shape[1] * (measured.shape[1] <= _NARROW)]
+    narrow = measured if measured.shape[1] <= _NARROW else measured[:, :0]
     if narrow.shape[1] == rows.shape[1]:
         return narrow
     with one_core():

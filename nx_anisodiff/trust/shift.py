@@ -53,9 +53,9 @@ class Shift:
         held, is_open = fit.held_out, fit.open_nodes
         compared = ~np.isnan(held.aspects).any(axis=0)
         own = np.where(compared, held.aspects, 0)
-        slopes, gaps = _classifier(own, np.where(compared, fit.others, 0))
+        slopes, trust, gaps = _classifier(own, np.where(compared, fit.others, 0))
         vouched, vouching, novel = is_open, np.ones(len(own), bool), 0.0
-        if slopes.any() and len(own) >= LABELS_TO_TELL:
+        if trust and len(own) >= LABELS_TO_TELL:
             aspects, odds = np.where(compared, fit.aspects, 0), own @ slopes
             limit = max(np.quantile(odds, 1 - _TAIL), np.median(odds) + 1)
             vouched, vouching = is_open & (aspects @ slopes <= limit), odds <= limit
@@ -66,10 +66,10 @@ class Shift:
             vouched = vouched & (fit.data.familiarity()[0] >= _FAMILIAR)
         weights = held.task.row_weights(held.population) * held.weights
         return cls(
-            found=bool(slopes.any()),
-            differences=_in_words(gaps, held) if slopes.any() else [],
+            found=bool(trust),
+            differences=_in_words(gaps, held) if trust else [],
             plain_weights=worth(weights),
-            weights=worth(weights * _importance(own @ slopes)),
+            weights=worth(weights * _importance(trust * own @ slopes)),
             vouched_for=vouched,
             vouching=vouching,
             unlike=float(np.mean(~vouched[is_open])) if is_open.any() else 0,
@@ -128,14 +128,14 @@ def worth(weights: Floats) -> Floats:
     return weights * divide(weights.sum(), (weights**2).sum())
 
 
-def _classifier(labelled: Floats, others: Floats) -> tuple[Floats, Floats]:
-    """The slopes of the log odds of being an open node, which are 0 if chance explains them.
+def _classifier(labelled: Floats, others: Floats) -> tuple[Floats, float, Floats]:
+    """The slopes of the log odds of being an open node, and the share of them that is no chance.
 
     Beside those, how far the labelled nodes lie above the others, in standard deviations.
     """
     parts = [rows[every_so_often(np.arange(len(rows)), _SAMPLE)] for rows in (labelled, others)]
     if min(map(len, parts)) < 2:
-        return np.zeros(labelled.shape[1]), np.zeros(labelled.shape[1])
+        return np.zeros(labelled.shape[1]), 0, np.zeros(labelled.shape[1])
     X = np.vstack(parts).astype(float)
     scale = divide(1, np.sqrt((parts[0].var(axis=0) + parts[1].var(axis=0)) / 2 + 1e-4))
     X = (X - X.mean(axis=0)) * scale
@@ -150,7 +150,7 @@ def _classifier(labelled: Floats, others: Floats) -> tuple[Floats, Floats]:
     n_nodes = 4 * sizes.prod() / sizes.sum()
     gain = n_nodes * (np.log(2) - np.mean(np.bincount(is_open, losses) / sizes))
     trust = max(0, 1 - (_BY_CHANCE / gain) ** 2) if gain > 0 else 0
-    return trust * slopes * scale, scale * (parts[0].mean(axis=0) - parts[1].mean(axis=0))
+    return slopes * scale, trust, scale * (parts[0].mean(axis=0) - parts[1].mean(axis=0))
 
 
 def _importance(log_odds: Floats) -> Floats:
