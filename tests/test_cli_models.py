@@ -402,4 +402,4 @@ def test_predict_answers_for_only_some_nodes(run):
     Path("few.csv").write_text("node\nn41\nn2\n")
     line = "predict m.anisodiff plain.csv --labels team.csv --features nodes.csv"
     whole, few = (pd.read_csv(StringIO(run(line + end).out)) for end in ("", " --only few.csv"))
-    pd.testing.assert_frame_equal(few, whole.iloc[[41, 2]].reset_index(drop=True))
+    pd.testing.assert_frame_equal(few.set_index("node"), whole.set_index("node").loc[["n41", "n2"]])

@@ -165,7 +165,7 @@ def taken(table: Any, columns: Ints) -> Any:
     """These ascending columns. Hashed features may have far more columns than values."""
     if len(columns) == table.shape[1]:
         return table
-    if not sparse.issparse(table):
+    if not sparse.issparse(table) or table.shape[1] <= table.nnz:
         return table[:, columns]
     place = columns.searchsorted(table.indices)
     wanted = np.append(columns, -1)[place] == table.indices

@@ -9,12 +9,14 @@ import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cached_property, lru_cache
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+
+_NUMBERS_FOR_A_THREAD = 100_000
 
 
 class Team:
@@ -46,6 +48,11 @@ def using_threads(n_jobs: int | None) -> Iterator[None]:
         yield
     finally:
         _team.reset(token)
+
+
+def threads_for(n_numbers: int) -> AbstractContextManager[None]:
+    """For parts that each handle so many numbers. Small ones would only wait for Python's lock."""
+    return using_threads(1) if n_numbers < _NUMBERS_FOR_A_THREAD else nullcontext()
 
 
 def thread_count(n_jobs: int | None) -> int:

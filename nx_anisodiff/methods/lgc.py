@@ -47,9 +47,8 @@ def lgc(
     [0.22, 0.02]
     """
     f, state = graph.S.solve(targets.Y, alpha, tol, max_iter)
-    return Solution(
-        (1 - alpha) * f.clip(min=0), *state, resolution=10 * tol * (1 - alpha) * f.max()
-    )
+    resolution = 10 * tol * (1 - alpha) * f.max()
+    return Solution((1 - alpha) * f.clip(min=0), state.converged, state.n_iter, resolution)
 
 
 def lgc_influence(graph: Graph, targets: Targets, row: int, options: Mapping[str, Any]) -> Floats:

@@ -57,8 +57,8 @@ def gather(view: View, sources: Sources, supplies: dict[str, Floats]) -> Iterato
                 if prior:
                     supplies["prior"] += weights * values
                 weight = float(weights.flat[0])
-                piece = piece._replace(values=values, prior=weight, spreads=source.spreads)
-            yield piece
+                piece = piece._replace(values=values, prior=weight)
+            yield piece._replace(source=key)
 
 
 def reached(data: Data, shown: Task) -> Mask:

@@ -39,6 +39,8 @@ _ROWS_AT_ONCE = 4096
 _SURELY_BACKWARDS = 4
 # A vote with less than this share of the weight is not worth its time, or a say in an agreement.
 _NEGLIGIBLE, _AUDIBLE = 1e-3, 0.02
+# Nor are the learners and the sources without a prior weight, if they share less than this.
+_EXTRAS = 0.01
 # Where the sources agree, the trees are spared if they save fewer nats per label than this there.
 _NATS_FOR_TREES, _ROWS_TO_SPARE_TREES = 0.002, 200
 
@@ -88,6 +90,16 @@ class Stack:
         for number, (other, logits) in zip(numbers, in_parallel(without, numbers), strict=True):
             by_fold[number], held_out[table.fold == number] = other, logits
         return stack, held_out, by_fold
+
+    def without_extras(self, voters: list[bool]) -> "Stack | None":
+        """With only these of the sources' votes, if all else together is not worth its time."""
+        weights = self.combiner.weights[: len(voters)][voters]
+        if sum(compress(self.shares.values(), voters)) < 1 - _EXTRAS:
+            return None
+        combiner = replace(self.combiner, weights=weights)
+        return replace(
+            self, scales=self.scales[:, :0], learners=[], combiner=combiner, shortcut=None
+        )
 
     def logits(self, evidence: Iterable[Evidence], task: Task) -> Floats:
         """At the rows of this evidence, which is read a piece at a time."""

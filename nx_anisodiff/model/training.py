@@ -9,6 +9,7 @@ import numpy as np
 from ..budget import Budget
 from ..data import Data
 from ..linalg.matrices import Floats, Ints, Mask, every_so_often
+from ..linalg.threads import threads_for
 from ..options import Count, Fraction
 from ..progress import advance, stage
 from ..sources import SOURCES, Evidence, Fold, View
@@ -85,7 +86,12 @@ def learn(
         thrifty=budget.spares_trees(len(data)),
         apart=tied or split.kind == "time",
     )
-    stack, held_out, by_fold = Stack.fit(replace(table, pieces=rows_of(pieces, rows)), recipe)
+    with threads_for(len(table) * sum(piece.values.shape[1] for piece in pieces)):
+        stack, held_out, by_fold = Stack.fit(replace(table, pieces=rows_of(pieces, rows)), recipe)
+    if len(table) and (
+        plain := stack.without_extras([usable[p.source] > 0 for p in pieces if p.votes])
+    ):
+        stack, usable = plain, {key: prior for key, prior in usable.items() if prior}
     learned = Learned(
         sources=usable,
         budget=budget,
@@ -102,7 +108,9 @@ def learn(
     diffused, pending = np.zeros(scores.shape, np.float32), split.fold >= 0
     if len(table):
         scores[used] = prediction.balanced(task.finish(task.scores(held_out)))
-        diffused[used] = sum(p.prior * p.values[rows] for p in pieces if p.spreads)
+        diffused[used] = sum(
+            p.prior * p.values[rows] for p in pieces if p.votes and SOURCES[p.source].spreads
+        )
         pending &= ~(np.isin(split.fold, numbers) & _sampled(split, budget))
     probes = []
     for number, own in by_fold.items():

@@ -25,7 +25,9 @@ from .cloud import (
 _QUERIES_PER_TILE = 256
 _POINTS_PER_TILE = 2048
 # How far a processor's matrix product may move a rank, relative to the query's squared length.
-_ROUNDING = 1e-14
+_ROUNDING, _ROUGH_ROUNDING = 1e-14, 1e-5
+# A search in float32 keeps a copy of the points, and some rows of ranks, within so many numbers.
+_NUMBERS_TO_ROUND = 2**23
 
 
 def tree_search(points: Cloud, queries: Cloud, k: int) -> Neighbors:
@@ -48,8 +50,40 @@ def tree_search(points: Cloud, queries: Cloud, k: int) -> Neighbors:
 
 def brute_search(points: Cloud, queries: Cloud, k: int) -> Neighbors:
     """Compare every query with every point, a tile at a time."""
-    tiles = blocks(len(queries), _QUERIES_PER_TILE)
-    return stack(in_parallel(lambda tile: _search_tile(points, queries[tile], k), tiles))
+    indices, distances = np.zeros((len(queries), k), np.intp), np.full((len(queries), k), np.nan)
+    if not points.is_sparse and k < len(points) <= _NUMBERS_TO_ROUND // (points.width + 256):
+        indices, distances = _rough_search(points, queries, k)
+
+    def search(rows: NDArray[np.intp]) -> None:
+        indices[rows], distances[rows] = _search_tile(points, queries[rows], k)
+
+    doubtful = np.flatnonzero(np.isnan(distances[:, 0]))
+    in_parallel(search, [doubtful[tile] for tile in blocks(len(doubtful), _QUERIES_PER_TILE)])
+    return indices, distances
+
+
+def _rough_search(points: Cloud, queries: Cloud, k: int) -> Neighbors:
+    """Rank in float32, at twice the speed. Distances are NaN where rounding may have decided."""
+    rough = points[:]
+    rough -= (center := rough.mean(axis=0))
+    scale = abs(rough).max() or 1
+    rough = (rough / scale).astype(np.float32)
+    lengths = squared_lengths(rough)
+
+    @np.errstate(over="ignore", invalid="ignore")
+    def search(tile: slice) -> Neighbors:
+        block = queries[tile]
+        own = ((block - center) / scale).astype(np.float32)
+        ranks = -2 * own @ rough.T
+        ranks += lengths
+        best = np.argpartition(ranks, k, axis=1)[:, : k + 1]
+        ranks, best = np.take_along_axis(ranks, best, 1), best[:, :k]
+        gaps = ranks[:, k] - ranks[:, :k].max(axis=1)
+        squares = squared_distances(points, block, best)
+        squares[~(gaps > _ROUGH_ROUNDING * (squared_lengths(own) + lengths.max()))] = np.nan
+        return nearest_first(best, np.sqrt(squares), k)
+
+    return stack(in_parallel(search, blocks(len(queries), _QUERIES_PER_TILE // 2)))
 
 
 def _search_tile(points: Cloud, queries: Any, k: int) -> Neighbors:

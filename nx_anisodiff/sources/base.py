@@ -10,7 +10,7 @@ from ..budget import Budget
 from ..data import Data
 from ..linalg.cg import Convergence
 from ..linalg.matrices import Floats
-from ..linalg.threads import in_parallel
+from ..linalg.threads import in_parallel, threads_for
 from ..tasks import Task
 
 T = TypeVar("T")
@@ -33,8 +33,8 @@ class Evidence(NamedTuple):
     votes: bool = False
     #: Its share of the source's prior weight: one number, or a row of one for each fold.
     prior: Any = 1
-    #: Whether its source `spreads`.
-    spreads: bool = False
+    #: The key of its source, which whoever runs that fills in.
+    source: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +80,8 @@ class View:
 
     def block(self, columns: Callable[[Fold], Floats]) -> Floats:
         """The `columns` of each fold, as an array of shape (n_nodes, n_folds, n_columns)."""
-        parts = in_parallel(columns, self.folds)
+        with threads_for(len(self.data) * len(self.task.names)):
+            parts = in_parallel(columns, self.folds)
         return parts[0][:, np.newaxis] if len(parts) == 1 else np.stack(parts, axis=1)
 
     def trained(self, key: str, train: Callable[[Fold, Any], T]) -> list[T]:

@@ -45,7 +45,7 @@ def first_votes(view: View, prior: Floats, guess: Floats) -> Floats:
 
 def as_evidence(logits: Floats) -> Evidence:
     name = "what its neighbours' features say of it"
-    return Evidence(name, "edges and features", logits, votes=True, prior=0)
+    return Evidence(name, "edges and features", logits, votes=True, prior=0, source="rounds")
 
 
 class Beliefs:
