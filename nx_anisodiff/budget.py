@@ -73,11 +73,6 @@ class Budget:
             self, n_steps=min(self.n_steps, most.n_steps), search=self.search and most.search
         )
 
-    @property
-    def is_tight(self) -> bool:
-        """Whether the graph is so large that a costly source must not merely repeat another."""
-        return not self.n_rounds
-
     def spares_trees(self, n_nodes: int) -> bool:
         """Whether so many nodes would spend long enough in the trees to try doing without."""
         return n_nodes * self.n_trees > WORK / 10

@@ -11,7 +11,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from support import blocks, sample
 
 import nx_anisodiff as ad
-from nx_anisodiff.model.evidence import gather
+from nx_anisodiff.model.evidence import gather, suited_sources
 from nx_anisodiff.sources import Fold, View
 from nx_anisodiff.split import Split
 
@@ -54,7 +54,8 @@ def test_a_label_does_not_move_what_any_source_says_of_it(name, monkeypatch):
         """The votes of all the folds, which run as one block."""
         folds = [Fold(*fit.split.labels(number), {}) for number in fit.split.folds()]
         view = View(fit.data, folds, fit.fitted.budget, fit.fitted.options)
-        return np.array([p.values for p in gather(view, fit.fitted.sources, {}) if p.votes])
+        sources = suited_sources(fit.data, fit.task, view.budget)
+        return np.array([p.values for p in gather(view, sources, {}) if p.votes])
 
     result = CALLS[name]()
     changed, place = with_one_label_changed(result, monkeypatch)

@@ -17,7 +17,7 @@ from ..linalg.matrices import Floats, Mask, divide, membership
 from ..linalg.threads import in_parallel
 from ..progress import advance, stage
 from ..sources import Evidence
-from ..tasks import Classes, Task
+from ..tasks import LABELS_TO_TELL, Classes, Task
 from .combiner import Combiner
 from .custom import fit_custom
 from .forest import Forest, fit_forest
@@ -227,9 +227,10 @@ def _backwards(piece: Evidence, table: Table) -> bool:
     """Whether a model of the features votes against the held-out labels, as chance can make it.
 
     Where there is little to learn, what the other folds have by chance is what this one lacks. A
-    learner could turn such a vote round, and would seem right, though only on these labels.
+    learner could turn such a vote round, and would seem right, though only on these labels. A
+    handful of them cannot show that, and no claim is made from so few.
     """
-    if not (piece.votes and "features" in piece.basis):
+    if not (piece.votes and "features" in piece.basis and len(table) >= LABELS_TO_TELL):
         return False
     known = table.task.known - np.average(table.task.known, axis=0, weights=table.weights)
     agreement = table.weights * np.einsum("ij,ij->i", piece.values - piece.values.mean(0), known)

@@ -90,7 +90,8 @@ def guesses(data: Data, task: Task, budget: Budget) -> float | None:
 
 
 def edges_alone(data: Data, task: Task, budget: Budget) -> float | None:
-    if data.features and (not data.linked or (budget.is_tight and _agreement(data) == 1)):
+    """Where features and edges surely agree, the diffused regression says all that this would."""
+    if data.features and (not data.linked or _agreement(data) == 1):
         return None
     return 1 - _agreement(data)
 

@@ -19,7 +19,7 @@ from .neighbourhood import leading_features
 #: The key in memory of the combiners, one for each round, that `model.rounds` has fitted.
 STEPS = "steps"
 ROWS_PER_LEAF = 20
-_LEAVES, _ROWS_FOR_THE_TREE = 16, 3000
+_LEAVES, _ROWS_FOR_THE_TREE = 16, 10_000
 # No neighbourhood is known so well that its variance falls below this.
 _LEAST_VARIANCE = 0.05
 
