@@ -7,6 +7,7 @@ import numpy as np
 
 from .data import Data
 from .linalg.matrices import Ints, Mask, node_keys
+from .tasks import Classes, Task
 
 #: A run of the sources is allowed about so many visits to an edge, for each vector of targets.
 WORK = 20_000_000
@@ -37,8 +38,8 @@ class Budget:
     size: int | None
 
     @classmethod
-    def of(cls, data: Data, n_targets: int, n_labels: int) -> Self:
-        size = _size(data)
+    def of(cls, data: Data, task: Task) -> Self:
+        size, n_targets, n_labels = _size(data), len(task.names), len(task)
         passes, per_target = WORK / size / -(-n_targets // _LANES), max(n_labels, 1) / n_targets
         scarcity = float(np.interp(n_labels / n_targets, _FEW_LABELS, [1, 0]))
         # No more folds than a class has labels, so that each takes as many from every class.
@@ -50,8 +51,8 @@ class Budget:
         steps = min(5000 / per_target, far * max(passes, 36), 100 * min(far, 2))
         width = data.features.own.rows.shape[1] if data.features else 0
         search = len(data) < WORK / 50 if scarcity else len(data) * width < WORK / 500
-        # With few labels, the sources take up to three times as long.
-        affordable = passes / 4 / (1 + 2 * scarcity)
+        # With few labels, the sources for classes take up to three times as long.
+        affordable = passes / 4 / (1 + 2 * scarcity if isinstance(task, Classes) else 1)
         return cls(
             n_folds=n_folds,
             n_trials=_between(1, min(max(affordable, 2), enough), n_folds),
@@ -64,11 +65,11 @@ class Budget:
             size=size,
         )
 
-    def suited_to(self, data: Data, n_targets: int, n_labels: int) -> Self:
+    def suited_to(self, data: Data, task: Task) -> Self:
         """For predicting. On a far larger graph, no more than a fit would spend there."""
         if self.size is None or _size(data) <= _ROOM_TO_GROW * self.size:
             return self
-        most = self.of(data, n_targets, n_labels)
+        most = self.of(data, task)
         return replace(
             self, n_steps=min(self.n_steps, most.n_steps), search=self.search and most.search
         )

@@ -11,6 +11,7 @@ from itertools import islice
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from .linalg import cg
 from .linalg.cg import Convergence, FlexibleCG
@@ -58,6 +59,10 @@ class Operator:
         out = self.engine.zeros(len(x), flat.shape[1], self.dtype)
         self.engine.product(self._matrix, self.engine.block(flat, self.dtype), out)
         return np.ascontiguousarray(out[:, : flat.shape[1]]).reshape(x.shape)
+
+    def in_sequence(self, x: Floats) -> Floats:
+        """``self @ x``, with each row's terms added one after another, whatever the engine."""
+        return self._matrix @ x if sparse.issparse(self._matrix) else self @ x
 
     def extremes(self, x: Floats) -> Floats:
         """The least of each column among a row's neighbours, and then the greatest; 0 if none."""

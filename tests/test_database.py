@@ -180,7 +180,7 @@ def test_a_table_with_its_own_key_is_seen_through():
     target = "customers", "town"
     asked = read_question("propagate", read(db, Settings()), Given(known=target), seed=0)
     data, task = asked.data, asked.known.tasks[0]
-    source, budget = SOURCES["joins"], Budget.of(data, 6, 72)
+    source, budget = SOURCES["joins"], Budget.of(data, task)
     assert source.prior(data, task, budget) is not None
     *_, by_words = source.gather(View(data, [Fold(task, task, {})], budget, {}))
     assert np.mean(by_words.values[72:n, 0].argmax(axis=1) == town[72:]) > 0.95

@@ -84,7 +84,9 @@ def fit_forest(sample: Sample, blind: bool = False) -> Trained:
     columns = np.flatnonzero(sample.blind | (not blind))
     weights = (sample.weights / sample.weights.mean()).astype(np.float32)[:, np.newaxis] + 1e-6
     weighted = np.hstack([weights, weights * sample.task.known], dtype=np.float32)
-    own = sample._replace(X=np.ascontiguousarray(sample.X[:, columns]))
+    # Where there are no votes, the two forests would otherwise be the same.
+    seed = sample.seed + 1 if blind and sample.blind.all() else sample.seed
+    own = sample._replace(X=np.ascontiguousarray(sample.X[:, columns]), seed=seed)
     trees = in_parallel(partial(_plant, own, weighted), range(sample.n_trees))
 
     mean = weighted[:, 1:].sum(axis=0) / weights.sum()

@@ -47,7 +47,7 @@ class Learned:
 
     def diffused(self, data: Data, shown: Task) -> Floats:
         """The logits of the plain diffusions alone, as a fresh call on these labels has them."""
-        budget = Budget.of(data, len(shown.names), len(shown))
+        budget = Budget.of(data, shown)
         fold = Fold(shown, shown, {"mean": self.memory["mean"]} if "mean" in self.memory else {})
         sources = {key: p for key, p in self.sources.items() if p and SOURCES[key].spreads}
         supplies: dict[str, Floats] = {}
@@ -55,7 +55,7 @@ class Learned:
         return supplies["prior"][:, 0]
 
     def view(self, data: Data, fold: Fold) -> View:
-        budget = self.budget.suited_to(data, len(fold.shown.names), len(fold.shown))
+        budget = self.budget.suited_to(data, fold.shown)
         return View(data.compiled, [fold], budget, self.options)
 
     def scores(self, evidence: Iterable[Evidence], task: Task) -> Floats:

@@ -58,6 +58,7 @@ class Recipe(NamedTuple):
     thrifty: bool = False
     #: Whether rows belong together, by group or in time. A learner's own hold-out ignores that.
     apart: bool = False
+    in_time: bool = False
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -82,7 +83,11 @@ class Stack:
             hidden, teachers = table.fold == number, table.teachers[number]
             if not recipe.apart:
                 return refitted(teachers, hidden)
-            other = cls._trained(table.subset(teachers), recipe._replace(thrifty=False))[0]
+            own = table.subset(teachers)
+            if recipe.in_time and len(own):  # it must not expect the classes that come later
+                so_far = own.task
+                own = replace(own, population=so_far.population(so_far, so_far.known, so_far.known))
+            other = cls._trained(own, recipe._replace(thrifty=False))[0]
             return other, other.logits(rows_of(table.pieces, np.flatnonzero(hidden)), table.task)
 
         held_out, by_fold = np.zeros(table.task.known.shape, np.float32), {}

@@ -51,7 +51,7 @@ def learn(
     if learner is not None:
         check_learner(learner, task)
     data, options = data.compiled, {"tol": tol, "max_iter": max_iter}
-    budget = Budget.of(data, len(task.names), len(task))
+    budget = Budget.of(data, task)
     sources = suited_sources(data, task, budget)
     if earlier:
         split, usable = earlier.split.blank(), without_labels(sources)
@@ -85,6 +85,7 @@ def learn(
         alone=alone,
         thrifty=budget.spares_trees(len(data)),
         apart=tied or split.kind == "time",
+        in_time=split.kind == "time",
     )
     with threads_for(len(table) * sum(piece.values.shape[1] for piece in pieces)):
         stack, held_out, by_fold = Stack.fit(replace(table, pieces=rows_of(pieces, rows)), recipe)

@@ -14,6 +14,8 @@ from ..linalg.simd import Array
 
 # A split tries this share of the columns. With fewer, it misses the few that tell roles apart.
 _COLUMNS_TRIED = 0.6
+# A cut lies this far above two equal values, so that rounding cannot part their like.
+_MARGIN = np.float32(1e-4)
 _TRIES, _ROWS_AT_ONCE = 3, 32
 
 
@@ -89,7 +91,7 @@ def _best_column(
         for j in range(width):
             room[a, j] = zero
     for j in range(width):
-        cuts[j] = first[j] + between[j] * (second[j] - first[j])
+        cuts[j] = first[j] + between[j] * (second[j] - first[j]) + _MARGIN
     for i in rows:
         x = X[i]
         for a in range(len(total)):

@@ -99,8 +99,9 @@ def _structure(data: Data) -> Iterator[Evidence]:
     own = degrees[0][:, :1]
     for layer, P in data.layers.items():
         yield Evidence(f"how well connected its {layer.name} are", layer.basis, P @ own)
-    near = graph.P @ own
-    spread, attention = np.sqrt(abs(graph.P @ own**2 - near**2)), graph.P @ np.exp(-own)
+    # The root magnifies rounding, which must therefore be the same on every engine.
+    near, squares = np.hsplit(graph.P.exact @ np.hstack([own, own**2]), 2)
+    spread, attention = np.sqrt(abs(squares - near**2)).astype("f"), graph.P @ np.exp(-own)
     totals = np.log1p(np.expm1(own) * np.hstack([attention, graph.P @ np.expm1(own)]))
     further = np.hstack([graph.P @ near, spread, graph.P.extremes(own), attention, totals])
     yield Evidence("how well connected its surroundings are", "edges", further)
@@ -118,7 +119,9 @@ def _features(data: Data) -> Iterator[Evidence]:
     yield Evidence("its own features", "features", own)
     if not data.fitted("linked", lambda: data.linked):
         return
-    around = {f"the features of its {layer.name}": Q @ Z for layer, Q in data.layers.items()}
+    # The trees of a model of version 1 may split on how a mean of equal values was rounded.
+    layers = data.layers.items()
+    around = {f"the features of its {layer.name}": Q.in_sequence(Z) for layer, Q in layers}
     near = around["the features of its neighbours"]
     around["the features two steps away"] = P @ near
     around["the extremes of its neighbours' features"] = P.extremes(Z)

@@ -21,7 +21,7 @@ _MOSTLY_TESTED = 0.25
 # Nor if, for all that is known, the labels at hand could make it better by this much.
 _VAGUE = 0.1
 # However unlike the open nodes they are, the labels say as much of them as so many like ones.
-_LEAST_WORTH = 15
+_LEAST_WORTH = 13
 
 #: "ranks" is for scores that tell the classes apart, though the accuracy does not show it.
 Verdict = Literal["learned", "ranks", "unclear", "nothing", "too few"]
