@@ -159,13 +159,15 @@ def forecast(args):
         for date in map(pd.Timestamp, args.dates):
             (old, known), (new, truth) = (snapshot(ratings, d, days) for d in (date - MONTH, date))
 
-            model = ad.propagate(old, known, edge_features=True, n_jobs=1).model
-            scores = [model.predict(new, n_jobs=1).to_pandas().loc[truth.index, "score_True"]]
-
-            forest = RandomForestClassifier(300, min_samples_leaf=5, random_state=0)
-            forest.fit(by_hand(old, date - MONTH, known.index), known)
-            scores.append(forest.predict_proba(by_hand(new, date, truth.index))[:, 1])
-            found.append([roc_auc_score(truth, score) for score in scores])
+            before, now = by_hand(old, date - MONTH, known.index), by_hand(new, date, truth.index)
+            areas = []
+            for seed in range(args.seeds):
+                model = ad.propagate(old, known, edge_features=True, seed=seed, n_jobs=1).model
+                ours = model.predict(new, n_jobs=1).to_pandas().loc[truth.index, "score_True"]
+                forest = RandomForestClassifier(300, min_samples_leaf=5, random_state=seed)
+                theirs = forest.fit(before, known).predict_proba(now)[:, 1]
+                areas.append([roc_auc_score(truth, score) for score in (ours, theirs)])
+            found.append(np.mean(areas, axis=0))
             row(date.date(), f"{len(truth):,}", truth.sum(), *(f"{x:.3f}" for x in found[-1]))
         row("Mean", "", "", *(f"{x:.3f}" for x in np.mean(found, axis=0)))
 
@@ -261,6 +263,7 @@ def main():
     options.add_argument("--parts", nargs="+", choices=parts, default=parts)
     options.add_argument("--sets", nargs="+", choices=sets, default=sets)
     options.add_argument("--dates", nargs="+", default=DATES)
+    options.add_argument("--seeds", type=int, default=16, help="fits for each forecast")
     options.add_argument("--draws", type=int, default=3)
     options.add_argument("--edges", type=int, default=1_000_000)
     args = options.parse_args()

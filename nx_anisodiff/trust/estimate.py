@@ -12,8 +12,8 @@ from ..tasks import LABELS_TO_TELL
 from .shift import Shift
 
 _Z_95, _Z_99_ONE_SIDED = 1.96, 2.33
-# A fold is not shown all the labels, which costs up to this share of its errors.
-_GAIN_FROM_ALL_LABELS = 0.05
+# A fold is not shown all the labels, which costs up to this share of its errors; more if spaced.
+_GAIN_FROM_ALL_LABELS, _GAIN_IF_SPACED = 0.05, 0.1
 # A gain of this share of the baseline's errors is worth having, even if it is not yet proven.
 _PROMISING = 0.25
 # No single figure is quoted if more of the predictions than this are of a kind never tested.
@@ -64,7 +64,7 @@ def estimate(held: HeldOut, shift: Shift, scores: Floats) -> Estimate:
     if held.at_best and len(held.at_best.task):
         best = max(best, np.mean(held.at_best.scores.argmax(axis=1) == held.at_best.task.given))
     high = wilson(best, as_they_are, _Z_95)[1]
-    high += _GAIN_FROM_ALL_LABELS * (1 - high)
+    high += (_GAIN_IF_SPACED if shift.spaced else _GAIN_FROM_ALL_LABELS) * (1 - high)
     vague = bool(held.at_best) and best - accuracy > _VAGUE
     judged = verdict(held.scores, truth, weights, largest)
     return Estimate(

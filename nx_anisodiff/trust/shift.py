@@ -38,6 +38,8 @@ class Shift:
     #: Whether there is more of it than chance would make; and in what ways, in words.
     found: bool
     differences: list[str]
+    #: Whether the labels beside a held-out one were hidden with it.
+    spaced: bool
     #: What each held-out label counts for: as it is, and to stand for the open nodes.
     plain_weights: Floats
     weights: Floats
@@ -68,6 +70,7 @@ class Shift:
         return cls(
             found=bool(trust),
             differences=_in_words(gaps, held) if trust else [],
+            spaced=not fit.borrowed and fit.split.kind == "crowded",
             plain_weights=worth(weights),
             weights=worth(weights * _importance(trust * own @ slopes)),
             vouched_for=vouched,
