@@ -163,10 +163,12 @@ def _spread(view: View, solve: Solver, graph: Graph) -> Floats:
 
 def _evened(graph: Graph, labels: Classes, scores: Floats) -> Floats:
     """Give every class the same total. Two imagined nodes keep that from swaying a tiny graph."""
-    totals = np.einsum("ij->j", scores, dtype=float) + 2
-    rows, beside = labels.rows, (graph.P @ labels.labelled[:, np.newaxis])[:, 0]
+    marks = labels.labelled
+    beside, lent = (graph.P @ np.column_stack([marks, divide(marks, graph.degree)])).T
     # A labelled row counts as the mean of its neighbours, not as the spike that it is.
-    totals += (graph.P @ scores)[rows].sum(axis=0) - labels.counts
+    lenders = np.flatnonzero(lent)
+    totals = np.einsum("ij->j", scores, dtype=float) + 2 - labels.counts
+    totals += np.einsum("i,ij->j", (lent * graph.degree)[lenders], scores[lenders])
     scores *= (totals.min() / totals).astype(scores.dtype)
     # The totals correct for the labels' unequal reach, which means nothing right beside them.
     close = np.flatnonzero(beside > 0.5)

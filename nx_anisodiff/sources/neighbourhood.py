@@ -1,6 +1,7 @@
 """What lies around a node: the labels near it, its place in the graph, and the features nearby."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -100,7 +101,7 @@ def _structure(data: Data) -> Iterator[Evidence]:
     for layer, P in data.layers.items():
         yield Evidence(f"how well connected its {layer.name} are", layer.basis, P @ own)
     # The root magnifies rounding, which must therefore be the same on every engine.
-    near, squares = np.hsplit(graph.P.exact @ np.hstack([own, own**2]), 2)
+    near, squares = np.hsplit(replace(graph.P, dtype=np.float64) @ np.hstack([own, own**2]), 2)
     spread, attention = np.sqrt(abs(squares - near**2)).astype("f"), graph.P @ np.exp(-own)
     totals = np.log1p(np.expm1(own) * np.hstack([attention, graph.P @ np.expm1(own)]))
     further = np.hstack([graph.P @ near, spread, graph.P.extremes(own), attention, totals])
