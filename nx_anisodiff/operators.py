@@ -11,7 +11,6 @@ from itertools import islice
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from .linalg import cg
 from .linalg.cg import Convergence, FlexibleCG
@@ -62,7 +61,7 @@ class Operator:
 
     def in_sequence(self, x: Floats) -> Floats:
         """``self @ x``, with each row's terms added one after another, whatever the engine."""
-        return self._matrix @ x if sparse.issparse(self._matrix) else self @ x
+        return self._matrix @ x
 
     def extremes(self, x: Floats) -> Floats:
         """The least of each column among a row's neighbours, and then the greatest; 0 if none."""

@@ -15,7 +15,7 @@ from ..data import Schema
 from ..method import Method
 from ..model import Learned
 from ..model.stack import Stack
-from ..sources.guesses import BOLD
+from ..sources.base import VERSION_1
 from ..sources.rounds import STEPS
 from .stages import Stage, anonymous
 
@@ -69,7 +69,7 @@ def _learned(
     stranded: float,
     **stack: Any,
 ) -> Learned:
-    sources, renamed = plan["priors"], {STEPS: rounds, BOLD: True}
+    sources, renamed = plan["priors"], {STEPS: rounds, VERSION_1: True}
     waiting, source, number = [key for key in sources if key in _FIRST_VOTES], "", 0
     for name, kept in memory.items():
         if name in _KEYS or not name.endswith(": scale"):

@@ -2,7 +2,10 @@
 
 from functools import cache
 
+import numpy as np
+
 from .engine import Engine
+from .matrices import Csr, Floats
 
 # Below these sizes SciPy has finished before numba would have loaded.
 COMPILE_FROM_ENTRIES = 100_000
@@ -15,6 +18,16 @@ _PLAIN = Engine()
 def engine_for(n_entries: int) -> Engine:
     """The engine for products with a matrix of so many entries."""
     return _PLAIN if n_entries < COMPILE_FROM_ENTRIES else fastest_engine()
+
+
+def sparse_product(matrix: Csr, x: Floats) -> Floats:
+    """``matrix @ x``, in the matrix's precision, on the engine that suits it."""
+    if len(x) != matrix.shape[1]:  # the kernels check no index, and `x` may come from a file
+        raise ValueError("The shapes do not fit.")
+    engine = engine_for(matrix.nnz)
+    out = engine.zeros(matrix.shape[0], x.shape[1], matrix.dtype)
+    engine.product(matrix.tocsr(), engine.block(x, matrix.dtype), out)
+    return np.ascontiguousarray(out[:, : x.shape[1]])
 
 
 def engine_for_many_runs(engine: Engine, n_entries: int) -> Engine:

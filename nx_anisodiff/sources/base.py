@@ -18,6 +18,8 @@ T = TypeVar("T")
 #: What a source can need: the sum of the earlier votes under their prior weights, or the estimates
 #: of the first of these regressions that applies.
 PRIOR, GUESS = ("prior",), ("nearby", "place", "links")
+#: A key in the memory of a model of format version 1, for which two sources work as they did then.
+VERSION_1 = "version 1"
 
 
 class Evidence(NamedTuple):
@@ -77,6 +79,10 @@ class View:
     def task(self) -> Task:
         """For what all the folds have in common."""
         return self.folds[0].shown
+
+    @property
+    def of_version_1(self) -> bool:
+        return VERSION_1 in self.folds[0].memory
 
     def block(self, columns: Callable[[Fold], Floats]) -> Floats:
         """The `columns` of each fold, as an array of shape (n_nodes, n_folds, n_columns)."""

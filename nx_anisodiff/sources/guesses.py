@@ -28,8 +28,6 @@ _SILENT_NEIGHBOURS = 1.5
 _AGREEMENT = 0.2, 0.4
 # A class that is guessed more rarely than this is less often guessed by mistake.
 _COMMON = 1 / 3
-#: In the memory of a model of format version 1, which mends without those three cautions.
-BOLD = "guesses are mended boldly"
 
 
 def outside_guesses(view: View) -> Iterator[Evidence]:
@@ -44,7 +42,7 @@ def outside_guesses(view: View) -> Iterator[Evidence]:
     graph = with_similar_nodes(view)
     n_steps = int(min(_STEPS / guessed.mean(), max(view.budget.n_steps, _STEPS)))
     own, nearby = _weights(graph, guess, guessed)
-    if BOLD in view.folds[0].memory:
+    if view.of_version_1:  # it mends without those three cautions
         mended = own * guess + nearby * (graph.P.spread(guess, _BOLD_ALPHA, n_steps) - guess)
     else:
         mended = _mended(graph, guess, own, nearby, n_steps)

@@ -55,7 +55,8 @@ def triangles(view: View) -> Iterator[Evidence]:
 
 
 def features_nearby(view: View) -> Iterator[Evidence]:
-    return iter(view.data.graph.remember(features_nearby, lambda: [*_features(view.data)]))
+    data, old = view.data, view.of_version_1
+    return iter(data.graph.remember((features_nearby, old), lambda: [*_features(data, old)]))
 
 
 def centred_labels(fold: Fold) -> Floats:
@@ -113,7 +114,7 @@ def _structure(data: Data) -> Iterator[Evidence]:
     yield Evidence("its PageRank", "edges", np.log(np.maximum(degree * visits, 1)))
 
 
-def _features(data: Data) -> Iterator[Evidence]:
+def _features(data: Data, in_sequence: bool) -> Iterator[Evidence]:
     assert data.features
     Z, P, measured = leading_features(data), data.graph.P, data.features.measured
     own = Z if measured.shape[1] <= _NARROW else np.hstack([measured, Z])
@@ -121,8 +122,10 @@ def _features(data: Data) -> Iterator[Evidence]:
     if not data.fitted("linked", lambda: data.linked):
         return
     # The trees of a model of version 1 may split on how a mean of equal values was rounded.
-    layers = data.layers.items()
-    around = {f"the features of its {layer.name}": Q.in_sequence(Z) for layer, Q in layers}
+    around = {
+        f"the features of its {layer.name}": Q.in_sequence(Z) if in_sequence else Q @ Z
+        for layer, Q in data.layers.items()
+    }
     near = around["the features of its neighbours"]
     around["the features two steps away"] = P @ near
     around["the extremes of its neighbours' features"] = P.extremes(Z)

@@ -12,6 +12,7 @@ from scipy import sparse
 
 from ..data import Data, Embedding
 from ..graph import Graph
+from ..linalg.dispatch import sparse_product
 from ..linalg.matrices import (
     Csr,
     Floats,
@@ -39,6 +40,7 @@ _ALPHA, _STEPS = 0.85, 15
 _N_REFITS, _MAX_GUESSES, _GUESS_WEIGHT = 2, 200, 20.0
 # A column begins to be believed, and is in full, where the classes explain these shares of it.
 _DECISIVE = 0.6, 0.9
+_ROWS_FOR_A_LENGTH = 20_000
 
 
 def own_features(view: View) -> Iterator[Evidence]:
@@ -213,8 +215,10 @@ def interpolated(view: View, X: Any) -> Floats:
 
 def _applied(X: Any, slopes: Sequence[Floats]) -> Floats:
     """The block that each fold's linear model makes of these rows."""
+    joined = np.hstack(slopes)
     with one_core():
-        return (X @ np.hstack(slopes)).reshape(X.shape[0], len(slopes), -1)
+        product = sparse_product(X, joined) if sparse.issparse(X) else X @ joined
+    return product.reshape(X.shape[0], len(slopes), -1)
 
 
 def _self_trained(view: View, key: str, embedding: Embedding, graph: Graph) -> Floats:
@@ -301,13 +305,14 @@ def _hops(data: Data) -> Floats:
     near = P @ own
     parts = [own, near, P @ near, *(Q @ leading_features(data) for Q in others)]
     lengths = data.fitted("hops", lambda: np.array([typical_length(part) for part in parts]))
-    return np.hstack(
-        [part / length for part, length in zip(parts, lengths.tolist(), strict=True)],
-        dtype=np.float32,
-    )
+    hops = np.hstack(parts, dtype=np.float32)
+    hops /= np.repeat(lengths, [part.shape[1] for part in parts]).astype(np.float32)
+    return hops
 
 
 def typical_length(rows: Floats) -> float:
+    if len(rows) > _ROWS_FOR_A_LENGTH:
+        rows = rows[np.random.default_rng(0).choice(len(rows), _ROWS_FOR_A_LENGTH, replace=False)]
     return float(np.sqrt(rows.var(axis=0, dtype=float).sum())) or 1.0
 
 
