@@ -10,7 +10,7 @@ from ..budget import Budget
 from ..data import Data
 from ..linalg.cg import Convergence
 from ..linalg.matrices import Floats
-from ..linalg.threads import in_parallel, threads_for
+from ..linalg.threads import in_parallel, one_core, threads_for
 from ..tasks import Task
 
 T = TypeVar("T")
@@ -20,6 +20,8 @@ T = TypeVar("T")
 PRIOR, GUESS = ("prior",), ("nearby", "place", "links")
 #: A key in the memory of a model of format version 1, for which two sources work as they did then.
 VERSION_1 = "version 1"
+# On a larger graph, threads do better to share each product than to crowd the cache with two folds.
+_ENTRIES_TO_TAKE_TURNS = 300_000
 
 
 class Evidence(NamedTuple):
@@ -86,8 +88,12 @@ class View:
 
     def block(self, columns: Callable[[Fold], Floats]) -> Floats:
         """The `columns` of each fold, as an array of shape (n_nodes, n_folds, n_columns)."""
-        with threads_for(len(self.data) * len(self.task.names)):
-            parts = in_parallel(columns, self.folds)
+        if self.data.graph.entries_held > _ENTRIES_TO_TAKE_TURNS:
+            with one_core():
+                parts = [columns(fold) for fold in self.folds]
+        else:
+            with threads_for(len(self.data) * len(self.task.names)):
+                parts = in_parallel(columns, self.folds)
         return parts[0][:, np.newaxis] if len(parts) == 1 else np.stack(parts, axis=1)
 
     def trained(self, key: str, train: Callable[[Fold, Any], T]) -> list[T]:
