@@ -41,7 +41,9 @@ def time_pandas(path):
 def time_command(folder):
     """The seconds of the command's imports, of its work and of the solve in that; and the peak."""
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # As the command does first.
-    imports = timed(lambda: import_module("nx_anisodiff.cli.commands"))[1]
+    imports = timed(
+        lambda: [*map(import_module, ["nx_anisodiff.cli.commands", "nx_anisodiff.io"])]
+    )[1]
     import nx_anisodiff as ad
     from nx_anisodiff.cli import main
 

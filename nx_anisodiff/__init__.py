@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from .api.numbers import regress as regress
     from .api.ranking import rank as rank
     from .api.tags import tag as tag
+    from .catalog import method_list as method_list
     from .errors import AnisodiffError as AnisodiffError
     from .errors import AnisodiffWarning as AnisodiffWarning
     from .errors import ConvergenceWarning as ConvergenceWarning
@@ -55,6 +56,7 @@ _HOMES = {
     "guess": "api.guessing",
     "knn_graph": "adapters.knn",
     "load": "api.model",
+    "method_list": "catalog",
     "prepare": "prepared",
     "propagate": "api.classes",
     "rank": "api.ranking",

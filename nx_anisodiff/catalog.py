@@ -118,3 +118,33 @@ def method_options(
     """Check a method's name and its own options, and fill in the defaults."""
     check_choice("method", name, methods)
     return fill_options(f"Method {name!r}", methods[name].solve, given)
+
+
+def method_list(
+    job: str = "propagate", chosen: Mapping[str, Mapping[str, Any]] | None = None
+) -> dict[str, Setting]:
+    """The methods of a call, each with its options and their defaults.
+
+    Parameters
+    ----------
+    job : {"propagate", "regress", "tag", "rank"}, default="propagate"
+    chosen : mapping, optional
+        From some of the methods to options of your own. Only these are then checked and listed.
+
+    Returns
+    -------
+    dict
+
+    Raises
+    ------
+    AnisodiffError
+        If there is no such job, method or option.
+
+    Examples
+    --------
+    >>> [*method_list("rank")], method_list("rank", {"pagerank": {}})["pagerank"]["alpha"]
+    (['auto', 'pagerank'], 0.85)
+    """
+    check_choice("job", job, METHODS_OF)
+    given = chosen or {name: {} for name in METHODS_OF[job]}
+    return {name: method_options(name, own, METHODS_OF[job]) for name, own in given.items()}

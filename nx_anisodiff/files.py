@@ -5,18 +5,22 @@ import os
 import secrets
 import shutil
 import signal
+import sys
 import unicodedata
 import zlib
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from .errors import AnisodiffError
 
 FilePath = str | os.PathLike[str]
 
 MAX_BYTES = 2**30
+_HELD: ContextVar[dict[Path | None, bytes] | None] = ContextVar("held", default=None)
 
 
 def as_path(path: FilePath) -> Path:
@@ -87,8 +91,34 @@ def one_spelling(text: str) -> str:
     return unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ")
 
 
-def write_files(contents: Mapping[Path, bytes]) -> None:
-    """Replace some files, but none of them until all the new ones are complete."""
+def is_same_file(path: FilePath, other: FilePath) -> bool:
+    return os.path.exists(path) and os.path.exists(other) and os.path.samefile(path, other)
+
+
+@contextmanager
+def held_back() -> Iterator[None]:
+    """Gather what `write_files` is given, and write it at the end."""
+    contents: dict[Path | None, bytes] = {}
+    token = _HELD.set(contents)
+    try:
+        yield
+    finally:
+        _HELD.reset(token)
+    write_files(contents)
+
+
+def write_files(contents: Mapping[Any, bytes]) -> None:
+    """Replace some files, but none of them until all the new ones are complete. None is stdout."""
+    if (held := _HELD.get()) is not None:
+        return held.update(contents)
+    _replace({path: content for path, content in contents.items() if path})
+    if None in contents:
+        # Bytes, so that the output is UTF-8 whatever the locale, like the files.
+        sys.stdout.buffer.write(contents[None])
+        sys.stdout.buffer.flush()
+
+
+def _replace(contents: Mapping[Path, bytes]) -> None:
     packed = {p: gzip.compress(c, mtime=0) if _is_packed(p) else c for p, c in contents.items()}
     drafts = {p: Path(os.path.realpath(p)).parent / f".{secrets.token_hex(8)}.part" for p in packed}
     try:

@@ -5,6 +5,7 @@ from typing import Any
 
 from .adapters.graphs import Symmetrize
 from .adapters.reading import Reading, Settings
+from .data import Layout
 from .errors import AnisodiffError
 
 
@@ -96,14 +97,16 @@ def prepare(
     return PreparedGraph(reading)
 
 
-def read(G: Any, settings: Settings, known: Any = None) -> Reading:
+def read(G: Any, settings: Settings, known: Any = None, layout: Layout | None = None) -> Reading:
     """What every public function does with `G`.
 
-    What is `known` of the nodes can show which columns of a table of edges hold them.
+    What is `known` of the nodes can show which columns of a table of edges hold them. The graph
+    must have what the `layout` of a model asks for.
     """
-    if not isinstance(G, PreparedGraph):
-        return Reading(G, settings, known)
-    for name, value in vars(settings).items():
+    reading = G._reading if isinstance(G, PreparedGraph) else Reading(G, settings, known, layout)
+    if layout and reading.bare_graph.weights.nnz:
+        layout.check(reading.layout, weighted=reading.settings.weight is not None)
+    for name, value in vars(settings).items() if isinstance(G, PreparedGraph) else ():
         allowed = getattr(Settings(), name), getattr(G._reading.settings, name)
         if not any(
             value is ok or (isinstance(value, str | list) and value == ok) for ok in allowed
@@ -111,4 +114,4 @@ def read(G: Any, settings: Settings, known: Any = None) -> Reading:
             raise AnisodiffError(
                 f"{name} cannot be set for a prepared graph. Pass it to prepare instead."
             )
-    return G._reading
+    return reading

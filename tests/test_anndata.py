@@ -151,3 +151,46 @@ def test_a_model_answers_for_only_some_cells():
     result = model.predict(adata, "type", features="X_pca", only=asked)
     assert list(result.labels.values()) == truth[[140, 60]].tolist()
     assert adata.obs["prediction"].dropna().to_dict() == result.labels
+
+
+@pytest.mark.parametrize("key", ["X", "counts"])
+@pytest.mark.parametrize("more", [[], ["size"]])
+def test_genes_are_matched_by_their_names(key, more, tmp_path):
+    adata, _ = cells()
+    adata.var_names, adata.layers["counts"] = [*"abcdefgh"], sparse.csr_matrix(adata.X)
+    result = ad.propagate(adata, "type", features=[key, *more])
+    result.model.save(tmp_path / "m")
+    model = ad.load(tmp_path / "m")
+    again = model.predict(adata[:, [*"hgfedcba"]].copy(), "type")
+    np.testing.assert_allclose(again.scores, result.scores, atol=1e-5)
+    with pytest.raises(
+        ad.AnisodiffError, match=r"lacks the column 'a' and 1 more, such as \['b'\]"
+    ):
+        model.predict(adata[:, 2:].copy(), "type")
+
+
+def test_clusters_that_are_numbered_are_categories():
+    adata, truth = cells()
+    adata.obs["leiden"] = pd.Categorical([{"B": "0", "NK": "2", "T": "1"}[name] for name in truth])
+    [column] = ad.propagate(adata, "type", features=["leiden"]).model._schema.encoder.columns
+    assert (column.kind, column.vocabulary) == ("category", ["0", "1", "2"])
+
+
+@pytest.mark.parametrize("features", ["table", ["table", "size"], ["X_pca", "donor"]])
+def test_a_model_finds_the_keys_of_obsm_again(features):
+    adata, _ = cells()
+    adata.obsm["table"] = pd.DataFrame(adata.X[:, :3], adata.obs_names, [*"pqr"])
+    result = ad.propagate(adata, "type", features=features)
+    adata.obsm["table"] = adata.obsm["table"][[*"rqp"]]
+    np.testing.assert_allclose(result.model.predict(adata, "type").scores, result.scores, atol=1e-5)
+
+
+def test_a_view_of_a_backed_one_is_read_but_cannot_be_written(tmp_path):
+    cells()[0].write_h5ad(tmp_path / "cells.h5ad")
+    view = anndata.read_h5ad(tmp_path / "cells.h5ad", backed="r")[:120]
+    with pytest.raises(ad.AnisodiffError, match=r"backed by a file.*to_memory\(\)"):
+        ad.propagate(view, "type", features="X")
+    ours, right = (
+        ad.propagate(G, "type", features="X", attribute=None) for G in (view, view.to_memory())
+    )
+    np.testing.assert_array_equal(ours.scores, right.scores)

@@ -122,13 +122,25 @@ def test_method_reaches_propagate_and_writes_nothing(function, method):
     assert nx.utils.graphs_equal(G, random_graph(2))
 
 
+@pytest.mark.parametrize(("given", "alpha"), [({}, 0.9), ({"alpha": 0.99}, 0.99)])
+def test_lgc_has_its_own_alpha_unless_one_is_given(given, alpha, monkeypatch):
+    def spy(*inputs, **options):
+        seen.append(propagate(*inputs, **options))
+        return seen[0]
+
+    seen, propagate = [], ad.propagate
+    monkeypatch.setattr("nx_anisodiff.api.classes.propagate", spy)
+    local_and_global_consistency(labelled_path(4), backend="anisodiff", method="lgc", **given)
+    assert seen[0].options["alpha"] == alpha
+
+
 def test_options_reach_the_method():
     G = nx.karate_club_graph()
     nx.set_node_attributes(G, {11: "a", 33: "b"}, "label")
     answers = []
     for given in {}, {"alpha": 0.3}:
         answers.append(local_and_global_consistency(G, backend="anisodiff", method="lgc", **given))
-        expected = ad.propagate(G, "label", method="lgc", **{"alpha": 0.99} | given)
+        expected = ad.propagate(G, "label", method="lgc", **given)
         assert answers[-1] == list(expected.labels.values())
     assert answers[0] != answers[1]
     with pytest.warns(ad.ConvergenceWarning):
@@ -193,6 +205,14 @@ def test_backend_priority(function, caplog):
         assert f"Using backend 'anisodiff' for call to '{function.__name__}'" in caplog.text
         assert function(G, method="and") == ["a", "a", "b", "b"]
         assert nx.shortest_path_length(G, 0, 3) == 3
+
+
+@both_functions
+def test_a_priority_for_one_function_leaves_a_negative_weight_to_networkx(function, monkeypatch):
+    G = labelled_path(4)
+    G.add_edge(0, 2, weight=-0.1)
+    monkeypatch.setitem(nx.config.backend_priority, function.__name__, ["anisodiff"])
+    assert function(G) == function(G, backend="networkx")
 
 
 def test_the_environment_variable_selects_the_backend_and_imports_stay_light():

@@ -1,7 +1,9 @@
 import csv
 import os
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import networkx as nx
 import pandas as pd
@@ -329,3 +331,12 @@ def test_one_public_table_for_labels_and_features(run, data_folder):
     )
     assert "nodes: new_id; features: days, views, partner; left out: id, mature" in err
     assert {*column(out, "prediction")} == {"True", "False"}
+
+
+def test_the_command_line_uses_only_public_names():
+    public = {"": {*dir(ad)}, "io": {*ad.io.__all__}, "plot": {*ad.plot.__all__}}
+    for path in Path(ad.__file__).with_name("cli").glob("*.py"):
+        text = path.read_text("utf-8")
+        assert not re.findall(r"from (?:\.\.|nx_anisodiff\.)\S*|\w\._(?!_|fields\b)\w+", text)
+        for module, name in re.findall(r"\bad\.(?:(io|plot)\.)?(\w+)", text):
+            assert name in public[module]

@@ -188,7 +188,7 @@ def test_flags_name_a_file_or_a_column_that_is_then_no_feature(received, data, s
     Path("some.txt").write_text("n3\nn4\n")
     flags = "--time joined --groups batches.csv --among some.txt --edge-features rating"
     seen = received(f"{start} --features more.csv {flags}")
-    assert seen["time"] == nodes["joined"][:-1].to_dict()
+    assert seen["time"] == nodes["joined"].to_dict()
     assert seen["groups"] == {"n0": "7", "n1": "007"}
     assert (seen["among"], seen["edge_features"]) == (["n3", "n4"], ["rating"])
     assert list(seen["features"]) == ["x"]
@@ -205,10 +205,9 @@ def test_the_answer_with_all_the_flags_is_that_of_the_call(run, data):
         "propagate edges.csv --labels team --features all.csv --time joined --groups batch "
         "--guesses old --among open --edge-features"
     )
-    G = nx.from_pandas_edgelist(edges, edge_attr=True, create_using=nx.DiGraph)
     named = {"time": "joined", "groups": "batch", "guesses": "old", "among": NODES[10:]}
     result = ad.propagate(
-        G, "team", features=nodes.drop(columns="open"), edge_features=True, **named
+        edges, "team", features=nodes.drop(columns="open"), edge_features=True, **named
     )
     assert table(out)["score_red"].tolist() == pytest.approx(
         result.to_pandas()["score_red"].tolist(), abs=1e-5
@@ -234,14 +233,15 @@ def test_guesses_need_no_labels(run, data, form):
     assert "warning" not in err
 
 
-def test_guesses_are_matched_to_the_classes_of_an_attribute(received):
+def test_guesses_are_matched_to_the_classes_of_an_attribute(run):
     G = nx.path_graph("abc")
     nx.set_node_attributes(G, {"a": 0, "c": 1}, "side")
     nx.write_graphml(G, "g.graphml")
     Path("guesses.csv").write_text("node,guess\nb,1\n")
-    assert received("propagate g.graphml --labels side --guesses guesses.csv")["guesses"] == {
-        "b": 1
-    }
+    run("propagate g.graphml --labels side --guesses guesses.csv -o out.graphml")
+    written = nx.read_graphml("out.graphml").nodes["b"]
+    assert written["prediction"] == 1
+    assert sum("score" in name for name in written) == 2
 
 
 @pytest.mark.parametrize(
@@ -377,12 +377,12 @@ def test_a_link_that_is_predicted_makes_no_edges_but_one_that_groups_does(receiv
     ("flags", "message"),
     [
         ("--labels team.csv", "or --among TABLE"),
-        ("--labels team.csv --among films", "line 2: films has no row 'n0'"),
+        ("--labels team.csv --among films", "line 2: the graph has no node 'n0'"),
         ("--labels films.mood", "no column 'mood'"),
         ("--labels films", "not TABLE.COLUMN"),
         ("--labels cast.fee", "--key cast.COLUMN"),
         ("--labels films.genre --time actors.born", "a column of films"),
-        ("--labels films.genre --key crew.id", "'crew'"),
+        ("--labels films.genre --key crew.id", "'crew.id'"),
         ("--labels films.genre --key cast.fee", "'cast' has several rows whose key 'fee'"),
         ("--labels films.genre --features nodes.csv", "--features is for a graph in one file"),
         ("--labels films.genre -o out.gml", "Give -o a .csv"),

@@ -47,9 +47,9 @@ def with_known(tables, column):
 
 
 def edges_of(db):
-    edges = db.edge_list(None, "relation")
+    edges = db.edges
     ends = ([db.nodes[row] for row in rows] for rows in (edges.tails, edges.heads))
-    return sorted(zip(edges.types, *ends, strict=True))
+    return sorted(zip(edges.columns["relation"], *ends, strict=True))
 
 
 def quality(job, result, truth):
@@ -219,9 +219,9 @@ def test_a_column_called_id_is_not_taken_for_another_table_s_key_unasked():
 @pytest.mark.parametrize(
     ("labels", "options", "message"),
     [
-        (("customers", "group"), {}, r"no column 'group'.*\['age'\]"),
+        (("customers", "group"), {}, r"no column 'group'.*'age'\]"),
         (("orders", "price"), {}, "The rows of 'orders' are edges"),
-        (("clients", "age"), {}, "There is no table 'clients'"),
+        (("clients", "age"), {}, r"There is no table 'clients'. The tables are \['"),
         ({7: "a"}, {}, r"such as \('products', 1\)"),
         (("customers", "age"), {"features": np.ones((N + 20, 1))}, "The tables hold the features"),
     ],

@@ -224,6 +224,7 @@ def test_each_worker_keeps_about_half_of_the_edges(cluster):
     ("column", "options", "expected"),
     [
         ({"weight": [9, 9, 1]}, {}, "aaab"),
+        ({"Weight": [9, 9, np.nan]}, {}, "aaab"),
         ({"weight": [9, 9, 1]}, {"weight": None}, "aabb"),
         ({"strength": [1e-300, 9e-300, 9e-300]}, {"weight": "strength"}, "abbb"),
         ({"weight": [1.7e308, 1.7e308, 1e307]}, {}, "aaab"),
@@ -258,13 +259,12 @@ def test_stopping_early_warns(cluster):
     ("frame", "labels", "options", "message"),
     [
         (PATH.assign(weight=[1, -2, 1]), ENDS, {}, r"Edge \(20, 30\) has weight -2"),
-        (PATH.assign(weight=[1, 1, np.nan]), ENDS, {}, r"Edge \(30, 40\) has weight nan"),
-        (PATH.assign(weight=["1", "2", "x"]), ENDS, {}, "'weight' of edges must hold numbers"),
+        (PATH.assign(weight=["1", "2", "x"]), ENDS, {}, r"Edge \(30, 40\) has weight 'x'"),
         (PATH.assign(weight=[1e-300, 1, 1e300]), ENDS, {}, "orders of magnitude"),
         (PATH.astype(float), ENDS, {}, "'source' of edges must hold integer"),
         (PATH.assign(target=pd.array([20, None, 40])), ENDS, {}, r"target of edge \(20, <NA>\)"),
         (PATH.assign(target=np.uint64([20, 2**63, 40])), ENDS, {}, r"2\*\*63 or more"),
-        (PATH.rename(columns={"target": "to"}), ENDS, {}, r"columns are \['source', 'to'\]"),
+        (PATH.rename(columns={"target": "other"}), ENDS, {}, r"columns are \['source', 'other'\]"),
         (PATH, ENDS, {"weight": "strength"}, "'strength'"),
         (PATH[:0], ENDS, {}, "empty"),
         (PATH, {}, {}, "no labels"),

@@ -152,6 +152,16 @@ def test_nodes_without_edges_and_blocks_without_features():
     assert_agrees(edges, LABELS, table)
 
 
+@pytest.mark.parametrize("ids", [IDS, np.argsort(IDS)])
+def test_the_key_may_be_a_column_and_the_ends_have_other_names(ids):
+    name = dict(zip(IDS.tolist(), ids.tolist(), strict=True))
+    edges, table = network().map(name.get), measurements().rename(index=name)
+    labels = {name[node]: label for node, label in LABELS.items()}
+    in_a_column = table.reset_index(names="account" if ids is IDS else "account_id")
+    ours = on_blocks(edges.set_axis(["From", "To"], axis=1), labels, in_a_column)
+    pd.testing.assert_frame_equal(ours, on_blocks(edges, labels, table))
+
+
 def test_a_graph_without_an_edge():
     assert_agrees(pd.DataFrame({"source": IDS[:7], "target": IDS[:7]}), LABELS, measurements())
 
@@ -191,7 +201,6 @@ def test_a_column_that_gives_the_labels_away_is_left_out():
         (measurements(), {"method": "lgc"}, "Use method='auto'"),
         (measurements().set_index("kind"), {}, "indexed by integer node ids"),
         (measurements().iloc[[0, 1, 2, 0]], {}, f"two rows for node {IDS[7]}"),
-        (measurements().reset_index(names="node"), {}, r"set_index\('node'\)"),
         (measurements().assign(x=np.inf), {}, "inf for the feature 'x'"),
         (measurements()[["x"]] * np.nan, {}, "only missing values"),
     ],

@@ -126,8 +126,12 @@ def test_each_job_prepared_and_on_a_later_snapshot_from_a_saved_model(job, tmp_p
 
     result.model.save(tmp_path / "risk.anisodiff")
     model, (later, bad) = ad.load(tmp_path / "risk.anisodiff"), ratings(1, "2023-06-01")
-    assert area(scores(model.predict(later.assign(fee=np.nan))), bad) > 0.9
-    with pytest.raises(ad.AnisodiffError, match="No edge has an attribute called 'fee'"):
+    assert (
+        area(scores(model.predict(later.assign(fee=[5] + [np.nan] * (len(later) - 1)))), bad) > 0.9
+    )
+    with pytest.raises(ad.AnisodiffError, match=r"'fee' had values .* and is now empty"):
+        model.predict(later.assign(fee=np.nan))
+    with pytest.raises(ad.AnisodiffError, match="'fee' names an attribute that no edge has"):
         model.predict(later)
 
 
@@ -140,7 +144,7 @@ def test_one_date_far_in_the_future_leaves_the_others_their_age():
 @pytest.mark.parametrize(
     ("change", "edge_features", "message"),
     [
-        ({}, ["cost"], r"'cost'\. The edges have: 'rating'"),
+        ({}, ["cost"], r"'cost' .* The edges have: 'rating'"),
         ({}, np.ones(6 * N), "edge_features must be True, or name columns"),
         ({"rating": [1, np.inf] * 3 * N}, True, "Edge 1 has inf for the feature 'rating'"),
         ({"rating": [[1]] * 6 * N}, True, r"Edge 0 has \[1\] for the feature 'rating'"),

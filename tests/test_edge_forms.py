@@ -14,7 +14,7 @@ from numpy.testing import assert_allclose
 from support import ENDS, pair, word
 
 import nx_anisodiff as ad
-from nx_anisodiff.adapters.base import as_pandas
+from nx_anisodiff.adapters.frames import as_pandas
 from nx_anisodiff.adapters.graphs import adapt
 
 PAIRS = list(pair().edges)
@@ -30,9 +30,8 @@ def test_polars_and_arrow_tables(make):
     assert_allclose(scores(make(COLUMNS)), scores(pair()))
 
 
-def test_a_lazy_frame_is_told_to_collect():
-    with pytest.raises(ad.AnisodiffError, match=r"pass its collect\(\)"):
-        scores(pl.LazyFrame(COLUMNS))
+def test_a_lazy_frame_is_collected():
+    assert_allclose(scores(pl.LazyFrame(COLUMNS)), scores(pd.DataFrame(COLUMNS)))
 
 
 @pytest.mark.parametrize("edges", [PAIRS, np.array(PAIRS), np.array(PAIRS, np.uint8).T])
@@ -53,10 +52,10 @@ def test_an_edge_index_numbers_its_nodes_as_rows():
 def test_only_frames_and_series_become_pandas():
     assert as_pandas(pl.Series("x", [1, 2])).to_dict() == {0: 1, 1: 2}
     assert as_pandas(pa.chunked_array([["a"]])).tolist() == ["a"]
-    for other in pd.DataFrame(COLUMNS), pl.LazyFrame(COLUMNS), COLUMNS, None, np.ones(2):
+    for other in pd.DataFrame(COLUMNS), COLUMNS, None, np.ones(2):
         assert as_pandas(other) is other
     script = (
-        "import sys; from nx_anisodiff.adapters.base import as_pandas; as_pandas([1])\n"
+        "import sys; from nx_anisodiff.adapters.frames import as_pandas; as_pandas([1])\n"
         "assert not {'narwhals', 'pandas'} & {*sys.modules}"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
@@ -80,16 +79,18 @@ def test_edge_columns_follow_the_edge_list(form):
         "igraph": ig.Graph.DataFrame(table),
     }[form]
     graph = adapt(G)
-    edges, columns = graph.edge_list(None, None), graph.edge_columns(True)
+    edges, columns = graph.edges, ad.prepare(G, edge_features=True)._reading.links.table
     sums = [graph.nodes[u] + graph.nodes[v] for u, v in zip(edges.tails, edges.heads, strict=True)]
     right = table.set_axis([2, 1, 3]).loc[sums, ["rating", "kind", "day"]].reset_index(drop=True)
     assert columns.to_dict() == right.to_dict()
-    assert list(graph.edge_attribute_names()) == list(columns) == ["rating", "kind", "day"]
-    assert list(graph.edge_columns(["day", "Kind"])) == ["day", "kind"]
+    assert list(ad.prepare(G, edge_features=["day", "Kind"])._reading.links.table) == [
+        "day",
+        "kind",
+    ]
     with pytest.raises(
-        ad.AnisodiffError, match=r"'cost'\. The edges have: 'rating', 'kind', 'day'"
+        ad.AnisodiffError, match=r"'cost'.* The edges have: 'rating', 'kind', 'day'"
     ):
-        graph.edge_columns(["cost"])
+        ad.prepare(G, edge_features=["cost"])
 
 
 def test_whole_number_names_on_igraph_get_a_question_where_the_readings_differ():

@@ -8,9 +8,8 @@ import pandas as pd
 import pytest
 
 import nx_anisodiff as ad
+from nx_anisodiff.adapters.edges import weights_of
 from nx_anisodiff.adapters.graphs import adapt
-from nx_anisodiff.cli.arguments import parse
-from nx_anisodiff.cli.graph_inputs import GraphInputs
 
 NAMES_OF_ENDS = ["payer payee", "account counterparty", "acctFrom acctTo", "u v", "gene1 gene2"]
 
@@ -65,7 +64,7 @@ def random_table(seed):
 
 
 def pairs_in(graph):
-    edges = graph.edge_list(None, None)
+    edges = graph.edges
     ends = zip(edges.tails, edges.heads, strict=True)
     return [{str(graph.nodes[u]), str(graph.nodes[v])} for u, v in ends]
 
@@ -73,8 +72,11 @@ def pairs_in(graph):
 def from_file(frame, labelled, header, *flags):
     frame.to_csv("edges.csv", index=False, header=header)
     pd.DataFrame({"node": labelled, "class": "x"}).to_csv("labels.csv", index=False)
-    line = ["propagate", "edges.csv", "--labels", "labels.csv", "--unweighted", *flags]
-    return GraphInputs(parse(line)).G
+    said = dict(zip((flag.strip("-") for flag in flags[::2]), flags[1::2], strict=True))
+    reading = {"format": {"graph": said.pop("format", None)}}
+    about = {"labels": "labels.csv"}
+    inputs = ad.io.Inputs(graph=["edges.csv"], about=about, weight=None, reading=reading, **said)
+    return ad.io.read_inputs(inputs).G
 
 
 def from_frame(frame, labelled, header):
@@ -133,8 +135,8 @@ U, V = np.array(CLUB).T
 
 
 def arcs_in(graph):
-    edges = graph.edge_list("weight", None)
-    ends = zip(edges.tails, edges.heads, edges.weights, strict=True)
+    edges = graph.edges
+    ends = zip(edges.tails, edges.heads, weights_of(graph, "weight"), strict=True)
     return [(int(graph.nodes[u]), int(graph.nodes[v]), w) for u, v, w in ends]
 
 

@@ -211,9 +211,12 @@ def test_a_ranking_is_used_and_a_row_number_is_not():
     estimates = ad.regress(NOISE, sample(place * 1.0, 80), features=pd.DataFrame({"place": place}))
     assert np.corrcoef(estimates.values, place)[0, 1] > 0.95
     table = pd.DataFrame({"x": TELLING})
+    tickets = table.assign(ticket=np.random.default_rng(1).permutation(N))
+    with pytest.raises(ad.AnisodiffError, match=r"set_index\('ticket'\) or rename_axis\('node'\)"):
+        ad.propagate(NOISE, KNOWN, features=tickets)
     with_it, without = (
         ad.propagate(NOISE, KNOWN, features=t, method="laplace").scores
-        for t in (table.assign(ticket=np.random.default_rng(1).permutation(N)), table)
+        for t in (tickets.rename_axis("node"), table)
     )
     assert_allclose(with_it, without, atol=1e-5)
 

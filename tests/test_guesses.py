@@ -143,9 +143,9 @@ def test_a_saved_model_takes_the_guesses_for_another_graph(labels, tmp_path):
         ({"guesses": {0: "a", 99: "b"}}, "99"),
         ({"guesses": ["a", "b"]}, "2 entries"),
         ({"guesses": [None] * 8}, "one class to each"),
-        ({"guesses": {0: ["a", "b"]}}, "one class to each"),
+        ({"guesses": {0: ["a", "b"]}}, "Give each node one"),
         ({"guesses": pd.DataFrame({"a": [1, np.inf], "b": [0, 1]})}, "inf"),
-        ({"guesses": {0: 1, 7: 2}, "labels": {0: "1"}}, "Spell them alike"),
+        ({"guesses": {0: 1, 7: 2}, "labels": {0: "one"}}, "Spell them alike"),
         ({"guesses": {0: "a", 7: "b"}, "method": "laplace"}, "needs a label"),
     ],
 )

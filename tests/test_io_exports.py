@@ -22,8 +22,6 @@ from pyarrow import parquet
 import nx_anisodiff as ad
 from nx_anisodiff import io
 from nx_anisodiff.cli import main
-from nx_anisodiff.cli.arguments import parse
-from nx_anisodiff.cli.graph_inputs import GraphInputs
 
 RUN = "propagate e.csv --labels l.csv --method laplace"
 PAJEK = '*Vertices 3\n1 "c"\n2 "a"\n3 "b"\n*Edges\n1 2\n2 3\n'
@@ -112,7 +110,7 @@ def test_a_file_of_edges_keeps_its_other_columns(rating):
     save(
         "e.csv", f"day,source,rating,target,note\n25/03/2011,a,{rating},b,\n26/03/2011,b,4,c,late\n"
     )
-    columns = GraphInputs(parse(RUN.split())).G.edge_columns(True)
+    columns = io.read_inputs(io.Inputs(graph=["e.csv"])).edge_columns
     assert columns.fillna({"note": "-"}).to_dict("list") == {
         "day": ["25/03/2011", "26/03/2011"],
         "rating": [-3, 4],
@@ -226,7 +224,7 @@ def workbook(*rows, stored=None):
 
 def test_excel_errors_and_formulas():
     header = ["source", "target", "weight"]
-    with pytest.raises(ad.AnisodiffError, match="line 2: the weight '#DIV/0!'"):
+    with pytest.raises(ad.AnisodiffError, match="line 2: '#DIV/0!' in column 'weight'"):
         io.read_graph(workbook(header, ["a", "b", "#DIV/0!"]))
     for stored in None, 0:
         with pytest.raises(ad.AnisodiffError, match="cell C2 has no stored value"):
@@ -318,6 +316,8 @@ FLAGS = {
     "ogb-label-column": "--labels node-label.csv",
     "pajek-clu-labels": "--labels labels.clu",
     "wide-edges-no-header": "--source 3 --target 5 --unweighted",
+    "two-mode-second-side": "--format two-mode",
+    "last-column-unnamed": "--label-column club",
     "adjlist-narrow": "--format adjlist",
 }
 # What each case gives, where it is not three nodes of one class and three of another, unwarned.
@@ -330,34 +330,38 @@ OTHERWISE = {
     "label-column-leak": "features: age; left out: group",
     "konect-bipartite": "6 nodes, 5 edges",
 }
-# The command line still misreads or refuses these.
-OPEN_FAULTS = {
-    "database-null-mark",
-    "edge-with-one-end",
-    "features-grouped-thousands",
-    "last-column-unnamed",
-    "row-ids-in-both-tables",
-    "table-not-linked",
-    "table-with-shared-key",
-    "two-mode-second-side",
+TABLES = {
+    "table-with-shared-key": "people.csv details.csv towns.csv --key people.person "
+    "--key details.person --key towns.town_id --labels people.club",
+    "table-not-linked": "customers.csv products.csv orders.csv --key customers.customer "
+    "--key products.product --labels customers.segment",
 }
+REFUSED = {"last-column-unnamed": "the header names 3", "table-not-linked": "'customers'. .*--link"}
 
 
 def test_the_collected_cases(data_folder, run, monkeypatch):
     if not (cases := data_folder.resolve().parent / "cases").is_dir():
         pytest.skip("there is no folder called cases beside NX_ANISODIFF_DATA")
-    for case in sorted(case for case in cases.iterdir() if case.name not in OPEN_FAULTS):
+    for case in sorted(cases.iterdir()):
         monkeypatch.chdir(case)
         names = sorted(os.listdir())
         features = [f"--features {n}" for n in names if n.startswith(("features", "nodes."))]
         graph = next(n for n in names if not n.startswith(("features", "node", "labels")))
         flags = " ".join([*features, FLAGS.get(case.name, "")])
-        out, err = run(f"propagate {graph} --labels labels.csv --method laplace {flags}")
-        if case.name in OTHERWISE:
+        line = TABLES.get(case.name, f"{graph} --labels labels.csv --method laplace {flags}")
+        out, err = run(f"propagate {line}", status=case.name in REFUSED)
+        if case.name in REFUSED:
+            assert re.search(f"error: .*{REFUSED[case.name]}", err)
+        elif case.name == "two-mode-second-side":
+            given = {"right_1": "poetry", "right_6": "crime"}
+            assert given.items() < predictions(out).items()
+            assert "nodes: book_id" in err
+        elif case.name in OTHERWISE:
             assert OTHERWISE[case.name] in err
-            continue
-        classes = np.array([*predictions(out).values()])
-        assert (classes == classes[0]).tolist() == [True] * 3 + [False] * 3, case.name
-        assert len({*classes}) == 2, case.name
-        assert re.search("6 nodes, (7|8|14) edges", err), case.name
-        assert "warning" not in err, case.name
+        else:
+            classes = np.array([*predictions(out).values()])
+            assert (classes == classes[0]).tolist() == [True] * 3 + [False] * 3, case.name
+            assert len({*classes}) == 2, case.name
+            assert case.name in TABLES or re.search("6 nodes, (7|8|14) edges", err), case.name
+            warned = re.findall("warning: (.*)", err)
+            assert len(warned) == (case.name == "edge-with-one-end"), case.name

@@ -14,8 +14,6 @@ from scipy import sparse
 
 import nx_anisodiff as ad
 from nx_anisodiff import io
-from nx_anisodiff.cli import known
-from nx_anisodiff.io.sources import Source
 
 SAMPLES = {
     "edges.csv": 'Title\nsource,target,weight\na,"b, c",1.5\n# note\nd,a,2\n',
@@ -60,11 +58,6 @@ CELLS = [
     "True",
     "NA",
 ]
-CONVERSIONS = [
-    (known.read_known, lambda cells: known.numbers_of(cells, "")),
-    (known.read_tags, lambda cells: known.tags_of(cells, None)),
-    (known.read_examples, known.weights_of),
-]
 PIECES = [*",;\t \n\r\"'#%*[]{}<>-.01é²\0", "", "nan", "1e999", "id", "weight", "label", "Total"]
 EDITS = st.lists(
     st.tuples(st.integers(0, 100), st.sampled_from([0, 0, 1, 3, 15]), st.sampled_from(PIECES)),
@@ -77,7 +70,7 @@ RIGHT = {
     "labels.csv": (io.read_labels, "1=x 2=y"),
     "features.csv": (io.read_features, "1=[0.5, 2.0] 2=[3.0, 4.0]"),
     "a.content": (io.read_labels, "1=x 2=y"),
-    "mixed.csv": (io.read_features, "1=['Rome', 1.0, 1.0, 2.0] 2=['-', 0.0, 3.0, 4.0]"),
+    "mixed.csv": (io.read_features, "1=['Rome', True, 1.0, 2.0] 2=['-', False, 3.0, 4.0]"),
     "matrix.csv": (io.read_graph, "a>b:1.0 a>c:2.0"),
     "classes.txt": (io.read_labels, "0=0 1=1 3=1"),
     "v.emb": (io.read_features, "1=[0.5, 1.0] 2=[1.0, 0.5]"),
@@ -174,9 +167,12 @@ def test_any_small_table(tmp_path, rows, header):
     path = tmp_path / "table.csv"
     path.write_text("".join(",".join(row) + "\n" for row in rows))
     read_in_every_way(path, header=header)
-    for read, convert in CONVERSIONS:
+    (edges := tmp_path / "edges.csv").write_text("source,target\n1,2\n")
+    said = {"about": {"labels": path}, "reading": {"header": {"labels": header}}}
+    for job in "regress", "tag", "rank":
         with suppress(ad.AnisodiffError):
-            values = convert(read(Source(path, header=header), ["1", "2"], []))
+            inputs = io.Inputs(graph=[edges], job=job, add_nodes=True, **said)
+            values = io.read_inputs(inputs).arguments["labels"]
             assert all(node for node in getattr(values, "index", values))
 
 

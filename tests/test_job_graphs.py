@@ -41,8 +41,7 @@ def assert_first_half_is_higher(numbers):
 
 
 def test_every_kind_of_graph_gives_the_same_answer(job):
-    G = pair()
-    expected = job(G)
+    G, expected = pair(), job(pair())
     assert_first_half_is_higher(expected)
     matrix, table = nx.to_scipy_sparse_array(G), nx.to_pandas_edgelist(G)
     for same in as_igraph(G), matrix, table, ad.prepare(G):
@@ -139,7 +138,7 @@ def test_no_attribute_or_a_warning_made_an_error_writes_nothing(job, convert):
     with pytest.warns(ad.UnreachedWarning):
         job(G, attribute=None)
     with warnings.catch_warnings(action="error"), pytest.raises(ad.UnreachedWarning):
-        job(G)
+        job(G, attribute="prediction")
     assert snapshot(G) == before
 
 

@@ -168,7 +168,7 @@ def test_stopping_early_warns():
         ([{2: np.inf}], {}, "node 2 the value inf"),
         ([{2: "high"}], {}, "node 2 the value 'high'"),
         ([pd.Series([3, 4])], {}, "may be nodes or weights"),
-        ([pd.DataFrame([[3, 4]])], {}, "one of its columns"),
+        ([pd.DataFrame([[0.5, 4.5]])], {}, "one of its columns"),
         ([[True, False]], {}, "2 entries, but the graph has 8"),
         (["fraud"], {}, "'fraud', which no node has"),
         ([[0]], {"method": "laplace"}, "'auto', 'pagerank'"),

@@ -58,8 +58,10 @@ def test_a_graph_file_holds_what_the_same_call_writes_today(name):
 @pytest.mark.parametrize("name", ["regressed.graphml", "tagged.gml", "ranked.gexf"])
 def test_a_new_call_replaces_the_stored_answer(name):
     stored, fresh = io.read_graph(RELEASED / name), graph()
+    # A lone number is not known to be ours, so it is replaced only on the user's word.
+    said = {} if name.startswith(("classified", "tagged")) else {"attribute": "prediction"}
     for G in stored, fresh:
-        ad.propagate(G, {"ann": "a", "=sum": "b"})
+        ad.propagate(G, {"ann": "a", "=sum": "b"}, **said)
     assert answers(stored) == answers(fresh)
 
 
@@ -72,7 +74,7 @@ def test_a_table_is_written_as_it_was(job, suffix, tmp_path):
     pd.testing.assert_frame_equal(today[stored.columns], stored, atol=1e-3)
 
 
-@pytest.mark.filterwarnings("ignore:.*is a table of predictions")
+@pytest.mark.filterwarnings("ignore:.*seems to hold predictions")
 @pytest.mark.parametrize("suffix", [".csv", ".parquet"])
 def test_the_tables_open_with_every_node(suffix):
     def read(job):

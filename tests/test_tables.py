@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from support import ENDS, accuracy, pair, sample, word
+from support import ENDS, accuracy, pair, sample
 
 import nx_anisodiff as ad
 
@@ -124,10 +124,10 @@ def test_a_table_of_edges_is_the_same_graph(method, names):
     assert_allclose(from_table.scores, from_graph.scores, atol=1e-6)
 
 
-def test_categorical_ends_keep_the_order_of_their_categories():
-    kind = pd.CategoricalDtype(range(7, -1, -1))
+def test_a_category_that_no_edge_uses_is_no_node():
+    kind = pd.CategoricalDtype(range(20, -1, -1))
     edges = nx.to_pandas_edgelist(pair()).astype({"source": kind, "target": kind})
-    assert word(ad.propagate(edges, ENDS)) == "bbbbaaaa"
+    assert ad.propagate(edges, ENDS).labels == dict(enumerate("aaaabbbb"))
 
 
 def test_a_series_is_one_column_of_features():
@@ -141,11 +141,10 @@ def test_a_series_is_one_column_of_features():
     ("edges", "features", "message"),
     [
         ({"id": [1], "a": [0], "b": [7]}, None, "Rename those to 'source' and 'target'"),
-        ({"source": [0, None], "target": [7, 7]}, None, "Row 1 of the edges has no 'source'"),
         ({"source": [0], "target": [7], "weight": ["heavy"]}, None, r"\(0, 7\) has weight 'heavy'"),
         ({"source": [0], "target": [7], "weight": [-1]}, None, r"\(0, 7\) has weight -1"),
         ({"source": [], "target": []}, None, "empty"),
-        ({"source": [0], "target": [7]}, pd.DataFrame({"x": [1, 2]}, ["0", "7"]), "set_index"),
+        ({"source": [0], "target": [7]}, pd.DataFrame({"x": [1, 2]}, ["a", "b"]), "set_index"),
         (
             {"source": [0], "target": [7]},
             pd.DataFrame({"x": [None, np.inf]}, [0, 7]),

@@ -2,19 +2,26 @@
 
 from collections.abc import Hashable
 from dataclasses import replace
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy import sparse
 
+from ..data import NodeTable
+from ..data.embedding import dense
+from ..data.names import numbered
 from ..errors import AnisodiffError
 from ..linalg.matrices import Csr
-from .base import Adapter, Columns, is_missing, nodes_have_changed, undo
+from .base import Adapter, Columns, nodes_have_changed, or_undo
+from .features import names_in
+from .frames import IN_ORDER, is_frame, is_missing
 from .matrix import MatrixAdapter
 
 if TYPE_CHECKING:
     from .reading import Settings
+
+# Beside other features, a matrix becomes columns of a table, which are dense.
+_MOST_COLUMNS = 5000
 
 
 class AnnDataAdapter(Adapter):
@@ -27,13 +34,16 @@ class AnnDataAdapter(Adapter):
         if not G.obs_names.is_unique:
             twice = G.obs_names[G.obs_names.duplicated()][0]
             raise AnisodiffError(f"Two cells are called {twice!r}. Call obs_names_make_unique().")
+        self.attributes = _in_order(G.obs)
 
-    @cached_property
-    def _index(self) -> dict[Hashable, int]:
-        return dict(zip(self.nodes, range(len(self.nodes)), strict=True))
-
-    def find(self, key: Any) -> int | None:
-        return self._index.get(key)
+    @property
+    def notes(self) -> Any:
+        if self.G.isbacked and self.G.is_view:
+            raise AnisodiffError(
+                "Nothing can be written to a view of an AnnData that is backed by a file. Pass its "
+                "to_memory(), or attribute=None."
+            )
+        return self.G.uns
 
     def arcs(self, weight: Hashable | None) -> tuple[Csr, bool]:
         key = "connectivities" if weight in ("weight", None) else weight
@@ -44,59 +54,62 @@ class AnnDataAdapter(Adapter):
             )
         return MatrixAdapter(sparse.csr_array(self.G.obsp[key])).arcs(weight)
 
-    def has_edge_attribute(self, name: Hashable) -> bool:
-        return True  # where it has not, `arcs` has more to say
-
     def complete(self, settings: "Settings") -> "Settings":
-        features = settings.features
-        # A model keeps the name in a list, as it does the names of columns.
-        key = features[0] if isinstance(features, list) and len(features) == 1 else features
-        if not isinstance(key, str) or key in self.G.obs:
+        import pandas as pd
+
+        if not (parts := [*map(self._features, names_in(settings.features))]):
             return settings
-        found = self.G.X if key == "X" else self.G.obsm.get(key)
+        if len(parts) == 1 and not is_frame(parts[0]):
+            return replace(settings, features=parts[0])
+        for i, (key, part) in enumerate(zip(names_in(settings.features), parts, strict=True)):
+            if not is_frame(part):
+                if (width := part.values.shape[1]) > _MOST_COLUMNS:
+                    raise AnisodiffError(
+                        f"{key!r} has {width:,} columns, and beside other features the limit is "
+                        f"{_MOST_COLUMNS:,}. Pass it alone, or use its principal components."
+                    )
+                names = part.labels or [f"{key} {j + 1}" for j in range(width)]
+                parts[i] = _in_order(pd.DataFrame(dense(part.values), columns=names))
+        return replace(settings, features=pd.concat(parts, axis=1))
+
+    def _features(self, key: str) -> Any:
+        G, genes = self.G, None
+        if key in G.obs:
+            return self.attributes[[key]]
+        if (found := G.obsm.get(key)) is None:
+            found, genes = G.X if key == "X" else G.layers.get(key), G.var_names
         if found is None:
             raise AnisodiffError(
                 f"features names {key!r}, which this AnnData does not hold. Give 'X', a column of "
-                f"obs, or one of obsm's keys {list(self.G.obsm)}."
+                f"obs, or a key of obsm or layers: {[*G.obsm, *G.layers]}."
             )
-        backed = hasattr(found, "to_memory")  # by a file
-        return replace(settings, features=found.to_memory() if backed else found)
-
-    def attribute(self, name: str) -> list[Any] | None:
-        return self.G.obs[name].tolist() if name in self.G.obs else None
-
-    def attribute_names(self) -> set[Any]:
-        return set(self.G.obs.columns)
+        if is_frame(found):
+            return _in_order(found)
+        found = found.to_memory() if hasattr(found, "to_memory") else found  # backed by a file
+        return NodeTable(found, np.zeros(0, bool), None if genes is None else numbered(genes))
 
     def refreshed(self) -> "AnnDataAdapter":
         if (now := AnnDataAdapter(self.G)).nodes != self.nodes:
             raise nodes_have_changed(len(self.nodes), len(now.nodes))
         return now
 
-    def write(self, columns: Columns, remove: set[str], nodes: list[Any] | None = None) -> None:
+    def write(self, columns: Columns, nodes: list[Any] | None) -> None:
         import pandas as pd
 
-        if any(list in map(type, values) for values in columns.values()):
-            raise AnisodiffError("obs cannot hold vectors. Pass write_scores='columns' or None.")
-        if nodes is not None:
-            rows, given = self.positions(nodes), {name: [None] * len(nodes) for name in remove}
-            columns = {
-                name: self._with(name, rows, own) for name, own in (given | {**columns}).items()
-            }
         before = self.G.obs
-        obs = before.drop(columns=[*remove - columns.keys()])
+        obs, rows = before.copy(), self.positions(nodes) if nodes else slice(None)
         for name, values in columns.items():
-            numbers = all(value is None or isinstance(value, float) for value in values)
-            obs[name] = np.array(values, float) if numbers else pd.Categorical(values)
-        try:
-            self.G.obs = obs
-        except BaseException:
-            undo(lambda: setattr(self.G, "obs", before))
-            raise
+            if list in map(type, values or ()):
+                raise AnisodiffError(
+                    "obs cannot hold vectors. Pass write_scores='columns' or None."
+                )
+            cells = np.array(obs[name] if name in obs else [None] * self.size, object)
+            cells[rows] = values
+            numbers = all(is_missing(cell) or isinstance(cell, float) for cell in cells)
+            obs[name] = cells.astype(float) if numbers else pd.Categorical(cells.tolist())
+        obs = obs.drop(columns=[name for name in columns if not (columns[name] or nodes)])
+        or_undo(lambda: setattr(self.G, "obs", obs), lambda: setattr(self.G, "obs", before))
 
-    def _with(self, name: str, rows: list[int], values: list[Any]) -> list[Any]:
-        """A whole column, in which these rows have new values."""
-        column = [None if is_missing(x) else x for x in self.attribute(name) or [None] * self.size]
-        for row, value in zip(rows, values, strict=True):
-            column[row] = value
-        return column
+
+def _in_order(frame: Any) -> Any:
+    return frame.reset_index(drop=True).rename_axis(IN_ORDER)

@@ -1,19 +1,29 @@
 """Several tables that are joined by their keys, as one graph of typed nodes."""
 
 from collections.abc import Hashable, Mapping
+from copy import copy
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ..data import Layout
+from ..data.names import spelling, text_of
 from ..errors import AnisodiffError, warn
-from ..linalg.matrices import Floats, Ints, Mask
-from .base import Adapter, EdgeList, as_pandas, checked_weights, is_frame, plain, spelling
+from ..linalg.matrices import Ints, Mask
+from .base import Adapter, Edges
+from .edge_table import end_names
+from .frames import IN_ORDER, as_ids, as_pandas, check_names, is_frame, node_index
 from .reading import Settings
 
+# Many tables call their own key so, and two such keys need have nothing in common.
+_OWN_KEYS = {"id", "uid", "pk", "key", "code", "name", "index", "no", "number"}
 _RELATION = "relation"
+_HOW_TO_LINK = (
+    "Call a column as the key of the table whose rows it names, or say so, as in "
+    "links={('orders', 'buyer'): 'customers'} (--link orders.buyer=customers)."
+)
 
 
 class Database(Adapter):
@@ -49,73 +59,58 @@ class Database(Adapter):
     """
 
     def __init__(self, tables: dict[str, Any], keys: dict[str, Any], links: dict[Any, str]) -> None:
-        self._tables = list(tables)
-        pointers = {name: [c for t, c in links if t == name] for name in tables}
+        self._tables, self._links = tables, links
         self._spans: dict[str, slice] = {}
-        self.nodes: list[Hashable] = []
-        indexes, described = {}, []
+        self.nodes: list[tuple[str, Hashable]] = []
+        self.dangling: dict[tuple[str, Hashable], int] = {}
+        pointers = {name: [c for t, c in links if t == name] for name in tables}
+        indexes, described, edges, ends = {}, [], [], dict[str, tuple[str, str]]()
         for name, table in tables.items():
             if name in keys or len(pointers[name]) != 2:
-                indexes[name] = (
-                    _key(name, table, keys[name]) if name in keys else pd.RangeIndex(len(table))
-                )
+                indexes[name] = _key(name, table[keys[name]]) if name in keys else table.index
                 self._spans[name] = slice(len(self.nodes), len(self.nodes) + len(table))
                 self.nodes += [(name, key) for key in indexes[name].tolist()]
                 own = _columns(name, table, [keys.get(name), *pointers[name]])
                 described.append(own.assign(table=name))
-        self._features = pd.concat(described, ignore_index=True)
-        self._features.index = pd.Index(self.nodes, tupleize_cols=False)
-
-        self.dangling: dict[tuple[str, Hashable], int] = {}
-        edges = []
         for name, table in tables.items():
-            ends = [self._found(name, table[c], links[name, c], indexes) for c in pointers[name]]
-            if name not in self._spans:
-                own = _columns(name, table, pointers[name])
-                edges.append(own.assign(tail=ends[0], head=ends[1], **{_RELATION: name}))
-                continue
-            rows = np.arange(len(self.nodes))[self._spans[name]]
-            for column, heads in zip(pointers[name], ends, strict=True):
+            found = [self._found(name, table[c], links[name, c], indexes) for c in pointers[name]]
+            if name in self._spans:
+                for rows in found:
+                    own = {"tail": rows.index + self._spans[name].start, "head": rows}
+                    edges.append(pd.DataFrame(own | {_RELATION: f"{name}.{rows.name}"}))
+            else:
+                ends |= end_names(name, pointers[name])
+                own = _columns(name, table, pointers[name]).assign(**{_RELATION: name})
                 edges.append(
-                    pd.DataFrame({"tail": rows, "head": heads, _RELATION: f"{name}.{column}"})
+                    own.join(found[0].rename("tail"), how="inner").join(
+                        found[1].rename("head"), how="inner"
+                    )
                 )
         if not edges:
             raise AnisodiffError(
-                "No column of one table names the rows of another. Call it as that table's key is "
-                "called, or say so in links, as in links={('orders', 'buyer'): 'customers'}."
+                f"No column of one table names the rows of another. {_HOW_TO_LINK}"
             )
-        joined = pd.concat(edges, ignore_index=True)
-        self._edges = joined[(joined["tail"] >= 0) & (joined["head"] >= 0)].reset_index(drop=True)
-        self.relations: dict[str, int] = self._edges[_RELATION].value_counts(sort=False).to_dict()
+        columns, self.ends = pd.concat(edges, ignore_index=True), ends
+        tails, heads = (columns.pop(end).to_numpy(np.int32) for end in ("tail", "head"))
+        self.edges = Edges(tails, heads, True, columns)
+        self._features = pd.concat(described, ignore_index=True).rename_axis(IN_ORDER)
+        self.relations: dict[str, int] = columns[_RELATION].value_counts(sort=False).to_dict()
 
     def __repr__(self) -> str:
         nodes = ", ".join(
             f"{span.stop - span.start:,} {name}" for name, span in self._spans.items()
         )
         edges = ", ".join(f"{count:,} {name}" for name, count in self.relations.items())
-        lines = ["Database", f"nodes: {nodes}", f"edges: {edges}"]
-        if self.dangling:
-            lines.append(f"dangling keys: {self._dangling()}")
-        return "\n  ".join(lines)
+        dangling = f"\n  dangling keys: {self._dangling()}" if self.dangling else ""
+        return f"Database\n  nodes: {nodes}\n  edges: {edges}{dangling}"
 
-    def find(self, key: Any) -> int | None:
-        return self._index.get(key)
-
-    def edge_list(self, weight: Hashable | None, edge_type: Hashable | None) -> EdgeList:
-        edges = self._edges
-        tails, heads = (edges[end].to_numpy(np.int32) for end in ("tail", "head"))
-        names = self.edge_attribute_names()
-        weights: Floats = np.ones(len(edges))
-        if (weight := spelling(weight, names)) in names:
-            weights = checked_weights(
-                edges[weight].astype(object).where(edges[weight].notna(), 1).tolist(),
-                lambda k: (self.nodes[tails[k]], self.nodes[heads[k]]),
-            )
-        types = edges[spelling(edge_type, names)].tolist() if edge_type else None
-        return EdgeList(tails, heads, weights, True, types)
-
-    def edge_attribute_names(self) -> list[Any]:
-        return [name for name in self._edges.columns if name not in ("tail", "head")]
+    def like(self, layout: Layout) -> "Database":
+        """With each table of edges pointing the way that it did when a model was fitted."""
+        twin, (tails, heads, _, columns) = copy(self), self.edges
+        turned = {name: own[::-1] for name, own in self.ends.items() if layout.turned(name, own)}
+        ends = np.where(columns[_RELATION].isin([*turned]), (heads, tails), (tails, heads))
+        twin.edges, twin.ends = Edges(ends[0], ends[1], True, columns), {**self.ends, **turned}
+        return twin
 
     def complete(self, settings: Settings) -> Settings:
         if settings.features is not None:
@@ -131,65 +126,63 @@ class Database(Adapter):
         if not _names_a_column(given):
             return given
         table, column = given
-        self.rows_named(table)
+        rows, frame = self.rows_named(table), self._tables[table]
         if isinstance(column, list):
             return [self.column_named((table, name)) for name in column]
-        if (name := f"{table}.{column}") not in self._features:
-            own = [c.removeprefix(f"{table}.") for c in self._features if c.startswith(f"{table}.")]
+        if (name := spelling(column, frame.columns)) is None:
             raise AnisodiffError(
-                f"Table {table!r} has no column {column!r}, unless as a key or a link. Its other "
-                f"columns are {own[:20]}."
+                f"Table {table!r} has no column {column!r}. Its columns are {[*frame][:20]}."
             )
-        return name
+        if f"{table}.{name}" in self._features:
+            return f"{table}.{name}"
+        # A key or a link is no feature, but may say how the rows are grouped.
+        return frame[name].rename(None).set_axis(node_index(self.nodes[rows]))
 
     def rows_named(self, name: str) -> slice:
         if name in self._tables and name not in self._spans:
             raise AnisodiffError(
                 f"The rows of {name!r} are edges, as it joins two tables and has no key. To "
-                "predict for them, give each an id, and name that column in keys."
+                "predict for them, give each an id, and name that column in keys (--key "
+                f"{name}.COLUMN)."
             )
         if name not in self._spans:
-            raise AnisodiffError(f"There is no table {name!r}. The tables are {self._tables}.")
+            raise AnisodiffError(f"There is no table {name!r}. The tables are {[*self._tables]}.")
         return self._spans[name]
 
-    def name_of(self, rows: slice) -> str | None:
-        return next((name for name, span in self._spans.items() if span == rows), None)
-
-    def subject(self, given: Any, rows: Ints, among: Mask | None) -> slice:
-        if _names_a_column(given):
-            return self._spans[given[0]]
-        if isinstance(given, str) and given in self._features:
-            return next(
-                (s for t, s in self._spans.items() if given.startswith(f"{t}.")), slice(None)
-            )
+    def subject(self, given: Any, rows: Ints, among: Mask | None) -> str | None:
         rows = rows if among is None else np.append(rows, np.flatnonzero(among))
-        within = (
-            s
-            for s in self._spans.values()
-            if len(rows) and s.start <= rows.min() <= rows.max() < s.stop
-        )
-        return next(within, slice(None))
+        tables = {self.nodes[row][0] for row in (rows.min(), rows.max())} if len(rows) else ()
+        name = given[0] if _names_a_column(given) else min(tables) if len(tables) == 1 else None
+        if _names_a_column(given) and given in [*self._links]:
+            raise AnisodiffError(
+                f"{given!r} is a link, whose edges would give the answer away. To predict it, "
+                f"pass links={{{given!r}: None}} to from_tables."
+            )
+        if name in self._unlinked():
+            raise AnisodiffError(f"No other table is joined to {name!r}. {_HOW_TO_LINK}")
+        return name
 
-    def _edge_frame(self, names: list[Any]) -> pd.DataFrame:
-        return self._edges[names].reset_index(drop=True)
+    def _unlinked(self) -> list[str]:
+        joined = {table for (name, _), other in self._links.items() for table in (name, other)}
+        return [name for name in self._tables if name not in joined]
 
     def _advice(self, key: Any) -> str:
         return f"A node is a table's name and a key, such as {self.nodes[0]!r}."
 
-    @cached_property
-    def _index(self) -> dict[Hashable, int]:
-        return dict(zip(self.nodes, range(len(self.nodes)), strict=True))
-
-    def _found(self, name: str, cells: pd.Series, other: str, indexes: dict[str, pd.Index]) -> Ints:
-        """The node that each cell names, or -1. A whole number may come as a float, or as text."""
-        places = indexes[other].get_indexer(pd.Index(cells))
-        if (places < 0)[cells.notna()].any():
-            texts = pd.Index(map(_as_text, indexes[other].tolist()))
-            if texts.is_unique:
-                places = texts.get_indexer(cells.map(_as_text, na_action="ignore"))
-        if lost := int((places < 0)[cells.notna()].sum()):
+    def _found(self, name: str, cells: pd.Series, other: str, indexes: dict[str, pd.Index]) -> Any:
+        """By row, the nodes that its cell names. That may be a list, and 7 and "7" are one id."""
+        cells, index = (
+            as_ids(cells.explode().dropna() if cells.dtype == object else cells.dropna()),
+            indexes[other],
+        )
+        places = index.get_indexer(cells.astype(object) if cells.dtype != index.dtype else cells)
+        if (places < 0).any() and (texts := pd.Index(map(text_of, index))).is_unique:
+            places = texts.get_indexer([*map(text_of, cells)])
+        if lost := int((places < 0).sum()):
             self.dangling[name, cells.name] = lost
-        return np.where(places < 0, -1, places + self._spans[other].start)
+        return pd.Series(places + self._spans[other].start, cells.index, name=cells.name)[
+            places >= 0
+        ]
 
     def _dangling(self) -> str:
         return ", ".join(
@@ -262,15 +255,18 @@ def from_tables(
             raise AnisodiffError(
                 f"tables must map names to tables, but {name!r} is a {type(frame).__name__}."
             )
-        if len(twice := frame.columns[frame.columns.duplicated()]):
-            raise AnisodiffError(f"Table {name!r} has two columns called {twice[0]!r}. Rename one.")
-        if levels := [level for level in frame.index.names if level not in (None, *frame)]:
-            frames[name] = frame.reset_index(levels)
+        check_names(frame, f"Table {name!r}")
+        levels = [level for level in frame.index.names if level not in (None, IN_ORDER, *frame)]
+        frames[name] = (frame.reset_index(levels) if levels else frame).reset_index(drop=True)
     for what, pairs in ("keys", keys.items()), ("links", links or {}):
         for pair in pairs:
-            if not (
-                isinstance(pair, tuple) and len(pair) == 2 and pair[1] in frames.get(pair[0], ())
-            ):
+            paired = isinstance(pair, tuple) and len(pair) == 2
+            if paired and isinstance(pair[1], list | tuple):
+                raise AnisodiffError(
+                    f"{what} names the columns {pair[1]!r} of {pair[0]!r}, where one is needed. "
+                    "Join them into one text, or give the table no key if none refers to it."
+                )
+            if not paired or pair[1] not in frames.get(pair[0], ()):
                 have = {name: list(frame.columns)[:20] for name, frame in frames.items()}
                 raise AnisodiffError(
                     f"{what} names {pair!r}, which is no table and column of {have}."
@@ -279,15 +275,19 @@ def from_tables(
         (name, column): owner
         for name, frame in frames.items()
         for column in frame.columns
-        if (owner := _owner(name, column, keys, links or {})) is not None
+        if (owner := _owner(name, frame, column, keys, links or {})) is not None
     }
     database = Database(frames, dict(keys), found)
     if database.dangling:
         warn(f"Some keys name rows that are not there, and make no edge: {database._dangling()}.")
+    if unlinked := database._unlinked():
+        warn(f"No other table is joined to {' or '.join(map(repr, unlinked))}. {_HOW_TO_LINK}")
     return database
 
 
-def _owner(name: str, column: Any, keys: Mapping[str, Any], links: Mapping[Any, Any]) -> Any:
+def _owner(
+    name: str, frame: Any, column: Any, keys: Mapping[str, Any], links: Mapping[Any, Any]
+) -> Any:
     """The table whose rows this column names, or None."""
     if (name, column) in links:
         if (owner := links[name, column]) not in (None, *keys):
@@ -296,11 +296,12 @@ def _owner(name: str, column: Any, keys: Mapping[str, Any], links: Mapping[Any, 
                 f"table with a key. Those are {[*keys]}."
             )
         return owner
-    owners = [other for other, key in keys.items() if key == column]
-    if not owners or name in owners:
+    owners = sorted(other for other, key in keys.items() if spelling(key, frame) == column)
+    # Tables that share a key describe the same things, and all refer to the first of them.
+    general = str(column).casefold() in _OWN_KEYS
+    if not owners or name in (owners if general else owners[:1]):
         return None
-    # In most databases, each table calls its own key "id".
-    if len(owners) > 1 or str(column).casefold() == "id":
+    if general and (len(owners) > 1 or str(column).casefold() == "id"):
         raise AnisodiffError(
             f"Column {column!r} of {name!r} may name its own rows, or those of "
             f"{' or '.join(map(repr, owners))}. Add it to keys, or say which in links, as in "
@@ -313,29 +314,22 @@ def _names_a_column(given: Any) -> bool:
     return isinstance(given, tuple) and len(given) == 2 and isinstance(given[0], str)
 
 
-def _key(name: str, table: pd.DataFrame, key: Hashable) -> pd.Index:
-    cells = table[key]
+def _key(name: str, cells: pd.Series) -> pd.Index:
     if cells.isna().any():
-        row = plain(cells.index[cells.isna()][0])
+        row = int(cells.isna().argmax())
         raise AnisodiffError(
-            f"Row {row!r} of table {name!r} has no {key!r}. Fill it in, or drop the row."
+            f"Row {row} of table {name!r} has no {cells.name!r}. Fill it in, or drop the row."
         )
     if not cells.is_unique:
         raise AnisodiffError(
-            f"Table {name!r} has several rows whose key {key!r} is "
+            f"Table {name!r} has several rows whose key {cells.name!r} is "
             f"{cells[cells.duplicated()].tolist()[0]!r}. Keep one, or choose another key."
         )
-    return pd.Index(cells)
+    return pd.Index(as_ids(cells))
 
 
 def _columns(name: str, table: pd.DataFrame, taken: list[Any]) -> pd.DataFrame:
     """Its other columns, under its name. Whole numbers stay whole beside other tables' gaps."""
-    own = table.drop(columns=[c for c in table.columns if c in taken]).reset_index(drop=True)
-    whole = {
-        c: "boolean" if t.kind == "b" else object for c, t in own.dtypes.items() if t.kind in "biu"
-    }
+    own = table[[c for c in table if c not in taken]]
+    whole = {c: f"{'U' * (t.kind == 'u')}Int64" for c, t in own.dtypes.items() if t.kind in "biu"}
     return own.astype(whole).add_prefix(f"{name}.")
-
-
-def _as_text(key: Any) -> str:
-    return str(int(key) if isinstance(key, float) and key.is_integer() else key).strip()

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from ..errors import AnisodiffError
 from ..options import is_whole
-from .base import is_frame
+from .frames import is_frame
 
 # An array whose largest number leaves more nodes than this without an edge holds ids, not places.
 _MAX_UNUSED_NUMBERS = 1_000_000

@@ -3,201 +3,164 @@
 import re
 from collections.abc import Collection, Hashable, Iterable
 from contextlib import suppress
-from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
-from ..errors import AnisodiffError
+from ..data import Layout
+from ..data.names import spelling, text_of
+from ..data.numbers import as_text
+from ..errors import AnisodiffError, warn
 from ..linalg.matrices import Ints
-from .base import Adapter, EdgeList, checked_weights, spelling
+from .base import Adapter, Edges
+from .frames import IN_ORDER, as_ids, check_names, node_index
 from .roles import EdgeColumns, is_unnamed
 
-_NUMBER = int | float | np.integer
+_is_whole = re.compile(r"0|-?[1-9][0-9]{0,99}").fullmatch
 
 
-class EdgeTableAdapter(Adapter):
-    """The nodes are `more_nodes` and then the ends: in order if whole numbers, else as they come.
+class EdgeTable(Adapter):
+    """The ends are the first two columns of `frame`, and 7 and "7" are one of them.
 
-    `more_nodes` and `labelled` show which columns are the ends, and those in `not_ends` never are.
-    With `settled`, the ends are the first two columns.
+    The nodes are `more_nodes` and then the ends: in order if whole numbers, else as they come.
     """
 
     def __init__(
         self,
         frame: pd.DataFrame,
+        more_nodes: Iterable[Hashable] = (),
         *,
         directed: bool = True,
-        more_nodes: Iterable[Hashable] = (),
-        not_ends: Iterable[Hashable] = (),
-        labelled: Collection[Hashable] = (),
-        settled: bool = False,
+        like: Hashable = None,
     ) -> None:
-        more = pd.Index(list(more_nodes), tupleize_cols=False).dropna().unique()
-        known = pd.Index([*more, *labelled], tupleize_cols=False) if len(labelled) else more
-        places, weight = [0, 1], None
-        if not settled:
-            frame, places, weight = _roles(frame, known, list(not_ends))
-        self.directed, self._weight = directed, weight
-        self._others = frame.drop(columns=frame.columns[places])
-        codes, ends = _numbered(*(frame.iloc[:, i] for i in places))
-        if ends.inferred_type.startswith("mixed"):
-            codes, ends = _one_type(codes, ends, as_text=known.inferred_type == "string")
-        nodes = ends
-        if len(more):
-            _check_shared(more, ends)
-            nodes = more.append(ends[~ends.isin(more)]) if len(ends) else more
-            codes = nodes.get_indexer(ends)[codes]
-        self._tails, self._heads = codes.astype(np.int32)
-        self.nodes = nodes.tolist()
+        """Ends that come both as numbers and as text take the type of the node `like`."""
+        whole = frame.iloc[:, :2].notna().all(axis=1).to_numpy()
+        if n_loose := len(frame) - int(whole.sum()):
+            row = f"{frame.index.name or 'row'} {frame.index[~whole].tolist()[0]!r}"
+            if n_loose > max(2, len(frame) / 5):
+                raise AnisodiffError(
+                    f"{n_loose:,} of the {len(frame):,} edges lack an end, first {row}. "
+                    "Fill them in, as merged cells need, or drop the rows."
+                )
+            warn(f"Left out of the edges for lack of an end: {n_loose:,} of the rows, first {row}.")
+            frame = frame[whole]
+        codes, self.nodes = _numbered(as_ids(frame.iloc[:, 0]), as_ids(frame.iloc[:, 1]), like)
+        others = frame.iloc[:, 2:].reset_index(drop=True)
+        others = others[[name for name in others if not is_unnamed(str(name))]]
+        self.edges = Edges(codes[0], codes[1], directed, others)
+        self.ends, self.notes = end_names("", frame.columns), {}
+        self.start_with(more_nodes)
 
-    @cached_property
-    def _index(self) -> dict[Hashable, int]:
-        return dict(zip(self.nodes, range(len(self.nodes)), strict=True))
+    def start_with(self, nodes: Iterable[Hashable]) -> None:
+        """Put these nodes first, in their order and spelling, whether they have an edge or not."""
+        if first := node_index(nodes).dropna().unique().tolist():
+            place = Adapter(first).rows_of(self.nodes)
+            self.nodes = [*first, *compress(self.nodes, place < 0)]
+            place[place < 0] = np.arange(len(first), len(self.nodes))
+            self.edges = self.edges._replace(
+                tails=place[self.edges.tails], heads=place[self.edges.heads]
+            )
+            vars(self).pop("_index", None)
 
-    def find(self, key: Any) -> int | None:
-        return self._index.get(key)
 
-    def edge_list(self, weight: Hashable | None, edge_type: Hashable | None) -> EdgeList:
-        def edge_at(k: int) -> tuple[Hashable, Hashable]:
-            return self.nodes[self._tails[k]], self.nodes[self._heads[k]]
+def end_names(table: str, columns: Any) -> dict[str, tuple[str, str]]:
+    """For a `Layout`. Columns that are only numbered have none."""
+    tail, head = (str(name).strip().casefold() for name in columns[:2])
+    return {} if tail.isdecimal() else {table: (tail, head)}
 
-        values: Any = np.ones(len(self._tails))
-        if (column := self._column(weight)) is not None:
-            numeric = column.dtype.kind in "biuf"
-            values = column.to_numpy(float if numeric else object, na_value=1.0)
-        types = self._column(edge_type)
-        return EdgeList(
-            self._tails,
-            self._heads,
-            checked_weights(values if values.dtype == float else values.tolist(), edge_at),
-            self.directed,
-            None if types is None else types.tolist(),
+
+def from_frame(
+    frame: pd.DataFrame,
+    more_nodes: Iterable[Hashable],
+    not_ends: Collection[Hashable],
+    labelled: Collection[Hashable],
+    layout: Layout | None,
+) -> EdgeTable:
+    """A model's `layout`, or else the nodes that came with the call, show the ends.
+
+    Those may be in the index, and are none of the columns in `not_ends`.
+    """
+    if frame.columns.nlevels > 1:  # as groupby leaves them
+        plain = frame.columns.get_level_values(0)
+        frame = frame.set_axis(
+            plain if plain.is_unique else [" ".join(map(str, n)).strip() for n in frame], axis=1
         )
-
-    def edge_attribute_names(self) -> list[Any]:
-        return [name for name in self._others.columns if not is_unnamed(str(name))]
-
-    def _edge_frame(self, names: list[Any]) -> pd.DataFrame:
-        return pd.DataFrame({name: self._others[name].array for name in names}, copy=False)
-
-    def _column(self, name: Hashable | None) -> pd.Series | None:
-        names = list(self._others.columns)
-        name = self._weight if name == "weight" and self._weight is not None else name
-        name = spelling(name, names)
-        return (
-            self._others.iloc[:, names.index(name)] if name is not None and name in names else None
-        )
-
-
-def _roles(
-    frame: pd.DataFrame, known: pd.Index, not_ends: list[Hashable]
-) -> tuple[pd.DataFrame, list[int], Hashable | None]:
-    """The frame with its index as columns where needed; the ends' places; the weight's name."""
-    if frame.columns.has_duplicates:
-        twice = frame.columns[frame.columns.duplicated()][0]
-        raise AnisodiffError(f"The table of edges has two columns called {twice!r}. Rename one.")
-    index = frame.index
-    levels = {
-        f"level_{i}" if name is None else name: index.get_level_values(i)
-        for i, name in enumerate(index.names)
-        if name not in frame.columns and (name is not None or index.nlevels > 1)
-    }
+    check_names(frame, "The table of edges")
+    index, known, said = frame.index, node_index([*more_nodes, *labelled]), [None, None]
+    levels = [name for name in index.names if name not in (IN_ORDER, *frame)]
+    tables = [frame.reset_index(levels if None not in levels else None), frame][
+        levels in ([], [None]) :
+    ]
     # What groupby leaves: the keys in the index, and totals beside them.
-    totals = len(levels) == 2 and None not in index.names and index.is_unique
+    totals = len(levels) == 2 and None not in levels and index.is_unique
     totals = totals and all(kind.kind in "biufmM" for kind in frame.dtypes)
-    tables = [frame]
-    if levels:
-        tables.insert(0, pd.concat([pd.DataFrame(levels), frame.reset_index(drop=True)], axis=1))
     for table in tables:
+        names = table.columns.tolist()
         columns = _columns(table, known)
-        places, clear = columns.ends(not_ends=not_ends, hint=[0, 1] if totals else [])
-        if clear:
+        if places := columns.ends([0, 1] if totals else said, not_ends, layout):
             break
-    names = table.columns.tolist()
-    if not clear:
+    else:
         raise AnisodiffError(
             f"A DataFrame is read as a table of edges, but its columns {names[:10]} do not show "
             "which two hold the ends. Rename those to 'source' and 'target'. If its rows are "
             "points, build a graph from them with knn_graph. The table begins "
             f"{table.iloc[:3, :10].astype(str).to_numpy().tolist()}."
         )
+    first, second = (names[i] for i in places)
     if columns.may_count_apart(places):
-        first, second = (names[i] for i in places)
         raise AnisodiffError(
             f"{first!r} and {second!r} have ids in common, but may number different things. If one "
             "id is one node, rename them to 'source' and 'target'. If not, set them apart, as in "
             f"edges[{second!r}] = 'right_' + edges[{second!r}].astype(str)."
         )
-    weight = columns.weight("weight", places)
-    return table, places, None if weight is None else names[weight]
+    table = table[[*dict.fromkeys([first, second, *names])]]
+    if "weight" in not_ends and (weight := columns.weight("weight", places)) is not None:
+        table = table.rename(columns={} if spelling("weight", names) else {names[weight]: "weight"})
+    graph = EdgeTable(table, more_nodes, like=next(iter(known), None))
+    n_rows = len(known) - len(labelled)
+    if n_rows and len(table) and min(end.min(initial=n_rows) for end in graph.edges[:2]) >= n_rows:
+        raise AnisodiffError(
+            f"No node of the edges, such as {graph.nodes[-1]!r}, is in the index of the table of "
+            f"nodes, which starts with {known[0]!r}. Index that table by the ids that the edges "
+            "use, with set_index."
+        )
+    return graph
 
 
 def _columns(frame: pd.DataFrame, known: pd.Index) -> EdgeColumns:
     return EdgeColumns(
         [*map(str, frame.columns)],
-        lambda column, n_rows: _as_text(frame.iloc[:n_rows, column]),
-        lambda: _as_text(known.to_series()).to_pylist(),
+        lambda column, n_rows: as_text(frame.iloc[:n_rows, column]),
+        lambda: map(text_of, known),
     )
 
 
-def _as_text(cells: pd.Series) -> pa.ChunkedArray:
-    try:
-        array = pa.array(cells)
-        if pa.types.is_floating(array.type):
-            with suppress(pa.ArrowInvalid):  # A gap makes floats of whole numbers.
-                array = array.cast(pa.int64())
-        array = array.cast(pa.string())
-    except (pa.ArrowException, OverflowError, UnicodeError):
-        array = pa.array([str(cell).encode(errors="replace") for cell in cells], pa.string())
-    return pa.chunked_array(getattr(array.fill_null(""), "chunks", None) or [array.fill_null("")])
-
-
-def _numbered(tails: pd.Series, heads: pd.Series) -> tuple[Ints, pd.Index]:
+def _numbered(tails: pd.Series, heads: pd.Series, like: Hashable) -> tuple[Ints, list[Hashable]]:
     """The positions of the tails and of the heads among the distinct ends, and those ends."""
-    for column in tails, heads:
-        if column.isna().any():
-            row = column.index[column.isna()].tolist()[0]
-            raise AnisodiffError(
-                f"Row {row!r} of the edges has no {column.name!r}. Fill it in, or drop the row."
-            )
-    categorical = all(isinstance(end.dtype, pd.CategoricalDtype) for end in (tails, heads))
-    if categorical and tails.cat.categories.equals(heads.cat.categories):
-        return np.stack([tails.cat.codes, heads.cat.codes]), tails.cat.categories
-    kinds = {tails.dtype.kind, heads.dtype.kind}
-    if kinds == {"i", "u"}:  # Together they would be floats, which cannot tell large ids apart.
-        tails, heads = tails.astype(object), heads.astype(object)
-    both = pd.concat([tails, heads], ignore_index=True)
-    by_row = both.take(np.arange(len(both)).reshape(2, -1).T.ravel())
+    if tails.dtype != heads.dtype:  # Together they may be floats, which cannot tell long ids apart.
+        both = "int64" if tails.dtype.kind == heads.dtype.kind == "i" else object
+        tails, heads = tails.astype(both), heads.astype(both)
     try:
-        codes, ends = pd.factorize(by_row, sort=kinds <= {*"iuf"})
+        codes, ends = pd.factorize(pd.concat([tails, heads], ignore_index=True))
     except TypeError as error:
         raise AnisodiffError(f"The ends of an edge must be hashable: {error}.") from None
-    return codes.reshape(-1, 2).T, pd.Index(ends.tolist(), tupleize_cols=False)
-
-
-def _one_type(codes: Ints, ends: pd.Index, *, as_text: bool) -> tuple[Ints, pd.Index]:
-    """Make one node of 7 and "7", as a file would."""
-    texts = {end for end in ends if isinstance(end, str)}
-    numbers = {str(int(end)): int(end) for end in ends if isinstance(end, _NUMBER) and end % 1 == 0}
-    if texts.isdisjoint(numbers):
-        return codes, ends
-    if as_text or not all(re.fullmatch(r"0|-?[1-9][0-9]{0,99}", text) for text in texts):
-        spelt = {number: text for text, number in numbers.items()}
-        alike = [spelt.get(end, end) for end in ends]
-    else:
-        alike = [int(end) if end in texts else end for end in ends]
-    merged = pd.Index(alike, tupleize_cols=False)
-    places, nodes = merged.factorize(sort=merged.dtype.kind in "iuf")
-    return places[codes], nodes
-
-
-def _check_shared(rows: pd.Index, ends: pd.Index) -> None:
-    if len(ends) and not ends.isin(rows).any():
-        raise AnisodiffError(
-            f"No node of the edges, such as {ends.tolist()[0]!r}, is in the index of the table of "
-            f"nodes, which starts with {rows.tolist()[0]!r}. Index that table by the ids that the "
-            "edges use, with set_index, and give both the same type."
+    if ends.dtype in (object, "category"):
+        ends = node_index(ends.tolist()).infer_objects()
+    if ends.inferred_type.startswith("mixed") and len({*map(text_of, ends)}) < len(ends):
+        kind = int if all(map(_is_whole, map(text_of, ends))) and not isinstance(like, str) else str
+        places, ends = pd.Index(
+            [kind(t) if _is_whole(t := text_of(e)) else e for e in ends]
+        ).factorize()
+        codes = places[codes]
+    # Numbers count in their order, also as text, and other ends as the rows name them.
+    codes, numbers = codes.reshape(2, -1), ends
+    with suppress(ValueError, IndexError):
+        numbers = (
+            ends.astype("int64[pyarrow]")
+            if ends.inferred_type == "string" and _is_whole(ends[0])
+            else ends
         )
+    order = numbers.argsort() if numbers.dtype.kind in "iuf" else pd.unique(codes.T.ravel())
+    return np.argsort(order).astype(np.int32)[codes], ends.take(order).astype(object).tolist()

@@ -7,14 +7,17 @@ from typing import Any, Literal
 
 from scipy import sparse
 
-from ..errors import AnisodiffError, warn
+from ..data import Layout
+from ..errors import AnisodiffError
 from ..graph import MAX_ENTRIES, Graph, weight_unit
 from ..linalg.dispatch import engine_for
 from ..linalg.matrices import Csr, entry_rows, plain_arrays, with_data
 from ..options import FlagOrNone, check
 from .anndata_graph import AnnDataAdapter
-from .base import Adapter, as_pandas, is_frame
+from .base import Adapter
 from .edge_pairs import as_edge_frame, is_edge_index, is_list_of_pairs, node_numbers
+from .edges import arcs_of
+from .frames import as_pandas, is_frame
 from .igraph_graph import IgraphAdapter
 from .matrix import MatrixAdapter
 from .networkx_graph import NetworkXAdapter
@@ -25,8 +28,9 @@ Symmetrize = Literal["sum", "max"]
 def adapt(
     G: Any,
     more_nodes: Iterable[Hashable] = (),
-    not_ends: Iterable[Any] = (),
+    not_ends: Collection[Any] = ("weight",),
     labelled: Collection[Hashable] = (),
+    layout: Layout | None = None,
 ) -> Adapter:
     """Wrap the user's graph. A library that is not yet imported cannot have made it.
 
@@ -41,9 +45,9 @@ def adapt(
     elif is_list_of_pairs(G):
         G = as_edge_frame(G)
     if isinstance(G, Adapter):
-        adapter = G
+        adapter = G.like(layout) if layout and hasattr(G, "like") else G
     elif isinstance(G, getattr(sys.modules.get("networkx"), "Graph", ())):
-        adapter = NetworkXAdapter(G, any_case=True)
+        adapter = NetworkXAdapter(G)
     elif isinstance(G, getattr(sys.modules.get("igraph"), "Graph", ())):
         adapter = IgraphAdapter(G)
     elif isinstance(G, getattr(sys.modules.get("anndata"), "AnnData", ())):
@@ -51,15 +55,13 @@ def adapt(
     elif sparse.issparse(G):
         adapter = MatrixAdapter(G)
     elif is_frame(G):
-        from .edge_table import EdgeTableAdapter  # loads pandas
+        from .edge_table import from_frame  # loads pandas
 
-        adapter = EdgeTableAdapter(G, more_nodes=more_nodes, not_ends=not_ends, labelled=labelled)
+        adapter = from_frame(G, more_nodes, not_ends, labelled, layout)
     else:
         advice = ""
         if isinstance(G, str | os.PathLike):
             advice = f" To read the file {os.fspath(G)!r}, use nx_anisodiff.io.read_graph."
-        elif hasattr(G, "collect"):
-            advice = " For a lazy frame, pass its collect()."
         elif hasattr(G, "shape"):
             advice = " Use knn_graph for points, or scipy.sparse.csr_array for a dense adjacency."
             advice += " Give two edges as a list of pairs." if G.shape == (2, 2) else ""
@@ -93,8 +95,7 @@ def to_graph(
     """The graph without self-loops or parallel edges. Features will add `extra_entries` to it."""
     check("symmetrize", symmetrize, Symmetrize)
     check("directed", directed, FlagOrNone)
-    check_edge_attributes(adapter, weight)
-    weights, has_direction = adapter.arcs(weight)
+    weights, has_direction = arcs_of(adapter, weight)
     if directed and not has_direction:
         raise AnisodiffError(
             "directed=True, but the graph is undirected. Pass a directed one, or leave it out."
@@ -113,23 +114,6 @@ def to_graph(
     weights, engine = plain_arrays(weights), engine_for(weights.nnz + extra_entries)
     follow = has_direction and directed is not False
     return Graph(adapter.nodes, weights, engine, unit, arcs if follow else None)
-
-
-def check_edge_attributes(adapter: Adapter, weight: Any, edge_type: Any = None) -> None:
-    """Notice a name that no edge has. The default weight may be absent without comment."""
-    for argument, name in ("weight", weight), ("edge_type", edge_type):
-        if not isinstance(name, Hashable) or isinstance(name, bool):
-            raise AnisodiffError(
-                f"{argument} must name an edge attribute, or be None; got {name!r}."
-            )
-        if name is None or name == argument == "weight" or adapter.has_edge_attribute(name):
-            continue
-        names = ", ".join(sorted(map(repr, adapter.edge_attribute_names()))[:20])
-        absent = f"{argument}={name!r} names an attribute that no edge has"
-        at_hand = f"The edges have: {names}." if names else "The edges have no attributes."
-        if argument == "edge_type":
-            raise AnisodiffError(f"{absent}. {at_hand}")
-        warn(f"{absent}, so every edge weighs 1. {at_hand}")
 
 
 def _without_loops_or_zeros(matrix: Csr) -> Csr:

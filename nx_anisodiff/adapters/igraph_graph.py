@@ -1,7 +1,6 @@
 """igraph graphs. A node is its vertex index; a text key stands for a vertex's ``name``."""
 
-from collections import defaultdict
-from collections.abc import Collection, Hashable, Mapping
+from collections.abc import Collection, Hashable
 from contextlib import suppress
 from functools import cached_property
 from itertools import chain
@@ -12,61 +11,46 @@ import numpy as np
 from ..errors import AnisodiffError
 from ..linalg.matrices import Ints
 from ..options import is_whole
-from .base import (
-    ROW_IDS,
-    Columns,
-    EdgeList,
-    NumberedAdapter,
-    checked_weights,
-    is_missing,
-    nodes_have_changed,
-    spelling,
-    undo,
-)
+from .base import ROW_IDS, Columns, Edges, NumberedAdapter, nodes_have_changed, or_undo
+from .frames import is_missing
+from .networkx_graph import empty_graph
 
 
 class IgraphAdapter(NumberedAdapter):
-    holds_attributes = True
+    holds_attributes = nan_is_gap = True
 
     def __init__(self, G: Any) -> None:
-        self.G, self.nodes = G, range(G.vcount())
-        self._names = self.attribute("name") or []
-        if self._names:
+        self.G, self.nodes, self.notes = G, range(G.vcount()), G
+        # `Graph.from_networkx` keeps the nodes under the second name.
+        key = next((key for key in ("name", "_nx_name") if key in G.vs.attributes()), None)
+        self._key, self._names = key, G.vs[key] if key else []
+        if key:
             self._how_to_drop_ids = (
-                'make the ids text, with G.vs["name"] = list(map(str, G.vs["name"])), and then '
+                f'make the ids text, with G.vs["name"] = list(map(str, G.vs["{key}"])), and then '
                 "name a node by its id as text or by its place as a number"
             )
 
-    def edge_list(self, weight: Hashable | None, edge_type: Hashable | None) -> EdgeList:
-        G, names = self.G, self.edge_attribute_names()
-        weight, edge_type = spelling(weight, names), spelling(edge_type, names)
-        ends = np.fromiter(chain.from_iterable(G.get_edgelist()), np.int32, 2 * G.ecount())
-        values = G.es[weight] if weight in names else np.ones(G.ecount())
-        weights = checked_weights(
-            values, lambda k: tuple(map(self._name, G.es[k].tuple)), nan_is_missing=True
-        )
-        types = None if edge_type is None else G.es[edge_type]
-        return EdgeList(ends[0::2], ends[1::2], weights, G.is_directed(), types)
-
-    def edge_attribute_names(self) -> list[Any]:
-        return self.G.es.attributes()
-
-    def _edge_frame(self, names: list[Any]) -> Any:
-        import pandas as pd
-
-        return pd.DataFrame({name: self.G.es[name] for name in names}, range(self.G.ecount()))
-
-    def _name(self, vertex: int) -> Any:
-        name = self._names[vertex] if self._names else None
-        return name if isinstance(name, str) else vertex
+    @cached_property
+    def attributes(self) -> dict[str, list[Any]]:
+        return {name: self.G.vs[name] for name in self.G.vs.attributes()}
 
     @cached_property
-    def _vertices_named(self) -> dict[str, list[int]]:
-        named = defaultdict(list)
-        for vertex, name in enumerate(self._names):
-            if isinstance(name, str):
-                named[name].append(vertex)
-        return dict(named)
+    def edges(self) -> Edges:
+        G = self.G
+        ends = np.fromiter(chain.from_iterable(G.get_edgelist()), np.int32, 2 * G.ecount())
+        columns = {name: G.es[name] for name in G.es.attributes()}
+        return Edges(ends[0::2], ends[1::2], G.is_directed(), columns)
+
+    def name(self, row: int) -> Hashable:
+        name = self._names[row] if self._names else None
+        return name if isinstance(name, str) else row
+
+    @cached_property
+    def _vertices_named(self) -> dict[Hashable, list[int]]:
+        named: dict[Hashable, list[int]] = {}
+        for vertex in range(self.size):
+            named.setdefault(self.name(vertex), []).append(vertex)
+        return named
 
     def row_ids(self) -> list[Any] | None:
         if self._names and all(map(is_whole, self._names)):
@@ -90,53 +74,44 @@ class IgraphAdapter(NumberedAdapter):
             )
         return vertices[0] if vertices else None
 
-    def attribute(self, name: str) -> list[Any] | None:
-        return self.G.vs[name] if name in self.attribute_names() else None
+    def write(self, columns: Columns, nodes: list[Any] | None) -> None:
+        every = self.G.vs
+        vertices, present = every if nodes is None else every[nodes], every.attributes()
+        before = {name: vertices[name] if name in present else None for name in columns}
 
-    def attribute_names(self) -> set[Any]:
-        return set(self.G.vs.attributes())
+        def assign(columns: Columns, everywhere: bool) -> None:
+            for name, values in columns.items():
+                if values is not None:
+                    vertices[name] = values
+                elif name in every.attributes() and everywhere:
+                    del every[name]
+                elif name in every.attributes():
+                    vertices[name] = [None]
 
-    def write(self, columns: Columns, remove: set[str], nodes: list[Any] | None = None) -> None:
-        vertices, present = self.G.vs if nodes is None else self.G.vs[nodes], self.attribute_names()
-        before = {name: vertices[name] if name in present else None for name in [*remove, *columns]}
-        gone = None if nodes is None else [None] * len(nodes)
-        try:
-            self._assign(vertices, dict.fromkeys(remove & present, gone) | dict(columns))
-        except BaseException:
-            undo(lambda: self._assign(vertices, before))
-            raise
+        or_undo(lambda: assign(columns, nodes is None), lambda: assign(before, True))
 
     def node(self, key: Any, what: str) -> Hashable:
-        if isinstance(key, str) and self._names:
+        if isinstance(key, str) and self._key:
             with suppress(ValueError):
-                return self.G.vs.find(name=key).index
+                return self.G.vs.find(**{self._key: key}).index
         return super().node(key, what)
 
     def keys_for(self, nodes: list[Any]) -> list[tuple[Hashable, Hashable]]:
-        named = [(name, node) for node in nodes if isinstance(name := self._name(node), str)]
+        named = [(name, node) for node in nodes if isinstance(name := self.name(node), str)]
         return super().keys_for(nodes) + named
 
     def attribute_at(self, name: str, nodes: list[Any]) -> list[Any]:
-        return self.G.vs[nodes][name] if name in self.attribute_names() else [None] * len(nodes)
+        return self.G.vs[nodes][name] if name in self.G.vs.attributes() else [None] * len(nodes)
 
     def neighbours(self, node: Any) -> Collection[Any]:
         return dict.fromkeys(self.G.neighbors(node))
 
     def subgraph(self, nodes: list[Any]) -> tuple[Any, Ints]:
-        import networkx as nx
-
         own, ascending = self.G.induced_subgraph(nodes), sorted(nodes)
-        part = nx.MultiDiGraph() if own.is_directed() else nx.MultiGraph()
+        part = empty_graph(own.is_directed(), multi=True)
         part.add_nodes_from((node, self.G.vs[node].attributes()) for node in nodes)
         for edge in own.es:
             data = {name: x for name, x in edge.attributes().items() if not is_missing(x)}
             part.add_edges_from([(ascending[edge.source], ascending[edge.target], data)])
         inside = set(nodes)
         return part, np.array([len(set(self.G.neighbors(node)) - inside) for node in nodes])
-
-    def _assign(self, vertices: Any, columns: Mapping[str, list[Any] | None]) -> None:
-        for name, values in columns.items():
-            if values is not None:
-                vertices[name] = values
-            elif name in self.attribute_names():
-                del self.G.vs[name]

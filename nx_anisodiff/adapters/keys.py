@@ -1,86 +1,138 @@
-"""Find the nodes in a table that has no index of its own, as one fresh from ``read_csv``."""
+"""Which nodes the rows of a table stand for, in a file, a frame or a cluster."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any
 
 import numpy as np
 
-from ..data.columns import ID_NAME
+from ..data.names import ID_NAME, words
 from ..errors import AnisodiffError
 from ..linalg.matrices import divide, every_so_often
-from .base import Adapter, plain
+from .base import Adapter
+from .edges import arcs_of
+from .frames import IN_ORDER, as_ids
 
-_SAMPLE = 2000
+_FEW, _SAMPLE = 20, 2000
+# So many standard errors show that linked rows are alike.
+_CLEARLY = 4
+_PLAIN_KEYS, _OTHER_KEYS = ("node", "id"), ("vertex", "name")
+# These put the rows in an order, and do not name them.
+_RANKINGS = {"rank", "ranking", "place", "position", "day", "time", "date", "step"}
 
 
-def keyed_by_node(frame: Any, labelled: list[Any], graph: Callable[[], Adapter]) -> Any:
-    """The frame, indexed by the column that holds the graph's nodes if its index does not."""
+def key_rank(name: Any) -> int:
+    """2 if a column is plainly called a key, 1 if it may be, and else 0."""
+    text = str(name).lower()
+    if text in _PLAIN_KEYS or text.startswith(("index", "unnamed")):
+        return 2 if text in _PLAIN_KEYS else 0
+    return int(text in _OTHER_KEYS or words(name)[-1:] == ["id"] or bool(ID_NAME.fullmatch(text)))
+
+
+def best_key(columns: dict[Any, Any], is_node: Callable[[Any], bool]) -> tuple[Any, float]:
+    """The column that names the rows, and how many nodes it holds.
+
+    That is the one that holds most, unless one that is called a key holds half as many. Between
+    equals the name decides, and then the order.
+    """
+    held = {name: n_nodes(cells, is_node) for name, cells in columns.items()}
+    fit = [name for name in held if 2 * held[name] >= max(held.values())]
+    best = max(fit, key=lambda name: (key_rank(name) > 0, held[name], key_rank(name)))
+    return best, held[best]
+
+
+def n_nodes(cells: Any, is_node: Callable[[Any], bool]) -> float:
+    """How many distinct nodes a Series or an index holds, as a sample shows."""
+    distinct = cells.unique()
+    sample = distinct[every_so_often(np.arange(len(distinct)), _SAMPLE)].tolist()
+    return sum(map(is_node, sample)) * len(distinct) / max(len(sample), 1)
+
+
+def key_of(frame: Any, graph: Callable[[], Adapter], what: str) -> Hashable | None:
+    """The column that holds the graph's nodes, if the frame's index only counts its rows."""
     index = frame.index
-    if index.name is not None or index.dtype.kind != "i" or index.nlevels > 1 or not len(frame):
+    if index.name not in (None, IN_ORDER) or index.dtype.kind != "i" or frame.shape[1] < 2:
+        return None
+    unique = {
+        name: cells
+        for name, cells in frame.items()
+        if frame.columns.is_unique
+        and could_be_ids(cells)
+        and (key_rank(name) or _RANKINGS.isdisjoint(words(name)))
+    }
+    if not unique:
+        return None
+    adapter = graph()
+
+    def is_node(key: Any) -> bool:
+        return adapter.match(key) is not None
+
+    (name, held), by_row = best_key(unique, is_node), n_nodes(index, is_node)
+    cells, full = unique[name], len(frame) == adapter.size == by_row
+    if not held or (held < by_row and (full or not key_rank(name) or 2 * held < by_row)):
+        return None
+    if key_rank(name) or held > by_row:
+        return name
+    if cells.tolist() == index.tolist():  # It counts the rows, which no class's scores do.
+        return name if what == "guesses" and len(frame) >= _FEW else None
+    # The column may be a ranking or a count. The edges can tell, where they are at hand.
+    lead = _likeness(adapter, frame, name, cells) - _likeness(adapter, frame, name, index)
+    if abs(lead) > _CLEARLY or len(frame) < 3 or index.max() >= len(frame):
+        return name if lead > _CLEARLY else None
+    raise AnisodiffError(
+        f"The nodes of {what} may be in its column {name!r}, or be its row numbers. Say which with "
+        f"set_index({name!r}) or rename_axis('node'), or call the column of nodes 'node'."
+    )
+
+
+def keyed(frame: Any, key: Hashable | None) -> Any:
+    return frame if key is None else frame.drop(columns=key).set_axis(as_ids(frame[key]))
+
+
+def in_node_order(adapter: Adapter, frame: Any, what: str) -> Any:
+    """The table, with the places of its nodes for an index."""
+    if frame.index.name == IN_ORDER and len(frame) == adapter.size:
+        if (
+            adapter.find(0) is not None
+            and (rows := adapter.rows_of(frame.index)).min() >= 0
+            and any(rows != frame.index)
+        ):
+            raise AnisodiffError(
+                f"The rows of {what} have no names. They may be in the order of the nodes, which "
+                f"begins {[*adapter.nodes[:3]]}, or stand for nodes 0, 1, 2 and so on. Add a "
+                "column called 'node', or index the rows by node."
+            )
         return frame
-    unique = [name for name, column in frame.items() if _could_be_ids(column)]
-    if not unique or not frame.columns.is_unique:
-        return frame
-    try:
-        adapter = graph()
-    except AnisodiffError:  # it has no edges, or needs this table to show its ends
-        named = [name for name in unique if set(labelled) <= set(frame[name].tolist())]
-        named = named if labelled else [n for n in named if _is_called_a_key(n)]
-        indexed = bool(labelled) and set(labelled) <= set(index.tolist())
-        return frame.set_index(named[0]) if named and not indexed else frame
-
-    def covered(keys: Any) -> float:
-        sample = keys[every_so_often(np.arange(len(keys)), _SAMPLE)].tolist()
-        return float(np.mean([adapter.find(plain(key)) is not None for key in sample]))
-
-    fits = {name: covered(frame[name].to_numpy()) for name in unique}
-    best, by_row = max(fits.values()), covered(index.to_numpy())
-    counting = len(frame) == len(adapter.nodes) and by_row == 1
-    rivals = [
-        name for name in unique if fits[name] == best and frame[name].tolist() != index.tolist()
-    ]
-    if not (best and rivals) or (counting and best < 1):
-        return frame
-    named = [name for name in rivals if _is_called_a_key(name)]
-    if named and best >= 0.5 * by_row:
-        return frame.set_index(named[0])
-    if best > by_row + 0.1 or (best > by_row and best == 1):
-        return frame.set_index(rivals[0])
-    # Both could be meant, since the column may be a ranking. The edges can tell.
-    for name in rivals if best >= by_row else ():
-        others = frame.drop(columns=name)
-        if _likeness(adapter, others, frame[name]) > max(_likeness(adapter, others, index), 0) + 4:
-            return frame.set_index(name)
-    return frame
+    frame = frame if what == "features" else frame.dropna(how="all")
+    adapter.check_keys(keys := frame.index.tolist(), what)
+    if (rows := adapter.rows_of(keys)).min(initial=0) < 0:
+        adapter.position(keys[rows.argmin()], what)
+    return frame.set_axis(rows).rename_axis(IN_ORDER)
 
 
-def _could_be_ids(column: Any) -> bool:
-    if len(column) > _SAMPLE and not _could_be_ids(column.iloc[:100]):
+def could_be_ids(column: Any) -> bool:
+    if len(column) > _SAMPLE and not could_be_ids(column.iloc[:100]):
         return False
+    kind = column.dtype.kind
     try:
-        whole = column.dtype.kind in "iuOTU" or (
-            column.dtype.kind == "f" and not (column % 1).any()
-        )
-        return bool(whole and column.notna().all() and column.is_unique)
+        whole = kind in "iuOTU" or (kind == "f" and not (column % 1).any())
+        return bool(whole and column.notna().all() and len({*column}) == len(column) > 0)
     except TypeError:
         return False
 
 
-def _is_called_a_key(name: Any) -> bool:
-    return bool(ID_NAME.fullmatch(str(name))) or str(name).lower() in ("node", "vertex", "name")
-
-
-def _likeness(adapter: Adapter, frame: Any, keys: Any) -> float:
+def _likeness(adapter: Adapter, frame: Any, name: Hashable, keys: Any) -> float:
     """By how many standard errors linked rows are alike or unlike, in the column where most so."""
-    arcs, row = adapter.arcs(None)[0].tocoo(), np.full(len(adapter.nodes) + 1, -1)
-    places = (adapter.find(plain(key)) for key in keys.tolist())
-    row[[-1 if place is None else place for place in places]] = np.arange(len(frame))
-    usable = np.flatnonzero((row[arcs.row] >= 0) & (row[arcs.col] >= 0) & (arcs.row != arcs.col))
-    edges = every_so_often(usable, 10 * _SAMPLE)
-    scores = [0.0]
-    for _, column in frame.iloc[:, :100].items() if len(edges) else ():
+    try:
+        arcs = arcs_of(adapter, None)[0].tocoo()
+    except AnisodiffError:
+        return 0
+    row = np.full(adapter.size + 1, -1)
+    row[adapter.rows_of(keys.tolist())] = np.arange(len(frame))
+    ends = row[np.stack(arcs.coords)]
+    usable = np.flatnonzero((ends >= 0).all(axis=0) & (ends[0] != ends[1]))
+    ends, scores = ends[:, every_so_often(usable, 10 * _SAMPLE)], [0.0]
+    for _, column in frame.drop(columns=name).iloc[:, :100].items():
         x = column.rank() if column.dtype.kind in "biuf" else column.astype(str).rank()
-        x = np.nan_to_num(x.to_numpy(float, na_value=np.nan) - x.mean())
-        products = x[row[arcs.row[edges]]] * x[row[arcs.col[edges]]]
+        products = np.nan_to_num(x.to_numpy(float, na_value=np.nan) - x.mean())[ends].prod(axis=0)
         scores.append(float(divide(abs(products.sum()), np.sqrt(2 * (products**2).sum()))))
     return max(scores)

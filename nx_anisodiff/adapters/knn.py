@@ -9,7 +9,8 @@ from ..errors import AnisodiffError
 from ..linalg.threads import using_threads
 from ..neighbors import Kernel, Metric, nearest, neighbor_weights
 from ..options import Count, Jobs, Positive, Seed, check, is_whole
-from .base import ROW_IDS, is_missing
+from .base import ROW_IDS
+from .frames import is_frame, is_missing
 from .points import to_points
 
 Output = Literal["networkx", "igraph", "scipy"]
@@ -115,17 +116,16 @@ def to_cloud(X: Any, metric: Metric) -> tuple[Any, Sequence[Hashable]]:
     """Read `X` for a search under `metric`, with ids that can serve as nodes."""
     check("metric", metric, Metric)
     points, ids = to_points(X)
-    if not isinstance(ids, range) and (X.index.has_duplicates or any(map(is_missing, ids))):
-        bad = next(
-            i for i, again in zip(ids, X.index.duplicated(), strict=True) if again or is_missing(i)
-        )
+    for bad in (
+        X.index[X.index.duplicated() | [*map(is_missing, ids)]].tolist() if is_frame(X) else ()
+    ):
         raise AnisodiffError(
             f"The index of X gives the node ids, but {bad!r} is repeated or missing. "
             "Use X.reset_index(drop=True) to number the rows instead."
         )
     if metric != "precomputed":
         return points, ids
-    if not isinstance(ids, range) and set(X.columns) == set(ids) and list(X.columns) != ids:
+    if is_frame(X) and set(X.columns) == set(ids):
         points = points[:, X.columns.get_indexer(X.index)]
     _check_distances(points, ids)
     return points, ids
@@ -162,23 +162,16 @@ def _check_distances(distances: Any, ids: Sequence[Hashable]) -> None:
 
 def _as_graph(weights: sparse.csr_array, ids: Sequence[Hashable], output: Output) -> Any:
     edges = sparse.triu(weights, format="coo")
-    sources, targets = edges.row.tolist(), edges.col.tolist()
+    rows = zip(edges.row.tolist(), edges.col.tolist(), edges.data.tolist(), strict=True)
     if output == "igraph":
         import igraph
 
-        pairs = zip(sources, targets, strict=True)
-        graph = igraph.Graph(len(ids), list(pairs), edge_attrs={"weight": edges.data.tolist()})
-        if not isinstance(ids, range):
-            graph.vs["name"] = ids
-        return graph
-
+        names = {} if isinstance(ids, range) else {"name": ids}
+        pairs = [row[:2] for row in rows]
+        return igraph.Graph(
+            len(ids), pairs, vertex_attrs=names, edge_attrs={"weight": edges.data.tolist()}
+        )
     import networkx as nx
 
-    nodes = list(ids)
-    G = nx.Graph()
-    G.add_nodes_from(nodes)
-    G.add_weighted_edges_from(
-        (nodes[i], nodes[j], w)
-        for i, j, w in zip(sources, targets, edges.data.tolist(), strict=True)
-    )
+    (G := nx.empty_graph(ids)).add_weighted_edges_from((ids[i], ids[j], w) for i, j, w in rows)
     return G

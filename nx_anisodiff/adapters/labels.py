@@ -5,31 +5,60 @@ from typing import Any
 
 import numpy as np
 
+from ..data.names import respelt
 from ..errors import AnisodiffError
 from ..linalg.matrices import Floats
 from ..options import Positive, check
 from ..tasks import Classes, check_size, in_order
-from .base import Adapter, is_missing, plain
+from .base import Adapter
+from .frames import IN_ORDER, is_frame, is_missing, plain
 
 
 def known_by_row(
     adapter: Adapter, given: Any, what: str, skip: Callable[[Any], bool] = is_missing
 ) -> dict[int, Any]:
     """Read a mapping, a Series, the name of a node attribute, or a sequence in node order."""
-    if what == "labels" and getattr(given, "shape", ())[1:] == (1,):
-        given = given.iloc[:, 0] if hasattr(given, "iloc") else np.asarray(given)[:, 0]
-    if hasattr(given, "iloc") and adapter.in_row_order(given):
-        given = given.tolist()
     if isinstance(given, str):
-        given = adapter.require_attribute(given, what)
-    elif hasattr(given, "columns") or isinstance(given, bytes) or not _has_order(given):
+        given = adapter.attribute(given, what)
+    ordered = isinstance(given, Iterable) and not isinstance(given, Set | bytes)
+    if is_frame(given) or not ordered or getattr(given, "ndim", 1) == 0:
         raise AnisodiffError(
             f"{what} must be a mapping by node, a Series, the name of a node attribute or of a "
             f"column of the features, or a sequence in node order; got {type(given).__name__}."
         )
     if hasattr(given, "items"):
         return _by_key(adapter, given, what, skip)
-    return _by_position(adapter, given, what, skip)
+    if isinstance(given, np.ndarray) and given.dtype.kind in "biufU":
+        given = given.tolist()
+    if len(given := list(given)) != adapter.size:
+        raise AnisodiffError(
+            f"{what} has {len(given)} entries, but the graph has {adapter.size} nodes. Give one "
+            "entry per node, with None where nothing is known, or a mapping by node."
+        )
+    return {i: v for i, v in enumerate(given) if v is not None and not skip(v)}
+
+
+def classes_by_row(adapter: Adapter, given: Any, what: str) -> dict[int, Hashable]:
+    """One name for each of some ascending rows. In a column, a gap makes floats of whole ones."""
+    if getattr(given, "shape", ())[1:] == (1,):
+        given = given.iloc[:, 0] if hasattr(given, "iloc") else np.asarray(given)[:, 0]
+    known = {row: plain(name) for row, name in sorted(known_by_row(adapter, given, what).items())}
+    for row, name in known.items():
+        try:
+            hash(name)
+        except TypeError:
+            raise AnisodiffError(
+                f"Node {adapter.nodes[row]!r} has {name!r} in {what}, which is not hashable. Give "
+                "each node one, such as a string, a number or a tuple. For several, use tag."
+            ) from None
+    cells = adapter.attributes[given] if isinstance(given, str) else given
+    floats = hasattr(cells, "iloc") or (
+        not isinstance(cells, Mapping) and any(x != x for x in cells if isinstance(x, float))
+    )
+    whole = floats and all(
+        isinstance(x, float) and x % 1 == 0 and abs(x) < 2**53 for x in known.values()
+    )
+    return {row: int(name) for row, name in known.items()} if whole else known
 
 
 def to_classes(
@@ -39,40 +68,30 @@ def to_classes(
 
     With classes that were `guessed`, or `like` those of a fitted model, there need be no label.
     """
-    known = (
-        {}
-        if labels is None and (guessed or like is not None)
-        else known_by_row(adapter, labels, "labels")
-    )
-    if not (known or guessed or like is not None):
+    optional = bool(guessed) or like is not None
+    known = classes_by_row(adapter, {} if labels is None and optional else labels, "labels")
+    if not (known or optional):
         name = labels if isinstance(labels, str) else getattr(labels, "name", None)
         raise AnisodiffError(
             f"{'labels' if name is None else repr(name)} holds no labels: give at least one node "
             "a class. None, NaN and '' mean unlabelled."
         )
-    rows = sorted(known)
-    values = [plain(known[row]) for row in rows]
-    for row, value in zip(rows, values, strict=True):
-        try:
-            hash(value)
-        except TypeError:
-            raise AnisodiffError(
-                f"Node {adapter.nodes[row]!r} has the class {value!r}, which is not hashable. "
-                "Give each node one class, such as a string, a number or a tuple. "
-                "For several tags on a node, use tag."
-            ) from None
+    rows, values = [*known], [*known.values()]
+    distinct = in_order(values)
+    guessed = respelt(guessed, distinct)
     if values and guessed and set(values).isdisjoint(guessed):
         raise AnisodiffError(
             f"The guesses have classes such as {guessed[0]!r}, and the labels such as "
-            f"{values[0]!r}. Spell them alike, and give both the same type."
+            f"{values[0]!r}. Spell them alike."
         )
     classes = in_order([*values, *guessed]) if like is None else like.names
     check_size(len(adapter.nodes), len(classes))
-    code = {name: number for number, name in enumerate(classes)}
-    for row, value in zip(rows, values, strict=True):
-        if value not in code:
-            raise unknown_to_model(adapter.nodes[row], "class", value, classes)
+    number = {name: i for i, name in enumerate(classes)}
+    code = dict(zip(distinct, map(number.get, respelt(distinct, classes)), strict=True))
     codes, shares = [code[value] for value in values], _shares(priors, classes)
+    if None in codes:
+        row = rows[codes.index(None)]
+        raise unknown_to_model(adapter.nodes[row], "class", known[row], classes)
     shares = shares if like is None else like.priors
     return Classes(len(adapter.nodes), np.array(rows, int), np.array(codes, int), classes, shares)
 
@@ -90,55 +109,32 @@ def _shares(priors: Any, classes: list[Hashable]) -> Floats | None:
         return None
     if not hasattr(priors, "items"):
         raise AnisodiffError(f"priors must map each class to its expected share, got {priors!r}.")
-    given: Mapping[Hashable, float] = dict(priors.items())
-    for name, share in given.items():
-        if name not in classes:
+    given = dict(zip(respelt(priors.keys(), classes), dict(priors).values(), strict=True))
+    for name in dict.fromkeys([*given, *classes]):
+        if (name in given) != (name in classes):
+            problem = "no node is labelled with" if name in given else "it gives no share for"
             raise AnisodiffError(
-                f"priors names class {name!r}, which no node is labelled with. "
-                f"Label a node with it, or keep to the classes {classes!r}."
+                f"priors needs a share for just the classes {classes!r}, but {problem} "
+                f"class {name!r}."
             )
-        check(f"priors[{name!r}]", share, Positive)
-    if missing := [name for name in classes if name not in given]:
-        raise AnisodiffError(
-            f"priors gives no share for class {missing[0]!r}. Give every class one."
-        )
-    shares = np.array([given[name] for name in classes], dtype=np.float64)
+        check(f"priors[{name!r}]", given[name], Positive)
+    shares = np.array([*map(given.get, classes)], float)
     shares = np.maximum(shares / shares.max(), 1e-30)
     return shares / shares.sum()
 
 
-def _has_order(given: Any) -> bool:
-    if hasattr(given, "items"):
-        return True
-    scalar = getattr(given, "ndim", 1) == 0
-    return isinstance(given, Iterable) and not isinstance(given, Set) and not scalar
-
-
-def _by_position(
-    adapter: Adapter, given: Any, what: str, skip: Callable[[Any], bool]
-) -> dict[int, Any]:
-    if hasattr(given, "to_pylist"):  # an Arrow array, whose own scalars would hide the nulls
-        given = given.to_pylist()
-    values = given if hasattr(given, "__len__") else list(given)
-    if len(values) != len(adapter.nodes):
-        raise AnisodiffError(
-            f"{what} has {len(values)} entries, but the graph has {len(adapter.nodes)} nodes. Give "
-            "one entry per node, with None where nothing is known, or a mapping by node."
-        )
-    if isinstance(values, np.ndarray) and values.dtype.kind in "biufU":
-        values = values.tolist()
-    return {i: v for i, v in enumerate(values) if v is not None and not skip(v)}
-
-
 def _by_key(adapter: Adapter, given: Any, what: str, skip: Callable[[Any], bool]) -> dict[int, Any]:
     pairs = [(plain(key), value) for key, value in given.items() if not skip(value)]
-    adapter.check_keys([key for key, _ in pairs], given, what)
+    placed = hasattr(given, "iloc") and given.index.name == IN_ORDER
+    if not placed:
+        adapter.check_keys([key for key, _ in pairs], what)
     known: dict[int, Any] = {}
     for key, value in pairs:
-        earlier = known.setdefault(adapter.position(key, what), value)
+        earlier = known.setdefault(row := key if placed else adapter.position(key, what), value)
         if earlier is not value and np.any(earlier != value):
             raise AnisodiffError(
-                f"{what} gives node {key!r} two {'classes' if what == 'labels' else 'entries'}, "
+                f"{what} gives node {adapter.name(row)!r} two "
+                f"{'classes' if what == 'labels' else 'entries'}, "
                 f"{plain(earlier)!r} and {plain(value)!r}. Keep one."
             )
     return known

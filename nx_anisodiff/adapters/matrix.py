@@ -9,7 +9,8 @@ from ..errors import AnisodiffError
 from ..graph import MAX_ENTRIES
 from ..linalg.dispatch import engine_for
 from ..linalg.matrices import Csr, from_entries, plain_arrays, with_data
-from .base import ROW_IDS, NumberedAdapter, checked_weights
+from .base import ROW_IDS, NumberedAdapter
+from .edges import checked_weights
 
 
 class MatrixAdapter(NumberedAdapter):
@@ -49,12 +50,11 @@ class MatrixAdapter(NumberedAdapter):
                 setattr(arcs, name, own.copy())
         return arcs, not _is_symmetric(arcs)
 
-    def in_row_order(self, column: Any) -> bool:
-        named = column.index.inferred_type == "string"
-        return bool(named and column.ndim == 1 and len(column) == len(self.nodes))
-
-    def has_edge_attribute(self, name: Hashable) -> bool:
-        return True  # the entries are the weights, under any name
+    def column_named(self, given: Any) -> Any:
+        """A Series that is indexed by names, which a matrix lacks, can only be in its order."""
+        named = getattr(given, "ndim", 0) == 1 and hasattr(given, "iloc")
+        named = named and given.index.inferred_type == "string" and len(given) == self.size
+        return given.tolist() if named else given
 
     def row_ids(self) -> list[Any] | None:
         return getattr(self.matrix, ROW_IDS, None)

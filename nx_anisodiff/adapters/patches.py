@@ -6,16 +6,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .base import Adapter, is_frame, plain
+from .base import Adapter
 from .features import names_in
+from .frames import IN_ORDER, as_pandas, is_frame, node_index, plain
 
 # So many entries show whether a sequence holds a flag for each node, or names some nodes.
 _FIRST_FEW = 20
-
-
-def keys_of(given: Any) -> list[Any] | None:
-    """The nodes that something is given for, if it lists them."""
-    return list(given) if isinstance(given, Mapping) else None
 
 
 def narrowed(
@@ -27,8 +23,7 @@ def narrowed(
     """
     import pandas as pd
 
-    index = pd.Index(nodes, object, tupleize_cols=False)
-    given = adapter.column_named(given)
+    index, given = node_index(nodes), adapter.column_named(as_pandas(given))
     if (names := names_in(given)) and not listed and len(names) != adapter.size:
         columns = {name: _named(adapter, name, nodes, frame) for name in names}
         return columns[given] if isinstance(given, str) else pd.DataFrame(columns, index)
@@ -36,13 +31,14 @@ def narrowed(
         return _named(adapter, given, nodes, frame)
     if isinstance(given, Mapping):
         return {node: given[key] for key, node in adapter.keys_for(nodes) if key in given}
-    if hasattr(given, "iloc") and not adapter.in_row_order(given):
+    if hasattr(given, "iloc"):
         if not given.index.is_unique or (listed and given.dtype.kind not in "bf"):
             return given
         keys, own = zip(*adapter.keys_for(nodes), strict=True)
+        if given.index.name == IN_ORDER:
+            keys, own = (*adapter.positions(nodes),), (*nodes,)
         rows = given.index.get_indexer(pd.Index(keys, tupleize_cols=False))
-        found = pd.Index(own, object, tupleize_cols=False)[rows >= 0]
-        return given.iloc[rows[rows >= 0]].set_axis(found)
+        return given.iloc[rows[rows >= 0]].set_axis(node_index(own)[rows >= 0])
     if _has_a_row_for_each(adapter, given) and not (listed and _names_nodes(given)):
         rows = rows_at(adapter, given, nodes)
         if getattr(rows, "ndim", 1) == 2:
@@ -67,9 +63,7 @@ def rows_at(adapter: Adapter, given: Any, nodes: list[Hashable]) -> Any:
     positions = adapter.positions(nodes)
     if sparse.issparse(given):
         return given.tocsr()[positions]
-    if isinstance(given, np.ndarray):
-        return given[positions]
-    return given.iloc[positions] if hasattr(given, "iloc") else [given[i] for i in positions]
+    return given[positions] if isinstance(given, np.ndarray) else [given[i] for i in positions]
 
 
 def _named(adapter: Adapter, name: str, nodes: list[Hashable], frame: Any) -> dict[Hashable, Any]:

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..data import Data
+from ..data import Data, Layout
 from ..linalg.matrices import Floats, Ints, Mask
 from ..split import Sampling
 from .base import Adapter
@@ -47,6 +47,9 @@ class Question:
     sampling: Sampling
     #: The nodes that the answer has rows for.
     window: slice | Ints
+    #: The table of a database that they belong to.
+    subject: str | None
+    layout: Layout
     #: What the report must say of how the input was read.
     notes: list[str]
     #: The user's graph, to find nodes by. A pickle leaves it behind.

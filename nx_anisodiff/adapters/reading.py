@@ -1,25 +1,29 @@
 """The user's graph and features, each converted when a call first needs it."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 
-from ..data import Data, Guesses, Links, NodeTable, Schema
+from ..data import Data, Guesses, Layout, Links, NodeTable, Schema
 from ..data.features import N_NEIGHBORS
+from ..data.names import spelling, text_of
+from ..errors import AnisodiffError
 from ..graph import Graph
 from ..linalg.matrices import Mask
 from ..options import Seed, check
 from ..split import Sampling
 from ..tasks import Task
-from .base import Adapter, as_pandas, is_frame
+from .base import Adapter
 from .edge_pairs import is_edge_index
-from .extras import to_groups, to_guesses, to_links, to_times
-from .features import FeatureSource, names_in
+from .edges import has_weights, to_links
+from .extras import to_groups, to_guesses, to_times
+from .features import names_in, to_table, without
+from .frames import IN_ORDER, as_pandas, is_frame
 from .graphs import Symmetrize, adapt, to_graph
-from .keys import keyed_by_node
+from .keys import in_node_order, key_of, keyed
 from .leaks import leaking_columns
 from .nodes import to_mask
 from .question import Given, Names
@@ -43,27 +47,55 @@ class Settings:
 
 
 class Reading:
-    def __init__(self, G: Any, settings: Settings, known: Any = None) -> None:
-        features, labelled = as_pandas(settings.features), list(_keys(known))
+    def __init__(
+        self, G: Any, settings: Settings, known: Any = None, layout: Layout | None = None
+    ) -> None:
+        """What is `known`, and the `layout` of a model, show the ends in a table of edges."""
+        G, features, labelled = as_pandas(G), as_pandas(settings.features), _keys(known)
         named = [*names_in(settings.edge_features), settings.weight, settings.edge_type]
+
+        @cache
+        def known_nodes() -> Adapter:
+            try:
+                return adapt(G, (), named, labelled, layout)
+            except AnisodiffError:  # it has no edges, or needs the features to show its ends
+                return Adapter(labelled or features.iloc[:, 0])
+
+        key, more_nodes = None, ()
+        if hasattr(features, "iloc"):
+            features = features if is_frame(features) else features.to_frame()
+            key, rows = key_of(features, known_nodes, "features"), features.index
+            features = keyed(features, key)
+            more_nodes = features.index
+        elif is_edge_index(G):  # its last nodes may have no edge
+            more_nodes = range(max(map(_n_rows, (features, known))))  # type: ignore[assignment]
+        if key is not None and is_frame(G) and hasattr(known_nodes(), "start_with"):
+            (G := known_nodes()).start_with(more_nodes)  # type: ignore[attr-defined]
+        self.adapter = adapt(G, more_nodes, named, labelled, layout)
         if is_frame(features):
-            features = keyed_by_node(features, labelled, lambda: adapt(G, (), named, labelled))
-        more_nodes = features.index if is_frame(features) else ()
-        if is_edge_index(G) and not len(more_nodes):  # its last nodes may have no edge
-            more_nodes = range(max(map(_n_rows, (features, known))))
-        self.adapter = adapt(G, more_nodes, named, labelled)
+            features = in_node_order(self.adapter, features, "features")
+        #: Where each of the user's rows went, if a column holds their nodes.
+        self._places = (
+            None if key is None or rows.has_duplicates else features.index.to_series(rows)
+        )
         settings = self.adapter.complete(replace(settings, features=features))
-        #: The node attributes, or the matrix of an AnnData, that were named as features.
+        #: The node attributes, or the matrices of an AnnData, that were named as features.
         self.attributes, features = names_in(features), settings.features
-        self.features = None if features is None else FeatureSource(self.adapter, features)
+        #: The features in the user's rows, if they are a table; and in any case in node order.
+        self.frame = features.copy() if is_frame(features) else None
+        self.features = None if features is None else to_table(self.adapter, features)
         self.settings, self._detached = replace(settings, features=None), False
         self._latest: tuple[Any, Data] | None = None
 
     def detach(self) -> None:
         """Read everything now, so that the user may go on changing the originals."""
-        if self.features:
-            self.features.detach()
-        self._links, self._detached = self._links, True
+        self.links, self._detached = self.links, True
+
+    @property
+    def layout(self) -> Layout:
+        graph, weight = self.bare_graph, self.settings.weight
+        weighted = weight is not None and has_weights(self.adapter, weight)
+        return Layout(dict(self.adapter.ends), weight if weighted else None, graph.arcs is not None)
 
     def live(self) -> Adapter:
         """The user's graph as it is now, to read or write its node attributes."""
@@ -78,96 +110,112 @@ class Reading:
     def data(
         self,
         seed: int,
-        without: Names = frozenset(),
+        spent: Names = frozenset(),
         guesses: Guesses | None = None,
         schema: Schema | None = None,
     ) -> Data:
         """The graph with its features, less the columns that hold what is to be predicted."""
         check("seed", seed, Seed)
-        latest, key = self._latest, (seed, without, schema)
+        latest, key = self._latest, (seed, spent, schema)
         if latest is None or latest[0] != key:  # only one is kept, as the embeddings are large
             graph = replace(self.bare_graph, seed=int(seed), _memo={})
-            latest = self._latest = key, Data.of(graph, self._table(without), self._links, schema)
+            latest = self._latest = key, Data.of(graph, self._table(spent), self.links, schema)
         return latest[1].with_guesses(guesses)
 
-    def known(self, given: Any, several: bool = False) -> tuple[Adapter, Any, Names]:
-        """Where to read labels or values, what to read, and the feature columns that they are.
+    def known(self, given: Any, what: str, several: bool = False) -> tuple[Adapter, Any, Names]:
+        """Where to read the argument called `what`, what to read, and the features that it is.
 
         With `several`, a list of texts names attributes or columns, and is no sequence by node.
         """
-        given = self.adapter.column_named(in_pandas(given))
-        names = names_in(given) if several or isinstance(given, str) else []
-        source, frame = self.features, self.features.frame if self.features else None
-        adapter = self.live() if names else self.adapter
-        if frame is not None and names and all(map(frame.columns.__contains__, names)):
-            if adapter.attribute(names[0]) is None:
+        adapter, frame, given = self.adapter, self.frame, as_pandas(given)
+        given = adapter.column_named(given)
+        if names := names_in(given) if several or isinstance(given, str) else []:
+            adapter = self.live()
+            if frame is not None and {*names} <= {*frame} and names[0] not in adapter.attributes:
                 given = frame[given if isinstance(given, str) else names]
-        elif frame is not None and hasattr(given, "iloc"):
-            names = _columns_repeated(frame, given)
-        return adapter, given, frozenset(n for n in names if source and source.has_column(n))
+        elif hasattr(given, "iloc"):
+            given = self._by_node(given, what)
+            if frame is not None and hasattr(given, "iloc") and given.index.name == IN_ORDER:
+                names = repeated(frame, given)
+        return adapter, given, frozenset(names)
+
+    def _by_node(self, given: Any, what: str) -> Any:
+        """A table by its own key. Rows that were taken from the features go where those do."""
+        key = key_of(given, lambda: self.adapter, what) if is_frame(given) else None
+        rows, named = given.index, getattr(given, "name", "") is not None
+        if key is None and self._places is not None and rows.name == self._places.index.name:
+            places = self._places.reindex(rows, fill_value=-1)
+            placed = given.set_axis(places).rename_axis(IN_ORDER)
+            if places.min() >= 0 and repeated(self.frame, placed):
+                return placed
+            own = [*map(self.adapter.find, rows)] if rows.name is None else rows.tolist()
+            if named and rows.equals(self._places.index) and own != places.tolist():
+                if None in own and places.tolist() == [*range(self.adapter.size)]:
+                    return placed
+                if None in own or not repeated(self.frame, given.set_axis(own)):
+                    raise AnisodiffError(
+                        f"The rows of {what} may be those of features, which has its nodes in a "
+                        f"column, or be in another order. Make {what} a column of features and "
+                        "pass its name, or pass a dict by node."
+                    )
+        if not is_frame(given) and rows.name == IN_ORDER:
+            return given if len(given) == self.adapter.size else given.tolist()
+        if is_frame(given) or (self.frame is not None and given.name in self.frame):
+            return in_node_order(self.adapter, keyed(given, key), what)
+        return given
 
     def guesses(self, given: Any) -> tuple[Guesses | None, Names]:
         if given is None:
             return None, frozenset()
-        adapter, given, columns = self.known(given)
+        adapter, given, columns = self.known(given, "guesses")
         return to_guesses(adapter, given), columns
 
     def sampling(self, given: Given) -> tuple[Sampling, Names]:
         """What ``among``, ``time`` and ``groups`` say, and the feature columns that they name."""
-        among, time, groups = given.among, given.time, given.groups
-        columns: Names = frozenset()
-        if among is not None:
-            among = to_mask(self.adapter, in_pandas(among), "among")
-        if time is not None:
-            adapter, time, columns = self.known(time)
-            time = to_times(adapter, time)
-        if groups is not None:
-            adapter, groups, more = self.known(groups)
-            groups, columns = to_groups(adapter, groups), columns | more
-        return Sampling(among, time, groups), columns
+        among, parts, spent = as_pandas(given.among), list[Any](), frozenset[Hashable]()
+        if hasattr(among, "iloc") and among.dtype.kind == "b":
+            among = self._by_node(among, "among")
+        for what, read in ("time", to_times), ("groups", to_groups):
+            adapter, cells, columns = self.known(getattr(given, what), what)
+            parts.append(None if cells is None else read(adapter, cells))
+            spent |= columns
+        return Sampling(
+            None if among is None else to_mask(self.adapter, among, "among"), *parts
+        ), spent
 
-    def leaks(self, tasks: list[Task], without: Names, asked: Mask | None) -> dict[Hashable, str]:
+    def leaks(self, tasks: list[Task], spent: Names, asked: Mask | None) -> dict[Hashable, str]:
         """The further columns that must be left out, with the reason for each."""
-        if (table := self._table(without)) is None:
+        if (table := self._table(spent)) is None:
             return {}
         asked = np.ones(len(table.present), bool) if asked is None else asked
         return {n: why for task in tasks for n, why in leaking_columns(table, task, asked).items()}
 
     @cached_property
-    def _links(self) -> Links | None:
+    def links(self) -> Links | None:
         own = self.settings
         return to_links(self.adapter, self.bare_graph, own.weight, own.edge_type, own.edge_features)
 
-    def _table(self, without: Names) -> NodeTable | None:
-        return self.features.table(without) if self.features else None
+    def _table(self, spent: Names) -> NodeTable | None:
+        return without(self.adapter, self.features, spent) if self.features else None
 
 
-def _keys(known: Any) -> Iterable[Hashable]:
+def repeated(frame: Any, given: Any) -> list[Any]:
+    """The columns of `frame` that have the name and, mostly, the values of one that is `given`."""
+    found = []
+    for name, column in given.items() if is_frame(given) else [(given.name, given)]:
+        if (name := spelling(name, frame)) is not None and frame.index.is_unique:
+            texts = column.dropna().iloc[:1000].astype(object).map(text_of)
+            if frame[name].astype(object).reindex(texts.index).map(text_of).eq(texts).mean() > 0.9:
+                found.append(name)
+    return found
+
+
+def _keys(known: Any) -> list[Hashable]:
     if hasattr(known, "iloc"):
-        return known.dropna(how="all").index
-    return known if isinstance(known, Mapping | set | frozenset) else ()
+        return known.dropna(how="all").index.tolist()
+    return [*known] if isinstance(known, Mapping | set | frozenset) else []
 
 
 def _n_rows(rows: Any) -> int:
     in_order = isinstance(rows, list) or (hasattr(rows, "shape") and not hasattr(rows, "iloc"))
     return (rows.shape[0] if hasattr(rows, "shape") else len(rows)) if in_order else 0
-
-
-def in_pandas(given: Any) -> Any:
-    """Another library's column has no index, so it counts as a sequence in node order."""
-    converted = as_pandas(given)
-    if converted is given or is_frame(converted):
-        return converted
-    return (given.to_pylist if hasattr(given, "to_pylist") else given.to_list)()
-
-
-def _columns_repeated(frame: Any, given: Any) -> list[Any]:
-    """The columns of `frame` that a Series or a DataFrame was taken from."""
-    repeated = []
-    for name, column in (given if is_frame(given) else given.to_frame()).items():
-        if name in frame.columns and frame.index.is_unique and (name != 0 or is_frame(given)):
-            column = column.dropna()
-            original = frame[name].reindex(column.index)
-            if original.ndim == 1 and original.tolist() == column.tolist():
-                repeated.append(name)
-    return repeated

@@ -1,6 +1,5 @@
 """Read known numbers, tags and positives, in any of the forms that users hold them."""
 
-import math
 from collections.abc import Hashable, Iterable, Mapping
 from contextlib import suppress
 from decimal import Decimal
@@ -10,11 +9,13 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from ..data.names import MISSING, respelt
 from ..errors import AnisodiffError
-from ..linalg.matrices import Floats
+from ..linalg.matrices import Floats, Ints, Mask
 from ..tasks import Classes, Numbers, Positives, Tags, check_size, in_order
-from .base import Adapter, is_frame, is_missing, plain
+from .base import Adapter
 from .features import names_in
+from .frames import as_number, check_names, is_frame, is_missing, plain
 from .labels import known_by_row, unknown_to_model
 from .nodes import to_mask
 from .writing import TAG_SEPARATOR
@@ -25,30 +26,18 @@ MAX_VALUE = 1e300
 
 def to_numbers(adapter: Adapter, values: Any, what: str) -> tuple[Floats, list[Hashable] | None]:
     """A row per node, with NaN where nothing is known; and the names of any columns."""
-    columns: dict[Hashable, Any] | None = None
+    if not is_frame(values) and (isinstance(values, str) or not names_in(values)):
+        table = _placed(adapter, known_by_row(adapter, values, what), what)
+        return table.reshape(adapter.size, -1), [*range(table.shape[1])] if table.ndim > 1 else None
     if is_frame(values):
-        if values.columns.has_duplicates:
-            raise AnisodiffError(f"{what} has two columns of one name. Rename one.")
-        columns = dict(values.items())
-    elif not isinstance(values, str) and names_in(values):
-        columns = {name: name for name in values}
-    if columns is not None:
-        check_size(len(adapter.nodes), len(columns), "columns")
-        parts = [
-            _placed(adapter, known_by_row(adapter, c, what, _is_gap), what)
-            for c in columns.values()
-        ]
-        if not parts or any(part.ndim > 1 for part in parts):
-            raise AnisodiffError(
-                f"{what} must have one or more columns, with a number in each cell."
-            )
-        return np.column_stack(parts), list(columns)
-    known = known_by_row(adapter, values, what, _is_gap)
-    first: Any = next(iter(known.values()), None)
-    if _is_row(first):
-        check_size(len(adapter.nodes), len(first), "tags" if what == "tags" else "columns")
-    table = _placed(adapter, known, what)
-    return (table, list(range(table.shape[1]))) if table.ndim > 1 else (table[:, np.newaxis], None)
+        check_names(values, what)
+    check_size(adapter.size, len(names := [*values]), "columns")
+    parts = [
+        to_numbers(adapter, values[name] if is_frame(values) else name, what) for name in names
+    ]
+    if not parts or any(several for _, several in parts):
+        raise AnisodiffError(f"{what} must have one or more columns, with a number in each cell.")
+    return np.hstack([table for table, _ in parts]), names
 
 
 def number_tasks(table: Floats, columns: list[Hashable] | None) -> list[Numbers]:
@@ -65,23 +54,20 @@ def number_tasks(table: Floats, columns: list[Hashable] | None) -> list[Numbers]
 
 def to_tags(adapter: Adapter, tags: Any, like: Tags | None = None) -> Tags:
     """Read the tags. If they are to be `like` those of a fitted model, there need be none."""
-    found = _read_tags(adapter, {} if tags is None and like is not None else tags)
-    if like is None:
-        if not found.given.any():
-            raise AnisodiffError("tags holds no tag: give at least one node one.")
-        return found
-    has = np.zeros((len(found), len(like.names)), bool)
-    for name, column in zip(found.names, found.given.T, strict=True):
-        if name in like.names:
-            has[:, like.names.index(name)] = column
-        elif column.any():
-            raise unknown_to_model(adapter.nodes[found.rows[column][0]], "tag", name, like.names)
-    return Tags(found.n_nodes, found.rows, has, like.names)
+    rows, has, names = _read_tags(adapter, {} if tags is None and like is not None else tags)
+    if like is None and not has.any():
+        raise AnisodiffError("tags holds no tag: give at least one node one.")
+    wanted = names if like is None else like.names
+    same = np.array(
+        [[own == name for name in wanted] for own in respelt(names, wanted)], bool
+    ).reshape(-1, len(wanted))
+    for row, column in np.argwhere(has & ~same.any(axis=1)):
+        raise unknown_to_model(adapter.nodes[rows[row]], "tag", names[column], wanted)
+    return Tags(adapter.size, rows, has if like is None else has @ same, wanted)
 
 
-def _read_tags(adapter: Adapter, tags: Any) -> Tags:
+def _read_tags(adapter: Adapter, tags: Any) -> tuple[Ints, Mask, list[Any]]:
     """A collection of tags per node, or a table with a 0 or a 1 for each node and tag."""
-    n = len(adapter.nodes)
     if sparse.issparse(tags):
         if tags.ndim != 2:
             raise AnisodiffError(
@@ -89,39 +75,50 @@ def _read_tags(adapter: Adapter, tags: Any) -> Tags:
             )
         check_size(tags.shape[0], tags.shape[1], "tags")
         tags = tags.toarray()
-    named = isinstance(tags, list | tuple) and names_in(tags) and adapter.attribute(tags[0])
-    if is_frame(tags) or named or getattr(tags, "ndim", 1) == 2:
-        return _tags_from_table(adapter, *to_numbers(adapter, tags, "tags"))
-
-    known = known_by_row(adapter, tags, "tags", _is_gap)
-    if _are_rows_of_flags(list(known.values())):
-        table = _placed(adapter, known, "tags")
-        return _tags_from_table(adapter, table, list(range(table.shape[1])))
-    rows = sorted(known)
-    collections = [_own_tags(adapter.nodes[row], known[row]) for row in rows]
-    names = in_order([name for own in collections for name in own])
-    check_size(n, len(names), "tags")
-    column, has = {name: j for j, name in enumerate(names)}, np.zeros((len(rows), len(names)), bool)
-    for i, own in enumerate(collections):
-        has[i, [column[name] for name in own]] = True
-    return Tags(n, np.array(rows, int), has, names)
+    named = isinstance(tags, list | tuple) and names_in(tags) and tags[0] in adapter.attributes
+    if not (is_frame(tags) or named or getattr(tags, "ndim", 1) == 2):
+        known = dict(sorted(known_by_row(adapter, tags, "tags").items()))
+        # As collections, the rows of a table would repeat the tag 0 or 1.
+        if not (known and all(_is_row(c) and len(c) > 2 and _are_flags(c) for c in known.values())):
+            own = [_own_tags(adapter.nodes[row], cell) for row, cell in known.items()]
+            names = in_order([name for each in own for name in each])
+            check_size(adapter.size, len(names), "tags")
+            column, has = (
+                {name: j for j, name in enumerate(names)},
+                np.zeros((len(own), len(names)), bool),
+            )
+            for i, each in enumerate(own):
+                has[i, [column[name] for name in each]] = True
+            return np.array([*known], int), has, names
+        tags = [*map(known.get, range(adapter.size))]
+    table, columns = to_numbers(adapter, tags, "tags")
+    names = columns or [0]
+    rows = np.flatnonzero(~np.isnan(table).all(axis=1))
+    for row, j in np.argwhere(~np.isin(table[rows], (0, 1))):
+        raise AnisodiffError(
+            f"tags has {table[rows[row], j]} for node {adapter.nodes[rows[row]]!r} and tag "
+            f"{names[j]!r}. A table of tags must hold 0 or 1, except that the whole row of a node "
+            "whose tags are unknown is missing."
+        )
+    return rows, table[rows] > 0, names
 
 
 def to_weights(adapter: Adapter, nodes: Any, what: str) -> Floats:
     """A weight for each node, 0 unless it is one of `nodes` or they give it one."""
-    if isinstance(nodes, str) and adapter.find(nodes) is not None and not adapter.attribute(nodes):
+    if (
+        isinstance(nodes, str)
+        and adapter.find(nodes) is not None
+        and nodes not in adapter.attributes
+    ):
         raise AnisodiffError(f"{what} must be a collection. For this one node, pass {[nodes]!r}.")
     if not _gives_weights(adapter, nodes, what):
         return to_mask(adapter, () if nodes is None else nodes, what).astype(float)
-    known = known_by_row(adapter, nodes, what, _is_gap)
-    weights = np.zeros(len(adapter.nodes))
-    for row, cell in known.items():
-        weights[row] = -1 if _is_row(cell) else _number(adapter, row, cell, what)
-        if weights[row] < 0:
-            raise AnisodiffError(
-                f"{what} gives node {adapter.nodes[row]!r} the weight {plain(cell)!r}. "
-                "A weight must be one number, 0 or more."
-            )
+    weights = np.nan_to_num(_placed(adapter, known_by_row(adapter, nodes, what), what))
+    if len(odd := np.argwhere((weights < 0) | (weights > 0) & (weights.ndim > 1))):
+        raise AnisodiffError(
+            f"{what} gives node {adapter.nodes[odd[0, 0]]!r} the weight "
+            f"{weights[odd[0, 0]].tolist()}. A weight must be one number, 0 or more."
+        )
     return weights
 
 
@@ -144,32 +141,28 @@ def to_examples(positive: Floats, negative: Floats) -> Classes:
     return Classes(len(positive), rows, codes, [False, True], weights=weights[rows].clip(1e-9))
 
 
-def _could_be_nodes(adapter: Adapter, floats: Any) -> bool:
-    """A gap makes floats of a column of ids."""
-    whole = floats.is_unique and not (floats % 1).any()
-    return bool(whole) and all(adapter.find(int(x)) is not None for x in floats)
-
-
 def _gives_weights(adapter: Adapter, nodes: Any, what: str) -> bool:
     """Whether `nodes` holds a number or a flag for each node, and not the nodes themselves."""
     if is_frame(nodes):
         raise AnisodiffError(f"{what} is a whole DataFrame. Pass its index, or one of its columns.")
+    if not (hasattr(nodes, "iloc") or _is_row(nodes)):
+        return isinstance(nodes, str | Mapping)
+    cells = [plain(cell) for cell in nodes if not is_missing(cell)]
+    if all(isinstance(cell, bool) for cell in cells):
+        return True
+    # A list of nodes has no reason to have an entry for each node.
+    by_node = hasattr(nodes, "iloc") or len(nodes) == adapter.size > 2
+    if not (by_node and all(isinstance(cell, Real | Decimal) for cell in cells)):
+        return False
+    repeats = len({*cells}) < len(cells) and isinstance(cells[0], float)
+    if repeats or _are_flags(cells) or None in map(adapter.match, cells):
+        return True
     if hasattr(nodes, "iloc"):
-        filled = nodes.dropna()
-        whole = nodes.dtype.kind in "iu" or (
-            nodes.dtype.kind == "f" and _could_be_nodes(adapter, filled)
+        raise AnisodiffError(
+            f"{what} is a Series of whole numbers, which may be nodes or weights. For nodes pass "
+            "its dropna().astype(int).tolist(), and for weights a dict by node."
         )
-        if whole and not filled.isin([0, 1]).all():
-            raise AnisodiffError(
-                f"{what} is a Series of whole numbers, which may be nodes or weights. "
-                "For nodes pass its dropna().astype(int).tolist(), and for a weight by node its "
-                "to_dict()."
-            )
-        return nodes.dtype.kind in "iuf" or _are_booleans(nodes.dropna())
-    if _is_row(nodes):
-        # A list of nodes has no reason to name the nodes 0 and 1 over and over.
-        return _are_booleans(nodes) or (len(nodes) == len(adapter.nodes) > 2 and _are_flags(nodes))
-    return isinstance(nodes, str | Mapping)
+    return False
 
 
 def _own_tags(node: Hashable, cell: Any) -> list[Hashable]:
@@ -188,25 +181,6 @@ def _own_tags(node: Hashable, cell: Any) -> list[Hashable]:
     )
 
 
-def _tags_from_table(adapter: Adapter, table: Floats, names: list[Hashable] | None) -> Tags:
-    rows = np.flatnonzero(~np.isnan(table).all(axis=1))
-    if len(odd := np.argwhere((table[rows] != 0) & (table[rows] != 1))):
-        row, column = rows[odd[0, 0]], odd[0, 1]
-        raise AnisodiffError(
-            f"tags has {table[row, column]} for node {adapter.nodes[row]!r} and tag "
-            f"{(names or [0])[column]!r}. A table of tags must hold 0 or 1, except that the whole "
-            "row of a node whose tags are unknown is missing."
-        )
-    check_size(len(table), table.shape[1], "tags")
-    return Tags(len(table), rows, table[rows] > 0, names or [0])
-
-
-def _is_gap(cell: Any) -> bool:
-    if isinstance(cell, np.ndarray):
-        return cell is np.ma.masked
-    return (isinstance(cell, str) or not hasattr(cell, "__len__")) and is_missing(cell)
-
-
 def _is_row(cell: Any) -> bool:
     return (
         isinstance(cell, list | tuple | np.ndarray)
@@ -215,46 +189,37 @@ def _is_row(cell: Any) -> bool:
     )
 
 
-def _are_booleans(cells: Iterable[Any]) -> bool:
-    return all(isinstance(cell, bool | np.bool_) for cell in cells)
-
-
 def _are_flags(cells: Iterable[Any]) -> bool:
-    return all(isinstance(cell, Real | np.bool_) and cell in (0, 1) for cell in cells)
-
-
-def _are_rows_of_flags(cells: list[Any]) -> bool:
-    """Whether these are a table's rows. As collections, they would repeat the tag 0 or 1."""
-    return bool(cells) and all(_is_row(c) and len(c) > 2 and _are_flags(c) for c in cells)
-
-
-def _number(adapter: Adapter, row: int, cell: Any, what: str) -> float:
-    if _is_gap(cell):
-        return math.nan
-    # NumPy counts a length of time among the whole numbers.
-    if isinstance(cell, Real | Decimal | np.bool_) and not isinstance(cell, np.timedelta64):
-        with suppress(OverflowError):
-            if abs(float(cell)) <= MAX_VALUE:
-                return float(cell)
-    advice = " For classes, use propagate." if isinstance(cell, str) and what == "values" else ""
-    raise AnisodiffError(
-        f"{what} gives node {adapter.nodes[row]!r} the value {plain(cell)!r}. Give a finite "
-        f"number of at most {MAX_VALUE:g} in size, or None if it is unknown.{advice}"
-    )
+    return all(as_number(cell) in (0, 1) for cell in cells)
 
 
 def _placed(adapter: Adapter, known: dict[int, Any], what: str) -> Floats:
     """A number, or a row of as many numbers, for each node."""
-    first: Any = next(iter(known.values()), None)
-    table = np.full((len(adapter.nodes), *([len(first)] if _is_row(first) else [])), np.nan)
-    for row, cell in known.items():
-        if table.ndim == 1:
-            table[row] = _number(adapter, row, cell, what)
-        elif _is_row(cell) and len(cell) == table.shape[1]:
-            table[row] = [_number(adapter, row, part, what) for part in cell]
-        else:
-            raise AnisodiffError(
-                f"{what} gives node {adapter.nodes[row]!r} {cell!r}, but another node "
-                f"{table.shape[1]} numbers. Give each node as many, with None for a gap."
-            )
+    cells, first = [*known.values()], next(iter(known.values()), None)
+    shape = [len(first)] if _is_row(first) else []  # type: ignore[arg-type]
+    if shape:
+        check_size(adapter.size, shape[0], "tags" if what == "tags" else "columns")
+        for row, cell in known.items():
+            if not _is_row(cell) or len(cell) != shape[0]:
+                raise AnisodiffError(
+                    f"{what} gives node {adapter.nodes[row]!r} {cell!r}, but another node "
+                    f"{shape[0]} numbers. Give each node as many, with None for a gap."
+                )
+        cells = [part for cell in cells for part in cell]
+    numbers = np.array([*map(as_number, cells)])
+    if texts := [i for i, cell in enumerate(cells) if isinstance(cell, str) and cell]:
+        from ..data.numbers import as_text, numbers_in  # loads pandas
+
+        found = numbers_in(as_text([cells[i] for i in texts])).values
+        gaps = [cells[i].strip().lower() in MISSING for i in texts]
+        numbers[texts] = np.where(np.isnan(found) > gaps, np.inf, found)
+    if (odd := abs(numbers) > MAX_VALUE).any():
+        cell, row = cells[odd.argmax()], [*known][odd.argmax() // max([1, *shape])]
+        advice = " For classes, use propagate." * (isinstance(cell, str) and what == "values")
+        raise AnisodiffError(
+            f"{what} gives node {adapter.nodes[row]!r} the value {plain(cell)!r}. Give a finite "
+            f"number of at most {MAX_VALUE:g} in size, or None if it is unknown.{advice}"
+        )
+    table = np.full((adapter.size, *shape), np.nan)
+    table[[*known]] = numbers.reshape(-1, *shape)
     return table

@@ -1,26 +1,39 @@
 """The node attributes that hold a result: their names, and values that graph files can store."""
 
+import json
 import re
 import sys
 import unicodedata
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
+from contextlib import suppress
 from itertools import compress
 from typing import Any, Literal
 
 import numpy as np
 
+from ..data.names import text_of
 from ..errors import AnisodiffError
 from ..linalg.matrices import Floats, Mask
 from ..options import check
 from ..tasks.base import MAX_CLASSES, in_order
 from .base import Adapter
+from .frames import is_missing
 
 WriteScores = Literal["columns", "vector", None]
 # Each one is a Python float in a dict or a list, which takes 32 to 80 bytes.
 MAX_WRITTEN_SCORES = 100_000_000
 TAG_SEPARATOR = "|"
 _VALUE = "_value_"
+#: The graph's own attribute that lists, as JSON, what was written under each `attribute`.
+RECORD = "anisodiff"
+
+
+class _Unasked(str):
+    """The default name, which unlike the same name from the user replaces nothing of theirs."""
+
+
+PREDICTION: str = _Unasked("prediction")
 
 
 def check_destination(attribute: Any, write_scores: Any, sources: list[str]) -> None:
@@ -64,39 +77,41 @@ def write_columns(
             values[row] = None
     # A dict finds its key fastest if that is the very same string, as it is after an earlier call.
     named = {sys.intern(attribute + suffix): values for suffix, values in columns.items()}
-    if nodes is not None:
-        before = adapter.written.get(attribute)
-        adapter.write(named, (before or set()).difference(named), nodes)
-        if before is not None:  # else only the other nodes' answers can show what they have
-            before.update(named)
-        return
-    stale = _written_before(adapter, attribute).difference(named)
-    adapter.write(named, stale and stale & adapter.attribute_names())
-    adapter.written[attribute] = set(named)
+    record = claim(adapter, attribute, named)
+    before = record.get(attribute, [])
+    adapter.write(dict.fromkeys(before) | named, nodes)
+    record[attribute] = [*dict.fromkeys([*named, *(before if nodes else ())])]
+    adapter.notes[RECORD] = json.dumps(record)
 
 
-def _written_before(adapter: Adapter, attribute: str) -> set[str]:
-    """The names that the last call on this graph wrote.
+def claim(adapter: Adapter, attribute: str, names: Iterable[str]) -> dict[str, list[str]]:
+    """The record of what was written. Stop if one of the `names` is the user's own, unasked."""
+    record, notes = dict[str, list[str]](), adapter.notes
+    with suppress(KeyError, TypeError, ValueError):
+        record.update(json.loads(notes[RECORD]))
+    if attribute not in record and attribute in adapter.attributes:
+        record[attribute] = _unrecorded(adapter.attributes, attribute)
+    for name in names if isinstance(attribute, _Unasked) else ():
+        if name not in record.get(attribute, ()) and name in adapter.attributes:
+            raise AnisodiffError(
+                f"The nodes have an attribute {name!r} of their own, which the answer would "
+                f"replace. Choose another attribute= (--attribute), or name {attribute!r} there."
+            )
+    return record
 
-    A copy or a file has no record of them. But a known node keeps its class or tags, so the old
-    answers show which scores came with them.
-    """
-    if attribute in adapter.written:
-        return adapter.written[attribute]
-    answers = [answer for answer in adapter.attribute(attribute) or () if answer is not None]
-    if not answers or not all(isinstance(answer, Hashable) for answer in answers):
-        return set()
-    names = {f"{attribute}_confidence"}
-    distinct = in_order(answers)
-    tags = {tag for answer in distinct[:MAX_CLASSES] for tag in str(answer).split(TAG_SEPARATOR)}
-    # igraph reads whole numbers back as floats.
-    whole = [int(a) for a in distinct[:MAX_CLASSES] if isinstance(a, float) and a.is_integer()]
-    for classes in distinct[:MAX_CLASSES], sorted(tags - {""}), whole:
-        names |= {f"{attribute}_score_{name}" for name in _safe_names(classes)}
-        vectors = adapter.attribute(f"{attribute}_scores") or ()
-        if any(isinstance(vector, list) and len(vector) == len(classes) for vector in vectors):
-            names.add(f"{attribute}_scores")
-    return names
+
+def _unrecorded(attributes: Any, attribute: str) -> list[str]:
+    """What an older release, or a file that drops the record, shows to be ours by its scores."""
+    answers = in_order([text_of(a) for a in attributes[attribute] if not is_missing(a)])
+    tags = sorted(
+        {tag for answer in answers[:MAX_CLASSES] for tag in str(answer).split(TAG_SEPARATOR)}
+    )
+    suffixes = [
+        "s",
+        *(f"_{name}" for own in (answers[:MAX_CLASSES], tags) for name in _safe_names(own)),
+    ]
+    names = [f"{attribute}_confidence", *(f"{attribute}_score{suffix}" for suffix in suffixes)]
+    return [attribute, *names] if any(name in attributes for name in names) else []
 
 
 def class_columns(

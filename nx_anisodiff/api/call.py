@@ -7,7 +7,8 @@ from ..adapters.base import Adapter
 from ..adapters.features import names_in
 from ..adapters.question import Given, Names, Question
 from ..adapters.reading import Settings
-from ..adapters.writing import WriteScores, check_destination, check_room, write_columns
+from ..adapters.writing import WriteScores, check_destination, check_room, claim, write_columns
+from ..data import Layout
 from ..errors import ConvergenceWarning, UnreachedWarning, warn
 from ..linalg.matrices import Mask
 from ..method import Method
@@ -38,6 +39,8 @@ class Output:
         holds = adapter.holds_attributes
         check_destination(self.attribute, self.write_scores, features + sources if holds else [])
         attribute = self.attribute if holds else None
+        if attribute:
+            claim(adapter, attribute, [attribute])
         write_scores = self.write_scores if attribute and JOBS[job].writes_scores else None
         return replace(self, attribute=attribute, write_scores=write_scores)
 
@@ -62,12 +65,13 @@ def perform(
     output: Output,
     seed: int,
     left_out: Names = frozenset(),
+    layout: Layout | None = None,
 ) -> Any:
-    """One of the four calls."""
-    reading, job = read(G, settings, given.known), method.job
+    """One of the four calls. The model of a named method adds what its fit `left_out` and read."""
+    reading, job = read(G, settings, given.known, layout), method.job
     method = replace(method, directed=method.name == "pagerank" and bool(reading.settings.directed))
-    output = output.checked(job, reading.adapter, given, reading.attributes)
     destination = reading.live() if output.attribute else reading.adapter
+    output = output.checked(job, destination, given, reading.attributes)
     with running(method.name, output.n_jobs, output.progress):
         question = read_question(job, reading, given, seed, left_out=left_out)
         output.check_room(question)

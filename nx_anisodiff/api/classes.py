@@ -6,7 +6,7 @@ from typing import Any
 from ..adapters.graphs import Symmetrize
 from ..adapters.question import Given
 from ..adapters.reading import Settings
-from ..adapters.writing import WriteScores
+from ..adapters.writing import PREDICTION, WriteScores
 from ..method import Method
 from ..results.classes import Result
 from .call import Output, perform
@@ -27,7 +27,7 @@ def propagate(
     among: Any = None,
     time: Any = None,
     groups: Any = None,
-    attribute: str | None = "prediction",
+    attribute: str | None = PREDICTION,
     write_scores: WriteScores = "columns",
     priors: Mapping[Any, float] | None = None,
     balance: bool | None = None,

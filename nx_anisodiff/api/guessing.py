@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..adapters.base import as_pandas, is_missing
+from ..adapters.frames import IN_ORDER, as_pandas, is_missing
 from ..data.embedding import dense
 from ..errors import AnisodiffError, import_extra
 from ..linalg.matrices import Floats, divide, softmax, unit_rows
@@ -73,7 +73,9 @@ def guess(
 
     if isinstance(texts, str) or getattr(texts := as_pandas(texts), "ndim", 1) != 1:
         raise AnisodiffError("texts must hold a text for each node, as one column of a table does.")
+    unnamed = not hasattr(texts, "items")
     texts = pd.Series(texts, dtype=object)
+    texts = texts.rename_axis(IN_ORDER) if unnamed else texts
     names = (
         []
         if isinstance(classes, str)

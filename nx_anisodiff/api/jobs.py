@@ -34,14 +34,14 @@ class Job(NamedTuple):
 
 
 def _classes(reading: Reading, given: Given, guessed: list[Any], like: Known | None) -> Known:
-    adapter, labels, spent = reading.known(given.known)
+    adapter, labels, spent = reading.known(given.known, "labels")
     task = to_classes(adapter, labels, given.priors, guessed, like.tasks[0] if like else None)
     return Known(tasks=[task], labelled=task.labelled, spent=spent)
 
 
 def _numbers(reading: Reading, given: Given, guessed: list[Any], like: Known | None) -> Known:
     values = {} if given.known is None and like else given.known
-    adapter, values, spent = reading.known(values, several=True)
+    adapter, values, spent = reading.known(values, "values", several=True)
     table, names = to_numbers(adapter, values, "values")
     if like is None:
         tasks = number_tasks(table, names)
@@ -66,15 +66,15 @@ def _in_the_order_of(wanted: list[Any] | None, table: Any, names: list[Any] | No
 
 
 def _tags(reading: Reading, given: Given, guessed: list[Any], like: Known | None) -> Known:
-    adapter, tags, spent = reading.known(given.known, several=True)
+    adapter, tags, spent = reading.known(given.known, "tags", several=True)
     task = to_tags(adapter, tags, like.tasks[0] if like else None)
     return Known(tasks=[task], labelled=task.labelled, spent=spent)
 
 
 def _examples(reading: Reading, given: Given, guessed: list[Any], like: Known | None) -> Known:
-    adapter, positives, spent = reading.known(given.known)
+    adapter, positives, spent = reading.known(given.known, "positives")
     positive = to_weights(adapter, positives, "positives")
-    adapter, negatives, more = reading.known(given.negatives)
+    adapter, negatives, more = reading.known(given.negatives, "negatives")
     negative = to_weights(adapter, negatives, "negatives")
     task: Task = to_positives(positive, needed=like is None)
     if len(both := np.flatnonzero((positive > 0) & (negative > 0))):

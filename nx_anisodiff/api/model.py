@@ -10,8 +10,9 @@ import numpy as np
 from ..adapters.base import Adapter
 from ..adapters.question import Given, Known, Question
 from ..adapters.reading import Reading, Settings
-from ..adapters.writing import WriteScores
-from ..data import Schema
+from ..adapters.writing import PREDICTION, WriteScores
+from ..data import Layout, Schema
+from ..data.columns import check_filled
 from ..errors import AnisodiffError, warn
 from ..files import FilePath, as_path, write_files
 from ..method import Method
@@ -53,6 +54,7 @@ class Model:
 
     _method: Method
     _options: dict[str, Any]
+    _layout: Layout
     #: The node attributes that were the features, if any were; and the columns that were not.
     _attributes: list[str]
     _left_out: list[Any]
@@ -75,6 +77,11 @@ class Model:
         """The method of that call."""
         return self._method.name
 
+    @property
+    def options(self) -> dict[str, Any]:
+        """The options of that call, as its result has them."""
+        return dict(self._options)
+
     def predict(
         self,
         G: Any,
@@ -85,7 +92,7 @@ class Model:
         guesses: Any = None,
         among: Any = None,
         only: Any = None,
-        attribute: str | None = "prediction",
+        attribute: str | None = PREDICTION,
         write_scores: WriteScores = "columns",
         n_jobs: int | None = None,
         progress: bool = False,
@@ -187,7 +194,9 @@ class Model:
                 f"Method {self.method!r} only spreads what is known, so pass known= too."
             )
         given = replace(given, priors=self._options.get("priors"))
-        return perform(self._method, G, how, given, output, seed, frozenset(self._left_out))
+        return perform(
+            self._method, G, how, given, output, seed, frozenset(self._left_out), self._layout
+        )
 
     def save(self, path: FilePath) -> None:
         """Write the model to a file that every later release can `load`. It holds data, not code.
@@ -224,14 +233,16 @@ class Model:
     @classmethod
     def _of(cls, result: BaseResult) -> Self:
         method, question, options = result._method, result._question, dict(result.options)
-        adapter, window = question.adapter, question.window
-        if adapter and isinstance(window, slice) and (table := adapter.name_of(window)):
-            options["among"] = table
+        if question.subject:
+            options["among"] = question.subject
         # An attribute that held the labels, or was left out, need not be on the next graph.
         attributes = [name for name in question.attributes if name not in question.left_out]
+        weights, layout = result._fit.data.graph.weights.data, question.layout
+        layout = layout if len(weights) and np.ptp(weights) else replace(layout, weight=None)
         named = cls(
             _method=method,
             _options=options,
+            _layout=replace(layout, directed=method.directed),
             _attributes=attributes,
             _left_out=sorted(question.left_out, key=repr),
             _schema=None,
@@ -247,7 +258,9 @@ class Model:
             options["edge_features"] = [column.column.name for column in schema.edge_columns]
         if attributes and schema.encoder and schema.encoder.columns:
             read = {column.name for column in schema.encoder.columns}
-            attributes = [a for a in attributes if not read.isdisjoint([a, f"{a} 0"])] or attributes
+            table: Any = result._fit.data.columns.table.values  # type: ignore[union-attr]
+            unread = [name for name in table if read.isdisjoint([name, f"{name} 1"])]
+            attributes = [a for a in attributes if a not in unread] or attributes
         stages = [[Stage.of(part)] for part in result._parts]
         with running("model", result._fit.n_jobs):
             for own, fit in zip(stages, fits, strict=True):
@@ -257,6 +270,7 @@ class Model:
         return replace(
             named,
             _attributes=attributes if schema.encoder else [],
+            _layout=replace(layout, directed=schema.directed),
             _left_out=[],
             _schema=schema,
             _tasks=[replace(fit.task.subset(np.zeros(0, int)), n_nodes=0) for fit in fits],
@@ -285,9 +299,9 @@ class Model:
         guessed, kind = given.guesses is not None, JOBS[self.job].result
         given = given if self._needs_guesses else replace(given, guesses=None)
         question, supplies, reading, destination = self._read(G, settings, given, guessed)
-        output = output.checked(self.job, destination, given, reading.attributes)
         if output.attribute and isinstance(G, PreparedGraph):
             destination = reading.live()
+        output = output.checked(self.job, destination, given, reading.attributes)
         output.check_room(question)
         data, question.options, parts = question.data.compiled, dict(self._options), []
         if names := data.familiarity()[1]:
@@ -323,6 +337,7 @@ class Model:
                 seed=seed,
                 like=like,
                 schema=schema,
+                layout=self._layout,
             )
             # What a patch lacks, the whole graph either has or can name.
             with suppress(AnisodiffError, TypeError):
@@ -330,7 +345,7 @@ class Model:
         if found:
             self._check_inputs(found[2], guessed)
             return *found, patch.adapter
-        reading = read(G, settings, given.known)
+        reading = read(G, settings, given.known, self._layout)
         self._check_inputs(reading, guessed)
         question = read_question(self.job, reading, given, seed, like=like, schema=schema)
         return question, [*map(Supply.of, question.known.tasks)], reading, reading.adapter
@@ -350,6 +365,10 @@ class Model:
                 raise AnisodiffError(f"The model was fitted with {name}, so pass {name}= too.")
             if unwanted and not needed:
                 warn(f"The model was fitted without {name}, and does not use these.")
+        if schema.encoder and reading.features:
+            check_filled(schema.encoder.columns or [], reading.features.values)
+        if schema.edge_columns:
+            check_filled([own.column for own in schema.edge_columns], reading.links.table)  # type: ignore[union-attr]
 
 
 def load(path: FilePath) -> Model:

@@ -6,6 +6,7 @@ from typing import Any
 from ..adapters.graphs import Symmetrize
 from ..adapters.question import Given
 from ..adapters.reading import Settings
+from ..adapters.writing import PREDICTION
 from ..method import Method
 from ..results.numbers import Estimates
 from .call import Output, perform
@@ -25,7 +26,7 @@ def regress(
     among: Any = None,
     time: Any = None,
     groups: Any = None,
-    attribute: str | None = "prediction",
+    attribute: str | None = PREDICTION,
     seed: int = 0,
     n_jobs: int | None = None,
     progress: bool = False,

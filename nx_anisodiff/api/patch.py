@@ -1,19 +1,20 @@
 """`predict(only=...)`: read the part of a graph that lies around a few nodes, and no more of it."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from ..adapters.base import Adapter, as_pandas, is_frame
+from ..adapters.base import Adapter
+from ..adapters.frames import IN_ORDER, as_pandas, is_frame
 from ..adapters.graphs import adapt, is_walkable
-from ..adapters.keys import keyed_by_node
-from ..adapters.patches import keys_of, narrowed, narrowed_features
+from ..adapters.keys import key_of
+from ..adapters.patches import narrowed, narrowed_features
 from ..adapters.question import Given, Known, Question
-from ..adapters.reading import Reading, Settings, in_pandas
-from ..data import Data, Schema
+from ..adapters.reading import Reading, Settings
+from ..data import Data, Layout, Schema
 from ..graph import Whole
 from ..prepared import read
 from ..surroundings import patch_around, patch_size, rows_around
@@ -38,6 +39,7 @@ class Patch:
     seed: int
     like: Known
     schema: Schema
+    layout: Layout
 
     def read(self) -> tuple[Question, list[Supply], Reading] | None:
         """The question on the patch, what is known of the whole, and how the graph was read.
@@ -69,14 +71,37 @@ class Patch:
         dated = any(column.column.kind == "date" for column in self.schema.edge_columns)
         if is_walkable(self.G) and not dated:
             return None
-        return read(self.G, self.settings, self.given.known)
+        return read(self.G, self.settings, self.given.known, self.layout)
 
     @cached_property
     def _features(self) -> Any:
         if self._whole:
-            return self._whole.features and self._whole.features.frame
+            return self._whole.frame
         features = as_pandas(self.settings.features)
-        return keyed_by_node(features, [], lambda: self.adapter) if is_frame(features) else features
+        return self._rows.frame if self._lacks_names(features) else features
+
+    @cached_property
+    def _given(self) -> Given:
+        def by_node(name: str) -> Any:
+            given = as_pandas(getattr(self.given, name))
+            beside = self._whole or self._lacks_names(as_pandas(self.settings.features))
+            unsure = hasattr(given, "iloc") and (beside or self._lacks_names(given))
+            return self._rows.known(given, name)[1] if unsure else given
+
+        return Given(
+            known=by_node("known"), negatives=by_node("negatives"), guesses=by_node("guesses")
+        )
+
+    @cached_property
+    def _rows(self) -> Reading:
+        """It takes all the nodes, but no edge, to place rows that have no names."""
+        return self._whole or Reading(self.G, self.settings)
+
+    def _lacks_names(self, table: Any) -> bool:
+        return is_frame(table) and (
+            table.index.name == IN_ORDER
+            or key_of(table, lambda: self.adapter, "a table") is not None
+        )
 
     def _cut(self, centres: list[Hashable], size: int) -> tuple[Data, Reading]:
         assert self._whole
@@ -89,16 +114,16 @@ class Patch:
         nodes = patch_around(centres, adapter.neighbours, size)
         part, n_outside = adapter.subgraph(nodes)
         features = narrowed_features(adapter, self._features, nodes)
-        reading = Reading(part, replace(self.settings, features=features))
+        reading = read(part, replace(self.settings, features=features), None, self.layout)
         graph = reading.bare_graph
         graph.whole = Whole(adapter.size, np.diff(graph.weights.indptr) + n_outside)
         return reading.data(self.seed, schema=self.schema), reading
 
     def _given_at(self, nodes: list[Hashable]) -> Given:
         def at(given: Any, listed: bool = False) -> Any:
-            return narrowed(self.adapter, in_pandas(given), nodes, self._features, listed)
+            return narrowed(self.adapter, given, nodes, self._features, listed)
 
-        given, ranks = self.given, self.job == "rank"
+        given, ranks = self._given, self.job == "rank"
         return Given(
             known=at(given.known, ranks),
             negatives=at(given.negatives, ranks),
@@ -107,7 +132,8 @@ class Patch:
 
     def _supplies(self) -> list[Supply]:
         adapter, size = self.adapter, _FIRST_SAMPLE
-        keys = keys_of(self.given.known) if self.given.negatives is None else None
+        listed = isinstance(self.given.known, Mapping) and self.given.negatives is None
+        keys = [*self.given.known] if listed else None
         pool = adapter.nodes if keys is None and self.given.known is not None else keys or []
         while len(pool):
             drawn = np.random.default_rng(0).choice(len(pool), min(size, len(pool)), replace=False)

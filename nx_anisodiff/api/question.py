@@ -30,7 +30,8 @@ def read_question(
     guesses, guessed = reading.guesses(given.guesses)
     known = JOBS[job].read(reading, given, guesses.classes if guesses else [], like)
     sampling, named = reading.sampling(given)
-    window: slice | Ints = reading.adapter.subject(given.known, known.tasks[0].rows, sampling.among)
+    subject = reading.adapter.subject(given.known, known.tasks[0].rows, sampling.among)
+    window: slice | Ints = (subject and reading.adapter.rows_named(subject)) or slice(None)
     if given.only is not None and not len(window := to_rows(reading.adapter, given.only, "only")):
         raise AnisodiffError("only holds no node. Name at least one, or leave it out for all.")
     if given.only is not None or window != slice(None):
@@ -46,6 +47,8 @@ def read_question(
         known=known,
         sampling=sampling,
         window=window,
+        subject=subject,
+        layout=reading.layout,
         notes=notes,
         adapter=reading.adapter,
         attributes=reading.attributes,

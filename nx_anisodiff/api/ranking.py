@@ -6,6 +6,7 @@ from typing import Any
 from ..adapters.graphs import Symmetrize
 from ..adapters.question import Given
 from ..adapters.reading import Settings
+from ..adapters.writing import PREDICTION
 from ..method import Method
 from ..results.ranking import Ranking
 from .call import Output, perform
@@ -26,7 +27,7 @@ def rank(
     edge_features: Any = None,
     time: Any = None,
     groups: Any = None,
-    attribute: str | None = "prediction",
+    attribute: str | None = PREDICTION,
     seed: int = 0,
     n_jobs: int | None = None,
     progress: bool = False,

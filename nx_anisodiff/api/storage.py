@@ -23,7 +23,7 @@ import numpy as np
 from .. import __version__, files
 from ..budget import Budget
 from ..catalog import METHODS_OF
-from ..data import Layer, Schema
+from ..data import Layer, Layout, Schema
 from ..data.columns import Column
 from ..data.edge_columns import EdgeColumn
 from ..data.embedding import Counts, Embedder, Measurements
@@ -48,18 +48,19 @@ _DOCUMENT, _DIGEST = "model.json", "sha256"
 _TASK = "n_nodes rows given names weights"
 #: By its key in a file: what builds a record, and its fields.
 _KINDS: dict[str, tuple[Callable[..., Any], str]] = {
-    "model": (dict, "method options attributes left_out schema tasks columns stages fading"),
+    "model": (dict, "method options layout attributes left_out schema tasks columns stages fading"),
     "budget": (Budget, "n_folds n_trials n_steps n_rows n_trees n_rounds scarcity search size"),
     "classes": (Classes, f"{_TASK} priors"),
-    "column": (Column, "name kind median gaps vocabulary spelling counter"),
+    "column": (Column, "name kind median gaps vocabulary spelling counter unit filled"),
     "combiner": (Combiner, "weights bias"),
     "counts": (Counts, "columns weights directions"),
     "edge column": (EdgeColumn, "column unit cuts"),
     "embedder": (Embedder, "measurements counts weights directions centre"),
-    "encoder": (Encoder, "columns width embedder"),
+    "encoder": (Encoder, "columns width embedder labels"),
     "forest": (Forest, "name feature threshold child roots values mean"),
     "held out": (HeldOut, "task scores aspects weights population"),
     "layer": (Layer, "way type"),
+    "layout": (Layout, "ends weight directed"),
     "learned": (Learned, "sources budget options memory stack population stranded balance"),
     "linear": (Linear, "name slopes"),
     "measurements": (Measurements, "columns scales"),

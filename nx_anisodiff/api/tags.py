@@ -6,7 +6,7 @@ from typing import Any
 from ..adapters.graphs import Symmetrize
 from ..adapters.question import Given
 from ..adapters.reading import Settings
-from ..adapters.writing import WriteScores
+from ..adapters.writing import PREDICTION, WriteScores
 from ..method import Method
 from ..results.tags import Tagging
 from .call import Output, perform
@@ -26,7 +26,7 @@ def tag(
     among: Any = None,
     time: Any = None,
     groups: Any = None,
-    attribute: str | None = "prediction",
+    attribute: str | None = PREDICTION,
     write_scores: WriteScores = "columns",
     seed: int = 0,
     n_jobs: int | None = None,

@@ -11,7 +11,9 @@ from functools import partial
 from typing import Any
 
 from ..budget import Budget
-from ..data import Schema
+from ..data import Layout, Schema
+from ..data.columns import Column
+from ..data.features import Encoder
 from ..method import Method
 from ..model import Learned
 from ..model.stack import Stack
@@ -116,7 +118,15 @@ def _model(
     if predictor.entry.learns:
         _check(schema, by_task)
     model = {"method": predictor, "schema": schema, "tasks": tasks, "stages": by_task}
-    return model | same | {"left_out": [], "fading": 0.0}
+    layout = Layout({}, None, bool(schema and schema.directed))
+    return model | same | {"layout": layout, "left_out": [], "fading": 0.0}
+
+
+def _column(**fields: Any) -> Column:
+    """It has no unit, and says only of numbers whether they had gaps."""
+    return Column(
+        **fields, filled=float(fields["kind"] in ("number", "date") and not fields["gaps"])
+    )
 
 
 def _check(schema: Schema | None, by_task: list[list[Stage]]) -> None:
@@ -141,6 +151,8 @@ KINDS: dict[str, tuple[Callable[..., Any], str]] = {
         partial(Budget, size=None),
         "n_folds n_trials n_steps n_rows n_trees n_rounds scarcity search",
     ),
+    "column": (_column, "name kind median gaps vocabulary spelling counter"),
+    "encoder": (Encoder, "columns width embedder"),
     "fit": (
         _learned,
         "plan memory rounds scales learners combiner population shares carried_by stranded",

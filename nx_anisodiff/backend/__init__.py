@@ -35,4 +35,4 @@ def convert_to_nx(result: Any, **_: Any) -> Any:
 
 def can_run(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool | str:
     """A centrality declines as it reads the graph, since looking first would double its time."""
-    return hasattr(centrality, name) or can_classify(args, kwargs)
+    return hasattr(centrality, name) or can_classify(name, args, kwargs)

@@ -214,10 +214,10 @@ def _inflow(G: nx.Graph, weight: Hashable | None) -> Operator:
     """
     if callable(weight) or isinstance(weight, bool):
         raise NotImplementedError("weight is not the name of an attribute")
-    tails, heads, edge_data = NetworkXAdapter(G)._edges()
+    tails, heads, _, edge_data = NetworkXAdapter(G).edges
     weights: Floats = np.ones(len(tails))
     if weight is not None:
-        weights = _column([data.get(weight, 1) for data in edge_data]).ravel()
+        weights = _column([data.get(weight, 1) for data in edge_data.walk()]).ravel()
     W_T = from_edges(heads, tails, weights, len(G), G.is_directed())
     # SciPy takes these steps in less time than loading numba does.
     return Operator(Engine(), np.float64, W_T, np.ones(len(G)))

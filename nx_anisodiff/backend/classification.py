@@ -7,25 +7,29 @@ class that comes first in node order.
 
 from collections.abc import Hashable
 from contextlib import suppress
+from inspect import signature
 from typing import Any
 
 import networkx as nx
 import numpy as np
 
-from ..adapters.graphs import check_edge_attributes
+from ..adapters.edges import arcs_of
 from ..adapters.networkx_graph import NetworkXAdapter
 from ..errors import AnisodiffError
 from ..linalg.engine import Engine
 from ..linalg.matrices import Csr, Floats, divide
 
 # NetworkX fills these in before it calls, so they look the same as values that the user gave.
-_MAX_ITER, _ALPHA = 30, 0.99
+# Only its very own float shows that `alpha` was left out.
+_MAX_ITER = 30
+_ALPHA = signature(nx.node_classification.local_and_global_consistency).parameters["alpha"].default
 _OWN_ARGUMENTS = frozenset(["method", "weight"])
 
 
-def can_classify(args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool | str:
+def can_classify(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool | str:
     """Leave to NetworkX a graph that it takes and this backend refuses, if it would be next."""
-    preferred = "anisodiff" in nx.config.backend_priority.algos
+    priority = nx.config.backend_priority
+    preferred = "anisodiff" in priority.get(name, priority.algos)
     if not preferred or not _OWN_ARGUMENTS.isdisjoint(kwargs):
         return True  # the backend was asked for, and its own error says more
     G = args[0] if args else kwargs["G"]
@@ -148,9 +152,7 @@ def local_and_global_consistency(
     """
     seeds = _read_seeds(G, label_name)
     if method is not None:
-        from ..catalog import method_options
-
-        if alpha != _ALPHA or "alpha" in method_options(method, {}):
+        if alpha is not _ALPHA:
             options["alpha"] = alpha
         return _run_method(G, seeds, method, weight, max_iter, options)
     W, degree = _read_weights(G, weight, options)
@@ -178,8 +180,10 @@ def _read_weights(
             "If it is an option of one of this backend's methods, pass method=... too."
         )
     adapter = NetworkXAdapter(G)
-    check_edge_attributes(adapter, weight)
-    W, _ = adapter.arcs(weight)
+    # To NetworkX, ``Weight`` is not the weight.
+    W, _ = arcs_of(
+        adapter, weight if weight != "weight" or weight in adapter.edges.columns else None
+    )
     # This also sorts the rows. Sums then round as NetworkX's do, and near ties fall the same way.
     W.sum_duplicates()
     return W, W.sum(axis=0)

@@ -5,7 +5,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from ..errors import AnisodiffError, AnisodiffWarning
+from nx_anisodiff import AnisodiffError, AnisodiffWarning
 
 __all__ = ["main"]
 
@@ -23,12 +23,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         from .arguments import parse
 
         args = parse(argv)
-        from .commands import COMMANDS
+        from .commands import run
 
         args.warnings = []  # The page of --report repeats them.
         with warnings.catch_warnings(action="default", category=AnisodiffWarning):
+            warnings.filterwarnings("ignore", module="openpyxl")  # About styles and the like.
             warnings.showwarning = lambda message, *_, **__: _warn(args.warnings, str(message))
-            COMMANDS[args.command](args)
+            run(args)
     except KeyboardInterrupt:
         _tell("interrupted")
         return _INTERRUPTED

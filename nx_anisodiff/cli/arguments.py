@@ -1,14 +1,12 @@
 """The commands, their flags and their help."""
 
 import argparse
-from collections.abc import Callable, Iterable, Sequence
+import sys
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import partial
 from typing import Any
 
-from .. import __version__
-from ..catalog import METHODS, NUMBER_METHODS, RANK_METHODS, TAG_METHODS
-from ..tasks.metrics import METRICS
+import nx_anisodiff as ad
 
 #: Each job's own name for ``--labels``.
 KNOWN_FLAGS = {
@@ -24,7 +22,7 @@ _KNOWN_TABLES = {
     "rank": "a list of nodes, or a table of nodes and weights",
 }
 _NAME = "FILE_OR_NAME"
-_ABOUT_NODES = {
+ABOUT_NODES = {
     "among": "the nodes that the question is about (default: all)",
     "only": "the nodes to answer for, from the graph around them (default: all)",
     "negatives": "nodes that are known not to be examples",
@@ -62,271 +60,85 @@ _EXAMPLES = {
     "knn": """\
   nx-anisodiff knn points.csv -k 10 -o graph.graphml""",
 }
-# What may come before the value of a flag such as --sep, and the file that it then speaks of.
+# Each command's purpose; the jobs whose labels it takes; and its flags besides the common ones.
+_FITTING = "--time --groups --edge-features --method --option --seed"
+_ANSWERING = "-o --attribute --details --plot --report"
+_COMMANDS = {
+    "propagate": (
+        "predict a class for every node",
+        "propagate",
+        f"--guesses {_FITTING} --prior --balance {_ANSWERING} --save",
+    ),
+    "regress": ("estimate a number for every node", "regress", f"{_FITTING} {_ANSWERING} --save"),
+    "tag": (
+        "predict any number of tags for every node",
+        "tag",
+        f"--tag-sep {_FITTING} {_ANSWERING} --save",
+    ),
+    "rank": (
+        "order the nodes by how much they are like some examples",
+        "rank",
+        f"--negatives {_FITTING} {_ANSWERING} --save",
+    ),
+    "predict": (
+        "apply a saved model to new nodes or another graph",
+        "propagate regress tag rank",
+        f"--tag-sep --only --negatives --guesses {_ANSWERING}",
+    ),
+    "suggest": (
+        "choose the nodes that are most worth labelling next",
+        "propagate regress tag",
+        "--tag-sep --guesses --edge-features --method --option --seed -n -o",
+    ),
+    "evaluate": (
+        "measure the methods' accuracy by hiding known labels",
+        "propagate regress tag",
+        f"--tag-sep --guesses {_FITTING} --labels-per-class --share --metric --trials -o --plot",
+    ),
+    "knn": ("join each point of a table to its nearest neighbours", "", "-k --metric --seed -o"),
+}
+_EVERYWHERE = "--ignore --jobs -q --node-column --format --header --sep --encoding --sheet"
+_FOR_A_GRAPH = (
+    "--label-column --among --features --node-key --add-nodes --weight --unweighted --symmetrize "
+    "--key --link --undirected --edge-type --source --target"
+)
+_SHORT = {"-o": ["--output"], "-q": ["--quiet"]}
+_NEED_LABELS = "regress", "tag", "rank", "evaluate"
+_GRAPH = "a table of edges, an adjacency matrix or a graph file; or, with --key, tables to join"
+#: The flags that say how a file is read. What may come before their value names one file.
+READING = "format", "header", "sep", "encoding", "sheet", "node_column"
 _ROLES = {
-    **{role: role for role in ("graph", "labels", "features", *_ABOUT_NODES)},
+    **{role: role for role in ("graph", "labels", "features", *ABOUT_NODES)},
     **dict.fromkeys(["values", "tags", "positives"], "labels"),
 }
-# A command that lacks one of these flags has None for it.
-_NOT_EVERYWHERE = *_ABOUT_NODES, "edge_features", "seed", "plot", "report", "save"
 
 
-def parse(argv: Sequence[str] | None) -> argparse.Namespace:
-    args = (parser := build_parser()).parse_args(argv)
-    if args.command == "knn":
-        return args
-    args.tables, args.graph = args.graph, args.graph[0]
-    if not args.key and (args.link or len(args.tables) > 1):
-        parser.error("to join tables, name the key of each kind of node with --key TABLE.COLUMN")
-    if args.command == "propagate" and not (args.labels or args.guesses):
-        parser.error("propagate needs --labels or --guesses")
-    args.edge_features = True if args.edge_features == [] else args.edge_features
-    return args
+def _flag(form: str | None, purpose: str, kind: Any = None, **more: Any) -> dict[str, Any]:
+    """One without the `form` of a value is a switch."""
+    value = {"metavar": form, "type": kind} if form else {"action": "store_true"}
+    return value | {"help": purpose} | more
 
 
-def build_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="nx-anisodiff",
-        description="Predict classes, numbers, tags or a ranking for the nodes of a graph.",
-        **_help_with(*(examples.splitlines()[0] for examples in _EXAMPLES.values())),
-    )
-    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
-    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
-    for name, purpose, add_arguments in (
-        ("propagate", "predict a class for every node", _add_propagate),
-        ("regress", "estimate a number for every node", _add_regress),
-        ("tag", "predict any number of tags for every node", _add_tag),
-        ("rank", "order the nodes by how much they are like some examples", _add_rank),
-        ("predict", "apply a saved model to new nodes or another graph", _add_predict),
-        ("suggest", "choose the nodes that are most worth labelling next", _add_suggest),
-        ("evaluate", "measure the methods' accuracy by hiding known labels", _add_evaluate),
-        ("knn", "join each point of a table to its nearest neighbours", _add_knn),
-    ):
-        command = commands.add_parser(
-            name,
-            help=purpose,
-            description=f"{purpose.capitalize()}.",
-            **_help_with(_EXAMPLES[name]),
-        )
-        command.set_defaults(**dict.fromkeys(_NOT_EVERYWHERE))
-        add_arguments(command)
-        _add_running(command, seed=name != "predict")
-        _add_reading(command, edges=name != "knn")
-    return parser
+def _repeated(form: str, purpose: str, kind: Any = None) -> dict[str, Any]:
+    return _flag(form, purpose, kind, action="append", default=[])
 
 
-def _help_with(*examples: str) -> dict[str, Any]:
-    return {
-        "epilog": "\n".join(["examples:", *examples]),
-        "formatter_class": argparse.RawDescriptionHelpFormatter,
-        "allow_abbrev": False,
-    }
+def _pairs(form: str, purpose: str, split: Callable[[str], tuple[Any, ...]]) -> dict[str, Any]:
+    def pair(text: str) -> tuple[str, Any]:
+        name, _, value = split(text)
+        if not name or value == "":
+            raise argparse.ArgumentTypeError(f"expected {form}, got {text!r}")
+        return name, value
+
+    return _repeated(form, f"{purpose}; may be repeated", pair)
 
 
-def _add_propagate(parser: argparse.ArgumentParser) -> None:
-    _add_inputs(parser, ["propagate"], "guesses", "time", "groups", required=False)
-    add = _add_method(parser, METHODS)
-    add("--prior", **_settings("CLASS=SHARE", "the expected share of a class"))
-    add(
-        "--balance",
-        action=argparse.BooleanOptionalAction,
-        help="match class totals to the priors (default: with priors, or in the diffusion family)",
-    )
-    _add_outputs(parser)
-
-
-def _add_regress(parser: argparse.ArgumentParser) -> None:
-    _add_inputs(parser, ["regress"], "time", "groups")
-    _add_method(parser, NUMBER_METHODS)
-    _add_outputs(parser)
-
-
-def _add_tag(parser: argparse.ArgumentParser) -> None:
-    _add_inputs(parser, ["tag"], "time", "groups")
-    _add_method(parser, TAG_METHODS)
-    _add_outputs(parser)
-
-
-def _add_rank(parser: argparse.ArgumentParser) -> None:
-    _add_inputs(parser, ["rank"], "negatives", "time", "groups")
-    _add_method(parser, RANK_METHODS)
-    _add_outputs(parser)
-
-
-def _add_predict(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL", help="a file that --save wrote")
-    _add_inputs(parser, [*KNOWN_FLAGS], "only", "negatives", "guesses", required=False, fitted=True)
-    _add_outputs(parser, save=False)
-
-
-def _add_suggest(parser: argparse.ArgumentParser) -> None:
-    _add_inputs(parser, ["propagate", "regress", "tag"], "guesses", required=False)
-    _add_method(parser, METHODS)
-    add = parser.add_argument_group("output").add_argument
-    add("-n", type=int, default=10, help="how many nodes to suggest (default: 10)")
-    add("-o", "--output", metavar="FILE", help=".csv, .tsv or .txt; default: CSV on stdout")
-
-
-def _add_evaluate(parser: argparse.ArgumentParser) -> None:
-    _add_inputs(parser, ["propagate", "regress", "tag"], "guesses", "time", "groups")
-    group = parser.add_argument_group("trials")
-    add = group.add_argument
-    add("--method", nargs="+", action="extend", metavar="NAME", help=", ".join(METHODS))
-    add("--option", **_settings("NAME=VALUE", "an option for each of those methods"))
-    either = group.add_mutually_exclusive_group().add_argument
-    either("--labels-per-class", nargs="+", type=int, metavar="N", help="labels kept in a trial")
-    either("--share", nargs="+", type=float, help="the share of the labels kept, such as 0.1")
-    score = "the score (default: accuracy; r2 for --values, and micro_f1 for --tags)"
-    add("--metric", default="accuracy", choices=METRICS, help=score)
-    add("--trials", type=int, default=10, metavar="N", help="draws of labels (default: 10)")
-    add = parser.add_argument_group("output").add_argument
-    add("-o", "--output", metavar="FILE", help=".csv, .tsv or .txt; default: a table on stdout")
-    add("--plot", metavar="IMAGE", help="draw the score against label count (.png, .svg, .pdf)")
-
-
-def _add_method(parser: argparse.ArgumentParser, methods: Iterable[str]) -> Callable[..., Any]:
-    add = parser.add_argument_group("method").add_argument
-    add("--method", default="auto", metavar="NAME", help=f"{', '.join(methods)} (default: auto)")
-    add("--option", **_settings("NAME=VALUE", "an option of the method, such as tol=1e-8"))
-    return add
-
-
-def _add_outputs(parser: argparse.ArgumentParser, *, save: bool = True) -> None:
-    add = parser.add_argument_group("output").add_argument
-    add(
-        "-o",
-        "--output",
-        metavar="FILE",
-        help="a table (.csv, .tsv, .txt, .parquet), or the graph with its predictions "
-        "(.graphml, .gexf, .gml); default: CSV on stdout",
-    )
-    add(
-        "--attribute",
-        default="prediction",
-        metavar="NAME",
-        help="the node attribute for predictions in a graph file (default: prediction)",
-    )
-    add("--details", action="store_true", help="add columns that tell given from predicted")
-    add("--plot", metavar="IMAGE", help="draw the result (.png, .svg, .pdf)")
-    add("--report", metavar="FILE.html", help="write a page on how far to trust the result")
-    if save:
-        add("--save", metavar="MODEL", help="write the model for predict, as NAME.anisodiff")
-
-
-def _add_knn(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("points", metavar="POINTS", help="a table with a point in each row")
-    add("-k", type=int, default=10, help="neighbours per point (default: 10)")
-    add("--metric", default="euclidean", choices=["euclidean", "cosine", "precomputed"])
-    add("--ignore", **_repeated("COLUMN", "leave out a column"))
-    add(
-        "-o",
-        "--output",
-        required=True,
-        metavar="GRAPH",
-        help="an edge list (.csv, .tsv, .txt), or .graphml, .gexf or .gml",
-    )
-
-
-class _Known(argparse.Action):
-    """Stores what is known. The flag's name may also say which job it is for."""
-
-    def __call__(self, parser: Any, namespace: Any, values: Any, option_string: Any = None) -> None:
-        namespace.labels, namespace.job = values, self.const or namespace.job
-
-
-def _add_inputs(
-    parser: argparse.ArgumentParser,
-    jobs: list[str],
-    *roles: str,
-    required: bool = True,
-    fitted: bool = False,
-) -> None:
-    """``--labels`` is for the first of the `jobs`. A model that is `fitted` brings the defaults."""
-    names = f"{_NAME} is a file, a node attribute of GRAPH, or a column of the table of\n"
-    group = parser.add_argument_group("input", f"{names}--features or --labels.")
-    add = group.add_argument
-    graph = "a table of edges, an adjacency matrix or a graph file; or, with --key, tables to join"
-    add("graph", nargs="+", metavar="GRAPH", help=graph)
-    parser.set_defaults(job=None if fitted else jobs[0])
-    either = group.add_mutually_exclusive_group(required=required).add_argument
-    for job in jobs:
-        chosen = None if job == jobs[0] else job
-        flags = [KNOWN_FLAGS[job]] if chosen else dict.fromkeys([KNOWN_FLAGS[job], "--labels"])
-        table = _KNOWN_TABLES[job]
-        if fitted and not chosen:
-            table += ", or what the model takes"
-        either(*flags, dest="labels", action=_Known, const=chosen, metavar=_NAME, help=table)
-    several = "; numbers and tags may have several" if {"regress", "tag"} & {*jobs} else ""
-    add("--label-column", **_repeated("COLUMN", f"the column to use in that table{several}"))
-    if "tag" in jobs:
-        add("--tag-sep", type=_separator, metavar="MARK", help="what separates tags (default: |)")
-    for role in "among", *roles:
-        add(f"--{role}", metavar=_NAME, help=_ABOUT_NODES[role])
-    add("--features", metavar="FILE", help="a table that describes each node in a row")
-    add("--ignore", **_repeated("COLUMN", "leave out a feature"))
-    if not fitted:
-        purpose = "columns or attributes of the edges to learn from; all if none is named"
-        add("--edge-features", nargs="*", action="extend", metavar="COLUMN", help=purpose)
-    add("--node-key", metavar="ATTRIBUTE", help="name the nodes of GRAPH by this attribute")
-    add("--add-nodes", action="store_true", help="add labelled nodes that GRAPH lacks")
-    weight, both = ("as in the fit",) * 2 if fitted else ("weight", "sum")
-    either = group.add_mutually_exclusive_group().add_argument
-    either("--weight", metavar="NAME", help=f"the edges' weights (default: {weight})")
-    either("--unweighted", action="store_true", help="give every edge the weight 1")
-    add(
-        "--symmetrize",
-        default=None if fitted else "sum",
-        choices=["sum", "max"],
-        help=f"how opposite arcs combine (default: {both})",
-    )
-    _add_tables(parser)
-
-
-def _add_tables(parser: argparse.ArgumentParser) -> None:
-    scope = (
-        "Each file is a table, named as the file is without its suffix. A column that is\n"
-        "called as another table's key joins the two. Name a column as TABLE.COLUMN."
-    )
-    add = parser.add_argument_group("several tables", scope).add_argument
-    for flag, form, mark, purpose in (
-        ("--key", "TABLE.COLUMN", ".", "the column that names the rows of a table"),
-        ("--link", "TABLE.COLUMN=TABLE", "=", "a column that holds the keys of that table"),
-    ):
-        add(
-            flag, type=partial(_split, form, mark), **_repeated(form, f"{purpose}; may be repeated")
-        )
-
-
-def _split(form: str, mark: str, text: str) -> tuple[str, str]:
-    first, _, second = text.partition(mark)
-    if not (first and second):
-        raise argparse.ArgumentTypeError(f"expected {form}, got {text!r}")
-    return first, second
-
-
-def _repeated(form: str, purpose: str) -> dict[str, Any]:
-    return {"action": "append", "default": [], "metavar": form, "help": purpose}
-
-
-def _add_reading(parser: argparse.ArgumentParser, *, edges: bool) -> None:
-    scope = (
-        "--format, --header, --sep and --sheet are about GRAPH, and --encoding and\n"
-        "--node-column about every file. To mean one file, put its flag's name and =\n"
-        "before the value, as in --header labels=no or --sep features=tab."
-    )
-    add = parser.add_argument_group("reading files", scope if edges else None).add_argument
-    if edges:
-        add("--undirected", action="store_true", help="ignore the direction of the edges")
-        add("--edge-type", metavar="NAME", help="the column or attribute of the edges' kinds")
-        add("--source", metavar="COLUMN", help="the column of first nodes, by name or from 1")
-        add("--target", metavar="COLUMN", help="the column of second nodes")
-    add("--node-column", **_by_file("COLUMN", "the column of ids, or none", _node_column))
-    add("--format", **_by_file("NAME", "in place of the suffix: csv, matrix, two-mode, gml, ..."))
-    add("--header", **_by_file("yes|no", "whether a table has column names", _yes_or_no))
-    add("--sep", **_by_file("MARK", "what separates the fields: a mark, tab or space", _separator))
-    add("--encoding", **_by_file("NAME", "the encoding of text (default: utf-8)"))
-    add("--sheet", **_by_file("NAME", "the sheet of an Excel workbook"))
+def _setting(text: str) -> tuple[str, str, Any]:
+    name, mark, value = text.rpartition("=")
+    for kind in int, float:
+        with suppress(ValueError):
+            return name, mark, kind(value)
+    return name, mark, {"true": True, "false": False, "none": None}.get(value.lower(), value)
 
 
 def _by_file(form: str, purpose: str, convert: Callable[[str], Any] = str) -> dict[str, Any]:
@@ -334,7 +146,7 @@ def _by_file(form: str, purpose: str, convert: Callable[[str], Any] = str) -> di
         role, _, value = text.partition("=")
         return (_ROLES[role], convert(value)) if role in _ROLES and value else ("", convert(text))
 
-    return {"type": split, **_repeated(form, purpose)}
+    return _repeated(form, purpose, split)
 
 
 def _yes_or_no(text: str) -> bool:
@@ -347,30 +159,194 @@ def _separator(text: str) -> str:
     return {"tab": "\t", "\\t": "\t", "space": " "}.get(text, text)
 
 
-def _node_column(text: str) -> str | bool:
-    return text != "none" and text
+# By the title and the text of its group in the help, each flag.
+_FLAGS = {
+    (
+        "input",
+        f"{_NAME} is a file, a node attribute of GRAPH, or a column of the table of\n"
+        "--features or --labels.",
+    ): {
+        "--label-column": _repeated(
+            "COLUMN", "the column to use in that table; numbers and tags may have several"
+        ),
+        "--tag-sep": _flag("MARK", "what separates tags (default: |)", _separator),
+        **{f"--{role}": _flag(_NAME, purpose) for role, purpose in ABOUT_NODES.items()},
+        "--features": _flag("FILE", "a table that describes each node in a row"),
+        "--ignore": _repeated("COLUMN", "leave out a feature or a coordinate"),
+        "--edge-features": _flag(
+            "COLUMN",
+            "columns or attributes of the edges to learn from; all if none is named",
+            nargs="*",
+            action="extend",
+        ),
+        "--node-key": _flag("ATTRIBUTE", "name the nodes of GRAPH by this attribute"),
+        "--add-nodes": _flag(None, "add labelled nodes that GRAPH lacks"),
+        "--weight": _flag("NAME", "the edges' weights (default: weight, or as in a model's fit)"),
+        "--unweighted": _flag(None, "give every edge the weight 1"),
+        "--symmetrize": _flag(
+            "sum|max",
+            "how opposite arcs combine (default: sum, or as in a model's fit)",
+            choices=["sum", "max"],
+        ),
+    },
+    (
+        "several tables",
+        "Each file is a table, named as the file is without its suffix. A column that is\n"
+        "called as another table's key joins the two. Name a column as TABLE.COLUMN.",
+    ): {
+        "--key": _pairs(
+            "TABLE.COLUMN",
+            "the column that names the rows of a table",
+            lambda text: text.partition("."),
+        ),
+        "--link": _pairs(
+            "TABLE.COLUMN=TABLE",
+            "a column that holds the keys of that table",
+            lambda text: text.partition("="),
+        ),
+    },
+    ("method", None): {
+        "--method": _flag("NAME", "{methods} (default: auto)", default="auto"),
+        "--option": _pairs("NAME=VALUE", "an option of the method, such as tol=1e-8", _setting),
+        "--prior": _pairs("CLASS=SHARE", "the expected share of a class", _setting),
+        "--balance": {
+            "action": argparse.BooleanOptionalAction,
+            "help": "match class totals to the priors (default: with priors, or in the "
+            "diffusion family)",
+        },
+        "-k": _flag("K", "neighbours per point (default: 10)", int, default=10),
+        "--labels-per-class": _flag("N", "labels kept in a trial", int, nargs="+"),
+        "--share": _flag("SHARE", "the share of the labels kept, such as 0.1", float, nargs="+"),
+        "--metric": _flag(
+            "NAME",
+            "accuracy (the default), balanced_accuracy, macro_f1, auc or average_precision; "
+            "r2 for --values, and micro_f1 for --tags",
+            default="accuracy",
+        ),
+        "--trials": _flag("N", "draws of labels (default: 10)", int, default=10),
+    },
+    ("output", None): {
+        "-n": _flag("N", "how many nodes to suggest (default: 10)", int, default=10),
+        "-o": _flag(
+            "FILE",
+            "a table (.csv, .tsv, .txt); predictions may also be .parquet, or the graph as "
+            ".graphml, .gexf or .gml; default: stdout",
+        ),
+        "--attribute": _flag(
+            "NAME", "the node attribute for predictions in a graph file (default: prediction)"
+        ),
+        "--details": _flag(None, "add columns that tell given from predicted"),
+        "--plot": _flag("IMAGE", "draw the result (.png, .svg, .pdf)"),
+        "--report": _flag("FILE.html", "write a page on how far to trust the result"),
+        "--save": _flag("MODEL", "write the model for predict, as NAME.anisodiff"),
+    },
+    ("running", None): {
+        "--seed": _flag("N", "seed of random choices (default: 0)", int, default=0),
+        "--jobs": _flag("N", "cores to use (default: all)", int),
+        "-q": _flag(None, "show no progress bar and no summary"),
+    },
+    (
+        "reading files",
+        "--format, --header, --sep and --sheet are about the first file, and --encoding and\n"
+        "--node-column about every file. To mean one file, put its flag's name and =\n"
+        "before the value, as in --header labels=no or --sep features=tab.",
+    ): {
+        "--undirected": _flag(None, "ignore the direction of the edges"),
+        "--edge-type": _flag("NAME", "the column or attribute of the edges' kinds"),
+        "--source": _flag("COLUMN", "the column of first nodes, by name or from 1"),
+        "--target": _flag("COLUMN", "the column of second nodes"),
+        "--node-column": _by_file(
+            "COLUMN", "the column of ids, or none", lambda text: text != "none" and text
+        ),
+        "--format": _by_file("NAME", "in place of the suffix: csv, matrix, two-mode, gml, ..."),
+        "--header": _by_file("yes|no", "whether a table has column names", _yes_or_no),
+        "--sep": _by_file("MARK", "what separates the fields: a mark, tab or space", _separator),
+        "--encoding": _by_file("NAME", "the encoding of text (default: utf-8)"),
+        "--sheet": _by_file("NAME", "the sheet of an Excel workbook"),
+    },
+}
+# Where a flag means something else to one command.
+_OTHERWISE: dict[str, dict[str, Any]] = {
+    "evaluate --method": {
+        "dest": "methods",
+        "nargs": "+",
+        "action": "extend",
+        "default": None,
+        "help": "some of {methods}",
+    },
+    "knn --metric": {
+        "default": "euclidean",
+        "help": "euclidean (the default), cosine or precomputed",
+    },
+    "knn -o": {
+        "required": True,
+        "help": "an edge list (.csv, .tsv, .txt), or .graphml, .gexf or .gml",
+    },
+}
 
 
-def _add_running(parser: argparse.ArgumentParser, *, seed: bool) -> None:
-    add = parser.add_argument_group("running").add_argument
-    if seed:
-        add("--seed", type=int, default=0, metavar="N", help="seed of random choices (default: 0)")
-    add("--jobs", type=int, metavar="N", help="cores to use (default: all)")
-    add("-q", "--quiet", action="store_true", help="show no progress bar and no summary")
+def parse(argv: Sequence[str] | None) -> argparse.Namespace:
+    """A command that lacks a flag has None for it."""
+    args = (parser := build_parser()).parse_args(argv)
+    names = [flag.strip("-").replace("-", "_") for group in _FLAGS.values() for flag in group]
+    args = argparse.Namespace(
+        **dict.fromkeys([*names, *KNOWN_FLAGS, "model", "methods"]) | vars(args)
+    )
+    given = [job for job in KNOWN_FLAGS if getattr(args, job)]
+    args.job, args.labels = (given[0], getattr(args, given[0])) if given else ("propagate", None)
+    args.graph = [args.points] if args.command == "knn" else args.graph
+    if not args.key and (args.link or len(args.graph) > 1):
+        parser.error("to join tables, name the key of each kind of node with --key TABLE.COLUMN")
+    if args.weight and args.unweighted:
+        parser.error("give --weight or --unweighted, and not both")
+    if args.command == "propagate" and not (args.labels or args.guesses):
+        parser.error("propagate needs --labels or --guesses")
+    args.progress = sys.stderr.isatty() and not args.quiet
+    return args
 
 
-def _settings(form: str, purpose: str) -> dict[str, Any]:
-    def split(text: str) -> tuple[str, Any]:
-        name, _, value = text.rpartition("=")
-        if not name:
-            raise argparse.ArgumentTypeError(f"expected {form}, got {text!r}")
-        return name, _value(value)
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="nx-anisodiff",
+        description="Predict classes, numbers, tags or a ranking for the nodes of a graph.",
+        **_help_with(*(examples.splitlines()[0] for examples in _EXAMPLES.values())),
+    )
+    parser.add_argument("--version", action="version", version=f"%(prog)s {ad.__version__}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, (purpose, jobs, flags) in _COMMANDS.items():
+        command = commands.add_parser(
+            name,
+            help=purpose,
+            description=f"{purpose.capitalize()}.",
+            **_help_with(_EXAMPLES[name]),
+        )
+        add = command.add_argument
+        if name == "predict":
+            add("model", metavar="MODEL", help="a file that --save wrote")
+        if jobs:
+            add("graph", nargs="+", metavar="GRAPH", help=_GRAPH)
+        else:
+            add("points", metavar="POINTS", help="a table with a point in each row")
+        known = (
+            command.add_mutually_exclusive_group(required=name in _NEED_LABELS) if jobs else command
+        )
+        for job in jobs.split():  # --labels is for the first job, or for that of a model.
+            spellings = dict.fromkeys([KNOWN_FLAGS[job], *["--labels"] * jobs.startswith(job)])
+            known.add_argument(*spellings, dest=job, metavar=_NAME, help=_KNOWN_TABLES[job])
+        methods = ", ".join(ad.method_list(name if name in KNOWN_FLAGS else "propagate"))
+        wanted = f"{flags} {_EVERYWHERE} {_FOR_A_GRAPH if jobs else ''}".split()
+        for title, own in _FLAGS.items():
+            group = command.add_argument_group(*title) if own.keys() & wanted else command
+            for flag in filter(wanted.__contains__, own):
+                how = own[flag] | _OTHERWISE.get(f"{name} {flag}", {})
+                how["help"] = how["help"].format(methods=methods)
+                group.add_argument(flag, *_SHORT.get(flag, ()), **how)
+    return parser
 
-    return {"type": split, **_repeated(form, f"{purpose}; may be repeated")}
 
-
-def _value(text: str) -> Any:
-    for kind in int, float:
-        with suppress(ValueError):
-            return kind(text)
-    return {"true": True, "false": False, "none": None}.get(text.lower(), text)
+def _help_with(*examples: str) -> dict[str, Any]:
+    return {
+        "epilog": "\n".join(["examples:", *examples]),
+        "formatter_class": argparse.RawDescriptionHelpFormatter,
+        "allow_abbrev": False,
+    }

@@ -1,7 +1,9 @@
-"""What each command does."""
+"""What each command does: it turns its flags into calls of the library's public functions."""
 
+import re
+import sys
 from argparse import Namespace
-from collections.abc import Collection, Hashable, Iterable, Sequence
+from dataclasses import fields
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,178 +12,180 @@ import networkx as nx
 
 import nx_anisodiff as ad
 
-from ..adapters.graphs import adapt
-from ..catalog import METHODS_OF, method_options
-from ..errors import AnisodiffError
-from ..files import encode, format_suffix
-from ..io.feature_tables import read_descriptions
-from ..io.graphs import FORMATTERS
-from ..io.predictions import TABLE_SUFFIXES, format_predictions, predictions_for
-from ..io.table_writing import SEPARATORS, format_table
-from ..plot.images import PICTURES, image
-from .arguments import KNOWN_FLAGS
-from .graph_inputs import GraphInputs
-from .inputs import Inputs
-from .outputs import check_outputs, deliver, writes_graph
-from .reading import source_for
-from .summary import describe
-from .table_inputs import TableInputs
+from .arguments import ABOUT_NODES, KNOWN_FLAGS, READING
+from .summary import LEARNING, unused_columns
 
 # A named method must run five more times for an estimate. Up to this size, nobody waits for that.
 MAX_EDGES_TO_ESTIMATE_UNASKED = 100_000
-
+_PICTURES = {"propagate": "classes", "regress": "values", "tag": "tags", "rank": "ranking"}
 _BASELINES = {
     "propagate": "always naming the largest class",
     "regress": "always giving the mean",
     "tag": "giving every node the commonest tags",
 }
+_FOR_ONE_GRAPH = "features", "node_key", "add_nodes", "source", "target", "weight"
+
+Facts = dict[str, str]
 
 
-def fit(args: Namespace) -> None:
+def run(args: Namespace) -> None:
+    """A slip in an output or a method does not wait for a large file to load."""
+    command, kind = COMMANDS[args.command]
+    outputs = {kind: args.output, "picture": args.plot, "page": args.report, "model": args.save}
+    names = [args.model, args.labels, args.features, *map(vars(args).get, ABOUT_NODES)]
+    with ad.io.writing(outputs, [*args.graph, *filter(None, names)]):
+        facts = command(args)
+    ad.io.print_facts({} if args.quiet else facts)
+
+
+def fit(args: Namespace) -> Facts:
     """`propagate`, `regress`, `tag` or `rank`."""
-    _check_predictions(args)
-    method_options(args.method, dict(args.option), METHODS_OF[args.job])
-    inputs = _read(args)
-    options = {"method": args.method, **_options(args, inputs), **dict(args.option)}
+    ad.method_list(args.job, {args.method: dict(args.option)})
+    found, known, options = _read(args)
     if args.job == "propagate":
-        priors = {inputs.typed(name): share for name, share in args.prior}
-        options |= {"priors": priors or None, "balance": args.balance}
-    _finish(args, inputs, getattr(ad, args.job)(inputs.G, inputs.given(), **options))
+        options |= {"priors": dict(args.prior) or None, "balance": args.balance}
+    call = partial(getattr(ad, args.job), method=args.method, **dict(args.option))
+    return _answer(args, found, partial(call, found.G, known, **options))
 
 
-def predict(args: Namespace) -> None:
-    _check_predictions(args)
+def predict(args: Namespace) -> Facts:
     model = ad.load(args.model)
-    _adopt(args, model)
-    inputs = _read(args, model._classes)
-    inputs.facts = {"model file": f"{args.model}: {model!r}"} | inputs.facts
-    _finish(args, inputs, model.predict(inputs.G, inputs.given(), **_options(args, inputs)))
+    own, options = KNOWN_FLAGS[model.job], model.options
+    if args.job not in ("propagate", model.job) or (args.negatives and model.job != "rank"):
+        flag = "--negatives" if args.job in ("propagate", model.job) else KNOWN_FLAGS[args.job]
+        raise ad.AnisodiffError(
+            f"{args.model} comes from {model.job}, so it takes {own}, not {flag}."
+        )
+    if not args.labels and model.method not in LEARNING:
+        raise ad.AnisodiffError(f"Method {model.method!r} only spreads what is known. Give {own}.")
+    # The files are read as those of the fit were, where no flag says otherwise.
+    if not (args.weight or args.unweighted or args.key):
+        args.weight, args.unweighted = options["weight"], options["weight"] is None
+    for name in "symmetrize", "edge_type", "edge_features":
+        setattr(args, name, getattr(args, name) or options.get(name))
+    args.job, args.undirected = model.job, args.undirected or options.get("directed") is False
+    found, known, options = _read(args, model)
+    found.facts = {"model file": f"{args.model}: {model!r}"} | found.facts
+    return _answer(args, found, partial(model.predict, found.G, known, **options))
 
 
-def suggest(args: Namespace) -> None:
-    check_outputs(args, SEPARATORS)
-    method_options(args.method, dict(args.option), METHODS_OF[args.job])
-    inputs = _read(args)
-    options = {"method": args.method, "job": args.job, **inputs.options(), **dict(args.option)}
-    nodes = inputs.names(ad.suggest(inputs.G, inputs.given(), args.n, **options))
-    deliver(args, {args.output: _table(args, [["node"], *zip(nodes)])}, inputs.facts)
+def suggest(args: Namespace) -> Facts:
+    ad.method_list(args.job, {args.method: dict(args.option)})
+    found, known, options = _read(args)
+    options |= {"method": args.method, "job": args.job, **dict(args.option)}
+    nodes = _names(args, ad.suggest(found.G, known, args.n, **options))
+    ad.io.write_table([["node"], *zip(nodes)], args.output or "-")
+    return found.facts
 
 
-def evaluate(args: Namespace) -> None:
-    check_outputs(args, SEPARATORS)
+def evaluate(args: Namespace) -> Facts:
     if args.job == "propagate":  # As in the library, a metric may say what the labels are.
         args.job = {"r2": "regress", "micro_f1": "tag"}.get(args.metric, args.job)
     trials = {name: getattr(args, name) for name in ("labels_per_class", "share", "metric", "job")}
-    if args.method:
-        trials["methods"] = {name: dict(args.option) for name in args.method}
+    if args.methods:
+        trials["methods"] = {name: dict(args.option) for name in args.methods}
     elif args.option:
-        raise AnisodiffError("--option needs --method, to say whose option it is.")
-    inputs = _read(args)
-    trials |= {"n_trials": args.trials, "progress": inputs.progress, **inputs.options()}
-    table = ad.evaluate(inputs.G, inputs.given(), **trials)
-    rows = [table.rows[0]._fields, *table.rows]
-    contents = {args.output: _table(args, rows) if args.output else encode(f"{table}\n")}
+        raise ad.AnisodiffError("--option needs --method, to say whose option it is.")
+    found, known, options = _read(args)
+    table = ad.evaluate(
+        found.G, known, n_trials=args.trials, progress=args.progress, **trials, **options
+    )
     if args.plot:
-        contents[args.plot] = image(
-            partial(ad.plot.accuracy, table), format_suffix(Path(args.plot))[1:]
-        )
+        ad.plot.save(partial(ad.plot.accuracy, table), args.plot)
+    if args.output:
+        ad.io.write_table([table.rows[0]._fields, *table.rows], args.output)
+    else:
+        sys.stdout.buffer.write(f"{table}\n".encode())
+        sys.stdout.buffer.flush()
     scores = ", ".join(f"{score:.1%}" for score in table.baseline.values())
-    baseline = {"baseline": f"{scores} by {_BASELINES[args.job]}"}
-    deliver(args, contents, inputs.facts | baseline)
+    return found.facts | {"baseline": f"{scores} by {_BASELINES[args.job]}"}
 
 
-def knn(args: Namespace) -> None:
-    check_outputs(args, FORMATTERS)
-    ids, X, account = read_descriptions(source_for(args, "points"), (), args.ignore, "points")
+def knn(args: Namespace) -> Facts:
+    said = {name: value for name in READING for _, value in getattr(args, name)}
+    ids, X = ad.io.read_points(args.graph[0], ignore=args.ignore, **said)
     G = ad.knn_graph(X, args.k, metric=args.metric, seed=args.seed, n_jobs=args.jobs)
-    G = nx.relabel_nodes(G, dict(enumerate(ids)))
-    facts = {
-        "point file": f"{args.points}: {account}",
-        "points": f"{len(ids):,} in {X.shape[1]:,} dimensions",
-        "graph": describe(adapt(G), G.number_of_edges(), "weight"),
-    }
-    deliver(args, {args.output: _graph(G, Path(args.output))}, facts)
+    ad.io.write_graph(nx.relabel_nodes(G, dict(enumerate(ids))), args.output)
+    points = f"{len(ids):,} in {X.shape[1]:,} dimensions, the first called {ids[0]!r}"
+    return {"points": points, "graph": f"{len(G):,} nodes, {G.number_of_edges():,} edges, weighted"}
 
 
+#: Each command's function, and what its ``-o`` holds.
 COMMANDS = {
-    **dict.fromkeys(KNOWN_FLAGS, fit),
-    **{command.__name__: command for command in (predict, suggest, evaluate, knn)},
+    **dict.fromkeys(KNOWN_FLAGS, (fit, "predictions")),
+    "predict": (predict, "predictions"),
+    "suggest": (suggest, "table"),
+    "evaluate": (evaluate, "table"),
+    "knn": (knn, "graph"),
 }
 
 
-def _check_predictions(args: Namespace) -> None:
-    """A slip should not wait for a large file to load."""
-    check_outputs(args, [*dict.fromkeys([*TABLE_SUFFIXES, *FORMATTERS])])
-    if args.details and writes_graph(args):
-        raise AnisodiffError("--details adds columns to a table. Give -o a .csv, or leave it out.")
+def _read(args: Namespace, model: Any = None) -> tuple[Any, Any, dict[str, Any]]:
+    """What the files hold; and of the call's arguments, what is known and the others."""
+    as_graph = bool(re.search(r"(?i)\.(graphml|gexf|gml)(\.gz)?$", args.output or ""))
+    if as_graph and (args.details or args.key):
+        flag = "--details adds columns to" if args.details else "The answer for tables is"
+        raise ad.AnisodiffError(f"{flag} a table. Give -o a .csv.")
+    for name in (*_FOR_ONE_GRAPH, *["plot"] * (args.command != "evaluate")) if args.key else ():
+        if getattr(args, name):
+            flag = "--" + name.replace("_", "-")
+            raise ad.AnisodiffError(f"{flag} is for a graph in one file. With --key, leave it out.")
+    flags, features = vars(args), args.edge_features
+    args.as_graph, args.weight = as_graph, None if args.unweighted else args.weight or "weight"
+    said: Any = {field.name: flags.get(field.name) for field in fields(ad.io.Inputs)} | {
+        "about": {role: flags[role] for role in ("labels", *ABOUT_NODES, "features")},
+        "reading": {name: dict(flags[name]) for name in READING},
+        "model": model,
+        "networkx": as_graph,
+        # To take the larger of two opposite arcs, they must stay apart.
+        "directed": not args.undirected or args.symmetrize == "max",
+        "edge_columns": [args.edge_type, *(features or ())],
+    }
+    found = ad.io.read_inputs(ad.io.Inputs(**said))
+    found.facts["graph"] += "; direction ignored" * args.undirected
+    if (args.report or not args.quiet) and (unused := unused_columns(args, found.edge_columns)):
+        found.facts["not used"] = unused
+    options = found.arguments | {name: flags[name] for name in ("symmetrize", "edge_type", "seed")}
+    options |= {"edge_features": features == [] or features, "n_jobs": args.jobs}
+    options = {name: value for name, value in options.items() if value is not None}
+    options |= {"weight": args.weight, "directed": False if args.undirected else None}
+    return found, options.pop("labels", None), options
 
 
-def _adopt(args: Namespace, model: Any) -> None:
-    """Read the files as those of the fit were read, where no flag says otherwise."""
-    own = KNOWN_FLAGS[model.job]
-    if args.job not in (None, model.job) or (args.negatives and model.job != "rank"):
-        flag = "--negatives" if args.job in (None, model.job) else KNOWN_FLAGS[args.job]
-        raise AnisodiffError(f"{args.model} comes from {model.job}, so it takes {own}, not {flag}.")
-    if not (args.labels or METHODS_OF[model.job][model.method].learns):
-        raise AnisodiffError(f"Method {model.method!r} only spreads what is known. Give {own}.")
-    options = model._options
-    args.job, args.method = model.job, model.method
-    if not (args.weight or args.unweighted or args.key):
-        args.weight, args.unweighted = options["weight"], options["weight"] is None
-    args.undirected |= options.get("directed") is False
-    args.symmetrize = args.symmetrize or options["symmetrize"]
-    args.edge_type = args.edge_type or options.get("edge_type")
-    args.edge_features = options.get("edge_features")
-
-
-def _read(args: Namespace, classes: Collection[Hashable] = ()) -> Inputs:
-    if len(args.label_column) > 1 and args.job not in ("regress", "tag"):
-        raise AnisodiffError(
-            "Only numbers and tags can have several columns. Keep one --label-column."
+def _answer(args: Namespace, found: Any, call: Any) -> Facts:
+    if (
+        args.as_graph
+        and args.attribute in map(vars(args).get, ["labels", *ABOUT_NODES])
+        and args.attribute
+    ):
+        raise ad.AnisodiffError(
+            f"--attribute would overwrite {args.attribute!r}, which is an input."
         )
-    return (TableInputs if args.key else GraphInputs)(args, classes)
-
-
-def _options(args: Namespace, inputs: Inputs) -> dict[str, Any]:
-    attribute = args.attribute if writes_graph(args) else None
-    return {"attribute": attribute, "progress": inputs.progress, **inputs.options()}
-
-
-def _finish(args: Namespace, inputs: Inputs, result: Any) -> None:
-    def draw(ax: Any) -> None:
-        getattr(ad.plot, PICTURES[args.job])(inputs.G, result, weight=inputs.weight, ax=ax)
-
-    result.nodes = inputs.names(result.nodes)
-    if writes_graph(args):
-        contents = {args.output: _graph(inputs.G, Path(args.output))}
-    elif args.output:
-        contents = {args.output: predictions_for(Path(args.output), result, args.details)}
-    else:
-        contents = {None: format_predictions(result, details=args.details)}
+    said = {"attribute": args.attribute} if args.attribute else {}
+    result = call(progress=args.progress, **(said if args.as_graph else {"attribute": None}))
     if args.plot:
-        contents[args.plot] = image(draw, format_suffix(Path(args.plot))[1:])
-    if args.save:
-        contents[args.save] = result.model._content()
-
-    facts = inputs.facts | result._counts()
-    facts["method"] = result.method
-    if result.chosen != result.method:
-        facts["method"] += f" ({result.chosen})"
-    cheap = args.method in ("auto", "stack") or inputs.n_edges <= MAX_EDGES_TO_ESTIMATE_UNASKED
-    if args.report or (not args.quiet and (cheap or args.details)):
-        report = result.report()
-        if args.report:
-            title = f"Predictions for {', '.join(Path(name).name for name in args.tables)}"
-            contents[args.report] = report._page(title, facts, args.warnings)
-        facts |= report._summary | {"note": "\n".join(report.notes)}
+        draw = getattr(ad.plot, _PICTURES[args.job])
+        ad.plot.save(partial(draw, found.G, result, weight=args.weight), args.plot)
+    result.nodes = _names(args, result.nodes)
+    if args.as_graph:
+        ad.io.write_graph(found.G, args.output)
     else:
-        facts["estimate"] = "not made, as it takes five more runs; --report or --details makes it"
-    deliver(args, contents, facts)
+        ad.io.write_predictions(result, args.output or "-", details=args.details)
+    if args.save:
+        result.model.save(args.save)
+    facts = found.facts | result.summary
+    cheap = result.method in LEARNING or found.n_edges <= MAX_EDGES_TO_ESTIMATE_UNASKED
+    if not (args.report or (not args.quiet and (cheap or args.details))):
+        return facts | {
+            "estimate": "not made, as it takes five more runs; --report or --details makes it"
+        }
+    report = result.report()
+    if args.report:
+        title = f"Predictions for {', '.join(Path(name).name for name in args.graph)}"
+        report.to_html(args.report, title=title, inputs=facts, warnings=args.warnings)
+    return facts | report.summary | {"note": "\n".join(report.notes)}
 
 
-def _table(args: Namespace, rows: Iterable[Sequence[object]]) -> bytes:
-    return encode(format_table(rows, SEPARATORS[format_suffix(Path(args.output or "out.csv"))]))
-
-
-def _graph(G: nx.Graph, path: Path) -> bytes:
-    return FORMATTERS[format_suffix(path)](G, path)
+def _names(args: Namespace, nodes: list[Any]) -> list[Any]:
+    """The answer for several tables is about one, whose keys are enough."""
+    return [key for _, key in nodes] if args.key else nodes

@@ -1,48 +1,41 @@
-"""What the summary says of a graph's edges."""
+"""What the summary says of the edges' columns that a run leaves unused."""
 
 import shlex
-import warnings
-from collections.abc import Collection
-from contextlib import suppress
+from argparse import Namespace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..adapters.base import Adapter, spelling
-from ..data.edge_columns import EdgeColumn
-from ..errors import AnisodiffError
-
+LEARNING = "auto", "stack"
 _LISTED = 12
 
 
-def describe(graph: Adapter, n_edges: int, weight: str | None) -> str:
-    weighted = weight is not None and graph.has_edge_attribute(weight)
-    weighted = weighted and graph.edge_columns([weight]).notna().any(axis=None)
-    return f"{len(graph.nodes):,} nodes, {n_edges:,} edges, {'' if weighted else 'un'}weighted"
-
-
-def unused_columns(graph: Adapter, used: Collection[str | None], flags: Collection[str]) -> str:
-    """The edges' other columns or attributes, and which of them these `flags` could take."""
-    present = graph.edge_attribute_names()
-    taken = [spelling(name, present) for name in used]
-    if not (names := [name for name in present if name not in taken]):
+def unused_columns(args: Namespace, columns: Any) -> str:
+    """Their names, and which of them ``--weight`` or ``--edge-features`` could take."""
+    learns = any(name in LEARNING for name in args.methods or [args.method or "auto"])
+    features = (columns if args.edge_features == [] else args.edge_features or ()) if learns else ()
+    used = {str(name).casefold() for name in (args.weight, args.edge_type, *features)}
+    if not (names := [name for name in columns if name.casefold() not in used]):
         return ""
-    shown, more = names[:_LISTED], len(names) - _LISTED
-    fact = "on the edges: " + ", ".join(map(str, shown))
-    if more > 0:
-        fact += f" and {more:,} more"
-    columns = graph.edge_columns(shown if flags else [])
-    numbers = columns.select_dtypes("number").dropna(axis=1, how="all")
-    fit = [name for name, c in numbers.items() if c.min() >= 0 and 0 < c.max() < np.inf]
-    if "--weight" in flags and fit:
-        fact += f" (--weight could use: {', '.join(map(shlex.quote, fit))})"
-    if "--edge-features" in flags and (fit := [n for n, c in columns.items() if _teaches(c)]):
-        fact += f"\nto learn from them, add --edge-features {shlex.join(fit)}"
+    fact = f"on the edges: {', '.join(names[:_LISTED])}"
+    fact += f" and {len(names) - _LISTED:,} more" * (len(names) > _LISTED)
+    weights, telling = [], []
+    for name in names[:_LISTED] if args.command != "predict" else ():
+        cells = pd.Series(columns[name]).dropna()
+        if (
+            cells.dtype.kind in "iuf"
+            and len(cells)
+            and cells.min() >= 0
+            and 0 < cells.max() < np.inf
+        ):
+            weights.append(shlex.quote(name))
+        # Texts that never repeat are ids, unless they are dates or amounts.
+        texts = cells.iloc[:20_000].astype(str)
+        if not texts.is_unique or texts.str.match(r"\W?\d").all():
+            telling.append(name)
+    if weights and args.weight and args.weight.casefold() not in map(str.casefold, columns):
+        fact += f" (--weight could use: {', '.join(weights)})"
+    if learns and telling:
+        fact += f"\nto learn from them, add --edge-features {shlex.join(telling)}"
     return fact
-
-
-def _teaches(column: pd.Series) -> bool:
-    """Whether the library would take this column as a feature, and not drop or refuse it."""
-    with warnings.catch_warnings(action="ignore"), suppress(AnisodiffError):
-        return EdgeColumn.fit(column.name, column) is not None
-    return False

@@ -3,6 +3,17 @@
 from .data import Data, Guesses, Schema
 from .embedding import Embedding
 from .features import Features, NodeTable
+from .layout import Layout
 from .links import Layer, Links
 
-__all__ = ["Data", "Embedding", "Features", "Guesses", "Layer", "Links", "NodeTable", "Schema"]
+__all__ = [
+    "Data",
+    "Embedding",
+    "Features",
+    "Guesses",
+    "Layer",
+    "Layout",
+    "Links",
+    "NodeTable",
+    "Schema",
+]

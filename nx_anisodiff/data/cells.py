@@ -5,34 +5,40 @@ A file leaves all three as text, and people mix marks such as ``?`` into any of 
 
 import re
 import unicodedata
-import warnings
 from collections.abc import Hashable
 from functools import cache
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from pandas.tseries.api import guess_datetime_format
 
 from ..errors import AnisodiffError, warn
 from ..linalg.matrices import Floats, Ints
+from .names import MISSING, text_of, words
+from .numbers import numbers_in
 
 Kind = Literal["number", "date", "text"]
 
 # Thai, Lao, Burmese, Khmer, Japanese and Chinese put no spaces between their words.
 UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
-_DATE_LIKE = re.compile(r"\w+[-/. ]+\w+[-/., ]+\d.*")
+
+_DATE_LIKE = re.compile(r"\w+[-/. ]+\w+[-/., ]+\d.*|\d{4}[-/]\d\d|(\d\d|[A-Z][a-z]+)[-/ ]\d{4}")
+_DAY_AND_MONTH = re.compile(r"(?<![-/.\d])\d\d?([-/. ])\d\d?(?=\1\d\d)")
+_HAS_ZONE = re.compile(r".*\d:\d\d[\d:.]* ?(Z|UTC|GMT|[-+]\d\d(:?\d\d)?)")
+_ZONES = "times without a zone", "times with a zone"
 # pandas guesses none of these.
-_SHORT_YEARS = "%m/%d/%y", "%d/%m/%y", "%d.%m.%y", "%d-%b-%y"
+_OTHER_SPELLINGS = {
+    r"\d\d?\W\w{1,3}\W\d\d": ("%m/%d/%y", "%d/%m/%y", "%d.%m.%y", "%d-%b-%y"),
+    r"\w+\W\d{4}": ("%m/%Y", "%b %Y", "%B %Y", "%b-%Y"),
+}
 _SAMPLES, _MOST_SPELLINGS = 20, 4
-_CURRENCY = "[$£¥\u20a0-\u20bf]"
-_AMOUNT = re.compile(
-    rf"(?P<sign>[-+]?)(?P<before>{_CURRENCY}?) ?(?P<digits>[-+]?\.?\d(?:[\d.,]|[ ']\d{{3}})*)"
-    rf" ?(?P<after>{_CURRENCY}|%|(?:°|[^\W\d_])[^\d\s]{{0,9}})?"
+# A spreadsheet counts days, and 1970 begins on this one. Those between the two are 1927 to 2064.
+_SERIAL_OF_1970, _SERIALS = 25_569, (10_000, 60_000)
+_NAMES_A_DATE = re.compile(
+    r"(.* )?date( .*)?|.*ed (at|on)|day|time|when|born|joined|created|opened"
 )
-_DECIMAL_COMMA = r"^[-+]?0,|,(?:\d{1,2}|\d{4,})$|\..*,"
-# Beside bare numbers, these change the size of theirs.
-_FACTORS = {"%", "k", "m", "b", "bn"}
 
 
 class Cells(NamedTuple):
@@ -44,62 +50,48 @@ class Cells(NamedTuple):
     text: pd.Series | None = None
     #: How dates were spelt, or "," for numbers with a decimal comma.
     spelling: str = ""
+    #: What the numbers count, if they say so; or whether the times have a zone.
+    unit: str = ""
 
 
-def read_cells(name: Hashable, column: pd.Series, spelling: str = "") -> Cells:
-    """Read a column by its values. Its earlier `spelling` is tried before any other."""
+def read_cells(name: Hashable, column: pd.Series, spelling: str = "", kind: str = "") -> Cells:
+    """Read a column by its values. Its earlier `spelling` and `kind` are tried before any other."""
+    if isinstance(column.dtype, pd.PeriodDtype):
+        column = column.dt.to_timestamp()
     if column.dtype.kind == "M":
-        return Cells("date", _seconds(column))
+        return Cells("date", _seconds(column), unit=_ZONES[column.dt.tz is not None])
     if column.dtype.kind == "m":
-        return Cells("number", column.dt.total_seconds().to_numpy(float, na_value=np.nan))
-    if column.dtype.kind in "biuf" or pd.api.types.infer_dtype(column) == "boolean":
-        return _finite(name, column, Cells("number", column.to_numpy(float, na_value=np.nan)))
+        seconds = column.dt.total_seconds().to_numpy(float, na_value=np.nan)
+        return Cells("number", seconds, unit="seconds")
+    if column.dtype.kind in "biuf":
+        cells = Cells("number", column.to_numpy(float, na_value=np.nan))
+    else:
+        cells = _from_text(name, column, spelling, kind)
+    known = _finite(name, column, cells.numbers)
+    if cells.kind == "number" and len(known) and not cells.unit:
+        # A model that knows the column for dates needs less to go on.
+        named = not kind and _NAMES_A_DATE.fullmatch(" ".join(words(name)))
+        days = known if named else np.median(known) if kind == "date" else 0
+        if np.all((_SERIALS[0] < days) & (days < _SERIALS[1])):
+            return cells._replace(kind="date", numbers=(cells.numbers - _SERIAL_OF_1970) * 86_400)
+    return cells
 
+
+def _from_text(name: Hashable, column: pd.Series, spelling: str, kind: str) -> Cells:
     codes, distinct = distinct_cells(name, column)
-    distinct = pd.Series([*(str(cell).strip() for cell in distinct[:-1]), ""], dtype=object)
-    kind: Kind = "text"
-    numbers = np.full(len(distinct), np.nan)
-    if not isinstance(column.dtype, pd.CategoricalDtype):
-        as_numbers, comma = numbers_in(distinct, spelling)
-        if _mostly(as_numbers, distinct):
-            kind, numbers, spelling = "number", as_numbers, comma
+    distinct = pd.Series([*map(text_of, distinct[:-1]), ""], dtype=object)
+    cells = Cells("text", np.full(len(distinct), np.nan))
+    if kind not in ("category", "text") and (kind or column.dtype != "category"):
+        texts = pa.array([text.encode(errors="replace") for text in distinct], pa.string())
+        numbers, comma, unit = numbers_in(texts, spelling)
+        if _mostly(numbers, distinct):
+            cells = Cells("number", numbers, None, comma, unit)
         elif dates := _dates(name, distinct, spelling):
-            kind, (numbers, spelling) = "date", dates
-    text = distinct.where(np.isnan(numbers), "").take(codes)
-    return _finite(name, column, Cells(kind, numbers[codes], text, spelling))
-
-
-def numbers_in(texts: pd.Series, known: str = "") -> tuple[Floats, str]:
-    """The number that each text spells, or NaN; and "," if they have a decimal comma.
-
-    Thousands may be grouped, and a unit or a currency may stand beside them, if it is the only one.
-    """
-    numbers = pd.to_numeric(texts, errors="coerce").to_numpy(float, na_value=np.nan, copy=True)
-    odd = np.flatnonzero(np.isnan(numbers) & (texts != ""))
-    found = {}
-    for place, text in zip(odd.tolist(), texts.to_numpy()[odd], strict=True):
-        if match := _AMOUNT.fullmatch(" ".join(text.replace("\N{MINUS SIGN}", "-").split())):
-            found[place] = match
-        elif place > 10 * _SAMPLES and not found:
-            break
-    units = {place: (m["before"] + (m["after"] or "")).casefold() for place, m in found.items()}
-    named, bare = {*units.values()} - {""}, np.isfinite(numbers).any() or "" in units.values()
-    if len(named) > 1 or (bare and named & _FACTORS):
-        found = {place: match for place, match in found.items() if not units[place]}
-    spelt = pd.Series({place: m["sign"] + m["digits"] for place, m in found.items()}, dtype=object)
-    if not len(spelt):
-        return numbers, "," if known == "," else ""
-    # 1,200 alone is read as a whole number, unless 0,125 or 1,25 shows what the comma is.
-    comma = known == "," or bool(spelt.str.contains(_DECIMAL_COMMA).any())
-    marks, point = ("[. ']", ",") if comma else ("[, ']", ".")
-    grouped = rf"[-+]?[1-9]\d{{0,2}}(?:{marks}\d{{3}})+(?:[{point}]\d+)?"
-    if comma:  # 1.200 was read too soon, unless 0.5 shows that a point is decimal too
-        pointed = texts.reset_index(drop=True)[np.isfinite(numbers)]
-        pointed = pointed[pointed.str.contains(".", regex=False)]
-        spelt = pd.concat([spelt, pointed]) if pointed.str.fullmatch(grouped).all() else spelt
-    spelt = spelt.mask(spelt.str.fullmatch(grouped), spelt.str.replace(marks, "", regex=True))
-    numbers[spelt.index] = pd.to_numeric(spelt.str.replace(point, "."), errors="coerce")
-    return numbers, "," if comma else ""
+            cells = dates
+        elif kind == "number":  # too few rows to outvote a mark
+            cells = cells._replace(numbers=np.where(np.isinf(numbers), np.nan, numbers), unit=unit)
+    text = distinct.where(np.isnan(cells.numbers), "")
+    return cells._replace(numbers=cells.numbers[codes], text=text.take(codes))
 
 
 def distinct_cells(name: Hashable, column: pd.Series) -> tuple[Ints, pd.Series]:
@@ -117,10 +109,10 @@ def distinct_cells(name: Hashable, column: pd.Series) -> tuple[Ints, pd.Series]:
 
 def words_of(text: str) -> list[str]:
     """The words of two letters or more. Where a script has no spaces, each letter and pair."""
-    words = []
+    found = []
     for unspaced, word in _word_pattern().findall(unicodedata.normalize("NFC", text).lower()):
-        words += [word] if word else [*unspaced, *map(str.__add__, unspaced, unspaced[1:])]
-    return words
+        found += [word] if word else [*unspaced, *map(str.__add__, unspaced, unspaced[1:])]
+    return found
 
 
 @cache
@@ -132,12 +124,12 @@ def _word_pattern() -> re.Pattern[str]:
 
 def _mostly(parsed: Floats, distinct: pd.Series) -> bool:
     """Whether what could not be parsed is only a few marks, however often each is used."""
-    n_parsed = np.count_nonzero(~np.isnan(parsed))
-    return bool(n_parsed > 2 * ((distinct != "").sum() - n_parsed))
+    unread = np.isnan(parsed)
+    return bool((~unread).sum() > 2 * sum(t.lower() not in MISSING for t in distinct[unread]))
 
 
-def _dates(name: Hashable, distinct: pd.Series, known: str) -> tuple[Floats, str] | None:
-    """The seconds, and the spelling that reads most of the cells. Others may read the rest."""
+def _dates(name: Hashable, distinct: pd.Series, known: str) -> Cells | None:
+    """With the spelling that reads most of the cells. Others may read the rest."""
     seconds, spellings = np.full(len(distinct), np.nan), [known.strip(",")]
     for _ in range(_MOST_SPELLINGS):
         unread = np.isnan(seconds) & (distinct != "").to_numpy()
@@ -145,21 +137,21 @@ def _dates(name: Hashable, distinct: pd.Series, known: str) -> tuple[Floats, str
             break
         seconds[unread] = found[0]
         spellings.append(found[1])
-    return (seconds, spellings[1]) if _mostly(seconds, distinct) else None
+    if not _mostly(seconds, distinct):
+        return None
+    zoned = bool(_HAS_ZONE.fullmatch(distinct[~np.isnan(seconds)].iloc[0]))
+    return Cells("date", seconds, None, spellings[1], _ZONES[zoned])
 
 
 def _best_reading(name: Hashable, cells: pd.Series, known: str) -> tuple[Floats, str] | None:
     first = cells.iloc[:_SAMPLES]
     if not (sample := [cell for cell in first if len(cell) < 40 and _DATE_LIKE.fullmatch(cell)]):
         return None
-    with warnings.catch_warnings(action="ignore"):  # pandas remarks on the order of day and month
-        orders = ("." in sample[0][:6], "." not in sample[0][:6])
-        guessed = [guess_datetime_format(cell, first) for first in orders for cell in sample]
-    short = _SHORT_YEARS * any(re.fullmatch(r"\d\d?\W\w{1,3}\W\d\d", c) for c in sample)
+    guessed = [spelling for cell in sample for spelling in _spellings(cell)]
     readings = {
         spelling: _seconds(pd.to_datetime(cells, format=spelling, errors="coerce", utc=True))
-        for spelling in dict.fromkeys([known, "ISO8601", *guessed, *short])
-        if spelling and not spelling.startswith(("%Y-%d", "%Y/%d", "%Y.%d"))
+        for spelling in dict.fromkeys([known, "ISO8601", *guessed])
+        if spelling
     }
     best, *others = sorted(readings, key=lambda spelling: np.isnan(readings[spelling]).sum())
     if np.isnan(readings[best]).all():
@@ -174,18 +166,28 @@ def _best_reading(name: Hashable, cells: pd.Series, known: str) -> tuple[Floats,
     return readings[best], best
 
 
+def _spellings(cell: str) -> list[Any]:
+    """The likeliest first. pandas would warn of a day before a month, so it is shown none."""
+    probe, unordered = _DAY_AND_MONTH.subn(r"01\g<1>02", cell, 1)
+    found = [guess_datetime_format(probe) or ""]
+    if unordered:
+        found.insert("." not in cell[:6], re.sub(r"%m(.)%d", r"%d\1%m", found[0]))
+    others = (own for form, own in _OTHER_SPELLINGS.items() if re.fullmatch(form, cell))
+    return [*found, *next(others, ())]
+
+
 def _seconds(dates: pd.Series) -> Floats:
     """Since 1970. Differences of nanoseconds would overflow within 300 years."""
     moments = pd.to_datetime(dates, utc=True).dt.tz_localize(None).to_numpy("datetime64[ms]")
     return np.where(np.isnat(moments), np.nan, moments.astype(np.int64) / 1000)
 
 
-def _finite(name: Hashable, column: pd.Series, cells: Cells) -> Cells:
-    if np.isinf(cells.numbers).any():
-        row = int(np.isinf(cells.numbers).argmax())
+def _finite(name: Hashable, column: pd.Series, numbers: Floats) -> Floats:
+    """The numbers without their gaps."""
+    if np.isinf(numbers).any():
+        row = int(np.isinf(numbers).argmax())
         raise AnisodiffError(
-            f"{column.index.name or 'Node'} {column.index.tolist()[row]!r} has "
-            f"{cells.numbers[row]} for the feature {name!r}. Give it a finite number, or leave the "
-            "cell empty."
+            f"{column.index.name or 'Node'} {column.index.tolist()[row]!r} has {numbers[row]} for "
+            f"the feature {name!r}. Give it a finite number, or leave the cell empty."
         )
-    return cells
+    return numbers[~np.isnan(numbers)]

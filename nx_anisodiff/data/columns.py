@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections.abc import Collection, Hashable, Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Self
 
@@ -12,11 +12,12 @@ from scipy import sparse
 
 from ..errors import AnisodiffError
 from ..linalg.matrices import Csr, Floats
+from .names import ID_NAME, MISSING, NULLS, spelling, text_of
+from .vectors import spread
 
 if TYPE_CHECKING:
     from .cells import Cells
 
-ID_NAME = re.compile(r"(.*[ _.-])?(id|uid|index|key)|unnamed: \d+", re.IGNORECASE)
 # Fewer rows than this can count up from 0 or 1 by chance.
 _ROWS_TO_TELL_A_COUNTER = 20
 # The year, the week and the day, in seconds.
@@ -38,6 +39,9 @@ class Column:
     spelling: str = ""
     #: Whether it is a permutation of the row numbers: perhaps a ranking, and perhaps an id.
     counter: bool = False
+    #: What its numbers count, or whether its times have a zone; and the share that is no gap.
+    unit: str = ""
+    filled: float = 0.0
 
     @classmethod
     def fit(cls, name: Hashable, column: Any, most: int | None = None) -> Self | None:
@@ -46,6 +50,9 @@ class Column:
 
         cells = read_cells(name, column)
         kind: str = cells.kind
+        # Beside empty cells, NA is a category of its own.
+        if cells.text is not None and (kind != "text" or cells.text.all()):
+            cells = cells._replace(text=_without(NULLS if kind == "text" else MISSING, cells.text))
         if kind == "text" and cells.text is not None:
             filled = cells.text[cells.text != ""]
             prose = filled.nunique() > len(filled) / 2
@@ -59,23 +66,36 @@ class Column:
         counts = plain if kind == "category" and len(plain.keys() - {""}) > 1 else counts
         vocabulary = sorted(token for token, count in _commonest(counts, most) if count > 1)
         if cells.kind == "text":
-            # Of two categories, the second says only what the first does.
-            vocabulary = vocabulary[:1] if kind == "category" and len(counts) == 2 else vocabulary
-            return cls(str(name), kind, vocabulary=vocabulary) if vocabulary else None
+            if kind == "category" and len(counts) == 2:  # One says all that the other does.
+                vocabulary = [token for token in vocabulary if token][:1]
+            share = len(filled) / len(column)
+            return cls(str(name), kind, vocabulary=vocabulary, filled=share) if vocabulary else None
 
         known = ~np.isnan(cells.numbers)
         numbers = cells.numbers[known]
         if not len(numbers):
             return None
         counter: Any = False
-        if kind == "number" and not (numbers % 1).any() and len(np.unique(numbers)) == len(numbers):
+        # The cells are compared, since floats cannot tell long ids apart.
+        if kind == "number" and not (numbers % 1).any() and column[known].is_unique:
             long_enough = len(numbers) >= _ROWS_TO_TELL_A_COUNTER
             counter = long_enough and numbers.min() in (0, 1) and np.ptp(numbers) < len(numbers)
-            repeats_nodes = long_enough and column.index[known].tolist() == numbers.tolist()
+            repeats_nodes = long_enough and all(
+                text_of(node) == text_of(cell) for node, cell in column[known].items()
+            )
             if repeats_nodes or ID_NAME.fullmatch(str(name)):
                 return None
-        median, gaps = float(np.median(numbers)), not known.all()
-        return cls(str(name), kind, median, gaps, vocabulary, cells.spelling, bool(counter))
+        return cls(
+            str(name),
+            kind,
+            median=float(np.median(numbers)),
+            gaps=not known.all(),
+            vocabulary=vocabulary,
+            spelling=cells.spelling,
+            counter=bool(counter),
+            unit=cells.unit,
+            filled=float(known.mean()),
+        )
 
     @property
     def width(self) -> int:
@@ -84,28 +104,44 @@ class Column:
 
     def read(self, column: Any) -> "Cells":
         """The cells of this column in a table, which must be of the kind that it was fitted on."""
-        from .cells import numbers_in, read_cells
+        import pandas as pd
 
-        if self.kind in ("category", "text"):
-            cells = read_cells(self.name, column.astype("category"))
-            unknown = not any(map(set(self.vocabulary).intersection, self._tokens(cells)))
-            found = read_cells(self.name, column) if unknown else cells
-            changed = found.kind != "text" and not np.isnan(found.numbers).all()
+        from .cells import read_cells
+
+        cells = read_cells(
+            self.name, column.astype(object) if self._is_text else column, self.spelling, self.kind
+        )
+        if cells.text is not None:
+            cells = cells._replace(text=_without(NULLS - {*map(_plain, self._known)}, cells.text))
+        if self._is_text:
+            changed = not any(map({*self._known}.intersection, self._tokens(cells)))
+            # Codes and months may all be new, as long as they are codes or months again.
+            changed = changed and read_cells(self.name, column).kind not in (
+                "text",
+                read_cells(self.name, pd.Series(self.vocabulary, dtype=object)).kind,
+            )
+            changed = changed and column.notna().any()
+        elif np.isnan(cells.numbers).all():
+            changed = bool(_token_counts(self.kind, cells).keys() - {*self._known})
         else:
-            plain = column.astype(object) if column.dtype == "category" else column
-            cells = found = read_cells(self.name, plain, self.spelling)
-            if cells.kind == "text" and self.kind == "number":  # too few rows to outvote a mark
-                numbers = numbers_in(cells.text, self.spelling)[0]
-                cells = cells._replace(numbers=np.where(np.isinf(numbers), np.nan, numbers))
-            marks = _token_counts(self.kind, cells).keys() - {*self.vocabulary}
-            new_text = np.isnan(cells.numbers).all() and marks
-            changed = found.kind != self.kind and bool(new_text or np.isfinite(found.numbers).any())
-        if changed:
+            changed = cells.kind not in (self.kind, "text")
+        other_unit = len({self.unit, cells.unit} - {""}) > 1 and not np.isnan(cells.numbers).all()
+        if changed or other_unit:
+            held = f"a {self.kind}" if changed else self.unit
             raise AnisodiffError(
-                f"Column {self.name!r} held a {self.kind} when the model was fitted, and now holds "
+                f"Column {self.name!r} held {held} when the model was fitted, and now holds "
                 f"values such as {column.dropna().tolist()[0]!r}. Convert it, or fit a new model."
             )
         return cells
+
+    @property
+    def _is_text(self) -> bool:
+        return self.kind in ("category", "text")
+
+    @property
+    def _known(self) -> list[str]:
+        """Older models have 10.0 for the code 10."""
+        return [*map(text_of, self.vocabulary)]
 
     def encode(self, column: Any) -> list[Any]:
         """Dense or sparse blocks of finite numbers, together `width` wide."""
@@ -121,7 +157,7 @@ class Column:
         elif self.vocabulary and cells.text is not None:
             codes, distinct = cells.text.factorize()
             tokens = self._tokens(cells._replace(text=distinct))
-            parts.append(_flags(tokens, self.vocabulary, len(distinct))[codes])
+            parts.append(_flags(tokens, self._known, len(distinct))[codes])
         return parts
 
     def _tokens(self, cells: "Cells") -> Iterable[Iterable[str]]:
@@ -133,28 +169,59 @@ class Column:
 
 
 def fit_columns(frame: Any) -> list[Column]:
-    fitted = (Column.fit(name, column) for name, column in frame.items())
+    fitted = (Column.fit(name, column) for name, column in by_name(spread(frame)))
     return [column for column in fitted if column]
 
 
-def pick(frame: Any, column: Column, what: str = "features") -> Any:
-    """The column of that name, wherever it stands."""
-    names = [*map(str, frame.columns)]
-    if column.name not in names:
+def by_name(frame: Any) -> list[tuple[Hashable, Any]]:
+    """The columns in the order of their names, so that their order in the table changes nothing."""
+
+    def padded(name: Hashable) -> str:
+        return re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(name).casefold())
+
+    return sorted(frame.items(), key=lambda item: padded(item[0]))
+
+
+def places(wanted: list[str], names: Iterable[Any], what: str = "features") -> list[int]:
+    """Where the columns of a model stand among these."""
+    place = {str(name): j for j, name in enumerate(names)}
+    found = [place.get(spelling(name, place)) for name in wanted]
+    if missing := [name for name, j in zip(wanted, found, strict=True) if j is None]:
+        more = f" and {len(missing) - 1:,} more, such as {missing[1:6]}" * (len(missing) > 1)
         raise AnisodiffError(
-            f"{what} lacks the column {column.name!r}, which the model was fitted on. Add it, "
-            "with empty cells if its values are unknown."
+            f"{what} lacks the column {missing[0]!r}{more}, which the model was fitted on. Add "
+            "what is lacking, or fit a model without it."
         )
-    return frame.iloc[:, names.index(column.name)]
+    return found  # type: ignore[return-value]
 
 
 def encode(frame: Any, columns: list[Column]) -> Any:
     """A dense or sparse matrix with a row for each row of `frame`."""
-    parts = [np.zeros((len(frame), 0))]
-    parts += [part for column in columns for part in column.encode(pick(frame, column))]
+    names, parts = [column.name for column in columns], [np.zeros((len(frame), 0))]
+    frame = spread(frame, names)
+    for column, place in zip(columns, places(names, frame.columns), strict=True):
+        parts += column.encode(frame.iloc[:, place])
     if any(map(sparse.issparse, parts)):
         return sparse.hstack([Csr(part) for part in parts], format="csr")
     return np.hstack(parts)
+
+
+def check_filled(columns: list[Column], frame: Any) -> None:
+    """Stop at a column that is empty in too many rows for chance. A few new rows may have gaps."""
+    for column in columns if hasattr(frame, "columns") else ():
+        name = spelling(column.name, frame.columns)
+        unlikely = len(frame) >= _ROWS_TO_TELL_A_COUNTER and column.filled * len(frame) > 10
+        if unlikely and name is not None and frame[name].isna().all():
+            raise AnisodiffError(
+                f"Column {column.name!r} had values when the model was fitted, and is now empty. "
+                "Fill it in, or fit a model without it."
+            )
+
+
+def _without(marks: Collection[str], text: Any) -> Any:
+    """With "" for these marks of a gap."""
+    found = [cell for cell in text.unique() if cell and cell.lower() in marks]
+    return text.mask(text.isin(found), "") if found else text
 
 
 def _plain(text: str) -> str:

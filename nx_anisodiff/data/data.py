@@ -11,13 +11,15 @@ import numpy as np
 
 from ..graph import Graph
 from ..linalg.dispatch import engine_for_many_runs
-from ..linalg.matrices import Floats, Ints, Mask, unit_rows
+from ..linalg.matrices import Floats, Ints, Mask, membership, unit_rows
 from ..linalg.subspace import orthonormal
 from ..linalg.threads import one_core
 from ..operators import Operator
+from .columns import by_name
 from .edge_columns import EdgeColumn, EdgeValues
 from .features import N_NEIGHBORS, Encoder, Features, NodeTable
 from .links import Layer, Links, layers_of
+from .names import respelt
 
 # The leading eigenvectors that stand for a node's place in the graph, as many as DeepWalk uses.
 _SPECTRAL_DIMENSIONS, _SUBSPACE_ROUNDS, _STEPS_PER_ROUND = 128, 6, 8
@@ -35,9 +37,9 @@ class Guesses(NamedTuple):
 
     def of(self, classes: list[Any]) -> Floats:
         """With a column for each of these classes."""
-        place = {name: j for j, name in enumerate(self.classes)}
-        padded = np.pad(self.scores, [(0, 0), (0, 1)])
-        return padded[:, [place.get(name, -1) for name in classes]]
+        place = {name: j for j, name in enumerate(classes)}
+        own = np.array([place.get(name, -1) for name in respelt(self.classes, classes)])
+        return np.ascontiguousarray(self.scores @ membership(own, len(classes), self.scores.dtype))
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +52,10 @@ class Schema:
     edge_columns: list[EdgeColumn]
     #: Scales and directions that were measured on the first graph, by name.
     fitted: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def directed(self) -> bool:
+        return any(layer.way == "successors" for layer in self.layers)
 
 
 @dataclass(eq=False)
@@ -136,7 +142,7 @@ class Data:
             return replace(self.given, fitted=dict(self.given.fitted))
         encoder = self.features.encoder if self.features else None
         links, table = self.links, self.links.table if self.links else None
-        columns = [] if table is None else [EdgeColumn.fit(*item) for item in table.items()]
+        columns = [] if table is None else [EdgeColumn.fit(*item) for item in by_name(table)]
         types = links.type_names[:_MOST_TYPES] if links else []
         return Schema(encoder, layers_of(self.graph, links), types, [c for c in columns if c])
 

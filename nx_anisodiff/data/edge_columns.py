@@ -15,7 +15,7 @@ from ..linalg.matrices import (
     every_so_often,
     membership,
 )
-from .columns import Column, pick
+from .columns import Column, places
 
 # A category or a text gets a flag for so many of its commonest values. A number gets so many bins.
 _FLAGS, _BINS, _SAMPLE = 8, 6, 20_000
@@ -61,7 +61,7 @@ class EdgeColumn:
     def read(self, table: Any, kept: Mask) -> EdgeValues:
         from .cells import distinct_cells  # loads pandas
 
-        cells = pick(table, self.column, "edge_features")
+        cells = table.iloc[:, places([self.column.name], table.columns, "edge_features")[0]]
         if not self.unit:
             codes, distinct = distinct_cells(self.column.name, cells)
             flags = self.column.encode(distinct)[-1].astype(np.float32)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -22,8 +23,9 @@ from ..linalg.matrices import (
     with_data,
 )
 from ..neighbors import nearest, neighbor_weights
-from .columns import Column, encode, fit_columns
-from .embedding import Embedder, Embedding
+from .columns import Column, encode, fit_columns, places
+from .embedding import Embedder, Embedding, dense
+from .vectors import spread
 
 N_NEIGHBORS = 15
 _SMOOTHING, _SMOOTHING_STEPS = 0.8, 10
@@ -38,6 +40,8 @@ class NodeTable:
 
     values: Any
     present: Mask
+    #: What the columns of a matrix are called, if they are, as genes are.
+    labels: list[str] | None = None
 
     @property
     def named(self) -> bool:
@@ -59,32 +63,53 @@ class NodeTable:
 class Encoder:
     """All that it takes to read another table as the first one was read."""
 
-    #: None for a matrix, whose columns have no names.
+    #: None for a matrix, whose columns are taken as they are. Those may have `labels`.
     columns: list[Column] | None
     width: int
     embedder: Embedder
+    labels: list[str] | None = None
 
     def names(self, encoded: Ints) -> list[str]:
         if self.columns is None:
-            return [f"column {j}" for j in encoded.tolist()]
+            return [self.labels[j] if self.labels else f"column {j}" for j in encoded.tolist()]
         starts = np.cumsum([column.width for column in self.columns])
         return [self.columns[i].name for i in starts.searchsorted(encoded, "right").tolist()]
 
     def matrix(self, table: NodeTable) -> Any:
+        values, labels = table.values, table.labels
         if self.columns is not None and not table.named:
-            raise AnisodiffError(
-                "The model was fitted on features with named columns, such as "
-                f"{[column.name for column in self.columns[:3]]}. Pass a DataFrame that has them."
-            )
+            values = _as_frame(values, labels, [column.name for column in self.columns])
         if self.columns is not None:
-            return encode(table.values, self.columns)
-        values = encode(table.values, fit_columns(table.values)) if table.named else table.values
+            return encode(values, self.columns)
+        if table.named:
+            names = self.labels or [*map(str, (values := spread(values)).columns)]
+            values = encode(values, [Column(name, "number", np.nan) for name in names])
+            for name in compress(names, np.isnan(values).any(axis=0)):
+                raise AnisodiffError(
+                    f"The model was fitted on a matrix, so column {name!r} needs a number in every "
+                    "row. Fill in its gaps."
+                )
+        elif self.labels and labels and labels != self.labels:
+            values = values[:, places(self.labels, labels)]
         if values.shape[1] != self.width:
             raise AnisodiffError(
                 f"The model was fitted on a matrix of {self.width:,} features, and this one has "
                 f"{values.shape[1]:,}. Pass a matrix with the same columns, in the same order."
             )
         return values
+
+
+def _as_frame(matrix: Any, labels: list[str] | None, names: list[str]) -> Any:
+    """The columns of these `names`. Without `labels`, they can only be the places of one vector."""
+    import pandas as pd
+
+    one_vector = len({name.rpartition(" ")[0] or name for name in names}) == 1 < len(names)
+    if not (labels or (one_vector and matrix.shape[1] == len(names))):
+        raise AnisodiffError(
+            f"The model was fitted on features with named columns, such as {names[:3]}. Pass a "
+            "DataFrame that has them."
+        )
+    return pd.DataFrame(dense(matrix[:, places(names, labels or names)]), columns=names)
 
 
 @dataclass(eq=False)
@@ -109,7 +134,7 @@ class Features:
         matrix = table.values if columns is None else encode(table.values, columns)
         counters = np.flatnonzero([c.counter for c in columns or () for _ in range(c.width)])
         embedder, measured, rows = Embedder.fit(matrix, counters, graph.seed)
-        encoder = Encoder(columns, matrix.shape[1], embedder)
+        encoder = Encoder(columns, matrix.shape[1], embedder, table.labels)
         return cls.encoded(graph, table, encoder, matrix, (measured, rows))
 
     @classmethod

@@ -9,6 +9,7 @@ from scipy import sparse
 
 from ..graph import Graph
 from ..linalg.matrices import Csr, Floats, Ints, Mask, membership, plain_arrays, with_data
+from .names import respelt
 
 #: So many of the commonest types get layers of their own. Every type counts in `sources.edges`.
 MAX_LAYERED_TYPES = 8
@@ -58,7 +59,7 @@ class Links:
 
     def types_among(self, names: list[str]) -> Ints:
         """The place of each edge's type in `names`, or -1."""
-        place = {name: i for i, name in enumerate(names)}
+        place = {name: i for i, name in enumerate(respelt(names, self.type_names))}
         return np.array([*(place.get(name, -1) for name in self.type_names), -1])[self.types]
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -57,9 +58,10 @@ def propagate(
         what the edges and features say. The named methods are ``"lgc"``, ``"laplace"``,
         ``"poisson"``, ``"iso"``, ``"al"``, ``"an"``, ``"ald"`` and ``"and"``.
     features : dask.dataframe.DataFrame, optional
-        What describes the nodes, for ``"auto"`` and ``"stack"``: a table indexed by node id, which
-        may mix numbers, categories, booleans, dates, text and gaps. A node may have no row, and
-        one that has a row needs no edge. The table stays on the workers.
+        What describes the nodes, for ``"auto"`` and ``"stack"``: a table with the node ids in its
+        index or in a column, which may mix numbers, categories, booleans, dates, text and gaps.
+        A node may have no row, and one that has a row needs no edge.
+        The table stays on the workers.
     weight : str or None, default="weight"
         The column of weights. With None, or without a column "weight", every row weighs 1.
     priors : mapping, optional
@@ -127,7 +129,10 @@ def propagate(
             f"On a cluster, method={method!r} reads no features. Use method='auto', or drop them."
         )
 
-    described = None if features is None else FeatureTable(features)
+    described = None
+    if features is not None:
+        client = _current_client()
+        described = FeatureTable(client, features, partial(EdgeTable, client, edges, weight))
     with _reading(edges, weight, described.ids() if described else []) as table:
         known = to_classes(table, _computed(labels), priors)
         graph = ClusterGraph.of(table, int(seed))

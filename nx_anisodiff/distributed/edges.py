@@ -7,7 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..adapters.base import Adapter, checked_weights
+from ..adapters.base import Adapter
+from ..adapters.edges import checked_weights
+from ..adapters.roles import named_ends
+from ..data.names import spelling
 from ..errors import AnisodiffError, import_extra
 from ..graph import weight_unit
 from ..linalg.matrices import Floats, Ints
@@ -41,7 +44,9 @@ class EdgeTable(Adapter):
     ) -> None:
         self.client, self._delayed = client, import_extra("dask", "dask").delayed
         columns = _columns(edges, weight)
-        self._parts = edges[columns].to_delayed()
+        self._parts = (
+            edges[columns].rename(columns=dict(zip(columns, _ENDS, strict=False))).to_delayed()
+        )
         counted = [self._delayed(_count)(part) for part in self._parts]
         counted += [self._delayed(_count_ids)(ids) for ids in more_nodes]
         while len(counted) > 1:
@@ -86,18 +91,20 @@ def _columns(edges: Any, weight: Hashable | None) -> list[Any]:
             "dask.dataframe.read_parquet or from_pandas, or use nx_anisodiff.propagate."
         )
     present = list(edges.columns)
-    unweighted = weight is None or (weight == "weight" and weight not in present)
-    names: list[Any] = _ENDS if unweighted else [*_ENDS, weight]
+    ends = [present[i] for i in named_ends([*map(str, present)])] or _ENDS
+    found = spelling(weight, present)
+    names: list[Any] = (
+        ends if found is None and weight in (None, "weight") else [*ends, found or weight]
+    )
     for name in names:
         if present.count(name) != 1 or names.count(name) != 1:
             raise AnisodiffError(
                 f"edges needs one column each for {names}, but its columns are {present}. "
                 "Rename them with edges.rename(columns=...)."
             )
-        kinds, wanted = ("iu", "integer node ids") if name in _ENDS else ("biuf", "numbers")
-        if edges.dtypes[name].kind not in kinds:
+        if name in ends and edges.dtypes[name].kind not in "iu":
             raise AnisodiffError(
-                f"Column {name!r} of edges must hold {wanted}, not {edges.dtypes[name]}. "
+                f"Column {name!r} of edges must hold integer node ids, not {edges.dtypes[name]}. "
                 "Convert it with astype."
             )
     return names
@@ -121,14 +128,7 @@ def _read(part: Any) -> tuple[Ints, Floats]:
     ends = np.stack([part[name].to_numpy(np.int64) for name in _ENDS])
     weights: Floats = np.ones(len(part))
     if part.shape[1] > len(_ENDS):
-        column = part.iloc[:, -1]
-        # Only nullable types tell a missing weight, which is 1, from NaN, which is an error.
-        if isinstance(column.dtype, np.dtype):
-            values = column.to_numpy(np.float64)
-        else:
-            values = np.ones(len(column))
-            values[column.notna()] = column.dropna().to_numpy(np.float64)
-        weights = checked_weights(values, lambda k: tuple(ends[:, k].tolist()))
+        weights = checked_weights(part.iloc[:, -1], lambda k: tuple(ends[:, k].tolist()))
     return ends, weights * (ends[0] != ends[1])
 
 

@@ -1,16 +1,18 @@
 """Read a Dask DataFrame of features: fit the encoder to a sample, and apply it on the workers."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ..adapters.base import Adapter
+from ..adapters.frames import check_names
+from ..adapters.keys import could_be_ids, key_of
 from ..adapters.leaks import leaking_columns
 from ..api.question import warn_of_leaks
 from ..data import Features, NodeTable
-from ..data.columns import ID_NAME
 from ..data.features import Encoder
 from ..errors import AnisodiffError, import_extra
 from ..graph import Graph
@@ -27,26 +29,40 @@ _SAMPLE, _LABELLED = 50_000, 2000
 class FeatureTable:
     """The user's table, which is read once for its ids and once for its values."""
 
-    def __init__(self, features: Any) -> None:
+    def __init__(self, client: Any, features: Any, graph: Callable[[], Adapter]) -> None:
+        """The nodes of the `graph` show which column holds the ids, if the index does not."""
         if not isinstance(features, import_extra("dask.dataframe", "dask").DataFrame):
             raise AnisodiffError(
                 f"features must be a Dask DataFrame, got {type(features).__name__}. Make one with "
                 "dask.dataframe.read_parquet or from_pandas."
             )
+        check_names(features, "features")
+        self._delayed = import_extra("dask", "dask").delayed
+        if features.index.name is None and (key := self._key(client, features, graph)) is not None:
+            features = features.set_index(key, sort=False)
         if features.index.dtype.kind not in "iu":
             raise AnisodiffError(
                 f"features must be indexed by integer node ids, not by {features.index.dtype}. "
                 "Name the column of ids with features.set_index."
             )
-        named = [c for c in features.columns if c == "node" or ID_NAME.fullmatch(str(c))]
-        if named and features.index.name is None:
-            raise AnisodiffError(
-                f"features has an index without a name, and a column {named[0]!r}. Say which holds "
-                f"the node ids, with features.set_index({named[0]!r}) or rename_axis('node')."
-            )
-        if len(twice := features.columns[features.columns.map(str).duplicated()]):
-            raise AnisodiffError(f"features has two columns called {twice[0]!r}. Rename one.")
-        self._frame, self._delayed = features, import_extra("dask", "dask").delayed
+        self._frame = features
+
+    def _key(self, client: Any, features: Any, graph: Callable[[], Adapter]) -> Hashable | None:
+        """The driver sees a few rows, and then only the columns that could be ids."""
+        head = client.compute(
+            self._delayed(pd.DataFrame.head)(features.to_delayed()[0], 100)
+        ).result()
+        if not (
+            ids := [
+                n for n, cells in head.items() if cells.dtype.kind in "iu" and could_be_ids(cells)
+            ]
+        ):
+            return None
+        parts = client.compute(features[ids].to_delayed())
+        frame = pd.concat(part.result() for part in parts)
+        return key_of(
+            frame.reindex(columns=[*dict.fromkeys([*ids, *head.columns[:2]])]), graph, "features"
+        )
 
     def ids(self) -> list[Any]:
         """A delayed array for each partition."""

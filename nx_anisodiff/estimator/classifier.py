@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from ..adapters.base import is_missing, plain
+from ..adapters.frames import is_missing, plain
 from ..api.classes import propagate
 from ..catalog import METHODS
 from ..errors import AnisodiffError

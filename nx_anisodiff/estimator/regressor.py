@@ -8,7 +8,7 @@ from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_is_fitted
 
-from ..adapters.base import is_missing, plain
+from ..adapters.frames import is_missing, plain
 from ..api.numbers import regress
 from ..catalog import NUMBER_METHODS
 from ..errors import AnisodiffError

@@ -1,18 +1,15 @@
 """Arrays in files: Matrix Market, and NumPy's and SciPy's own formats. None may hold a pickle."""
 
 import re
-from collections.abc import Collection
 from io import BytesIO
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import scipy.io
 from scipy import sparse
 
 from ..errors import AnisodiffError
 from ..files import check_size, encode, parsing
-from .nodes import numbered
 from .sources import Source
 
 MAX_ROWS = 20_000_000
@@ -29,30 +26,6 @@ def read_array(source: Source) -> Any:
     if array.dtype.kind not in ("biufU" if array.ndim == 1 else "biuf"):
         raise AnisodiffError(f"{path} must hold real numbers, not {array.dtype}.")
     return sparse.csr_array(array) if sparse.issparse(array) else array
-
-
-def read_classes(source: Source, nodes: Collection[str]) -> tuple[pd.DataFrame, str]:
-    """A class for each of the nodes 0, 1, 2 and so on, as text, and how the file was read."""
-    array = read_array(source)
-    if not isinstance(array, np.ndarray) or array.size != len(array):
-        raise AnisodiffError(f"{source.path} must hold one label per node, not {array.shape}.")
-    ids = numbered(source, np.arange(len(array)), nodes)
-    values = pd.Series(array.ravel(), ids).dropna().convert_dtypes().astype(str).astype(object)
-    return values[values != ""].to_frame("class"), _account(source, ids)
-
-
-def read_rows(source: Source, nodes: Collection[str]) -> tuple[list[str], Any, str]:
-    """The ids 0, 1, 2 and so on, a row of numbers for each, and how the file was read."""
-    array = read_array(source)
-    ids = numbered(source, np.arange(array.shape[0]), nodes)
-    stored = array.data if sparse.issparse(array) else array
-    if array.dtype.kind == "U" or not np.isfinite(stored).all():
-        raise AnisodiffError(f"{source.path} must hold finite numbers. Fill in any gaps.")
-    return ids, array.astype(np.float64).reshape(len(ids), -1), _account(source, ids)
-
-
-def _account(source: Source, ids: list[str]) -> str:
-    return f"{ARRAY_KINDS[source.kind]}; nodes: rows from {ids[0]}"
 
 
 def _matrix_market(source: Source) -> Any:

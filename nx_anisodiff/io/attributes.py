@@ -7,10 +7,14 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
+from ..adapters.networkx_graph import empty_graph
 from ..errors import AnisodiffError
 from ..files import encode
 
 _NUMPY = np.generic | np.ndarray
+# Among a graph's own attributes, NetworkX keeps parts of a format under these names.
+_DEFAULTS = "node_default", "edge_default"
+_STRUCTURE = "directed", "multigraph", "node", "edge", "id"
 
 
 def portable_copy(
@@ -26,12 +30,14 @@ def portable_copy(
     Attribute names pass through `spell`, and gain a ``_`` if they are reserved or taken.
     Dictionaries under the name `nested` are kept as they are.
     """
-    kinds = (nx.Graph, nx.DiGraph), (nx.MultiGraph, nx.MultiDiGraph)
-    copy = kinds[G.is_multigraph()][G.is_directed()]()
+    copy = empty_graph(G.is_directed(), G.is_multigraph())
     node_data = _portable([data for _, data in G.nodes(data=True)], node_reserved, spell, nested)
     copy.add_nodes_from(zip(node_texts(G), node_data, strict=True))
     edge_data = _portable([data for *_, data in G.edges(data=True)], edge_reserved, spell, nested)
     copy.add_edges_from((str(u), str(v), d) for (u, v), d in zip(G.edges(), edge_data, strict=True))
+    [copy.graph] = _portable(
+        [{n: v for n, v in G.graph.items() if n not in _DEFAULTS}], _STRUCTURE, spell, None
+    )
     return copy
 
 

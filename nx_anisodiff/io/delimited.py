@@ -79,7 +79,9 @@ def _quote_hashtags(text: str, sep: str) -> str:
 def _tidy(text: str, sep: str) -> str:
     """Take out what Arrow does not expect: comments, and spaces that only pad."""
     signs = {" ": ["  ", "\t", " \n", "\n "], "\t": [" ", '"']}.get(sep, [' "'])
-    if text[:1] != " " and not any(sign in text for sign in ["#", "%", "```", *signs]):
+    if text[:1] != " " and not any(
+        sign[0] in text and sign in text for sign in ["#", "%", "```", *signs]
+    ):
         return text
     start = r"(?<![^\n \t])" if sep == " " else rf"(?<![^\n{re.escape(sep)}]) *"
     # Between tabs, quotation marks that would take in several cells of several rows are text.

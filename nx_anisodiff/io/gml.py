@@ -6,6 +6,7 @@ from pathlib import Path
 import networkx as nx
 
 from .attributes import portable_copy
+from .documents import Document
 from .sources import Source
 
 _TOKENS = re.compile(
@@ -14,14 +15,14 @@ _TOKENS = re.compile(
 )
 
 
-def read_gml(source: Source) -> nx.Graph:
+def read_gml(source: Source) -> Document:
     """Nodes are keyed by their id, and keep it as an attribute."""
     G = nx.parse_gml(_TOKENS.sub(_suit_networkx, source.text()).split("\n"), label=None)
     for *_, data in *G.nodes(data=True), *G.edges(data=True):
         # NetworkX takes the texts "[]" and "()" for empty lists.
         data.update({name: str(value) for name, value in data.items() if value in ([], ())})
-    nx.set_node_attributes(G, {node: node for node in G}, "id")
-    return G
+    nodes = [(node, data | {"id": node}) for node, data in G.nodes(data=True)]
+    return Document(nodes, [(*edge, G.is_directed()) for edge in G.edges(data=True)], G.graph)
 
 
 def _suit_networkx(token: re.Match[str]) -> str:

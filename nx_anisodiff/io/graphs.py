@@ -1,23 +1,28 @@
 """Graph files of every format: the suffix picks the reader or the writer."""
 
-import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
 import networkx as nx
+import numpy as np
+import pandas as pd
 
-from ..adapters.base import is_missing, spelling
+from ..adapters.edge_table import EdgeTable
+from ..adapters.networkx_graph import Records, empty_graph
+from ..data.names import spelling
+from ..data.numbers import as_text, numbers_in
 from ..errors import AnisodiffError
 from ..files import FilePath, as_path, check_suffix, parsing, write_files
 from .arrays import ARRAY_KINDS
 from .edge_lists import Asked, edges_of
-from .edges import Edges
 from .gml import format_gml, read_gml
 from .matrices import as_matrix, read_matrix
 from .neighbour_lists import read_neighbours
 from .node_link import read_apoc, read_node_link
+from .nodes import warn_of_twins
 from .pajek import read_pajek
 from .sources import Source
 from .table_files import read_table
@@ -41,51 +46,89 @@ FORMATTERS: dict[str, Callable[[nx.Graph, Path], bytes]] = {
 }
 
 
-def read_edges(file: Source, asked: Asked) -> Edges:
-    """Read a format that is not among `DOCUMENTS`."""
-    if file.kind in ARRAY_KINDS:
-        edges = read_matrix(file, asked.weight)
+def read_any_graph(file: Source, asked: Asked) -> tuple[EdgeTable, str]:
+    """The graph, and how it was read."""
+    if file.kind in DOCUMENTS:
+        G, account = _read_document(file, asked)
+    elif asked.node_key:
+        raise AnisodiffError(
+            f"The nodes of {file.path} have no attributes for node_key= (--node-key)."
+        )
+    elif file.kind in ARRAY_KINDS:
+        G, account = read_matrix(file, asked.weight)
     elif file.kind in ("adjlist", "sif"):
-        edges = read_neighbours(file)
+        G, account = read_neighbours(file)
     else:
         table = read_table(file)
-        edges = (not any(asked.ends) and as_matrix(table, asked.weight)) or edges_of(table, asked)
-    _check_weight_name(file.path, asked.weight, {*edges.frame.columns[2:]})
-    return edges
+        G, account = (not any(asked.ends) and as_matrix(table, asked.weight)) or edges_of(
+            table, asked
+        )
+    if asked.weight not in ("weight", None, *G.edges.columns):
+        raise AnisodiffError(
+            f"No edge in {file.path} has a weight called {asked.weight!r}; found "
+            f"{sorted(map(str, G.edges.columns))[:20]}."
+        )
+    warn_of_twins(file.path, "nodes", G.nodes)  # type: ignore[arg-type]
+    return G, account
 
 
-def read_document(file: Source, weight: str | None) -> nx.Graph:
-    """Read one of `DOCUMENTS`. `name_nodes` has yet to give the nodes their names."""
-    name, read = DOCUMENTS[file.kind]
-    with parsing(file.path, name):
-        G = read(file)
-    if not G:
-        raise AnisodiffError(f"{file.path} has no nodes.")
-    if G.is_multigraph() and len(set(G.edges())) == G.number_of_edges():
-        G = nx.DiGraph(G) if G.is_directed() else nx.Graph(G)
-    for *_, data in *G.nodes(data=True), *G.edges(data=True):
-        for name, value in list(data.items()):  # igraph marks a gap with NaN.
-            if is_missing(value.strip() if isinstance(value, str) else value):
-                del data[name]
-    for u, v, data in G.edges(data=True):
-        if (name := spelling(weight, data)) in data:
-            data[weight] = _weight(file.path, data.pop(name), u, v)
-    _check_weight_name(file.path, weight, {name for *_, d in G.edges(data=True) for name in d})
+def to_networkx(graph: EdgeTable) -> nx.Graph:
+    (u, v, directed, columns), nodes = graph.edges, np.array(graph.nodes, object)
+    if directed and not isinstance(columns, Records):
+        # NetworkX lists arcs by their tails anyway, and adds them faster in that order.
+        order = u.argsort(kind="stable")
+        u, v, columns = u[order], v[order], columns.take(order).reset_index(drop=True)
+    pairs = np.stack([u, v]) if directed else np.sort([u, v], axis=0)
+    G = empty_graph(directed, not pd.Index(pairs[0] * np.int64(len(nodes)) + pairs[1]).is_unique)
+    G.graph.update(graph.notes)
+    G.add_nodes_from(zip(nodes, _records(graph.attributes, len(nodes)), strict=True))
+    G.add_edges_from(zip(*nodes[[u, v]].tolist(), _records(columns, len(u)), strict=True))
     return G
 
 
-def name_nodes(file: Source, G: nx.Graph, key: str | None) -> tuple[nx.Graph, str]:
-    """The graph with its nodes named by `key` or as its format has it, and that attribute."""
-    if key is None and file.kind in ("gml", "pajek"):
-        key = "id" if _naming_problem(G, "label") else "label"
-    if key is None:
-        return G, "id"
-    if problem := _naming_problem(G, key):
-        raise AnisodiffError(f"The nodes of {file.path} cannot be named by {key!r}: {problem}.")
-    named = nx.relabel_nodes(G, {node: str(value) for node, value in G.nodes(data=key)})
-    for _, data in named.nodes(data=True):
-        del data[key]
-    return named, key
+def _records(columns: Any, n_rows: int) -> Iterable[dict[str, Any]]:
+    if isinstance(columns, Records):
+        return columns.walk()
+    records: list[dict[str, Any]] = [{} for _ in range(n_rows)]
+    for name in columns:
+        cells = columns[name].dropna()
+        for row, value in zip(cells.index, cells.tolist(), strict=True):
+            records[row][name] = value
+    return records
+
+
+def _read_document(file: Source, asked: Asked) -> tuple[EdgeTable, str]:
+    weight = asked.weight
+    title, read = DOCUMENTS[file.kind]
+    with parsing(file.path, title):
+        document = read(file)
+        nodes = {node for node, _ in document.nodes} - {None}
+        if len(nodes) < len(document.nodes) or any({*link[:2]} - nodes for link in document.links):
+            raise ValueError("it needs distinct ids, and a node for both ends of every edge.")
+    if not nodes:
+        raise AnisodiffError(f"{file.path} has no nodes.")
+    weighted = [(u, v, data) for u, v, data, _ in document.links if spelling(weight, data)]
+    # Some programs declare every attribute as text.
+    cells = as_text([data.pop(spelling(weight, data)) for *_, data in weighted])
+    for (u, v, data), cell, number in zip(
+        weighted, cells.to_pylist(), numbers_in(cells).values.tolist(), strict=True
+    ):
+        if cell and not 0 <= number < np.inf:
+            raise AnisodiffError(
+                f"{file.path}: the weight {cell!r} of the edge from {u!r} to {v!r} is not a finite "
+                "number of at least 0. Mend it, or ignore weights: weight=None (--unweighted)."
+            )
+        data[str(weight)] = number
+
+    # A file may give a node both a number and a name, and the other files may use either.
+    own = "label" if file.kind in ("gml", "pajek") else None
+    ids, usable = next(iter(asked.known()), ()), []
+    for key in [asked.node_key] if asked.node_key else [own, "id", "label", "name"]:
+        with suppress(AnisodiffError):
+            usable.append(({*document.names(key)}.isdisjoint(ids), key))
+    key = min(usable, key=itemgetter(0), default=(0, asked.node_key or own))[1]
+    G = document.table(key)
+    return G, f"{title}, {'un' * (not G.edges.directed)}directed; nodes: {key or 'id'}"
 
 
 def write_graph(G: nx.Graph, path: FilePath) -> None:
@@ -118,29 +161,3 @@ def write_graph(G: nx.Graph, path: FilePath) -> None:
         advice = "Convert an igraph graph with its to_networkx()."
         raise AnisodiffError(f"G must be a NetworkX graph, got a {type(G).__name__}. {advice}")
     write_files({path: FORMATTERS[check_suffix(path, FORMATTERS)](G, path)})
-
-
-def _check_weight_name(path: Path, weight: str | None, known: set[str]) -> None:
-    if weight not in ("weight", None, *known):
-        found = sorted(map(str, known))[:20]
-        raise AnisodiffError(f"No edge in {path} has a weight called {weight!r}; found {found}.")
-
-
-def _weight(path: Path, value: Any, u: str, v: str) -> float:
-    with suppress(TypeError, ValueError, OverflowError):
-        if 0 <= float(value) < math.inf:  # Some programs declare every attribute as text.
-            return float(value)
-    raise AnisodiffError(
-        f"{path}: the weight {value!r} of the edge from {u!r} to {v!r} is not a finite "
-        "number of at least 0. Mend it, or ignore weights: weight=None (--unweighted)."
-    )
-
-
-def _naming_problem(G: nx.Graph, key: str) -> str | None:
-    owners: dict[str, str] = {}
-    for node, data in G.nodes(data=True):
-        if key not in data:
-            return f"node {node!r} has none; it has {list(data)}"
-        if (owner := owners.setdefault(str(data[key]), node)) != node:
-            return f"nodes {owner!r} and {node!r} both have {data[key]!r}"
-    return None

@@ -5,15 +5,32 @@ from collections.abc import Callable, Collection
 
 import numpy as np
 
+from ..adapters.keys import key_rank
+from ..adapters.roles import SOURCE_WORDS, TARGET_WORDS
+from ..data.names import MISSING, words
 from ..errors import warn
-from .columns import ROLE_WORDS, is_usual_name, names_nodes
-from .tables import MISSING, Table, is_number
+from .tables import Table, is_number
 
 MAX_TITLE_ROWS = 10
 TOTALS = ("total", "grand total")
 _SURE = 1000
 _has_digit = re.compile(r"\d").search
+# No data tells the column to predict from another column of categories.
+_CLASS_WORDS = ("class", "label", "target", "category", "group", "community", "prediction")
+_ROLE_WORDS = (*_CLASS_WORDS, "weight", "tag", "tags")
+# Nor does it tell a header from an edge whose two names look like all the others.
+_USUAL_WORDS = {
+    *(SOURCE_WORDS + TARGET_WORDS + _ROLE_WORDS),
+    *["node", "id", "vertex", "name", "index"],
+    *["user", "person", "friend", "follower", "followee", "author", "paper", "item", "actor"],
+    *["gene", "protein", "character", "parent", "child", "head", "tail", "start", "end"],
+}
+
 Row = list[str]
+
+
+def names_classes(name: str) -> bool:
+    return not set(words(name)).isdisjoint(_CLASS_WORDS) and not name.startswith("score_")
 
 
 def split_header(
@@ -68,13 +85,13 @@ def _votes(
     if row[1:] and row == [str(i) for i in range(len(row))]:  # As pandas heads an array.
         if below and any(not any(is_number(other[i]) for other in below) for i in ids):
             return _SURE
-        if len(ids) < 2:
-            return _counting_vote(table, row, all("." in other[0] for other in below[:10] or [row]))
+        if vote := _counting_vote(table, rows, len(ids) == 2):
+            return vote
     cells = [row[i] for i in ids]
-    if any((c in nodes and not is_usual_name(c)) or _recurs(table, c, ids) for c in cells):
+    if any((c in nodes and _is_unusual(c)) or _recurs(table, c, ids) for c in cells):
         return -_SURE
-    keyed = names_nodes(cells[0]) if len(ids) == 1 else row[0].lower() == "id"
-    if keyed and ids and not any(names_nodes(other[ids[0]]) for other in below):
+    keyed = key_rank(cells[0]) if len(ids) == 1 else row[0].lower() == "id"
+    if keyed and ids and not any(key_rank(other[ids[0]]) for other in below):
         return _SURE
     if any(map(is_number, cells)):
         return -_SURE if all(map(is_number, row[:2])) else -1
@@ -84,30 +101,47 @@ def _votes(
     votes = []
     for i, cell in enumerate(row[: max([50, *ids]) + 1]):
         values = [other[i] for other in below if other[i].lower() not in MISSING]
-        traits: list[Callable[[str], object]] = []
-        if i in ids or cell.lower() in ROLE_WORDS:
-            traits.append(lambda text: not is_usual_name(text))
-        if values and (i in ids or not letters):
-            traits.append(is_number)
-        if values and (i in ids or (len(ids) == 2 and not letters)):
-            traits.append(_has_digit)
-        common = (t for t in traits if sum(not t(value) for value in values) <= len(values) / 10)
+        # What nearly all the cells below have, and a name may lack.
+        traits: dict[Callable[[str], object], object] = {
+            _is_unusual: i in ids or cell.lower() in _ROLE_WORDS,
+            is_number: values and (i in ids or not letters),
+            _has_digit: values and (i in ids or (len(ids) == 2 and not letters)),
+        }
+        named = any(
+            counts and not has(cell) and 10 * sum(not has(x) for x in values) <= len(values)
+            for has, counts in traits.items()
+        )
         few = 0 < len({*values}) <= len(values) / 3 and (stranger or len(ids) == 2) and i not in ids
-        named = not all(trait(cell) for trait in common) or few or (stranger and len(row) == 1)
-        vote = -1 if is_number(cell) or cell in values else int(named)
+        vote = (
+            -1
+            if is_number(cell) or cell in values
+            else int(named or few or (stranger and len(row) == 1))
+        )
         votes.append(0 if cell.lower() in MISSING else vote)
     together = min((votes[i] for i in ids), default=0) * len(ids)
     return together + sum(vote for i, vote in enumerate(votes) if i not in ids)
 
 
-def _counting_vote(table: Table, row: Row, above_fractions: bool) -> int:
-    """A row of 0, 1, 2 and so on could also be a point."""
-    if 3 < len(row) <= 10 and table.source.header is None:
-        if not above_fractions:
+def _counting_vote(table: Table, rows: list[Row], edges: bool) -> int:
+    """A row of 0, 1, 2 and so on could also be a point, or an edge.
+
+    A list begins with that edge if it is sorted, or numbers its nodes as they come.
+    """
+    row, fractions = rows[0], all("." in other[0] for other in rows[1:11] or rows)
+    if table.source.header is None and (len(rows) > 3 if edges else 3 < len(row) <= 10):
+        if (row == rows[1] or {*rows[1][:2]}.isdisjoint("012")) if edges else not fractions:
             raise header_question(table)
-        option = table.source.option("header", False)
-        warn(f"{table.source.path}: {row} is taken as a header. If it is data, say {option}.")
-    return 1 if above_fractions or len(row) > 3 else -_SURE
+        if not edges or not (_recurs(table, "0", [0, 1]) or table.counts(0)):
+            taken, option = "an edge" if edges else "a header", table.source.option("header", edges)
+            warn(f"{table.source.path}: {row} is taken as {taken}. If it is not, say {option}.")
+    return 0 if edges else 1 if fractions or len(row) > 3 else -_SURE
+
+
+def _is_unusual(cell: str) -> bool:
+    """Whether people and programs seldom call a column this."""
+    named = [word for word in words(cell) if len(word) > 1]
+    known = named and (named[-1] == "id" or _USUAL_WORDS.issuperset(named))
+    return not (known or re.fullmatch(r"([VX]|Var|_c|[Cc]ol(umn)?[ _]?)\d+", cell))
 
 
 def _recurs(table: Table, cell: str, columns: list[int]) -> bool:
@@ -118,10 +152,11 @@ def _recurs(table: Table, cell: str, columns: list[int]) -> bool:
 
 def _take_header(table: Table, row: Row, place: int) -> None:
     names = row[: max(i + 1 for i, name in enumerate(row) if name)]
+    n_names = table.n_fields[place]
     repeats = np.all([(table[i] == n).to_numpy(bool) for i, n in enumerate(names[:3])], axis=0)
     table.names, table.first_line = names, table.lines[place] + 1
     table.keep((np.arange(len(table)) > place) & ~(repeats & (not is_number(names[-1]))))
     # R's write.table gives its row numbers no field in the header.
-    if len(table) > 2 and (table.n_fields == len(names) + 1).all() and table.counts(0):
+    if len(table) > 2 and (table.n_fields == n_names + 1).all() and table.counts(0):
         table.names = [""] * (len(table.columns) - len(names)) + names
-    table.refuse_wider(len(table.names), f"but the header has {len(names)}. Name every column.")
+    table.refuse_wider(len(table.names), f"but the header names {len(names)}. Name every column.")

@@ -1,44 +1,46 @@
 """Lists of nodes and links: the JSON of NetworkX, D3 and Cytoscape, and the CSV of Neo4j's APOC."""
 
 import json
-from typing import Any
+from itertools import chain
 
-import networkx as nx
-
-from .attributes import node_texts
+from .documents import Document
 from .sources import Source
 from .table_files import read_table
 
 
-def read_node_link(source: Source) -> nx.Graph:
+def read_node_link(source: Source) -> Document:
     """Read JSON that lists nodes and links, as NetworkX, D3 and Cytoscape write it."""
     data = json.loads(source.text())
-    if "elements" in data:  # Cytoscape's.
-        parts = {key: [item["data"] for item in part] for key, part in data["elements"].items()}
-        data = {"directed": data.get("directed", True), "edges": [], **parts}
-    if not (isinstance(data, dict) and "nodes" in data and {"links", "edges"} & {*data}):
+    if listed := data.get("elements"):  # Cytoscape's, in two lists or in one.
+        items = [
+            x["data"] for x in (chain(*listed.values()) if isinstance(listed, dict) else listed)
+        ]
+        data["nodes"], data["edges"] = (
+            [x for x in items if ("target" in x and "source" in x) == is_link]
+            for is_link in (False, True)
+        )
+    if "nodes" not in data or not {"links", "edges"} & {*data}:
         raise ValueError("it must have a list called nodes, and one called links or edges.")
-    return _graph(data, data["nodes"], data.get("links", data.get("edges")))
+    arcs, notes = data.get("directed", bool(listed)), data.get("graph")
+    links = [
+        (x.pop("source"), x.pop("target"), x, arcs) for x in data.get("links", data.get("edges"))
+    ]
+    for link in links if data.get("multigraph") else ():
+        link[2].pop("key", None)
+    # Nodes without an id are referred to by their name, or else by their place in the list.
+    key = "name" if any(isinstance(link[0], str) for link in links) else None
+    nodes = [(x.pop("id", x.get(key, i)), x) for i, x in enumerate(data["nodes"])]
+    return Document(nodes, links, notes if isinstance(notes, dict) else {})
 
 
-def read_apoc(source: Source) -> nx.Graph:
+def read_apoc(source: Source) -> Document:
     """The nodes fill the columns before ``_start``, and the relationships fill the others."""
     names, *rows = (table := read_table(source)).head(len(table))
     i = names.index("_start")
-    nodes = [dict(zip(names[1:i], r[1:i], strict=True), id=r[0]) for r in rows if not r[i]]
-    ends = "source", "target"
-    keys = [*ends, *(f"{name}_" if name in ends else name for name in names[i + 2 :])]
-    links = [dict(zip(keys, row[i:], strict=True)) for row in rows if row[i]]
-    return _graph({"directed": True}, nodes, links)
-
-
-def _graph(data: Any, nodes: Any, links: Any) -> nx.Graph:
-    ends = {str(link[end]) for link in links for end in ("source", "target")}
-    # Nodes without an id are referred to by their name, or else by their place in the list.
-    if ends <= {str(node["name"]) for node in nodes if "name" in node and "id" not in node}:
-        nodes = [{"id": node.get("name", i)} | node for i, node in enumerate(nodes)]
-    listed = data | {"nodes": nodes, "links": links, "multigraph": True, "graph": {}}
-    G = nx.node_link_graph(listed, edges="links", key="key" if data.get("multigraph") else "")
-    if len(G) != len(nodes):
-        raise ValueError("it needs distinct ids, and a node for both ends of every link.")
-    return nx.relabel_nodes(G, dict(zip(G, node_texts(G), strict=True)))
+    nodes = [(r[0], dict(zip(names[1:i], r[1:i], strict=True))) for r in rows if not r[i]]
+    links = [
+        (r[i], r[i + 1], dict(zip(names[i + 2 :], r[i + 2 :], strict=True)), True)
+        for r in rows
+        if r[i]
+    ]
+    return Document(nodes, links, {})

@@ -1,116 +1,127 @@
-"""Tables with a row per node, and the columns that hold their ids and their classes."""
+"""Tables with a row per node, from any file, and the column that holds their ids."""
 
-from collections.abc import Collection
-from typing import NamedTuple
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
+from scipy import sparse
 
-from ..adapters.roles import is_unnamed
-from .columns import NODE_WORDS, PLAIN_IDS, names_classes, names_nodes
-from .headers import header_question, split_header
-from .nodes import numbered
+from ..adapters.keys import best_key, key_rank
+from ..errors import AnisodiffError
+from .arrays import ARRAY_KINDS, read_array
+from .headers import header_question, names_classes, split_header
+from .nodes import SECOND_MODE, Nodes, numbered
+from .pajek import read_partition
 from .sources import Source
-from .table_files import read_table
-from .tables import NO_VALUE, Column, Table, is_number
+from .table_files import read_table, table_of
+from .tables import Column, Table, is_number
 
 
 class NodeTable(NamedTuple):
     """A table with a row for each node, once its column of ids is settled."""
 
     table: Table
-    key: int | None  # The column of `ids`, or None where the rows are numbered.
+    key: int | None  # The column of `ids`, or None where the file has none.
     ids: list[str]
+    #: The columns that hold what is known, once they are chosen.
+    chosen: Sequence[int] = ()
 
-    def account(self, roles: dict[str, str]) -> str:
-        ids = f"rows from {self.ids[0]}" if self.key is None else self.table.name(self.key)
-        return self.table.account({"nodes": ids} | roles)
+    @classmethod
+    def of(cls, source: Source, kind: str, ids: Any, columns: Mapping[str, Any]) -> "NodeTable":
+        return cls(table_of(source, kind, columns.values(), [*columns]), None, [*ids], [0])
+
+    @property
+    def others(self) -> list[int]:
+        """The columns but the ids and any saved index."""
+        return [i for i in self.table.named() if i != self.key]
+
+    @property
+    def cells(self) -> pd.DataFrame:
+        """The text in the chosen columns, by id, in the rows that have any."""
+        cells = {self.table.name(i): self.table.texts(i).array for i in self.chosen}
+        return pd.DataFrame(cells or {"weight": "1"}, self.ids).dropna(how="all")
+
+    def account(self, roles: Mapping[str, Collection[Any]]) -> str:
+        rows = f"; nodes: rows from {self.ids[0]}" if self.key is None else ""
+        return self.table.account({"nodes": [self.key], **roles}) + rows
 
 
 def read_node_table(
-    source: Source, nodes: Collection[str], values: Collection[Column], use: str
+    source: Source, nodes: Nodes, values: Collection[Column], use: str
 ) -> NodeTable:
     """Read a table of "labels", "nodes", "features" or "points". `values` hold no ids."""
+    if source.kind == "pajek":
+        ids, cells = read_partition(source, nodes)
+        return NodeTable.of(source, "Pajek", ids, {"class": cells})
+    if source.kind in ARRAY_KINDS:
+        if sparse.issparse(array := read_array(source)) or array.size != len(array):
+            raise AnisodiffError(f"{source.path} must hold one label per node, not {array.shape}.")
+        ids = numbered(source, np.arange(len(array)), nodes)
+        return NodeTable.of(source, ARRAY_KINDS[source.kind], ids, {"class": array.ravel()})
+
     table, key = read_table(source), source.node_column
-    count, length, *_ = [*table.head(1)[0], ""]
-    if table.n_fields[0] == 2 < len(table.columns) and length == str(len(table.columns) - 1):
+    width, (count, length, *_) = len(table.columns), [*table.head(1)[0], ""]
+    if table.n_fields[0] == 2 < width and length == str(width - 1):
         if count != str(len(table) - 1):  # word2vec's first line counts the vectors.
             raise table.question(f" announces {count} vectors, but has {len(table) - 1}.")
         table.keep(np.arange(len(table)) > 0)
-    keyless = key is False or (len(table.columns) == 1 and use != "nodes")
-    holding = (i for i, _ in enumerate(table.columns) if any(n in nodes for n in table.sample(i)))
-    holder = next(holding, 0)
+    keyless = key is False or (width == 1 and use != "nodes")
+    holder = next((i for i in range(width) if table.sample(i) & nodes.keys()), 0)
 
-    def ids(row: list[str]) -> list[int]:
-        named = [i for i, name in enumerate(row) if name.lower() in PLAIN_IDS]
+    def likely_ids(row: list[str]) -> list[int]:
+        named = [i for i, name in enumerate(row) if key_rank(name) == 2]
         return [] if keyless or (use == "points" and is_number(row[0])) else named[:1] or [holder]
 
-    decided = source.has_suffix(".content") or split_header(table, ids, [key, *values], nodes)
-    if not decided and use in ("features", "points"):
-        raise header_question(table)
-    if key is None and use in ("features", "points") and not keyless:
-        start, keyed = table.numbers(0), any(not n or names_nodes(n) for n in table.names)
-        measured = len(table) >= len(nodes) and "0" in nodes and (start % 1 > 0).any()
-        keyless = not keyed and (measured or (use == "points" and not np.isnan(start).all()))
+    decided = source.has_suffix(".content") or split_header(
+        table, likely_ids, [key, *values], nodes
+    )
+    if use in ("features", "points"):
+        if not decided:
+            raise header_question(table)
+        if key is None and all(name and not key_rank(name) for name in table.names):
+            start = table.numbers(0)
+            measured = len(table) >= len(nodes) and "0" in nodes and (start % 1 > 0).any()
+            keyless = keyless or measured or (use == "points" and not np.isnan(start).all())
     if keyless:
-        gaps = use == "labels" and len(table.columns) == 1  # An empty line is a node without class.
+        gaps = use == "labels" and width == 1  # An empty line is a node without class.
         rows = table.lines - table.first_line if gaps else np.arange(len(table))
         return NodeTable(table, None, numbered(source, rows, nodes))
-    taken = [table.column(name) for name in values]
+
+    taken = [*map(table.column, values)]
     if use == "labels" and not values:  # Unless a name says otherwise, the labels come last.
-        named = [i for i, name in enumerate(table.names) if name]
-        last = [i for i in named[-1:] if len(named) < 3 and table.name(i).lower() not in PLAIN_IDS]
-        taken = [i for i in named if names_classes(table.names[i])][-1:] or last
-    column = _node_column(table, nodes, taken, holder) if key is None else table.column(key)
-    table.refuse(table[column].isin(NO_VALUE), "the row names no node. Start a note with '# '.")
-    return NodeTable(table, column, table.columns[column].to_pylist())
+        keys = ("node", "id", *(("name", "vertex") if holder else ()))
+        last = [
+            i
+            for i in table.named()[-1:]
+            if len(table.named()) < 3 and table.name(i).lower() not in keys
+        ]
+        taken = [i for i in table.named() if names_classes(table.name(i))][-1:] or last
+    # In a graph with two sides, a column that is called as the second side holds its nodes.
+    second = table.find(nodes.second_side)
+    column = table.column(key) if key else _key(table, nodes, taken) if second is None else second
+    cells = table.texts(column)
+    table.refuse(cells.isna(), "the row names no node. Start a note with '# '.")
+    cells = SECOND_MODE + cells.str.removeprefix(SECOND_MODE) if column == second else cells
+    return NodeTable(table, column, cells.astype(object).tolist())
 
 
-def _node_column(table: Table, nodes: Collection[str], taken: Collection[int], holder: int) -> int:
-    """Of the columns that are named or placed like ids, the first that holds the most `nodes`.
-
-    `holder` is the first to hold any. It competes unless it may be one of small classes or counts.
-    """
-    free = [i for i in range(len(table.names) or 2) if i not in taken] or [0]
-    first = next((i for i in free if not table.names or not is_unnamed(table.names[i])), free[0])
-    named = [i for i in free if names_nodes(table.name(i))]
-    ranked = [i for i in named if table.name(i).lower() in PLAIN_IDS]
-    # Row numbers stand for the nodes only if the column after them cannot.
-    counted, alone = table.counts(free[0]), bool(taken) and len(free) == 2
-    if nodes or not any(map(is_number, table.sample(first))):
-        ahead = counted or (alone and bool(nodes))
-    else:  # R counts from 1. A pandas index from 0 may well be the nodes.
-        ahead = counted and alone and table[free[0]].iloc[0] == "1"
-    others = [i for i in named if table.name(i).lower() != "index"]
-    others += [first, free[0], *named] if ahead else [free[0], first, *named]
-    ranked += [i for i in dict.fromkeys(others) if _could_be_ids(table, i)] or [*named, free[0]]
-    if table.name(holder).lower() in NODE_WORDS or not any(map(is_number, table.sample(holder))):
-        ranked += [holder] if holder > 0 else []
-    known = [*nodes] if len({*ranked}) > 1 else []
-    return max(ranked, key=lambda i: table[i].drop_duplicates().isin(known).sum())
-
-
-def class_column(table: Table, key: int | None) -> int:
-    """The column of labels, when the user has named none. `key` is that of the ids."""
-    if not table.names:
-        if key is None or table.source.has_suffix(".content"):
-            return len(table.columns) - 1
-        table.refuse_wider(2, "but no header. Name the labels with column= (--label-column).")
-        return int(key == 0)
-    others = [i for i, name in enumerate(table.names) if not is_unnamed(name) and i != key]
-    others = [i for i in others if (table[i] != "").any() and (i or not table.counts(0))] or others
-    likely = [i for i in others if names_classes(table.names[i])] or others
-    # Gephi's Label is the name to display, which few nodes have in common.
-    label, gephi = table.find("label"), {"Id", "Label"} <= {*table.names}
-    if label is not None and (gephi + (len(others) > 1) + (len(table) > 4)) > 1:
-        names = table.sample(label)
-        texts = not all(map(is_number, names)) or names == table.sample(key or 0)
-        if texts and 2 * len(names) > min(len(table), 500):
-            likely = [*({*likely} - {label} or {*others * gephi} - {label})]
-    if len(likely) != 1:
-        raise table.question(": which column holds the labels? Say column= (--label-column).")
-    return likely[0]
-
-
-def _could_be_ids(table: Table, column: int) -> bool:
-    unfit = table[column].iloc[:100].str.fullmatch(r"([-+]?\d*[.,]\d*[1-9]\d*)?")
-    return not unfit.any() and table[column].is_unique
+def _key(table: Table, nodes: Nodes, taken: Collection[int]) -> int:
+    """The first column, a saved index, or one that is called a key or holds nodes."""
+    texts = [i for i in table.named()[:40] if not any(map(is_number, table.sample(i)))]
+    free = [i for i in table.named() if i not in taken]
+    order = [*free[:1], *(i for i in free if key_rank(table.name(i)))]
+    order += (
+        [*texts, *(i for i in free[:40] if table.sample(i) <= nodes.keys() and table[i].is_unique)]
+        if nodes
+        else []
+    )
+    if 0 not in table.named() or not order:
+        # An index that only counts the rows gives way. Without the graph, pandas' may be the nodes.
+        counts = table.counts(0) and (
+            nodes or {*order} & {*texts} or (taken and "0" not in table.sample(0))
+        )
+        order.insert(len(order) if counts or (nodes and taken) else 0, 0)
+    # Where no node is known, the ids are what repeats least.
+    columns = {table.name(i): table.texts(i).dropna() for i in order}
+    return table.column(best_key(columns, lambda text: not nodes or text in nodes)[0])

@@ -4,27 +4,43 @@ import re
 import unicodedata
 from collections.abc import Collection, Hashable, Iterable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from ..adapters.edge_table import EdgeTable
+from ..data.names import text_of
 from ..errors import AnisodiffError, warn
 from ..files import one_spelling
 from .sources import Source
 
-Nodes = dict[str, Hashable]
+# Where both sides of a two-mode network are numbered, this marks the nodes of the second. The
+# graph's attribute of the other name says what the file called that side.
+SECOND_MODE, SECOND_SIDE = "right_", "second_side"
 _REFORMATTED = re.compile(r"\d+\.0+|\d(\.\d+)?e\+\d\d|[1-9]\d{0,2}(,\d{3})+")
 
 
-def nodes_by_text(nodes: Iterable[Hashable] | None) -> Nodes:
-    """The nodes by the text that a file would have for them."""
-    if isinstance(nodes, str) or not isinstance(nodes, Iterable | None):
-        raise AnisodiffError(f"nodes must be a graph or a list, got a {type(nodes).__name__}.")
-    by_text: Nodes = {}
-    for node in () if nodes is None else nodes:
-        if (twin := by_text.setdefault(one_spelling(str(node)).strip(), node)) != node:
-            raise AnisodiffError(f"A table cannot tell {twin!r} and {node!r} apart. Rename one.")
-    return by_text
+class Nodes(dict[str, Hashable]):
+    """The nodes of a graph, by the text that a file would have for them."""
+
+    second_side: str | None = None
+
+    @classmethod
+    def of(cls, graph: Any, spelt: bool = False) -> "Nodes":
+        """Nodes that are `spelt` came from a table, and are their own text."""
+        nodes: Any = graph.nodes if isinstance(graph, EdgeTable) else () if graph is None else graph
+        if isinstance(nodes, str) or not isinstance(nodes, Iterable):
+            raise AnisodiffError(f"nodes must be a graph or a list, got a {type(graph).__name__}.")
+        by_text = cls(zip(nodes, nodes, strict=True) if spelt else ())
+        for node in () if spelt else nodes:
+            text = one_spelling(node.strip() if isinstance(node, str) else text_of(node))
+            if (twin := by_text.setdefault(text, node)) != node:
+                raise AnisodiffError(
+                    f"A table cannot tell {twin!r} and {node!r} apart. Rename one."
+                )
+        by_text.second_side = getattr(graph, "notes", getattr(graph, "graph", {})).get(SECOND_SIDE)
+        return by_text
 
 
 def numbered(source: Source, rows: np.ndarray, nodes: Collection[str]) -> list[str]:

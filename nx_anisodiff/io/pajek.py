@@ -1,16 +1,13 @@
 """Pajek networks and projects, through igraph: NetworkX takes a project's partitions for edges."""
 
 import tempfile
-import warnings
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import networkx as nx
-import pandas as pd
-
 from ..errors import AnisodiffError
 from ..files import line_error
+from .documents import Document
 from .sources import Source
 
 MAX_VERTICES = 5_000_000
@@ -26,7 +23,7 @@ class _Section(NamedTuple):
     rows: dict[int, str]
 
 
-def read_pajek(source: Source) -> nx.Graph:
+def read_pajek(source: Source) -> Document:
     """Nodes are keyed by their number. Partitions and vectors become node attributes."""
     path, sections, values = source.path, iter(_sections(source.text())), []
     network: list[_Section] = []
@@ -40,15 +37,17 @@ def read_pajek(source: Source) -> nx.Graph:
             raise line_error(path, section.line, problem)
     if len(network) < 2:
         raise ValueError("it needs a *Vertices line, and then one of *Edges or *Arcs.")
-    G = _network(path, network)
+    document = _network(path, *network)
     for section in (section for section in values if section.keyword in _NODE_VALUES):
         name = section.title.strip('"') or section.keyword[1:]
-        nx.set_node_attributes(G, dict(enumerate(_values(path, section, len(G)), 1)), name)
-    return G
+        cells = _values(path, section, len(document.nodes))
+        for (_, data), cell in zip(document.nodes, cells, strict=True):
+            data[name] = cell
+    return document
 
 
-def read_partition(source: Source, nodes: Collection[str]) -> pd.DataFrame:
-    """The values of a ``.clu`` or ``.vec`` file, as text, for the `nodes` in their order."""
+def read_partition(source: Source, nodes: Collection[str]) -> tuple[list[str], list[str]]:
+    """The `nodes` in their order, and their values in a ``.clu`` or ``.vec`` file."""
     section = [_Section(1, "", "", {}), *_sections(source.text())][-1]._replace(keyword="*vector")
     values = _values(source.path, section, len(nodes) or len(section.rows))
     numbers = [str(i + 1) for i in range(len(values))]
@@ -57,7 +56,7 @@ def read_partition(source: Source, nodes: Collection[str]) -> pd.DataFrame:
             f"{source.path} may follow the nodes' names or their order. For the names, delete its "
             "*Vertices line. For the order in a Pajek network, say node_key='id' (--node-key id)."
         )
-    return pd.DataFrame({"class": [*section.rows.values()]}, [*nodes] or numbers, dtype=object)
+    return [*nodes] or numbers, [*section.rows.values()]
 
 
 def _sections(text: str) -> list[_Section]:
@@ -71,28 +70,21 @@ def _sections(text: str) -> list[_Section]:
     return sections
 
 
-def _network(path: Path, sections: list[_Section]) -> nx.Graph:
-    vertices, *links = sections
+def _network(path: Path, vertices: _Section, *sections: _Section) -> Document:
     count = (vertices.title.split() or [""])[0]
     if not (count.isdecimal() and float(count) <= MAX_VERTICES):
         problem = f"the number of vertices must be from 1 to {MAX_VERTICES:,}, got {count!r}."
         raise line_error(path, vertices.line, problem)
 
-    directed = any(s.rows and not s.keyword.startswith("*edges") for s in links)
-    undirected = [section for section in links if section.keyword.startswith("*edges")]
-    arcs = [section for section in links if section not in undirected]
-    graph = _parse(vertices, arcs if directed else links)
-    G = nx.MultiDiGraph() if directed else nx.MultiGraph()
-    for vertex in graph.vs:
-        data, number = vertex.attributes(), vertex.index + 1
+    nodes, links = [], []
+    for arcs in True, False:  # igraph reads only one kind at a time.
+        graph = _parse(vertices, [s for s in sections if s.keyword.startswith("*edges") != arcs])
+        links += [(e.source + 1, e.target + 1, e.attributes(), arcs) for e in graph.es]
+    for number, vertex in enumerate(graph.vs, 1):
+        data = vertex.attributes()
         name = data.pop("name", None) or data.get("id")  # igraph before 1.0 calls it id.
-        G.add_nodes_from([(number, data | {"id": number, "label": name})])
-    G.add_edges_from((e.source + 1, e.target + 1, e.attributes()) for e in graph.es)
-    for edge in _parse(vertices, undirected).es if directed and undirected else ():
-        # Among arcs, an edge becomes an arc each way.
-        for u, v in dict.fromkeys([edge.tuple, edge.tuple[::-1]]):
-            G.add_edges_from([(u + 1, v + 1, edge.attributes())])
-    return G
+        nodes.append((number, data | {"id": number, "label": name}))
+    return Document(nodes, links, {})
 
 
 def _parse(vertices: _Section, links: list[_Section]) -> Any:
@@ -101,16 +93,14 @@ def _parse(vertices: _Section, links: list[_Section]) -> Any:
     lines = {vertices.line: f"*vertices {vertices.title}", **vertices.rows}
     for section in links:
         lines |= {section.line: section.keyword, **section.rows}
+    if not all(line[0] in "*0123456789-+." for line in lines.values()):  # igraph would stop there.
+        raise ValueError("a row does not start with a number.")
     # igraph stops at an empty line. Comments in their place keep its line numbers right.
     text = "".join(f"{lines.get(number, '%')}\n" for number in range(1, max(lines) + 1))
     with tempfile.TemporaryDirectory() as folder:
         network = Path(folder, "network.net")
         network.write_bytes(text.encode())
-        with warnings.catch_warnings(record=True, action="always") as doubts:
-            graph = igraph.Graph.Read_Pajek(str(network))
-    if any("ignoring rest of file" in str(doubt.message) for doubt in doubts):
-        raise ValueError("a row does not start with a number.")
-    return graph
+        return igraph.Graph.Read_Pajek(str(network))
 
 
 def _values(path: Path, section: _Section, n_vertices: int) -> list[Any]:

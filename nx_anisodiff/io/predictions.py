@@ -1,23 +1,17 @@
 """The table of predictions."""
 
-from collections.abc import Sequence
-from io import BytesIO
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-from pyarrow import parquet
 
 from ..adapters.writing import TAG_SEPARATOR
-from ..errors import AnisodiffError, warn
+from ..errors import AnisodiffError
 from ..files import FilePath, as_path, check_suffix, encode, format_suffix, write_files
 from ..options import Flag, check
 from ..results.base import BaseResult
 from .attributes import node_texts
-from .table_writing import SEPARATORS, format_table
-from .tables import Table
+from .table_writing import SEPARATORS, STDOUT, format_table
 
 TABLE_SUFFIXES = (*SEPARATORS, ".parquet")
 
@@ -39,7 +33,7 @@ def write_predictions(result: Any, path: FilePath, *, details: bool = False) -> 
         What `propagate`, `regress`, `tag` or `rank` returned.
     path : str or path
         Ending in ``.csv``, in ``.tsv`` or ``.txt`` for tabs, or in ``.parquet``. A further ``.gz``
-        packs it.
+        packs it. ``"-"`` means CSV on stdout.
     details : bool, default=False
         Add the columns that tell what was given from what was predicted.
 
@@ -66,17 +60,11 @@ def write_predictions(result: Any, path: FilePath, *, details: bool = False) -> 
     if not isinstance(result, BaseResult):
         kind = type(result).__name__
         raise AnisodiffError(f"result must come from propagate, regress, tag or rank, got {kind}.")
-    check_suffix(path, TABLE_SUFFIXES)
-    write_files({path: predictions_for(path, result, details)})
-
-
-def predictions_for(path: Path, result: Any, details: bool) -> bytes:
-    """The content of the file, in the format that its suffix names."""
-    if separator := SEPARATORS.get(format_suffix(path)):
-        return format_predictions(result, separator, details)
-    file = BytesIO()
-    parquet.write_table(pa.Table.from_pandas(_frame(result, details), preserve_index=False), file)
-    return file.getvalue()
+    if path == STDOUT or check_suffix(path, TABLE_SUFFIXES) in SEPARATORS:
+        content = format_predictions(result, SEPARATORS.get(format_suffix(path), ","), details)
+    else:
+        content = _frame(result, details).to_parquet(index=False)
+    write_files({None if path == STDOUT else path: content})
 
 
 def format_predictions(result: Any, separator: str = ",", details: bool = False) -> bytes:
@@ -94,20 +82,6 @@ def format_predictions(result: Any, separator: str = ",", details: bool = False)
             for row, is_plain in zip(zip(*columns, strict=True), plain.tolist(), strict=True)
         ]
     return encode("".join(lines))
-
-
-def warn_of_guesses(table: Table, columns: Sequence[int]) -> None:
-    """Warn if known values are taken from a table of ours that holds more than the given ones."""
-    names = [name.lower() for name in table.names]
-    ours = any(n in ("confidence", "given", "rank") or n.startswith("score_") for n in names)
-    chosen = {table.name(i).lower() for i in columns}
-    if ours and ("prediction" in chosen or ("score" in chosen and "rank" in names)):
-        given = table[[*names, "given"].index("given")].str.lower() == "true"
-        if n_guesses := ((table[columns[0]] != "") & ~given).sum():
-            warn(
-                f"{table.source.path} is a table of predictions, and up to {n_guesses:,} "
-                "rows are guesses, which now count as truth. Give only the labels that are known."
-            )
 
 
 def _frame(result: Any, details: bool) -> pd.DataFrame:

@@ -9,12 +9,45 @@ from numpy.typing import NDArray
 
 from ..errors import AnisodiffError
 from ..files import FilePath, as_path
+from .database_inputs import DatabaseFiles
 from .edge_lists import Asked
 from .feature_tables import by_node, read_descriptions
-from .graphs import DOCUMENTS, name_nodes, read_document, read_edges
-from .label_tables import read_known
-from .nodes import nodes_by_text
+from .graph_inputs import GraphFiles
+from .graphs import read_any_graph, to_networkx
+from .inputs import Found, Inputs
+from .known import known_in, read_known
+from .nodes import Nodes
 from .sources import Source
+
+
+def read_inputs(inputs: Inputs) -> Found:
+    """Read all the files of one call, as the command line does.
+
+    That builds no NetworkX graph from a table of edges, and never takes the labels for a feature.
+
+    Parameters
+    ----------
+    inputs : Inputs
+        The files, and how to read them.
+
+    Returns
+    -------
+    Found
+
+    Raises
+    ------
+    AnisodiffError
+        If a file is missing, malformed or ambiguous.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = (path := pathlib.Path(folder, "edges.csv")).write_text("from,to\\nann,bob\\n")
+    ...     read_inputs(Inputs(graph=[path])).facts["graph"]
+    '2 nodes, 1 edges, unweighted'
+    """
+    return (DatabaseFiles if inputs.key else GraphFiles)(inputs)
 
 
 def read_graph(
@@ -82,11 +115,7 @@ def read_graph(
     for name, value in ("weight", weight), ("node_key", node_key):
         if not isinstance(value, str | None):
             raise AnisodiffError(f"{name} must be an attribute name or None, got {value!r}.")
-    if file.kind in DOCUMENTS:
-        G = read_document(file, weight)
-    else:
-        G = read_edges(file, Asked(weight, (source, target))).to_networkx()
-    return name_nodes(file, G, node_key)[0]
+    return to_networkx(read_any_graph(file, Asked(weight, (source, target), node_key))[0])
 
 
 def read_labels(
@@ -137,11 +166,9 @@ def read_labels(
     {0: 'red', 2: 'blue'}
     """
     file = Source(as_path(path), format, header, sep, encoding, sheet, node_column)
-    by_text, columns = nodes_by_text(nodes), [] if column is None else [column]
-    known = read_known(file, by_text, columns)
-    if nodes is not None:
-        known.require_nodes(by_text)
-    return {by_text.get(text, text): label for text, label in known.classes().items()}
+    by_text = Nodes.of(nodes)
+    found = read_known(file, by_text, "propagate", [] if column is None else [column])
+    return known_in(found, "propagate", None if nodes is None else by_text)
 
 
 def read_features(
@@ -194,9 +221,9 @@ def read_features(
     [31.0, 1.7]
     """
     file = Source(as_path(path), format, header, sep, encoding, sheet, node_column)
-    by_text = nodes_by_text(nodes)
+    by_text = Nodes.of(nodes)
     ids, rows, _ = read_descriptions(file, by_text, ignore, "features")
-    return by_node([by_text.get(text, text) for text in ids], rows)
+    return by_node([by_text.get(text, text) for text in ids], rows, vectors=True)
 
 
 def read_points(
@@ -247,7 +274,7 @@ def read_points(
     (['0', '1'], [[0.0, 1.5], [2.0, 3.0]])
     """
     file = Source(as_path(path), format, header, sep, encoding, sheet, node_column)
-    return read_descriptions(file, (), ignore, "points")[:2]
+    return read_descriptions(file, Nodes(), ignore, "points")[:2]
 
 
 def read_citations(cites: FilePath, content: FilePath) -> tuple[nx.DiGraph, dict[str, str], Any]:
@@ -285,8 +312,9 @@ def read_citations(cites: FilePath, content: FilePath) -> tuple[nx.DiGraph, dict
     >>> list(G.edges), labels, features["40"].tolist()
     ([('40', '35')], {'35': 'Theory', '40': 'Robots'}, [0.0, 1.0])
     """
-    G = read_edges(Source(as_path(cites), suffix=".cites"), Asked()).to_networkx()
+    G = to_networkx(read_any_graph(Source(as_path(cites), suffix=".cites"), Asked())[0])
     papers = Source(as_path(content), suffix=".content")
-    ids, rows, _ = read_descriptions(papers, G.nodes, (), "features")
+    ids, rows, _ = read_descriptions(papers, Nodes.of(G), (), "features")
     G.add_nodes_from(ids)
-    return G, read_known(papers, G.nodes).classes(), by_node(ids, rows)
+    labels = known_in(read_known(papers, Nodes.of(G), "propagate", ()), "propagate", None)
+    return G, labels, by_node(ids, rows, vectors=True)

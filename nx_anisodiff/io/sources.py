@@ -79,6 +79,8 @@ class Source:
     @cached_property
     def kind(self) -> str:
         """How the file is stored: as the user says, or else its suffix, or else its first bytes."""
+        if self.path.is_dir() and any(self.path.rglob("*.parquet")):
+            return "parquet"
         suffix, start = format_suffix(self.path), self.content[:4096].lstrip(b"\xef\xbb\xbf \r\n")
         known = FORMATS | _FOREIGN
         named = [name for name, (suffixes, _) in known.items() if suffix in suffixes.split()]

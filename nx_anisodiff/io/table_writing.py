@@ -9,14 +9,43 @@ from pathlib import Path
 import networkx as nx
 
 from ..errors import warn
-from ..files import encode, format_suffix
+from ..files import FilePath, as_path, check_suffix, encode, format_suffix, write_files
 from .attributes import portable_copy
 from .delimited import COMMENT, FORMULA
 from .tables import is_number
 
 SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t"}
 
+STDOUT = Path("-")
 _COMMENT, _FORMULA = re.compile(rf"\s*{COMMENT}"), re.compile(FORMULA)
+
+
+def write_table(rows: Iterable[Sequence[object]], path: FilePath) -> None:
+    """Write rows of cells, with the care that `write_predictions` takes.
+
+    Parameters
+    ----------
+    rows : iterable of sequences
+        The header comes first.
+    path : str or path
+        Ending in ``.csv``, or in ``.tsv`` or ``.txt`` for tabs. ``"-"`` means CSV on stdout.
+
+    Raises
+    ------
+    AnisodiffError
+        If the file cannot be written.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     write_table([["node"], ["=1+1"]], path := pathlib.Path(folder, "nodes.csv"))
+    ...     path.read_text().split()
+    ['node', "'=1+1"]
+    """
+    file = None if as_path(path) == STDOUT else as_path(path)
+    separator = SEPARATORS[check_suffix(file, SEPARATORS)] if file else ","
+    write_files({file: encode(format_table(rows, separator))})
 
 
 def format_table(rows: Iterable[Sequence[object]], separator: str) -> str:

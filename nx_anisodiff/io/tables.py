@@ -1,25 +1,38 @@
 """A table of text cells, each row with its line number, whatever file it came from."""
 
 import re
-from contextlib import suppress
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ..adapters.roles import is_unnamed
+from ..data.names import MISSING
+from ..data.numbers import DECIMAL_COMMA, DECIMAL_POINT, numbers_in
 from ..errors import AnisodiffError
-from ..files import line_error
 from .sources import Source
 
-MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "unknown", "?", "-")
-# An empty cell, and what a spreadsheet shows where a formula fails.
-NO_VALUE = ("", "#N/A", "#DIV/0!", "#NULL!", "#NUM!", "#REF!", "#VALUE!", "#NAME?", "#SPILL!")
+# An empty cell, a database's mark for one, and what a spreadsheet shows where a formula fails.
+NO_VALUE = (
+    "",
+    "\\N",
+    "#N/A",
+    "#DIV/0!",
+    "#NULL!",
+    "#NUM!",
+    "#REF!",
+    "#VALUE!",
+    "#NAME?",
+    "#SPILL!",
+)
+
 is_number = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?").fullmatch
-is_grouped = re.compile(r"[-+]?\d{1,3}([,.\s']\d{3})+([.,]\d+)?|[-+]?\d+,\d+").fullmatch
-_DEBIT = r"^\((\d+(?:\.\d+)?)\)$|^([\d.,]+)-$"  # How ledgers write a negative number.
+
 Column = str | int
 
 
@@ -35,6 +48,7 @@ class Table:
     names: list[str] = field(default_factory=list)  # Empty unless there is a header.
     comments: list[str] = field(default_factory=list)  # Those above the first row.
     first_line: int = 1  # Below the header or the comments.
+    categories: Collection[int] = ()  # The columns that the file declares to be such.
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -55,7 +69,9 @@ class Table:
         """Leave out the other rows, and then the unnamed columns at the end that are empty."""
         if not rows.any():
             raise AnisodiffError(f"{self.source.path} has no rows of data.")
-        self.columns = [cells.filter(rows) for cells in self.columns]
+        [kept] = np.nonzero(rows)
+        block = kept[-1] - kept[0] < len(kept)  # as below a header, and then nothing is copied
+        self.columns = [c[kept[0] : kept[-1] + 1] if block else c.take(kept) for c in self.columns]
         self.lines, self.n_fields = self.lines[rows], self.n_fields[rows]
         while len(self.columns) > len(self.names) and not self.filled(-1).any():
             self.columns.pop()
@@ -64,10 +80,11 @@ class Table:
         """Stop at the first of `rows`. In `problem`, ``<cell>`` stands for its cell in `column`."""
         if rows.any():
             cell = self[column].iloc[row := int(np.argmax(rows))][:60]
-            if is_grouped(cell) and "<cell>" in problem:
-                problem += " Numbers need a decimal point and no thousands separator: 1234.5."
-            problem = problem.replace("<cell>", repr(cell))
-            raise line_error(self.source.path, self.lines[row], problem)
+            raise self.error(self.lines[row], problem.replace("<cell>", repr(cell)))
+
+    def error(self, line: int, problem: str) -> AnisodiffError:
+        row = "node number" if self.kind == "attributes" else "line"
+        return AnisodiffError(f"{self.source.path}, {row} {line}: {problem}")
 
     def refuse_wider(self, width: int, expected: str) -> None:
         count = self.n_fields[(wider := self.filled(width)).argmax()]
@@ -96,6 +113,12 @@ class Table:
     def name(self, column: int) -> str:
         return "".join(self.names[column : column + 1]) or f"column {column + 1}"
 
+    def named(self) -> list[int]:
+        """The columns but for those of a saved index."""
+        return [
+            i for i in range(len(self.columns)) if not (self.names and is_unnamed(self.names[i]))
+        ]
+
     def counts(self, column: int) -> bool:
         """Whether a column counts the rows, from 0 or from 1."""
         start = self.columns[column][:100].to_pylist()
@@ -105,33 +128,78 @@ class Table:
         """The values in a column's first rows."""
         return {*self.columns[column][:500].to_pylist()} - {""}
 
+    def texts(self, column: int) -> pd.Series:
+        """With gaps for `NO_VALUE`. Beside a gap, pandas writes whole numbers as 7.0."""
+        cells = self[column]
+        cells = cells.mask(gaps) if (gaps := cells.isin(NO_VALUE)).any() else cells
+        whole = all(own.str.fullmatch(r"-?\d+\.0").all() for own in (cells.iloc[:9], cells))
+        return cells.str.removesuffix(".0") if whole else cells
+
     def numbers(self, column: int) -> np.ndarray:
         """The number that each cell spells, or NaN."""
-        with suppress(pa.ArrowInvalid):
-            self.columns[column][:100].cast(pa.float64())  # A long cast is slow to fail.
-            return self.columns[column].cast(pa.float64()).to_numpy()
-        cells = self[column].str.normalize("NFKC").str.replace("\N{MINUS SIGN}", "-")
-        signed = pc.replace_substring_regex(pa.array(cells), _DEBIT, r"-\1\2")
-        cells = pd.Series(signed, dtype=cells.dtype)
-        if cells.str.contains(",").any() and self._has_decimal_commas:
-            cells = cells.str.replace(",", ".")
-        fit = cells.str.fullmatch(r"(?i)[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)")
-        return pa.array(cells.where(fit, "nan")).cast(pa.float64()).to_numpy()
+        return numbers_in(self.columns[column], self._spelling).values
+
+    def finite(self, column: int, problem: str, gaps: Collection[str] = ()) -> np.ndarray:
+        """The same, where each cell must be a number, yes, no or one of the `gaps`."""
+        numbers, cells = self.numbers(column), self[column]
+        if (odd := ~np.isfinite(numbers)).any():
+            lower = cells[odd].str.lower()
+            numbers[odd] = lower.map({"yes": 1.0, "no": 0.0}).to_numpy(float, na_value=np.nan)
+            odd[odd] = ~lower.isin([*gaps, "yes", "no"])
+            self.refuse(odd, f"<cell> in column {self.name(column)!r} {problem}", column)
+        if "semicolons" in self.kind and not self._spelling:
+            unsure = cells.str.fullmatch(r"[-+]?\d+(,\d{3})?").all() & cells.str.contains(",")
+            self.refuse(
+                unsure,
+                "<cell> may have a decimal comma or group thousands. Write 1.2 or 1200.",
+                column,
+            )
+        return numbers
+
+    def values(self, column: int) -> Any:
+        """Numbers or truth values where that loses nothing: no unit, no mark and no digit."""
+        if column in self.categories:
+            return pd.Categorical(self.texts(column).to_numpy(object, na_value=None))
+        cells = self.columns[column]
+        for part in cells[:500], cells:  # A sample rules out most text, which is slow to convert.
+            numbers, _, unit = numbers_in(part, self._spelling)
+            marks = {mark.lower() for mark in part.filter(np.isnan(numbers)).unique().to_pylist()}
+            if unit or marks - MISSING:
+                return self.texts(column).array
+        sizes = abs(numbers[~np.isnan(numbers)])
+        if (sizes != np.trunc(sizes)).any() or np.isinf(sizes).any():
+            return numbers
+        if (sizes >= 2**53).any() or (numbers[np.asarray(pc.starts_with(cells, "0"))] > 0).any():
+            return self.texts(column).array
+        truths = {cell.lower() for cell in self.sample(column)} - marks <= {"true", "false"}
+        return pd.array(numbers, "boolean" if truths and (sizes <= 1).all() else "Int64")
 
     @cached_property
-    def _has_decimal_commas(self) -> bool:
-        """True when 1,200 can only mean 1.2: no number has a point, and one is like 0,25."""
-        marked = (c.filter(pc.match_substring_regex(c, "[.,]")).unique() for c in self.columns)
-        numbers = [text for texts in marked for text in texts.to_pylist() if is_number(text)]
-        thousands = all(re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", text) for text in numbers)
-        return not thousands and not any("." in text for text in numbers)
+    def _spelling(self) -> str:
+        """A comma if 1,200 can only mean 1.2: some number is like 0,25, and none like 0.25."""
+        numbers = [
+            cell
+            for i in range(len(self.columns))[:50]
+            for cell in self.sample(i)
+            if is_number(cell)
+        ]
+        comma, point = (
+            any(map(re.compile(p).search, numbers)) for p in (DECIMAL_COMMA, DECIMAL_POINT)
+        )
+        return "," * (comma and not point)
 
-    def account(self, roles: dict[str, str]) -> str:
-        """How the file was read, for the user to check."""
+    def account(self, roles: Mapping[str, Collection[Any]]) -> str:
+        """How the file was read, and which columns have which role, for the user to check."""
         header = "with a header" if self.names else "no header"
-        skipped = self.lines[-1] - len(self) - bool(self.names and self.kind != "Parquet")
-        size = "1 row" if len(self) == 1 else f"{len(self):,} rows"
-        if skipped > 0:
-            size += f", {skipped:,} skipped"
-        parts = (f"{role}: {name}" for role, name in roles.items() if name)
-        return "; ".join([f"{self.kind}, {header}, {size}", *parts])
+        skipped = self.lines[-1] - len(self) - bool(self.names)
+        size = f"{len(self):,} row{'s' * (len(self) > 1)}" + f", {skipped:,} skipped" * int(
+            skipped > 0
+        )
+        parts = [f"{self.kind}, {header}, {size}"]
+        for role, columns in roles.items():
+            if names := [self.name(i) for i in columns if i is not None]:
+                parts.append(
+                    f"{role}: {', '.join(names[:8])}"
+                    + f" and {len(names) - 8:,} more" * (len(names) > 8)
+                )
+        return "; ".join(parts)

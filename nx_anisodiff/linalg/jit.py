@@ -1,5 +1,6 @@
 """Compile a loop with numba, and keep the result on disk as far as the disk allows."""
 
+import os
 from collections.abc import Callable
 from contextlib import suppress
 from hashlib import sha256
@@ -8,6 +9,14 @@ from typing import Any
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.core.compiler_lock import global_compiler_lock
+
+# A child that is forked while another thread compiles would wait for this lock for ever.
+if hasattr(os, "register_at_fork"):
+    _release = global_compiler_lock.release
+    os.register_at_fork(
+        before=global_compiler_lock.acquire, after_in_parent=_release, after_in_child=_release
+    )
 
 # numba notices a change to a kernel's own file only, but the intrinsics are compiled into it too.
 _INTRINSICS = sha256((files(__package__) / "simd.py").read_bytes()).hexdigest()

@@ -2,6 +2,7 @@
 
 from .curves import accuracy
 from .graphs import classes, diffusivity, ranking, tags, values
+from .images import save
 from .matrix import confusion
 
-__all__ = ["accuracy", "classes", "confusion", "diffusivity", "ranking", "tags", "values"]
+__all__ = ["accuracy", "classes", "confusion", "diffusivity", "ranking", "save", "tags", "values"]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy import sparse
 
-from ..adapters.base import as_pandas, is_frame
+from ..adapters.frames import as_pandas, is_frame
 from ..adapters.graphs import adapt
 from ..adapters.reading import Settings
 from ..errors import AnisodiffError

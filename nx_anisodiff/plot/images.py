@@ -6,10 +6,12 @@ from io import BytesIO
 from typing import Any
 
 from ..errors import MissingExtraError, import_extra
+from ..files import FilePath, as_path, check_suffix, write_files
 from . import graphs
 from .matrix import confusion
 
 MAX_NODES_DRAWN = 20_000
+SUFFIXES = ".png", ".svg", ".pdf"
 #: By job, the name of the function that draws its result.
 PICTURES = {"propagate": "classes", "regress": "values", "tag": "tags", "rank": "ranking"}
 
@@ -22,6 +24,32 @@ def image(draw: Callable[..., Any], form: str) -> bytes:
     file = BytesIO()
     figure.savefig(file, format=form, dpi=150, bbox_inches="tight")
     return file.getvalue()
+
+
+def save(draw: Callable[..., Any], path: FilePath) -> None:
+    """Draw a picture into a file, which needs no display.
+
+    Parameters
+    ----------
+    draw : callable
+        It is given the axes as ``ax``.
+    path : str or path
+        Ending in ``.png``, ``.svg`` or ``.pdf``. It is replaced only once the new one is complete.
+
+    Raises
+    ------
+    AnisodiffError
+        If the file cannot be written.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     save(lambda ax: ax.plot([1, 2]), path := pathlib.Path(folder, "line.svg"))
+    ...     "<svg" in path.read_text()
+    True
+    """
+    write_files({as_path(path): image(draw, check_suffix(as_path(path), SUFFIXES)[1:])})
 
 
 def pictures_of(result: Any) -> tuple[dict[str, bytes], str]:

@@ -214,6 +214,19 @@ class BaseResult:
         with running("explain", self._fit.n_jobs):
             return explain(self._method, self._fit, row, self._answers)
 
+    @property
+    def summary(self) -> dict[str, str]:
+        """How much was given and left without an answer, and the method, as a line of text each.
+
+        Examples
+        --------
+        >>> import networkx as nx, nx_anisodiff as ad
+        >>> ad.propagate(nx.path_graph(3), {0: "a", 2: "b"}, method="lgc").summary
+        {'labels': '2 used, in 2 classes', 'not reached': '0 nodes', 'method': 'lgc'}
+        """
+        chosen = f" ({self.chosen})" * (self.chosen != self.method)
+        return self._counts() | {"method": self.method + chosen}
+
     def __repr__(self) -> str:
         (name, headline), *facts = self._overview().items()
         lines = (f"{name}: {fact}" if fact else name for name, fact in facts)

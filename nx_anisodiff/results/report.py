@@ -1,5 +1,6 @@
 """The report of any job: plain data that the job fills in, shown as text, as HTML or as a page."""
 
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -27,6 +28,8 @@ class Report:
         Roughly what share of the result rests on the edges, the features and so on.
     notes : list of str
         What a reader must know, in plain words.
+    summary : dict
+        The estimate and the baseline, as a line of text each.
     """
 
     def __init__(
@@ -48,7 +51,7 @@ class Report:
         shares = self.carried_by.items()
         if parts := [f"{name} {share:.0%}" for name, share in shares if share >= WORTH_MENTIONING]:
             facts = facts | {"Carried by": ", ".join(parts)}
-        self._result, self._facts, self._summary, self._tables = result, facts, summary, tables
+        self._result, self._facts, self.summary, self._tables = result, facts, summary, tables
         vars(self).update(figures)
 
     if TYPE_CHECKING:
@@ -80,13 +83,25 @@ class Report:
 
         return pd.Series(self._result._worth, dtype=float, name="worth").rename_axis("column")
 
-    def to_html(self, path: FilePath) -> None:
+    def to_html(
+        self,
+        path: FilePath,
+        *,
+        title: str = "Predictions",
+        inputs: Mapping[str, str] | None = None,
+        warnings: Sequence[str] = (),
+    ) -> None:
         """Write a page that can be sent to a colleague. It loads nothing and runs nothing.
 
         Parameters
         ----------
         path : str or path
             The file, which is replaced only once the new one is complete.
+        title : str, default="Predictions"
+        inputs : mapping, optional
+            Facts about the data, by short names, for the end of the page.
+        warnings : list of str
+            To show beside the report's own notes.
 
         Raises
         ------
@@ -103,7 +118,7 @@ class Report:
         ...     "Top nodes" in path.read_text("utf-8")
         True
         """
-        write_files({as_path(path): self._page("Predictions", {}, [])})
+        write_files({as_path(path): self._page(title, dict(inputs or {}), [*warnings])})
 
     def to_pandas(self) -> Any:
         """The report's main table.

@@ -8,8 +8,8 @@ from typing import Any, Literal
 import numpy as np
 from scipy import sparse
 
-from ..adapters.base import is_frame, plain
 from ..adapters.features import names_in
+from ..adapters.frames import is_frame, plain
 from ..adapters.labels import known_by_row
 from ..adapters.question import Given, Question
 from ..adapters.reading import Reading
@@ -53,14 +53,19 @@ def job_of(reading: Reading, labels: Any) -> str | None:
     # A text for each node is its class. Any other list of texts can only name columns.
     texts = isinstance(labels, list) and bool(names_in(labels))
     named = texts and len(labels) != len(reading.adapter.nodes)
-    adapter, given, _ = reading.known(labels, several=named)
+    adapter, given, _ = reading.known(labels, "labels", several=named)
     if named or ((is_frame(given) or getattr(given, "ndim", 1) == 2) and given.shape[1] > 1):
         table = to_numbers(adapter, given, "labels")[0]
         if not len(cells := table[~np.isnan(table)]):
             return None
         return Tags.job if np.isin(cells, [0, 1]).all() else Numbers.job
 
-    values = [plain(value) for value in known_by_row(adapter, given, "labels").values()]
+    values = [
+        plain(value)
+        for value in known_by_row(
+            adapter, given.iloc[:, 0] if is_frame(given) else given, "labels"
+        ).values()
+    ]
     several = any(isinstance(value, set | list) for value in values)
     if all(isinstance(value, list) for value in values):
         values = [cell for row in values for cell in row]

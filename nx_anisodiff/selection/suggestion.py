@@ -116,7 +116,8 @@ def suggest(
             Method.of(job or Classes.job, method, options)  # a misspelling should show at once
             data, taken, allowed = reading.data(seed), [], reading.sampling(given)[0].among
             subject = np.zeros(len(data), bool)
-            subject[reading.adapter.subject(labels, np.zeros(0, int), allowed)] = True
+            table = reading.adapter.subject(labels, np.zeros(0, int), allowed)
+            subject[reading.adapter.rows_named(table) if table else slice(None)] = True
             allowed = subject if allowed is None else subject & allowed
             doubt: Floats = np.ones(len(data))
             unreached: Mask = np.ones(len(data), bool)
