@@ -219,7 +219,7 @@ def test_a_column_called_id_is_not_taken_for_another_table_s_key_unasked():
 @pytest.mark.parametrize(
     ("labels", "options", "message"),
     [
-        (("customers", "group"), {}, r"no column 'group'.*'age'\]"),
+        (("customers", "group"), {}, r"no column 'group'.*\['customer', 'age'\]"),
         (("orders", "price"), {}, "The rows of 'orders' are edges"),
         (("clients", "age"), {}, r"There is no table 'clients'. The tables are \['"),
         ({7: "a"}, {}, r"such as \('products', 1\)"),

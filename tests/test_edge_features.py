@@ -144,7 +144,7 @@ def test_one_date_far_in_the_future_leaves_the_others_their_age():
 @pytest.mark.parametrize(
     ("change", "edge_features", "message"),
     [
-        ({}, ["cost"], r"'cost' .* The edges have: 'rating'"),
+        ({}, ["cost"], r"'cost' names an attribute that no edge has\. The edges have: 'rating'"),
         ({}, np.ones(6 * N), "edge_features must be True, or name columns"),
         ({"rating": [1, np.inf] * 3 * N}, True, "Edge 1 has inf for the feature 'rating'"),
         ({"rating": [[1]] * 6 * N}, True, r"Edge 0 has \[1\] for the feature 'rating'"),

@@ -83,12 +83,15 @@ def test_edge_columns_follow_the_edge_list(form):
     sums = [graph.nodes[u] + graph.nodes[v] for u, v in zip(edges.tails, edges.heads, strict=True)]
     right = table.set_axis([2, 1, 3]).loc[sums, ["rating", "kind", "day"]].reset_index(drop=True)
     assert columns.to_dict() == right.to_dict()
+    assert list(edges.columns) == list(columns) == ["rating", "kind", "day"]
     assert list(ad.prepare(G, edge_features=["day", "Kind"])._reading.links.table) == [
         "day",
         "kind",
     ]
     with pytest.raises(
-        ad.AnisodiffError, match=r"'cost'.* The edges have: 'rating', 'kind', 'day'"
+        ad.AnisodiffError,
+        match=r"'cost' names an attribute that no edge has\. "
+        r"The edges have: 'rating', 'kind', 'day'",
     ):
         ad.prepare(G, edge_features=["cost"])
 

@@ -485,9 +485,7 @@ def python_calls(function, path):
 )
 def test_python_does_no_work_for_each_row(save, read):
     def table(n):
-        return save(
-            "u,v,weight\n" + "".join(f"{i % 900},{i // 2 % 450},{i % 7}.5\n" for i in range(n))
-        )
+        return save("u,v,weight\n" + "".join(f"{i},{i // 2},{i % 7}.5\n" for i in range(n)))
 
     read(table(1000))
     assert python_calls(read, table(21_000)) - python_calls(read, table(1000)) < 1000
