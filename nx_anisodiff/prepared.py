@@ -103,15 +103,21 @@ def read(G: Any, settings: Settings, known: Any = None, layout: Layout | None = 
     What is `known` of the nodes can show which columns of a table of edges hold them. The graph
     must have what the `layout` of a model asks for.
     """
-    reading = G._reading if isinstance(G, PreparedGraph) else Reading(G, settings, known, layout)
+    if isinstance(G, PreparedGraph):
+        _check_unchanged(settings, (reading := G._reading).settings)
+    else:
+        reading = Reading(G, settings, known, layout)
     if layout and reading.bare_graph.weights.nnz:
         layout.check(reading.layout, weighted=reading.settings.weight is not None)
-    for name, value in vars(settings).items() if isinstance(G, PreparedGraph) else ():
-        allowed = getattr(Settings(), name), getattr(G._reading.settings, name)
+    return reading
+
+
+def _check_unchanged(settings: Settings, prepared: Settings) -> None:
+    for name, value in vars(settings).items():
+        allowed = getattr(Settings(), name), getattr(prepared, name)
         if not any(
             value is ok or (isinstance(value, str | list) and value == ok) for ok in allowed
         ):
             raise AnisodiffError(
                 f"{name} cannot be set for a prepared graph. Pass it to prepare instead."
             )
-    return reading

@@ -90,9 +90,9 @@ def from_frame(
     check_names(frame, "The table of edges")
     index, known, said = frame.index, node_index([*more_nodes, *labelled]), [None, None]
     levels = [name for name in index.names if name not in (IN_ORDER, *frame)]
-    tables = [frame.reset_index(levels if None not in levels else None), frame][
-        levels in ([], [None]) :
-    ]
+    tables = [frame]
+    if levels not in ([], [None]):
+        tables.insert(0, frame.reset_index(None if None in levels else levels))
     # What groupby leaves: the keys in the index, and totals beside them.
     totals = len(levels) == 2 and None not in levels and index.is_unique
     totals = totals and all(kind.kind in "biufmM" for kind in frame.dtypes)

@@ -77,15 +77,19 @@ class Patch:
     def _features(self) -> Any:
         if self._whole:
             return self._whole.frame
-        features = as_pandas(self.settings.features)
-        return self._rows.frame if self._lacks_names(features) else features
+        return self._rows.frame if self._features_lack_names else as_pandas(self.settings.features)
+
+    @cached_property
+    def _features_lack_names(self) -> bool:
+        return self._lacks_names(as_pandas(self.settings.features))
 
     @cached_property
     def _given(self) -> Given:
         def by_node(name: str) -> Any:
             given = as_pandas(getattr(self.given, name))
-            beside = self._whole or self._lacks_names(as_pandas(self.settings.features))
-            unsure = hasattr(given, "iloc") and (beside or self._lacks_names(given))
+            unsure = hasattr(given, "iloc") and (
+                self._whole or self._features_lack_names or self._lacks_names(given)
+            )
             return self._rows.known(given, name)[1] if unsure else given
 
         return Given(

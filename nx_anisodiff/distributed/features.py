@@ -49,14 +49,10 @@ class FeatureTable:
 
     def _key(self, client: Any, features: Any, graph: Callable[[], Adapter]) -> Hashable | None:
         """The driver sees a few rows, and then only the columns that could be ids."""
-        head = client.compute(
-            self._delayed(pd.DataFrame.head)(features.to_delayed()[0], 100)
-        ).result()
-        if not (
-            ids := [
-                n for n, cells in head.items() if cells.dtype.kind in "iu" and could_be_ids(cells)
-            ]
-        ):
+        first = self._delayed(pd.DataFrame.head)(features.to_delayed()[0], 100)
+        head = client.compute(first).result()
+        ids = [n for n, cells in head.items() if cells.dtype.kind in "iu" and could_be_ids(cells)]
+        if not ids:
             return None
         parts = client.compute(features[ids].to_delayed())
         frame = pd.concat(part.result() for part in parts)

@@ -60,12 +60,8 @@ def job_of(reading: Reading, labels: Any) -> str | None:
             return None
         return Tags.job if np.isin(cells, [0, 1]).all() else Numbers.job
 
-    values = [
-        plain(value)
-        for value in known_by_row(
-            adapter, given.iloc[:, 0] if is_frame(given) else given, "labels"
-        ).values()
-    ]
+    given = given.iloc[:, 0] if is_frame(given) else given
+    values = [plain(value) for value in known_by_row(adapter, given, "labels").values()]
     several = any(isinstance(value, set | list) for value in values)
     if all(isinstance(value, list) for value in values):
         values = [cell for row in values for cell in row]
