@@ -1,8 +1,9 @@
 """Semi-supervised learning on graphs: `propagate`, `regress`, `tag` and `rank`.
 
-Each takes a graph and what is known at some of its nodes, and answers for the others. `prepare`,
-`knn_graph` and `from_tables` make graphs for them; `evaluate`, `tune` and `suggest` help to choose
-methods, options and labels; and `load` reads a saved `Model`.
+Each takes a graph and what is known at some of its nodes, and answers for the others.
+`forecast` answers for the time ahead. `prepare`, `knn_graph` and `from_tables` make graphs for
+them; `evaluate`, `tune` and `suggest` help to choose methods, options and labels; and `load` reads
+a saved `Model`.
 
 Every ``import networkx`` imports this package to describe the backend, so names load on first use.
 """
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from .adapters.database import from_tables as from_tables
     from .adapters.knn import knn_graph as knn_graph
     from .api.classes import propagate as propagate
+    from .api.forecasts import forecast as forecast
     from .api.guessing import guess as guess
     from .api.model import Model as Model
     from .api.model import load as load
@@ -52,6 +54,7 @@ _HOMES = {
     "Result": "results.classes",
     "UnreachedWarning": "errors",
     "evaluate": "selection.evaluation",
+    "forecast": "api.forecasts",
     "from_tables": "adapters.database",
     "guess": "api.guessing",
     "knn_graph": "adapters.knn",

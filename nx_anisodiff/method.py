@@ -47,12 +47,25 @@ class Method:
         """Learn what there is to learn, and answer. A named method is its own fit."""
         self.check_memory(data, task)
         if self.entry.learns:
-            return self.entry.solve(data, task, sampling, self.balances(task), None, **self.options)
+            fit = self.entry.solve(data, task, sampling, self.balances(task), None, **self.options)
+            fit.replay = self.fit_as_of
+            return fit
         if not len(task):
             raise AnisodiffError(
                 f"method={self.name!r} only spreads what is known, so it needs a {task.noun}."
             )
-        return Fit(data, task, sampling, self, self.predict(data, task))
+        return Fit(data, task, sampling, self, self.predict(data, task), replay=self.fit_as_of)
+
+    def fit_as_of(self, data: Data, task: Task, sampling: Sampling, t: float) -> Prediction:
+        """What a call at time `t` would have said, knowing this `task`. Later nodes get nothing."""
+        rows, past = data.as_of(t, afresh=True)
+        known, back = task.part(rows).alone(past.guesses.classes if past.guesses else ())
+        said = self.fit(past, known, sampling.part(rows)).prediction
+        scores, reached = np.zeros((len(data), len(task.names))), np.zeros(len(data), bool)
+        scores[rows[said.reached]], reached[rows] = back(said.scores[said.reached]), said.reached
+        return Prediction(
+            scores=scores, values=scores, reached=reached, converged=said.converged, n_iter=0
+        )
 
     def fit_blank(self, fit: Fit) -> Fit:
         """A learned `fit` again, for graphs on which no label is shown."""

@@ -1,6 +1,6 @@
 """`prepare`: read a graph once, for any number of calls."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 from .adapters.graphs import Symmetrize
@@ -97,16 +97,23 @@ def prepare(
     return PreparedGraph(reading)
 
 
-def read(G: Any, settings: Settings, known: Any = None, layout: Layout | None = None) -> Reading:
+def read(
+    G: Any,
+    settings: Settings,
+    known: Any = None,
+    layout: Layout | None = None,
+    unlinked: Sequence[Hashable] = (),
+) -> Reading:
     """What every public function does with `G`.
 
     What is `known` of the nodes can show which columns of a table of edges hold them. The graph
-    must have what the `layout` of a model asks for.
+    must have what the `layout` of a model asks for. A table of edges takes in the nodes that may be
+    `unlinked`.
     """
     if isinstance(G, PreparedGraph):
         _check_unchanged(settings, (reading := G._reading).settings)
     else:
-        reading = Reading(G, settings, known, layout)
+        reading = Reading(G, settings, known, layout, unlinked)
     if layout and reading.bare_graph.weights.nnz:
         layout.check(reading.layout, weighted=reading.settings.weight is not None)
     return reading

@@ -4,6 +4,7 @@ A prediction that has seen a node's own label says nothing about nodes without o
 labels come only from a `Split`.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, Self
@@ -23,11 +24,17 @@ N_FOLDS = 5
 _CROWDED = 1.4, 2.0
 # However many they are, fully crowded labels tell no more than so many scattered ones.
 _WORTH_OF_A_CROWD = 25
-# Each block of time counts for this share of the next.
+# A block of time adds so many labels to the earlier ones, or this share of them if that is more.
+_SMALLEST_BLOCK, _GROWTH = 6, 0.5
+# Each block counts for this share of the next.
 _FADING = 0.7
 # If groups or times leave a smaller share of the labels to test on, folds are drawn at random.
 _LEAST_USABLE = 0.2
 _PROBES = 2000
+
+
+#: Gives each time the number of its block. The first has nothing before it, and is never hidden.
+Blocks = Callable[[Floats, int], Ints]
 
 
 class Sampling(NamedTuple):
@@ -35,10 +42,11 @@ class Sampling(NamedTuple):
 
     #: The nodes that the question is about.
     among: Mask | None = None
-    #: When each node appeared.
-    time: Floats | None = None
     #: Nodes with the same number are held out together.
     groups: Ints | None = None
+
+    def part(self, rows: Ints) -> "Sampling":
+        return Sampling(*(None if own is None else own[rows] for own in self))  # type: ignore[arg-type]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -61,9 +69,14 @@ class Split:
     kind: Literal["random", "crowded", "time", "one batch"]
 
     @classmethod
-    def of(cls, data: Data, task: Task, n_folds: int, sampling: Sampling) -> Self:
+    def of(
+        cls, data: Data, task: Task, n_folds: int, sampling: Sampling, blocks: Blocks | None = None
+    ) -> Self:
+        """If the data has a timeline, the folds are the `blocks` of time, if any are given."""
+        timeline = data.timeline if blocks else None
         seed, groups = data.graph.seed, sampling.groups
-        leaders = _leaders(task, data.twins if groups is None else groups, whole=groups is None)
+        twins = groups is None and not timeline
+        leaders = _leaders(task, data.twins if twins else groups, whole=twins)
         fold, numbers = _at_random(task.strata, leaders, n_folds, seed), np.c_[: n_folds + 1]
         asked = ~task.labelled if sampling.among is None else ~task.labelled & sampling.among
         probes = np.flatnonzero(asked)
@@ -77,12 +90,15 @@ class Split:
             probes=probes[np.argsort(node_keys(probes, seed + 1))[:_PROBES]],
             kind="random",
         )
-        if sampling.time is not None:
-            split = split._in_time(_blocks_of_time(sampling.time[task.rows], leaders, n_folds))
+        if timeline and blocks:
+            latest = np.full(len(data), -np.inf)
+            np.maximum.at(latest, leaders, timeline.nodes[task.rows])
+            split = split._in_time(blocks(latest[leaders], n_folds))
         elif task.teaches:  # positives lie together because they are alike, however drawn
             split = split._spaced(data.graph, crowding(data.graph, task, sampling.among))
-        if (sampling.time is not None or groups is not None) and split._is_lopsided:
-            return replace(cls.of(data, task, n_folds, Sampling(sampling.among)), kind="one batch")
+        if (timeline or groups is not None) and split._is_lopsided:
+            plain = cls.of(data, task, n_folds, Sampling(sampling.among))
+            return replace(plain, kind="one batch")
         return split
 
     @cached_property
@@ -104,6 +120,24 @@ class Split:
         """The labels that a fold is shown and taught. By default, those for the answer itself."""
         return self.task.subset(self.shown[number]), self.task.subset(self.taught[number])
 
+    def end(self, data: Data, number: int) -> float:
+        """When a block of time closes. Its labels are predicted from the data as of then."""
+        assert data.timeline
+        seen = self.taught[number] | (self.fold == number)
+        return float(data.timeline.nodes[self.task.rows[seen]].max())
+
+    def ends(self, data: Data) -> Floats:
+        """For each label, the `end` of its block, or NaN if it is never hidden."""
+        ends = np.full(len(self.taught), np.nan)
+        ends[self.folds()] = [self.end(data, number) for number in self.folds()]
+        return ends[self.fold]
+
+    def ages(self, data: Data) -> tuple[Floats, Floats]:
+        """How old each label was when its block closed, and how old the probes are now."""
+        assert data.timeline
+        times = data.timeline.nodes
+        return self.ends(data) - times[self.task.rows], data.timeline.latest - times[self.probes]
+
     def blank(self) -> Self:
         """The same, with no label left on the graph."""
         return replace(self, shown=np.zeros_like(self.shown))
@@ -115,10 +149,8 @@ class Split:
         return bool(usable < _LEAST_USABLE * len(self.task))
 
     def _in_time(self, block: Ints) -> Self:
-        n_folds, strata = len(self.taught) - 1, self.task.strata
+        n_folds, strata = block.max(initial=0) + 1, self.task.strata
         earlier, weights = block < np.c_[: n_folds + 1], _FADING ** (n_folds - 1.0 - block)
-        # The future will differ in ways that no number of past labels can show.
-        weights *= min(1, 2 / max(weights.sum(), 1) ** 0.5)
         first = np.full(strata.max(initial=0) + 1, n_folds)
         np.minimum.at(first, strata, block)  # nothing can foresee the first of a class
         fold = np.where(block > first[strata], block, NEVER_HIDDEN)
@@ -186,15 +218,19 @@ def _at_random(strata: Ints, leaders: Ints, n_folds: int, seed: int) -> Ints:
     return np.where(sizes[strata] > 1, fold, NEVER_HIDDEN)[which]
 
 
-def _blocks_of_time(times: Floats, leaders: Ints, n_folds: int) -> Ints:
-    """Blocks of labels in order of time. The first has nothing before it, and is never hidden."""
-    latest = np.full(leaders.max(initial=0) + 1, -np.inf)
-    np.maximum.at(latest, leaders, times)
-    times = latest[leaders]
+def shrinking_blocks(times: Floats, n_folds: int) -> Ints:
+    """To learn from: the later blocks are shorter, so that the last is much like the future."""
     # Labels of one moment stay together, in the block that holds their middle.
     middle: Any = sum(np.sort(times).searchsorted(times, side) for side in ("left", "right")) / 2
-    # The later blocks are shorter, so that the last is predicted much as the future will be.
     blocks = ((n_folds + 1) * (1 - (1 - middle / max(len(times), 1)) ** (2 / 3))).astype(int)
-    return np.where(
-        times > times.min(initial=np.inf), np.maximum(blocks - 1, NEVER_HIDDEN), NEVER_HIDDEN
-    )
+    later = times > times.min(initial=np.inf)
+    return np.where(later, np.maximum(blocks - 1, NEVER_HIDDEN), NEVER_HIDDEN)
+
+
+def growing_blocks(times: Floats, n_folds: int = 0) -> Ints:
+    """To be judged by: as many as it takes, so that no block's end depends on a later label."""
+    ordered, ends, n = np.sort(times), [], 0
+    while (n := n + max(_SMALLEST_BLOCK, int(_GROWTH * n))) < len(times):
+        ends.append(ordered[n - 1])
+        n = int(ordered.searchsorted(ends[-1], "right"))
+    return np.searchsorted(ends, times) + NEVER_HIDDEN

@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Mapping
 from copy import copy
 from dataclasses import replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,12 @@ import pandas as pd
 from ..data import Layout
 from ..data.names import spelling, text_of
 from ..errors import AnisodiffError, warn
-from ..linalg.matrices import Ints, Mask
+from ..linalg.matrices import Floats, Ints, Mask
 from .base import Adapter, Edges
 from .edge_table import end_names
 from .frames import IN_ORDER, as_ids, as_pandas, check_names, is_frame, node_index
 from .reading import Settings
+from .times import Times, columns_of_dates, complete, only_one, read_times
 
 # Many tables call their own key so, and two such keys need have nothing in common.
 _OWN_KEYS = {"id", "uid", "pk", "key", "code", "name", "index", "no", "number"}
@@ -58,8 +60,14 @@ class Database(Adapter):
     [('shops', 2), ('staff', 'Ann')]
     """
 
-    def __init__(self, tables: dict[str, Any], keys: dict[str, Any], links: dict[Any, str]) -> None:
-        self._tables, self._links = tables, links
+    def __init__(
+        self,
+        tables: dict[str, Any],
+        keys: dict[str, Any],
+        links: dict[Any, str],
+        times: dict[str, Any],
+    ) -> None:
+        self._tables, self._keys, self._links, self._times = tables, keys, links, times
         self._spans: dict[str, slice] = {}
         self.nodes: list[tuple[str, Hashable]] = []
         self.dangling: dict[tuple[str, Hashable], int] = {}
@@ -90,7 +98,9 @@ class Database(Adapter):
             raise AnisodiffError(
                 f"No column of one table names the rows of another. {_HOW_TO_LINK}"
             )
-        columns, self.ends = pd.concat(edges, ignore_index=True), ends
+        columns, self.ends = pd.concat(edges), ends
+        #: For each edge, its row in the table that it comes from.
+        self._rows, columns = columns.index.to_numpy(), columns.reset_index(drop=True)
         tails, heads = (columns.pop(end).to_numpy(np.int32) for end in ("tail", "head"))
         self.edges = Edges(tails, heads, True, columns)
         self._features = pd.concat(described, ignore_index=True).rename_axis(IN_ORDER)
@@ -121,6 +131,77 @@ class Database(Adapter):
             edge_type=settings.edge_type or _RELATION,
             edge_features=True if settings.edge_features is None else settings.edge_features,
         )
+
+    def dated(
+        self, given: Floats, edge_time: Any, subject: str | None
+    ) -> tuple[Floats, Floats, list[Times]]:
+        """The times of the nodes, of which some are `given`; those of the edges; and their columns.
+
+        A row without a time has the latest of the rows that it links to.
+        """
+        (tails, heads, _, columns), nodes, read = self.edges, given.copy(), {}
+        edges, linking = np.full(len(tails), -np.inf), np.ones(len(tails), bool)
+        for name, table in self._tables.items():
+            span, own = self._spans.get(name), (columns[_RELATION] == name).to_numpy()
+            linking &= ~own
+            known = name == subject or (span is not None and not np.isnan(given[span]).all())
+            if (column := self._time_column(name, edge_time, known)) is not None:
+                row = partial("row {1} of {0!r}".format, name)
+                read[name] = found = read_times(f"{name}.{column}", table[column], row)
+                if span:
+                    nodes[span] = np.fmax(nodes[span], found.values)
+                else:
+                    edges[own] = complete(found, row).values[self._rows[own]]
+        if edge_time not in (None, False) and not np.isfinite(edges).any():
+            raise AnisodiffError(
+                f"edge_time={edge_time!r} is no column of a table of edges. To date the rows of "
+                "any table, pass times={table: column} to from_tables."
+            )
+        linking &= np.isnan(nodes)[tails]
+        for _ in self._tables:
+            np.fmax.at(nodes, tails[linking], nodes[heads[linking]])
+        for name in read.keys() & self._spans.keys() & self._times.keys():
+            row = partial("row {1} of {0!r}".format, name)
+            complete(read[name], row, np.isnan(nodes[self._spans[name]]))
+        return nodes, edges, [*read.values()]
+
+    def _time_column(self, name: str, edge_time: Any, known: bool) -> Any:
+        """Rows that refer to others record events, so a date of theirs says when they came."""
+        table = self._tables[name]
+        if name not in self._spans and edge_time is not None:
+            said = spelling(str(edge_time).removeprefix(f"{name}."), table)
+            if said is not None or edge_time is False:
+                return said
+        if name in self._times or known or all(own != name for own, _ in self._links):
+            return self._times.get(name)
+        how = f"from_tables(times={{{{{name!r}: {{}}}}}}) (--times TABLE.COLUMN), or say None"
+        return only_one(columns_of_dates(table, table), f"The rows of {name!r}", how)
+
+    def table_of(self, keys: list[Any], column: Any, said: str | None, asked: list[Any]) -> str:
+        """The table whose rows a history names, by these `keys` in a `column`."""
+        tables = {key[0] for key in [*keys, *asked] if _names_a_column(key)}
+        tables |= {said} if said else set()
+        if not tables:
+            own = {name for name, key in self._keys.items() if spelling(key, [column]) is not None}
+            tables = own or {
+                name for name in self._spans if all(self.find((name, k)) is not None for k in keys)
+            }
+        if len(tables) != 1:
+            raise AnisodiffError(
+                f"Which one of the tables {sorted(tables or self._spans)} is the history about? "
+                "Pass its name as among= (--among), or call the column of nodes as its key is."
+            )
+        self.rows_named(name := str(*tables))
+        return name
+
+    def match(self, key: Any) -> int | None:
+        if (found := self.find(key)) is None and _names_a_column(key):
+            return self._by_text.get((key[0], text_of(key[1])))
+        return found
+
+    @cached_property
+    def _by_text(self) -> dict[tuple[str, str], int]:
+        return {(table, text_of(key)): row for row, (table, key) in enumerate(self.nodes)}
 
     def column_named(self, given: Any) -> Any:
         if not _names_a_column(given):
@@ -194,6 +275,7 @@ def from_tables(
     tables: Mapping[str, Any],
     keys: Mapping[str, Hashable],
     links: Mapping[tuple[str, Hashable], str | None] | None = None,
+    times: Mapping[str, Hashable] | None = None,
 ) -> Database:
     """Join the tables of a database into one graph, in which each table keeps its own columns.
 
@@ -212,6 +294,11 @@ def from_tables(
         From ``(table, column)`` to the table whose rows that column names, which may be its own. Or
         to None, for a column that is only called like a key. The cells 7, 7.0 and "7" name the
         same row, and an empty cell makes no edge.
+    times : mapping, optional
+        From a table's name to the column that says when each of its rows came, for `forecast` and
+        for ``time=``. A row without a time has the latest of the dated rows that it links to, and
+        otherwise was always there. A table that links to others and has just one column of dates
+        is dated by it, unless it is the one that is asked about, or is mapped to None.
 
     Returns
     -------
@@ -247,8 +334,10 @@ def from_tables(
     >>> ad.from_tables(tables, keys, links).relations
     {'films.sequel': 2, 'cast': 4}
     """
-    if not all(isinstance(part, Mapping) for part in (tables, keys, links or {})):
-        raise AnisodiffError("tables, keys and links must be mappings, as in keys={'films': 'id'}.")
+    if not all(isinstance(part, Mapping) for part in (tables, keys, links or {}, times or {})):
+        raise AnisodiffError(
+            "tables, keys, links and times must be mappings, as in keys={'films': 'id'}."
+        )
     frames = {name: as_pandas(table) for name, table in tables.items()}
     for name, frame in frames.items():
         if not (isinstance(name, str) and is_frame(frame)):
@@ -258,7 +347,8 @@ def from_tables(
         check_names(frame, f"Table {name!r}")
         levels = [level for level in frame.index.names if level not in (None, IN_ORDER, *frame)]
         frames[name] = (frame.reset_index(levels) if levels else frame).reset_index(drop=True)
-    for what, pairs in ("keys", keys.items()), ("links", links or {}):
+    dated = [pair for pair in (times or {}).items() if pair[1] is not None or pair[0] not in frames]
+    for what, pairs in ("keys", keys.items()), ("links", links or {}), ("times", dated):
         for pair in pairs:
             paired = isinstance(pair, tuple) and len(pair) == 2
             if paired and isinstance(pair[1], list | tuple):
@@ -277,7 +367,7 @@ def from_tables(
         for column in frame.columns
         if (owner := _owner(name, frame, column, keys, links or {})) is not None
     }
-    database = Database(frames, dict(keys), found)
+    database = Database(frames, dict(keys), found, dict(times or {}))
     if database.dangling:
         warn(f"Some keys name rows that are not there, and make no edge: {database._dangling()}.")
     if unlinked := database._unlinked():

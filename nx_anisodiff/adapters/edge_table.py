@@ -1,8 +1,9 @@
 """A pandas DataFrame with an edge in each row."""
 
 import re
-from collections.abc import Collection, Hashable, Iterable
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from contextlib import suppress
+from copy import copy
 from itertools import compress
 from typing import Any
 
@@ -63,6 +64,16 @@ class EdgeTable(Adapter):
                 tails=place[self.edges.tails], heads=place[self.edges.heads]
             )
             vars(self).pop("_index", None)
+
+    def take_in(self, nodes: Sequence[Hashable]) -> "EdgeTable":
+        """With those of these nodes that have no edge, unless none has one and all are misnamed."""
+        lacking = self.rows_of(nodes) < 0
+        if lacking.all() or not lacking.any():
+            return self
+        twin = copy(self)
+        twin.nodes = [*self.nodes, *{text_of(n): n for n in compress(nodes, lacking)}.values()]
+        vars(twin).pop("_index", None)
+        return twin
 
 
 def end_names(table: str, columns: Any) -> dict[str, tuple[str, str]]:

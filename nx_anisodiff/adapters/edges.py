@@ -80,7 +80,7 @@ def checked_weights(
 def to_links(
     adapter: Adapter, graph: Graph, weight: Any, edge_type: Any, edge_features: Any
 ) -> Links | None:
-    """The edges one by one, if they have types or features to use."""
+    """The edges one by one, if they have types or features to use. A list of none counts."""
     _check_name("edge_type", edge_type)
     if not isinstance(edge_features, bool | str | list | tuple | None):
         raise AnisodiffError(

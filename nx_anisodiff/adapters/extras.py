@@ -1,17 +1,17 @@
-"""Read what a call may be told of the nodes besides their labels: guesses, times and groups."""
+"""Read what a call may be told of the nodes besides their labels: guesses and groups."""
 
 from typing import Any
 
 import numpy as np
 
 from ..data import Guesses
-from ..data.names import MISSING, text_of
+from ..data.names import text_of
 from ..errors import AnisodiffError
-from ..linalg.matrices import Floats, Ints, softmax, unit_sum_rows
+from ..linalg.matrices import Ints, softmax, unit_sum_rows
 from ..tasks import check_size, in_order
 from .base import Adapter
-from .frames import is_frame, node_index, plain
-from .labels import classes_by_row, known_by_row
+from .frames import is_frame, plain
+from .labels import classes_by_row
 from .values import to_numbers
 
 
@@ -37,28 +37,6 @@ def to_guesses(adapter: Adapter, given: Any) -> Guesses:
     code, scores = {name: j for j, name in enumerate(classes)}, np.zeros((n, len(classes)), "f")
     scores[list(guessed), [code[name] for name in guessed.values()]] = 1
     return Guesses(classes, scores)
-
-
-def to_times(adapter: Adapter, given: Any) -> Floats:
-    """When each node appeared. One without a time counts as the oldest."""
-    import pandas as pd
-
-    from ..data.cells import read_cells
-
-    known = known_by_row(adapter, given, "time")
-    column = pd.Series(list(known.values()), node_index(map(adapter.name, known)), object)
-    cells = read_cells("time", column.infer_objects())
-    odd = [
-        (n, c)
-        for n, c in column[np.isnan(cells.numbers)].items()
-        if text_of(c).lower() not in MISSING
-    ]
-    if odd or np.isnan(cells.numbers).all():
-        problem = "gives node {!r} {!r}".format(*odd[0]) if odd else "is empty"
-        raise AnisodiffError(f"time {problem}. Give each node a date or a number, or None.")
-    times = np.full(adapter.size, np.nan)
-    times[list(known)] = cells.numbers
-    return np.nan_to_num(times, nan=np.nanmin(times))
 
 
 def to_groups(adapter: Adapter, given: Any) -> Ints:

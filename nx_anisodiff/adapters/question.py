@@ -22,6 +22,7 @@ class Given:
     priors: Mapping[Any, float] | None = None
     among: Any = None
     time: Any = None
+    edge_time: Any = None
     groups: Any = None
     #: The nodes to answer for, if not all.
     only: Any = None

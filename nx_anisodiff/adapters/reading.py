@@ -1,13 +1,13 @@
 """The user's graph and features, each converted when a call first needs it."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..data import Data, Guesses, Layout, Links, NodeTable, Schema
+from ..data import Data, Guesses, Layout, Links, NodeTable, Schema, Timeline
 from ..data.features import N_NEIGHBORS
 from ..data.names import spelling, text_of
 from ..errors import AnisodiffError
@@ -19,7 +19,7 @@ from ..tasks import Task
 from .base import Adapter
 from .edge_pairs import is_edge_index
 from .edges import has_weights, to_links
-from .extras import to_groups, to_guesses, to_times
+from .extras import to_groups, to_guesses
 from .features import names_in, to_table, without
 from .frames import IN_ORDER, as_pandas, is_frame
 from .graphs import Symmetrize, adapt, to_graph
@@ -27,6 +27,9 @@ from .keys import in_node_order, key_of, keyed
 from .leaks import leaking_columns
 from .nodes import to_mask
 from .question import Given, Names
+
+if TYPE_CHECKING:
+    from .times import Times
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -48,7 +51,12 @@ class Settings:
 
 class Reading:
     def __init__(
-        self, G: Any, settings: Settings, known: Any = None, layout: Layout | None = None
+        self,
+        G: Any,
+        settings: Settings,
+        known: Any = None,
+        layout: Layout | None = None,
+        unlinked: Sequence[Hashable] = (),
     ) -> None:
         """What is `known`, and the `layout` of a model, show the ends in a table of edges."""
         G, features, labelled = as_pandas(G), as_pandas(settings.features), _keys(known)
@@ -72,6 +80,8 @@ class Reading:
         if key is not None and is_frame(G) and hasattr(known_nodes(), "start_with"):
             (G := known_nodes()).start_with(more_nodes)  # type: ignore[attr-defined]
         self.adapter = adapt(G, more_nodes, named, labelled, layout)
+        if unlinked and hasattr(self.adapter, "take_in"):
+            self.adapter = self.adapter.take_in(unlinked)
         if is_frame(features):
             features = in_node_order(self.adapter, features, "features")
         #: Where each of the user's rows went, if a column holds their nodes.
@@ -90,6 +100,8 @@ class Reading:
     def detach(self) -> None:
         """Read everything now, so that the user may go on changing the originals."""
         self.links, self._detached = self.links, True
+        if self._edge_dates:
+            self._each_edge = self._each_edge
 
     @property
     def layout(self) -> Layout:
@@ -113,13 +125,15 @@ class Reading:
         spent: Names = frozenset(),
         guesses: Guesses | None = None,
         schema: Schema | None = None,
+        timeline: Timeline | None = None,
     ) -> Data:
         """The graph with its features, less the columns that hold what is to be predicted."""
         check("seed", seed, Seed)
-        latest, key = self._latest, (seed, spent, schema)
+        latest, key = self._latest, (seed, spent, schema, timeline)
         if latest is None or latest[0] != key:  # only one is kept, as the embeddings are large
             graph = replace(self.bare_graph, seed=int(seed), _memo={})
-            latest = self._latest = key, Data.of(graph, self._table(spent), self.links, schema)
+            data = Data.of(graph, self._table(spent), self.links, schema, timeline)
+            latest = self._latest = key, data
         return latest[1].with_guesses(guesses)
 
     def known(self, given: Any, what: str, several: bool = False) -> tuple[Adapter, Any, Names]:
@@ -171,16 +185,42 @@ class Reading:
         return to_guesses(adapter, given), columns
 
     def sampling(self, given: Given) -> tuple[Sampling, Names]:
-        """What ``among``, ``time`` and ``groups`` say, and the feature columns that they name."""
-        among, parts, spent = as_pandas(given.among), list[Any](), frozenset[Hashable]()
+        """What ``among`` and ``groups`` say, and the feature columns that they name."""
+        among = as_pandas(given.among)
         if hasattr(among, "iloc") and among.dtype.kind == "b":
             among = self._by_node(among, "among")
-        for what, read in ("time", to_times), ("groups", to_groups):
-            adapter, cells, columns = self.known(getattr(given, what), what)
-            parts.append(None if cells is None else read(adapter, cells))
-            spent |= columns
+        adapter, groups, spent = self.known(given.groups, "groups")
         return Sampling(
-            None if among is None else to_mask(self.adapter, among, "among"), *parts
+            among=None if among is None else to_mask(self.adapter, among, "among"),
+            groups=None if groups is None else to_groups(adapter, groups),
+        ), spent
+
+    def timeline(
+        self,
+        given: Given,
+        subject: str | None,
+        others: Sequence["Times"] = (),
+        each_edge: bool = False,
+    ) -> tuple[Timeline, Names]:
+        """When the nodes and the edges came, on the clock of any `others`; and the column spent."""
+        from .times import one_clock, times_of_edges, times_of_nodes  # loads pandas
+
+        adapter, cells, spent = self.known(given.time, "time")
+        own, links = [] if cells is None else [times_of_nodes(adapter, cells)], self.links
+        nodes = own[0].values if own else np.full(adapter.size, np.nan)
+        if hasattr(self.adapter, "dated"):
+            nodes, edges, more = self.adapter.dated(nodes, given.edge_time, subject)
+        else:
+            features = () if links is None or links.table is None else links.table
+            found = times_of_edges(self.adapter, given.edge_time, self._edge_dates, features)
+            edges, more = (found.values, [found]) if found else (None, [])
+        clock = one_clock([*others, *own, *more])
+        if edges is not None or each_edge:
+            links = self._each_edge
+            edges = None if edges is None else edges[links.kept]
+        larger = self.settings.symmetrize == "max" and edges is not None and adapter.edges.directed
+        return Timeline(
+            clock, np.where(np.isnan(nodes), -np.inf, nodes), links, edges, larger
         ), spent
 
     def leaks(self, tasks: list[Task], spent: Names, asked: Mask | None) -> dict[Hashable, str]:
@@ -194,6 +234,25 @@ class Reading:
     def links(self) -> Links | None:
         own = self.settings
         return to_links(self.adapter, self.bare_graph, own.weight, own.edge_type, own.edge_features)
+
+    @cached_property
+    def _each_edge(self) -> Any:
+        if self.links:
+            return self.links
+        if hasattr(self.adapter, "arcs"):
+            return Links.of(self.bare_graph)
+        return to_links(self.adapter, self.bare_graph, self.settings.weight, None, [])
+
+    @cached_property
+    def _edge_dates(self) -> dict[Any, Any]:
+        if hasattr(self.adapter, "arcs") or hasattr(self.adapter, "dated"):
+            return {}
+        columns, own = self.adapter.edges.columns, self.settings
+        if not (names := [name for name in columns if name not in (own.weight, own.edge_type)]):
+            return {}
+        from .times import columns_of_dates  # loads pandas
+
+        return columns_of_dates(columns, names)
 
     def _table(self, spent: Names) -> NodeTable | None:
         return without(self.adapter, self.features, spent) if self.features else None

@@ -26,6 +26,7 @@ def propagate(
     guesses: Any = None,
     among: Any = None,
     time: Any = None,
+    edge_time: Hashable | None = None,
     groups: Any = None,
     attribute: str | None = PREDICTION,
     write_scores: WriteScores = "columns",
@@ -165,7 +166,13 @@ def propagate(
         edge_features=edge_features,
     )
     given = Given(
-        known=labels, guesses=guesses, priors=priors, among=among, time=time, groups=groups
+        known=labels,
+        guesses=guesses,
+        priors=priors,
+        among=among,
+        time=time,
+        edge_time=edge_time,
+        groups=groups,
     )
     output = Output(
         attribute=attribute, write_scores=write_scores, n_jobs=n_jobs, progress=progress

@@ -15,6 +15,7 @@ from ..data import Layout, Schema
 from ..data.columns import check_filled
 from ..errors import AnisodiffError, warn
 from ..files import FilePath, as_path, write_files
+from ..forecasting import Outlook
 from ..method import Method
 from ..model import Fit
 from ..prepared import PreparedGraph, read
@@ -23,6 +24,7 @@ from ..running import running
 from . import storage
 from .call import Output, perform, warn_of_gaps
 from .jobs import JOBS
+from .outlook import Foresight, answer, read_past
 from .patch import Patch
 from .question import read_question
 from .stages import FADING, Blend, Stage, Supply
@@ -38,7 +40,7 @@ class Model:
     Attributes
     ----------
     job : {"propagate", "regress", "tag", "rank"}
-        The call that it came from.
+        The call that it came from. A forecast has that of its values: one of the first two.
     method : str
         The method of that call.
 
@@ -66,6 +68,7 @@ class Model:
     #: For each task, those with labels on the graph, and last the one without.
     _stages: list[list[Stage]]
     _fading: float
+    _foresight: Foresight | None = None
 
     @property
     def job(self) -> str:
@@ -92,6 +95,7 @@ class Model:
         guesses: Any = None,
         among: Any = None,
         only: Any = None,
+        at: Any = None,
         attribute: str | None = PREDICTION,
         write_scores: WriteScores = "columns",
         n_jobs: int | None = None,
@@ -108,7 +112,7 @@ class Model:
         known : optional
             The labels, values, tags or positives of any number of the nodes, in the forms that the
             model's own call takes. Pass those of the fit too, where they apply: the model does not
-            hold them. A named method needs at least one.
+            hold them. A named method needs at least one. The model of a forecast takes the history.
         features : DataFrame, str, list of str, mapping or matrix, optional
             Needed if the model was fitted with them. A table's columns are matched by name, and
             others are ignored. A matrix must have the same columns in the same order. Node
@@ -125,11 +129,13 @@ class Model:
             rows in this order, and nothing is written onto the others. Of a NetworkX, igraph or
             prepared graph, the rest is not read. A named method, and a ranking from positives
             alone, still run on the whole graph.
+        at : date or number, optional
+            For the model of a forecast: when the new one is made, as for `forecast`.
         attribute, write_scores, n_jobs, progress
             As for `propagate`.
         **settings
             ``weight``, ``symmetrize``, ``directed``, ``edge_type`` or ``edge_features``, where `G`
-            differs in these from the graph of the fit.
+            differs in these from the graph of the fit. For a forecast, ``edge_time`` too.
 
         Returns
         -------
@@ -161,6 +167,10 @@ class Model:
         >>> model.predict(G, known, only=["new"]).labels
         {'new': 'b'}
         """
+        edge_time = settings.pop("edge_time", self._options.get("edge_time"))
+        known = settings.pop("history", known) if self._foresight else known
+        if at is not None and not self._foresight:
+            raise AnisodiffError(f"at is for a forecast, and this model comes from {self.job}.")
         names = [field.name for field in fields(Settings)]
         if odd := [name for name in settings if name not in names]:
             raise AnisodiffError(f"predict has no argument {odd[0]!r}: the model has its options.")
@@ -186,6 +196,12 @@ class Model:
         output = Output(
             attribute=attribute, write_scores=write_scores, n_jobs=n_jobs, progress=progress
         )
+        if self._foresight:
+            given = replace(
+                given, among=given.among if only is None else given.only, edge_time=edge_time
+            )
+            with running("predict", n_jobs, progress):
+                return self._forecast(G, how, given, at, output)
         if self._stages:
             with running("predict", n_jobs, progress):
                 return self._apply(G, how, given, output)
@@ -227,7 +243,7 @@ class Model:
 
     def __repr__(self) -> str:
         targets = self._columns or self._classes
-        title = f"Model of {self.method!r} for {self.job}"
+        title = f"Model of {self.method!r} for {'forecast' if self._foresight else self.job}"
         return f"{title}, of {targets[:10]!r}" if targets else title
 
     @classmethod
@@ -253,6 +269,10 @@ class Model:
         )
         if not method.entry.learns:
             return named
+        if isinstance(fit := result._fit, Outlook):
+            foresight, task = Foresight.of(fit), replace(fit.task, n_nodes=0)
+            layout = replace(question.layout, directed=fit.past.links.directed)
+            return replace(named, _layout=layout, _tasks=[task], _foresight=foresight)
         schema, fits = result._fit.data.schema, [part._fit for part in result._parts]
         if schema.edge_columns:
             options["edge_features"] = [column.column.name for column in schema.edge_columns]
@@ -309,8 +329,8 @@ class Model:
         for task, stages, supply in zip(question.known.tasks, self._stages, supplies, strict=True):
             self._method.check_memory(data, task)
             blend = Blend.suited(stages, self._fading, supply, data)
-            answer = blend.predict(data, task)
-            fit = Fit(data, task, question.sampling, blend, answer, borrowed=blend.held_out)
+            said = blend.predict(data, task)
+            fit = Fit(data, task, question.sampling, blend, said, borrowed=blend.held_out)
             parts.append(kind(self._method, question, fit, **blend.extras))
         result = kind._joined(parts)
         result.model = self
@@ -318,6 +338,16 @@ class Model:
         for note in question.notes:
             warn(note)
         output.write(destination, result)
+        return result
+
+    def _forecast(self, G: Any, settings: Settings, given: Given, at: Any, output: Output) -> Any:
+        assert self._foresight
+        if given.guesses is not None:
+            raise AnisodiffError("A forecast takes no guesses. Leave them out.")
+        asked = read_past(G, settings, given, at, None, output, model=self)
+        self._foresight.check(asked)
+        result = answer(asked, self._foresight.forecaster, self.options, self._foresight.tested)
+        result.model = self
         return result
 
     def _read(

@@ -25,6 +25,7 @@ def regress(
     edge_features: Any = None,
     among: Any = None,
     time: Any = None,
+    edge_time: Hashable | None = None,
     groups: Any = None,
     attribute: str | None = PREDICTION,
     seed: int = 0,
@@ -101,6 +102,6 @@ def regress(
         edge_type=edge_type,
         edge_features=edge_features,
     )
-    given = Given(known=values, among=among, time=time, groups=groups)
+    given = Given(known=values, among=among, time=time, edge_time=edge_time, groups=groups)
     output = Output(attribute=attribute, n_jobs=n_jobs, progress=progress)
     return perform(Method.of("regress", method, options), G, settings, given, output, seed)

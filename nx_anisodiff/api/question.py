@@ -39,11 +39,21 @@ def read_question(
         among[window] = True if sampling.among is None else sampling.among[window]
         sampling = sampling._replace(among=among)
 
+    timeline = None
+    if given.time is not None:
+        timeline, timed = reading.timeline(given, subject)
+        named |= timed
+    elif given.edge_time is not None:
+        raise AnisodiffError(
+            "edge_time serves only with time=, which says when each node appeared. Give that "
+            "too. For what will happen to the nodes next, use forecast."
+        )
+
     left_out |= known.spent | guessed | named
     leaks = {} if like else reading.leaks(known.tasks, left_out, sampling.among)
     notes, left_out = warn_of_leaks(leaks), frozenset() if like else left_out | {*leaks}
     return Question(
-        data=reading.data(seed, left_out, guesses, schema),
+        data=reading.data(seed, left_out, guesses, schema, timeline),
         known=known,
         sampling=sampling,
         window=window,

@@ -26,6 +26,7 @@ def rank(
     edge_type: Hashable | None = None,
     edge_features: Any = None,
     time: Any = None,
+    edge_time: Hashable | None = None,
     groups: Any = None,
     attribute: str | None = PREDICTION,
     seed: int = 0,
@@ -106,6 +107,13 @@ def rank(
         edge_type=edge_type,
         edge_features=edge_features,
     )
-    given = Given(known=positives, negatives=negatives, among=among, time=time, groups=groups)
+    given = Given(
+        known=positives,
+        negatives=negatives,
+        among=among,
+        time=time,
+        edge_time=edge_time,
+        groups=groups,
+    )
     output = Output(attribute=attribute, n_jobs=n_jobs, progress=progress)
     return perform(Method.of("rank", method, options), G, settings, given, output, seed)

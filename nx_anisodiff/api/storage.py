@@ -24,11 +24,16 @@ from .. import __version__, files
 from ..budget import Budget
 from ..catalog import METHODS_OF
 from ..data import Layer, Layout, Schema
+from ..data.clock import Clock, Horizon
 from ..data.columns import Column
 from ..data.edge_columns import EdgeColumn
 from ..data.embedding import Counts, Embedder, Measurements
 from ..data.features import Encoder
 from ..errors import AnisodiffError
+from ..forecasting import Backtest, Forecaster, Tested
+from ..forecasting.description import Description
+from ..forecasting.events import Relation
+from ..forecasting.summaries import Summaries
 from ..method import Method
 from ..model import HeldOut, Learned
 from ..model.combiner import Combiner
@@ -38,6 +43,7 @@ from ..model.stack import Stack
 from ..sources import SOURCES
 from ..tasks import Classes, Numbers, Positives, Tags
 from . import version_1
+from .outlook import Foresight
 from .stages import Stage
 
 FORMAT, VERSION = "nx-anisodiff model", 2
@@ -48,17 +54,26 @@ _DOCUMENT, _DIGEST = "model.json", "sha256"
 _TASK = "n_nodes rows given names weights"
 #: By its key in a file: what builds a record, and its fields.
 _KINDS: dict[str, tuple[Callable[..., Any], str]] = {
-    "model": (dict, "method options layout attributes left_out schema tasks columns stages fading"),
+    "model": (
+        dict,
+        "method options layout attributes left_out schema tasks columns stages fading foresight",
+    ),
+    "backtest": (Backtest, "times sizes metrics by_date recent n_recent"),
     "budget": (Budget, "n_folds n_trials n_steps n_rows n_trees n_rounds scarcity search size"),
     "classes": (Classes, f"{_TASK} priors"),
+    "clock": (Clock, "dates zoned"),
     "column": (Column, "name kind median gaps vocabulary spelling counter unit filled"),
     "combiner": (Combiner, "weights bias"),
     "counts": (Counts, "columns weights directions"),
+    "description": (Description, "encoder axes dates"),
     "edge column": (EdgeColumn, "column unit cuts"),
     "embedder": (Embedder, "measurements counts weights directions centre"),
     "encoder": (Encoder, "columns width embedder labels"),
+    "forecaster": (Forecaster, "summaries stack"),
+    "foresight": (Foresight, "forecaster tested clock horizon dated learned_until"),
     "forest": (Forest, "name feature threshold child roots values mean"),
     "held out": (HeldOut, "task scores aspects weights population"),
+    "horizon": (Horizon, "length months"),
     "layer": (Layer, "way type"),
     "layout": (Layout, "ends weight directed"),
     "learned": (Learned, "sources budget options memory stack population stranded balance"),
@@ -67,10 +82,13 @@ _KINDS: dict[str, tuple[Callable[..., Any], str]] = {
     "method": (Method, "job name options balance directed"),
     "numbers": (Numbers, f"{_TASK} centre scale bounds"),
     "positives": (Positives, _TASK),
+    "relation": (Relation, "layer columns far_columns centre"),
     "schema": (Schema, "encoder layers types edge_columns fitted"),
     "stack": (Stack, "scales learners combiner shortcut shares carried_by"),
     "stage": (Stage, "share learned held_out extras with_diffusion"),
+    "summaries": (Summaries, "relations description mean periods"),
     "tags": (Tags, _TASK),
+    "tested": (Tested, "backtest held_out"),
 }
 _KEYS = {kind: key for key, (kind, _) in _KINDS.items()}
 _DTYPES = {"bool", "float16", "float32", "float64"}

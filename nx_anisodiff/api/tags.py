@@ -25,6 +25,7 @@ def tag(
     edge_features: Any = None,
     among: Any = None,
     time: Any = None,
+    edge_time: Hashable | None = None,
     groups: Any = None,
     attribute: str | None = PREDICTION,
     write_scores: WriteScores = "columns",
@@ -101,7 +102,7 @@ def tag(
         edge_type=edge_type,
         edge_features=edge_features,
     )
-    given = Given(known=tags, among=among, time=time, groups=groups)
+    given = Given(known=tags, among=among, time=time, edge_time=edge_time, groups=groups)
     output = Output(
         attribute=attribute, write_scores=write_scores, n_jobs=n_jobs, progress=progress
     )

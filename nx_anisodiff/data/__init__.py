@@ -5,6 +5,7 @@ from .embedding import Embedding
 from .features import Features, NodeTable
 from .layout import Layout
 from .links import Layer, Links
+from .timeline import Timeline
 
 __all__ = [
     "Data",
@@ -16,4 +17,5 @@ __all__ = [
     "Links",
     "NodeTable",
     "Schema",
+    "Timeline",
 ]

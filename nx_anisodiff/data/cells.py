@@ -26,8 +26,8 @@ UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
 
 _DATE_LIKE = re.compile(r"\w+[-/. ]+\w+[-/., ]+\d.*|\d{4}[-/]\d\d|(\d\d|[A-Z][a-z]+)[-/ ]\d{4}")
 _DAY_AND_MONTH = re.compile(r"(?<![-/.\d])\d\d?([-/. ])\d\d?(?=\1\d\d)")
-_HAS_ZONE = re.compile(r".*\d:\d\d[\d:.]* ?(Z|UTC|GMT|[-+]\d\d(:?\d\d)?)")
-_ZONES = "times without a zone", "times with a zone"
+HAS_ZONE = re.compile(r".*\d:\d\d[\d:.]* ?(Z|UTC|GMT|[-+]\d\d(:?\d\d)?)")
+ZONES = "times without a zone", "times with a zone"
 # pandas guesses none of these.
 _OTHER_SPELLINGS = {
     r"\d\d?\W\w{1,3}\W\d\d": ("%m/%d/%y", "%d/%m/%y", "%d.%m.%y", "%d-%b-%y"),
@@ -59,7 +59,7 @@ def read_cells(name: Hashable, column: pd.Series, spelling: str = "", kind: str 
     if isinstance(column.dtype, pd.PeriodDtype):
         column = column.dt.to_timestamp()
     if column.dtype.kind == "M":
-        return Cells("date", _seconds(column), unit=_ZONES[column.dt.tz is not None])
+        return Cells("date", _seconds(column), unit=ZONES[column.dt.tz is not None])
     if column.dtype.kind == "m":
         seconds = column.dt.total_seconds().to_numpy(float, na_value=np.nan)
         return Cells("number", seconds, unit="seconds")
@@ -139,8 +139,8 @@ def _dates(name: Hashable, distinct: pd.Series, known: str) -> Cells | None:
         spellings.append(found[1])
     if not _mostly(seconds, distinct):
         return None
-    zoned = bool(_HAS_ZONE.fullmatch(distinct[~np.isnan(seconds)].iloc[0]))
-    return Cells("date", seconds, None, spellings[1], _ZONES[zoned])
+    zoned = bool(HAS_ZONE.fullmatch(distinct[~np.isnan(seconds)].iloc[0]))
+    return Cells("date", seconds, None, spellings[1], ZONES[zoned])
 
 
 def _best_reading(name: Hashable, cells: pd.Series, known: str) -> tuple[Floats, str] | None:

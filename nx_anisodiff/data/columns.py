@@ -20,8 +20,8 @@ if TYPE_CHECKING:
 
 # Fewer rows than this can count up from 0 or 1 by chance.
 _ROWS_TO_TELL_A_COUNTER = 20
-# The year, the week and the day, in seconds.
-_PERIODS = 365.2425 * 86_400, 7 * 86_400, 86_400
+#: The year, the week and the day, in seconds.
+PERIODS = 365.2425 * 86_400, 7 * 86_400, 86_400
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ class Column:
 
     @property
     def width(self) -> int:
-        own = {"number": 1, "date": 1 + 2 * len(_PERIODS)}.get(self.kind, 0)
+        own = {"number": 1, "date": 1 + 2 * len(PERIODS)}.get(self.kind, 0)
         return own + self.gaps + len(self.vocabulary)
 
     def read(self, column: Any) -> "Cells":
@@ -264,5 +264,5 @@ def _flags(rows: Iterable[Iterable[str]], vocabulary: list[str], n_rows: int) ->
 
 def _on_circles(seconds: Floats) -> list[Floats]:
     """The places in the year, the week and the day, so that their ends meet."""
-    angles = [2 * np.pi * (seconds % period) / period for period in _PERIODS]
+    angles = [2 * np.pi * (seconds % period) / period for period in PERIODS]
     return [wave(angle) for angle in angles for wave in (np.cos, np.sin)]

@@ -20,6 +20,7 @@ from .edge_columns import EdgeColumn, EdgeValues
 from .features import N_NEIGHBORS, Encoder, Features, NodeTable
 from .links import Layer, Links, layers_of
 from .names import respelt
+from .timeline import Timeline
 
 # The leading eigenvectors that stand for a node's place in the graph, as many as DeepWalk uses.
 _SPECTRAL_DIMENSIONS, _SUBSPACE_ROUNDS, _STEPS_PER_ROUND = 128, 6, 8
@@ -69,6 +70,7 @@ class Data:
     guesses: Guesses | None = None
     #: The schema of the model that is being applied, if one is.
     given: Schema | None = None
+    timeline: Timeline | None = None
 
     @classmethod
     def of(
@@ -77,6 +79,7 @@ class Data:
         table: NodeTable | None,
         links: Links | None = None,
         given: Schema | None = None,
+        timeline: Timeline | None = None,
     ) -> Self:
         wanted = table and (given is None or given.encoder)
         features = (
@@ -84,7 +87,7 @@ class Data:
             if table and wanted
             else None
         )
-        return cls(graph, features, links, None, given)
+        return cls(graph, features, links, None, given, timeline)
 
     def with_guesses(self, guesses: Guesses | None) -> Self:
         """The same data, which shares all that has been worked out."""
@@ -108,7 +111,7 @@ class Data:
         def twin() -> Data:
             graph = replace(self.graph, engine=engine, _memo={})
             columns = replace(self.columns, graph=graph) if self.columns else None
-            data = Data(graph, columns, self.links, given=self.given)
+            data = Data(graph, columns, self.links, None, self.given, self.timeline)
             data.edge_values = self.edge_values
             return data
 
@@ -127,6 +130,26 @@ class Data:
             edges, part.links = self.links.part(rows)
             part.edge_values = {name: own.at(edges) for name, own in self.edge_values.items()}
         return part
+
+    def as_of(self, t: float | Floats, afresh: bool = False) -> tuple[Ints, "Data"]:
+        """The nodes that had appeared by `t`, and the data without all that came later.
+
+        It is read as the whole is, so that one model serves both; or `afresh`, as a call at that
+        time would have read it, so that nothing later leaves a trace. Ages count from its own end.
+        """
+        assert self.timeline
+        rows, graph, timeline = self.timeline.until(t, self.graph)
+        links, columns = timeline.links if self.links else None, self.columns
+        if afresh:
+            past = Data.of(graph, columns.table.only(rows) if columns else None, links)
+        else:
+            graph.engine = self.graph.engine
+            past = Data(graph, columns.part(graph, rows) if columns else None, links)
+            past.given = past.schema = self.schema
+        if self.guesses:
+            past.guesses = Guesses(self.guesses.classes, self.guesses.scores[rows])
+        past.timeline = timeline
+        return rows, past
 
     @cached_property
     def features(self) -> Features | None:

@@ -52,6 +52,12 @@ class NodeTable:
         """Each node's row among the `values`, or -1."""
         return np.where(self.present, self.present.cumsum() - 1, -1)
 
+    def only(self, rows: Ints) -> "NodeTable | None":
+        """For these nodes alone. None if none of them is present."""
+        own = self.places[rows[self.present[rows]]]
+        values = self.values.iloc[own] if self.named else self.values[own]
+        return NodeTable(values, self.present[rows], self.labels) if len(own) else None
+
     def placed(self, rows: Any) -> Any:
         """These rows at the present nodes, and zeros at the others."""
         if self.present.all():
@@ -68,6 +74,15 @@ class Encoder:
     width: int
     embedder: Embedder
     labels: list[str] | None = None
+
+    @classmethod
+    def fit(cls, table: NodeTable, seed: int) -> tuple[Self, Any, tuple[Floats, Floats]]:
+        """Return the table's `matrix` too, and what the embedder makes of that."""
+        columns = fit_columns(table.values) if table.named else None
+        matrix = table.values if columns is None else encode(table.values, columns)
+        counters = np.flatnonzero([c.counter for c in columns or () for _ in range(c.width)])
+        embedder, measured, rows = Embedder.fit(matrix, counters, seed)
+        return cls(columns, matrix.shape[1], embedder, table.labels), matrix, (measured, rows)
 
     def names(self, encoded: Ints) -> list[str]:
         if self.columns is None:
@@ -130,12 +145,7 @@ class Features:
         """Fit an encoder to the table, unless a model brings its own."""
         if encoder:
             return cls.encoded(graph, table, encoder, encoder.matrix(table))
-        columns = fit_columns(table.values) if table.named else None
-        matrix = table.values if columns is None else encode(table.values, columns)
-        counters = np.flatnonzero([c.counter for c in columns or () for _ in range(c.width)])
-        embedder, measured, rows = Embedder.fit(matrix, counters, graph.seed)
-        encoder = Encoder(columns, matrix.shape[1], embedder, table.labels)
-        return cls.encoded(graph, table, encoder, matrix, (measured, rows))
+        return cls.encoded(graph, table, *Encoder.fit(table, graph.seed))
 
     @classmethod
     def encoded(

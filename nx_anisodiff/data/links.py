@@ -30,6 +30,13 @@ class Links:
     table: Any
     kept: Mask
 
+    @classmethod
+    def of(cls, graph: Graph) -> Self:
+        """The entries of a graph that came as a matrix."""
+        arcs = (sparse.triu(graph.weights) if graph.arcs is None else graph.arcs).tocoo()
+        types, kept = np.zeros(arcs.nnz, np.uint8), np.ones(arcs.nnz, bool)
+        return cls(arcs.row, arcs.col, arcs.data, graph.arcs is not None, types, [], None, kept)
+
     def at(self, n: int, *sides: Ints) -> sparse.csc_array:
         """A row for each node, with a 1 for each edge that has it at one of these `sides`."""
         nodes = np.column_stack(sides).ravel()
@@ -48,11 +55,30 @@ class Links:
         part = replace(self, tails=tails, heads=heads, weights=weights, types=types, table=None)
         return edges, part
 
+    def only(self, edges: Mask, rows: Ints) -> Self:
+        """These edges, all among these ascending nodes, as if the user had given no others."""
+        names, types = self.type_names, self.types[edges]
+        sizes = np.bincount(types, minlength=len(names))
+        order = sorted(np.flatnonzero(sizes) if names else [], key=lambda i: (-sizes[i], names[i]))
+        place = np.zeros(max(len(names), 1), types.dtype)
+        place[order] = np.arange(len(order))
+        table = None if self.table is None else self.table.iloc[np.flatnonzero(self.kept)[edges]]
+        return replace(
+            self,
+            tails=rows.searchsorted(self.tails[edges]).astype(np.int32),
+            heads=rows.searchsorted(self.heads[edges]).astype(np.int32),
+            weights=self.weights[edges],
+            types=place[types],
+            type_names=[names[i] for i in order],
+            table=table,
+            kept=np.ones(len(types), bool),
+        )
+
     @cached_property
     def _leaving(self) -> Csr:
         return membership(self.tails, int(self.tails.max(initial=0)) + 1, bool).T.tocsr()
 
-    def matrix(self, n: int, which: Mask) -> Csr:
+    def matrix(self, n: int, which: Mask | slice) -> Csr:
         """The sum of these edges as arcs, which is not symmetric even if they are undirected."""
         ends = self.tails[which], self.heads[which]
         return Csr((self.weights[which], ends), shape=(n, n))

@@ -11,15 +11,15 @@ import numpy as np
 
 from ..linalg.matrices import Floats, softmax
 from ..linalg.threads import one_core
-from ..tasks import Task
 from .table import Table
 
 #: The prior weights are either about right, or of little use, so that the learners deserve a share.
 #: For each belief: the nats that it starts behind by; half the nats that it costs to drop its
 #: weights altogether; and the learners' share of those.
 BELIEFS = (0.0, 16.0, 0.0), (5.5, 4.0, 0.4)
-# How far, in logits, the labels may move a target from its mean before they must insist.
-_BIAS_SPREAD = 0.6
+# How far, in logits, the labels may move a target from its mean before they must insist. In time
+# it is less: a fold knew few of what has since become common, and the answer needs no such lift.
+_BIAS_SPREAD, _BIAS_SPREAD_IN_TIME = 0.6, 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,9 +55,7 @@ class Combiner:
                 if n_learners:
                     centre *= 1 - to_learners
                     centre[-n_learners:] += to_learners / n_learners
-                found, loss = _most_probable(
-                    found, votes, task, table.weights, centre, bias, strength
-                )
+                found, loss = _most_probable(found, votes, table, centre, bias, strength)
                 tries.append(found)
                 losses.append(loss + handicap)
             found = softmax(-np.array([losses]))[0] @ np.array(tries)
@@ -70,8 +68,7 @@ class Combiner:
 def _most_probable(
     start: Floats,
     votes: Floats,
-    task: Task,
-    row_weights: Floats,
+    table: Table,
     prior: Floats,
     bias: Floats,
     strength: float,
@@ -79,6 +76,8 @@ def _most_probable(
     """The weights followed by the shifts of the bias, and their negative log posterior."""
     from scipy.optimize import minimize
 
+    task, row_weights = table.task, table.weights
+    spread = _BIAS_SPREAD_IN_TIME if table.in_time else _BIAS_SPREAD
     known, flat = task.known.astype(np.float32), votes.reshape(len(votes), -1)
     tested, per_target = task.comparable, row_weights.mean() / len(bias)
     # The solver works in units in which every weight matters about as much.
@@ -96,12 +95,12 @@ def _most_probable(
         total, log_ratio = w.sum(), np.log(w.sum() / task.sharpness)
         overlap = np.sqrt(prior * w / total)
         surprise += 2 * strength * (1 - overlap.sum())
-        surprise += (hold * log_ratio**2 + ((shifts / _BIAS_SPREAD) ** 2).sum()) / 2
+        surprise += (hold * log_ratio**2 + ((shifts / spread) ** 2).sum()) / 2
         pull = strength * (overlap / np.maximum(w, 1e-12) - overlap.sum() / total)
         by_weight = (
             flat @ slope.astype(np.float32, copy=False).ravel() - pull + hold * log_ratio / total
         )
-        by_shift = (slope.sum(axis=0, dtype=float) + shifts / _BIAS_SPREAD**2) * tested
+        by_shift = (slope.sum(axis=0, dtype=float) + shifts / spread**2) * tested
         return surprise, np.append(by_weight, by_shift) * unit
 
     bounds = [(1e-3 * p / u, None) for p, u in zip(prior, unit, strict=False)]

@@ -1,6 +1,6 @@
 """A method on one question: its answer, and what it says of each label while that is hidden."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -13,7 +13,7 @@ from ..linalg.threads import team
 from ..progress import advance, stage
 from ..running import running
 from ..sources import Evidence
-from ..split import N_FOLDS, Sampling, Split
+from ..split import N_FOLDS, Sampling, Split, growing_blocks
 from ..surroundings import labelled_side, surroundings
 from ..tasks import Task
 from .prediction import Fitted, HeldOut, Prediction
@@ -22,6 +22,9 @@ from .stack import Stack
 # With so many held-out labels at hand, a report runs no further fold.
 _ENOUGH_FOR_A_REPORT = 2000
 _SAMPLE = 20_000
+# A label counts so little if it was older than so many of the open nodes are, when it was tested.
+# Its edges had had time to tell what theirs cannot yet.
+_TOO_OLD, _MOST_OPEN_NODES = 0.01, 0.9
 
 
 class Probes(NamedTuple):
@@ -56,15 +59,23 @@ class Fit:
     training: Training | None = None
     #: If it was fitted on another graph: what was held out there.
     borrowed: HeldOut | None = None
+    #: What the same method says as of an earlier time, from the labels that it is given.
+    replay: Callable[[Data, Task, Sampling, float], Prediction] | None = None
     #: For the work that is done later, on request.
     n_jobs: int | None = field(default_factory=lambda: team().n_jobs)
 
     @cached_property
     def split(self) -> Split:
         """A method that learns nothing needs no folds until it is judged."""
-        if self.training:
+        # In time, training has read the later rows too. Only fresh fits show what was foreseen.
+        if self.training and not (self.replay and self.data.timeline):
             return self.training.split
-        return Split.of(self.data, self.task, N_FOLDS, self.sampling)
+        return Split.of(self.data, self.task, N_FOLDS, self.sampling, growing_blocks)
+
+    @property
+    def _training(self) -> Training | None:
+        """If its folds are those that the fit is judged by."""
+        return self.training if self.training and self.training.split is self.split else None
 
     @cached_property
     def open_nodes(self) -> Mask:
@@ -78,10 +89,12 @@ class Fit:
         with running("validating", self.n_jobs), stage("validating", len(numbers), "fold"):
             for number in numbers:
                 shown, taught = self.split.labels(number)
-                yield (
-                    number,
-                    self.fitted.predict(self.data, shown, None if self.borrowed else taught),
-                )
+                if self.replay and self.split.kind == "time":
+                    end = self.split.end(self.data, number)
+                    said = self.replay(self.data, taught, self.sampling, end)
+                else:
+                    said = self.fitted.predict(self.data, shown, None if self.borrowed else taught)
+                yield number, said
                 advance("fold")
 
     @property
@@ -113,20 +126,20 @@ class Fit:
 
     @property
     def _trained_enough(self) -> bool:
-        if not self.training:
+        if not (training := self._training):
             return False
-        n_tested = np.isfinite(self.training.scores[:, 0]).sum()
-        return bool(n_tested >= _ENOUGH_FOR_A_REPORT or not self.training.pending.any())
+        n_tested = np.isfinite(training.scores[:, 0]).sum()
+        return bool(n_tested >= _ENOUGH_FOR_A_REPORT or not training.pending.any())
 
     @cached_property
     def _trained_scores(self) -> Floats:
         """A row for each of ``split.nodes``, with what training has found out of it, or NaN."""
         scores = np.full((len(self.split.nodes), len(self.task.names)), np.nan)
-        if self.training:
+        if training := self._training:
             task = self.task
-            scores[: len(task)] = self.training.scores
+            scores[: len(task)] = training.scores
             with running("validating", self.n_jobs):
-                for places, evidence, stack in self.training.probes:
+                for places, evidence, stack in training.probes:
                     found = task.finish(task.scores(stack.logits(evidence, task)))
                     scores[places] = self.prediction.balanced(found)
         return scores
@@ -135,7 +148,7 @@ class Fit:
     def _all_scores(self) -> Floats:
         """The same, with the folds run that are pending. The stack has not seen their labels."""
         split, scores = self.split, self._trained_scores.copy()
-        folds = split.fold[self.training.pending] if self.training else split.fold
+        folds = split.fold[self._training.pending] if self._training else split.fold
         numbers = [number for number in split.folds() if number in folds]
         for number, said in self.predictions(numbers):
             wanted = split.asked(number) & np.isnan(scores[:, 0]) & said.reached[split.nodes]
@@ -153,26 +166,28 @@ class Fit:
                 own = np.flatnonzero(split.asked(number) & np.isfinite(scores[:, 0]))
                 shown, taught = split.labels(number)
                 share = len(taught) / len(task) if split.kind == "random" else 1
-                if len(own):
-                    around = surroundings(self.data.graph, shown.rows, share)[split.nodes[own]]
-                    aspects[own] = np.column_stack([around, task.certainty(scores[own])])
+                aspects[own, -1] = task.certainty(scores[own])
+                if len(own) and split.kind != "time":  # else they lay in a smaller graph
+                    around = surroundings(self.data.graph, shown.rows, share)
+                    aspects[own, :-1] = around[split.nodes[own]]
 
-        answered = np.isfinite(aspects[:, 0]) & (split.kind != "one batch")
+        answered = np.isfinite(aspects[:, -1]) & (split.kind != "one batch")
         used = np.flatnonzero(answered[: len(task)])
         used = used[np.argsort(split.keys[used], kind="stable")]
         truth = replace(task.subset(used), n_nodes=len(used), rows=np.arange(len(used)))
-        population = getattr(self.fitted, "population", None)
-        if (
-            split.kind == "time"
-        ):  # else a class that came late is judged by when it was hardly known
-            population = truth.mean
+        population, weights = getattr(self.fitted, "population", None), split.weights[used]
+        if split.kind == "time":
+            population = truth.mean  # else a late class is judged by when it was hardly known
+            then, now = split.ages(self.data)
+            oldest = np.quantile(now, _MOST_OPEN_NODES, method="higher") if len(now) else np.inf
+            weights = weights * np.where(then[used] > oldest, _TOO_OLD, 1)
         elif population is None:
             population = task.population(truth, scores[used], self.prediction.scores[self._sample])
         held_out = HeldOut(
             task=truth,
             scores=scores[used],
             aspects=aspects[used],
-            weights=split.weights[used],
+            weights=weights,
             population=population,
         )
         return held_out, aspects[answered & self.open_nodes[split.nodes]]

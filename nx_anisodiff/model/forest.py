@@ -121,7 +121,7 @@ def _plant(sample: Sample, weighted: Floats, number: int) -> _Tree:
         aims = weighted @ mixing
     nodes = tuple(np.empty(2 * n_rows, kind) for kind in (np.uint32, np.float32, np.uint32))
     values, gains = np.zeros((n_rows, n_targets), np.float32), np.zeros(width)
-    leaf_size = _LEAF_SIZE * min(n_rows / _ROWS_FOR_FULL_LEAVES, 1.0)
+    leaf_size = sample.caution * _LEAF_SIZE * min(n_rows / _ROWS_FOR_FULL_LEAVES, 1.0)
     if isinstance(sample.task, Numbers):  # a leaf of one row would give its value away
         leaf_size = max(leaf_size, 1.01 * float(weighted[:, 0].max()))
     rows, chance = (

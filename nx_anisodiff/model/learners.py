@@ -30,6 +30,7 @@ class Sample(NamedTuple):
     of_features: Mask
     n_trees: int
     seed: int
+    caution: float = 1
 
 
 class Learner(Protocol):
@@ -69,7 +70,8 @@ def fit_linear(sample: Sample, blind: bool = False) -> Trained:
     Y -= np.average(Y, axis=0, weights=sample.weights).astype(np.float32)
     with one_core():
         scaled = root * X
-        gram = (scaled.T @ scaled).astype(float) + (10 + _PENALTY * X.shape[1]) * np.eye(X.shape[1])
+        penalty = sample.caution * (10 + _PENALTY * X.shape[1])
+        gram = (scaled.T @ scaled).astype(float) + penalty * np.eye(X.shape[1])
         solved = scaled @ np.linalg.inv(gram).astype(np.float32)
         slopes = solved.T @ (root * Y)
         # Leaving one row out has a closed form (Allen 1974).

@@ -58,7 +58,8 @@ class Recipe(NamedTuple):
     thrifty: bool = False
     #: Whether rows belong together, by group or in time. A learner's own hold-out ignores that.
     apart: bool = False
-    in_time: bool = False
+    #: The leaves of the trees, and the ridge's penalty, are so many times their usual size.
+    caution: float = 1
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -77,17 +78,17 @@ class Stack:
     @classmethod
     def fit(cls, table: Table, recipe: Recipe) -> tuple["Stack", Floats, dict[int, "Stack"]]:
         """The stack; each row's logits from one that was fitted without its fold; and those."""
-        stack, refitted = cls._trained(table, recipe)
+        stack, refitted = cls.trained(table, recipe)
 
         def without(number: int) -> tuple["Stack", Floats]:
             hidden, teachers = table.fold == number, table.teachers[number]
             if not recipe.apart:
                 return refitted(teachers, hidden)
             own = table.subset(teachers)
-            if recipe.in_time and len(own):  # it must not expect the classes that come later
+            if table.in_time and len(own):  # it must not expect the classes that come later
                 so_far = own.task
                 own = replace(own, population=so_far.population(so_far, so_far.known, so_far.known))
-            other = cls._trained(own, recipe._replace(thrifty=False))[0]
+            other = cls.trained(own, recipe._replace(thrifty=False))[0]
             return other, other.logits(rows_of(table.pieces, np.flatnonzero(hidden)), table.task)
 
         held_out, by_fold = np.zeros(table.task.known.shape, np.float32), {}
@@ -141,7 +142,7 @@ class Stack:
         return logits
 
     @classmethod
-    def _trained(
+    def trained(
         cls, table: Table, recipe: Recipe
     ) -> tuple["Stack", Callable[[Mask, Mask], tuple["Stack", Floats]]]:
         """The stack; and a way to fit its combiner to some rows, and to have it judge others."""
@@ -218,6 +219,7 @@ def _learners(table: Table, recipe: Recipe) -> tuple[Floats, list[Trained], list
         of_features=np.repeat([p.votes and "features" in p.basis for p in table.pieces], widths),
         n_trees=recipe.n_trees,
         seed=recipe.seed,
+        caution=recipe.caution,
     )
     trainers = LEARNERS
     if recipe.learner is not None:

@@ -29,6 +29,8 @@ class Table:
     worth: Floats
     #: The likely mean of the targets over all the nodes.
     population: Floats
+    #: Whether each fold knew only earlier labels.
+    in_time: bool = False
 
     def __len__(self) -> int:
         return len(self.task)

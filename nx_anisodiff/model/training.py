@@ -1,5 +1,6 @@
 """Train the default method: run the sources on the folds, and fit the stack to what they say."""
 
+from collections import deque
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -14,9 +15,10 @@ from ..options import Count, Fraction
 from ..progress import advance, stage
 from ..sources import SOURCES, Evidence, Fold, View
 from ..sources.rounds import STEPS, as_evidence
-from ..split import Sampling, Split
+from ..split import Sampling, Split, shrinking_blocks
 from ..surroundings import far_from
 from ..tasks import Task
+from .ageing import age_shows, fold_as_of
 from .combiner import Combiner
 from .custom import check_learner
 from .evidence import SAMPLE, Sources, gather, reached, suited_sources, without_labels
@@ -56,14 +58,14 @@ def learn(
     if earlier:
         split, usable = earlier.split.blank(), without_labels(sources)
     else:
-        split, usable = Split.of(data, task, budget.n_folds, sampling), sources
+        split, usable = _split(data, task, budget, sampling), sources
 
     numbers = split.folds()[: budget.n_trials] if task.teaches and can_teach(len(task)) else []
     folds = {number: _fold(split, number, earlier) for number in [*numbers, -1]}
     final = View(data, [folds[-1]], budget, options)
     places, batches, pieces = _run_folds(final, split, {n: folds[n] for n in numbers}, usable)
     used = places[rows := np.flatnonzero(places < len(task))]
-    table = _table(split, used, _population(data, task, used, batches, rows))
+    table = _table(split, used, _population(final, usable, split, used, batches, rows))
     stranded, evidence = _stranded(batches, rows), None
     if not can_teach(len(table)):  # then only the sources that have a prior weight need run
         usable = {key: prior for key, prior in sources.items() if prior}
@@ -85,7 +87,6 @@ def learn(
         alone=alone,
         thrifty=budget.spares_trees(len(data)),
         apart=tied or split.kind == "time",
-        in_time=split.kind == "time",
     )
     with threads_for(len(table) * sum(piece.values.shape[1] for piece in pieces)):
         stack, held_out, by_fold = Stack.fit(replace(table, pieces=rows_of(pieces, rows)), recipe)
@@ -106,7 +107,8 @@ def learn(
     prediction = learned.answer(final, evidence or evidence_of_one(final, usable))
 
     scores = np.full(task.known.shape, np.nan)
-    diffused, pending = np.zeros(scores.shape, np.float32), split.fold >= 0
+    diffused = np.zeros(scores.shape, np.float32)
+    pending = (split.fold >= 0) & (split.kind != "time")
     if len(table):
         scores[used] = prediction.balanced(task.finish(task.scores(held_out)))
         diffused[used] = sum(
@@ -149,6 +151,18 @@ def with_diffusion(blank: Fit, full: Fit) -> Combiner | None:
     return Combiner(weights, found.bias - weights[1] * centre)
 
 
+def _split(data: Data, task: Task, budget: Budget, sampling: Sampling) -> Split:
+    """The folds to train on. They should look as the open nodes do.
+
+    If a node's age does not show in its edges, the past is only a thinner copy of today's graph.
+    """
+    split = Split.of(data, task, budget.n_folds, sampling, shrinking_blocks)
+    if split.kind != "time" or age_shows(data, split.nodes):
+        return split
+    plain = Split.of(data, task, budget.n_folds, sampling)
+    return replace(plain, weights=plain.weights * split.weights / split.weights.mean())
+
+
 def _table(split: Split, used: Ints, population: Floats) -> Table:
     """For the labels at these places, as yet without evidence."""
     return Table(
@@ -159,6 +173,7 @@ def _table(split: Split, used: Ints, population: Floats) -> Table:
         keys=split.keys[used],
         worth=split.weights[used],
         population=population,
+        in_time=split.kind == "time",
     )
 
 
@@ -183,14 +198,19 @@ def _run_folds(
     wanted = np.append(_sampled(split, like.budget), np.ones(len(split.probes), bool))
     at_once = max(1, _SCORES_IN_A_BLOCK // (len(data) * len(split.task.names)))
     places, batches, found = [np.zeros(0, int)], [], []
+    if split.kind == "time":  # each has a graph of its own, and the probes came later
+        at_once, wanted[len(split.task) :] = 1, False
     with stage("validating", len(numbers), "fold"):
         for start in range(0, len(numbers), at_once):
             own, nodes = numbers[start : start + at_once], []
             view = replace(like, folds=[folds[number] for number in own], solves=[])
-            for number in own:
-                answered = reached(data, folds[number].shown)[split.nodes]
+            place = split.nodes
+            if split.kind == "time":
+                view, place = fold_as_of(view, split, own[0])
+            for number, fold in zip(own, view.folds, strict=True):
+                answered = reached(view.data, fold.shown)[place]
                 places.append(np.flatnonzero(split.asked(number) & wanted & answered))
-                nodes.append(split.nodes[places[-1]])
+                nodes.append(place[places[-1]])
             supplies: dict[str, Floats] = {}
             batch = Batch(view, nodes, supplies)
             found.append([batch.rows_of(piece) for piece in gather(view, sources, supplies)])
@@ -203,14 +223,20 @@ def _run_folds(
     return np.concatenate(places), batches, pieces
 
 
-def _population(data: Data, task: Task, used: Ints, batches: list[Batch], rows: Ints) -> Floats:
+def _population(
+    final: View, sources: Sources, split: Split, used: Ints, batches: list[Batch], rows: Ints
+) -> Floats:
     """Nodes without a path to a label are guessed in another way, and must not sway it."""
+    data, task, supplies = final.data, split.task, [batch.supplies for batch in batches]
     if not batches:
         return task.population(task.subset(used), np.zeros((0, 1)), np.zeros((0, 1)))
     connected = data.graph.reached_from(task.rows) | (not data.linked)
     others = every_so_often(np.flatnonzero(connected & ~task.labelled), SAMPLE)
     held_out = np.vstack([batch.asked(batch.supplies["prior"]) for batch in batches])[rows]
-    guesses = [batch.supplies["prior"][others].reshape(-1, len(task.names)) for batch in batches]
+    if split.kind == "time":  # no fold has seen the others
+        supplies = [{}]
+        deque(gather(final, {key: prior for key, prior in sources.items() if prior}, *supplies), 0)
+    guesses = [own["prior"][others].reshape(-1, len(task.names)) for own in supplies]
     return task.population(task.subset(used), held_out, np.vstack(guesses))
 
 

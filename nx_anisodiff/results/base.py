@@ -16,7 +16,7 @@ from ..method import Method
 from ..model import Fit
 from ..options import CountOrNone, check
 from ..running import running
-from ..trust.attribution import worth_of_columns
+from ..trust.attribution import things_read, worth_of_columns
 from ..trust.display import Sheet, Table, printable
 from ..trust.explanation import Explanation, explain
 from ..trust.shift import WORTH_MENTIONING, Shift, novelty
@@ -119,6 +119,7 @@ class BaseResult:
         ``label`` is what was given, ``fold`` the part of the labels that it was hidden with, and
         ``prediction`` its answer then. Classes and tags also have each ``score_<name>``, and a
         ranking has ``score`` and ``rank``. Of several columns of numbers, each has its own three.
+        Under ``time=``, ``as_of`` is the time at which its block closed: nothing later went in.
         A node that could not be hidden, or that nothing reached then, has gaps.
 
         Examples
@@ -129,7 +130,9 @@ class BaseResult:
         >>> list(table), bool((table.label == table.prediction).all())
         (['label', 'fold', 'prediction', 'score_a', 'score_b'], True)
         """
-        return self._table(self._held_out_columns(), self._nodes_at(self._fit.task.rows))
+        return self._table(
+            self._held_out_columns() | self._as_of, self._nodes_at(self._fit.task.rows)
+        )
 
     @cached_property
     def novelty(self) -> Floats:
@@ -270,7 +273,9 @@ class BaseResult:
         return Table(title, Suspect._fields, rows, explanation)
 
     def _said_when_hidden(self, places: Ints) -> list[Any]:
-        scores = self._fit.hidden_scores[places]
+        return self._said(self._fit.hidden_scores[places])
+
+    def _said(self, scores: Floats) -> list[Any]:
         said = zip(self._answers(np.nan_to_num(scores)), np.isfinite(scores[:, 0]), strict=True)
         return [answer if answered else None for answer, answered in said]
 
@@ -283,6 +288,13 @@ class BaseResult:
             "fold": pd.array(np.where(fold < 0, np.nan, fold), "Int64"),
             "prediction": self._said_when_hidden(places),
         }
+
+    @property
+    def _as_of(self) -> dict[str, Any]:
+        """Under ``time=``, a column of when each known node was tested."""
+        data, split = self._fit.data, self._fit.split
+        timeline = data.timeline if split.kind == "time" else None
+        return {"as_of": timeline.clock.shown(split.ends(data)).array} if timeline else {}
 
     def _suspects(self, n: int | None) -> list[Suspect]:
         task = self._fit.task
@@ -311,6 +323,10 @@ class BaseResult:
                 for name, worth in worth_of_columns(self._method, fit).items():
                     totals[name] = totals.get(name, 0) + worth * len(fit.task.names) / n_targets
         return largest_first(totals)
+
+    @property
+    def _has_columns(self) -> bool:
+        return len(things_read(self._method, self._fit.data)) > 1
 
     @property
     def _may_estimate(self) -> bool:

@@ -234,7 +234,7 @@ class Estimates(BaseResult):
         columns = self._named({"label": labels[rows]})
         columns |= {n: pd.array(x, "Int64") for n, x in self._named({"fold": folds[rows]}).items()}
         columns |= self._named({"prediction": estimates[rows]})
-        return self._table(columns, self._nodes_at(rows))
+        return self._table(columns | ({} if self._others else self._as_of), self._nodes_at(rows))
 
     @property
     def _when_hidden(self) -> tuple[Floats, Floats]:

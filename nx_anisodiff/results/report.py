@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from ..files import FilePath, as_path, write_files
-from ..trust.attribution import things_read
 from ..trust.display import Sheet, Table
 from ..trust.page import format_page
 from ..trust.shift import WORTH_MENTIONING
@@ -144,7 +143,7 @@ class Report:
     def _columns_table(self) -> Table:
         """It is empty where there is nothing to compare."""
         rows = []
-        if len(things_read(self._result._method, self._result._fit.data)) > 1:
+        if self._result._has_columns:
             rows = list(self.columns.head(_COLUMNS_PRINTED).round(3).items())
         return Table("What each column was worth", ["column", "worth"], rows)
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..adapters.graphs import Symmetrize
-from ..adapters.question import Given
+from ..adapters.question import Given, Question
 from ..adapters.reading import Settings
 from ..catalog import METHODS_OF
 from ..errors import AnisodiffError, ConvergenceWarning, warn
@@ -19,7 +19,6 @@ from ..options import Count, Fraction, check, check_choice
 from ..prepared import read
 from ..results.evaluation import Evaluation
 from ..running import running
-from ..split import Sampling
 from ..tasks import Classes, Task
 from ..tasks.metrics import METRICS
 from .reading import JobName, read_one_task
@@ -47,6 +46,7 @@ def evaluate(
     guesses: Any = None,
     among: Any = None,
     time: Any = None,
+    edge_time: Hashable | None = None,
     groups: Any = None,
     seed: int = 0,
     n_jobs: int | None = None,
@@ -138,7 +138,9 @@ def evaluate(
         edge_type=edge_type,
         edge_features=edge_features,
     )
-    given = Given(known=labels, guesses=guesses, among=among, time=time, groups=groups)
+    given = Given(
+        known=labels, guesses=guesses, among=among, time=time, edge_time=edge_time, groups=groups
+    )
     check("n_trials", n_trials, Count)
     check_choice("metric", metric, METRICS)
     with running("evaluate", n_jobs, progress):
@@ -150,7 +152,7 @@ def evaluate(
             share = [0.1, 0.5]
         contenders = _read_methods(known.job, methods)
         amounts = _read_amounts(labels_per_class, share, known)
-        draws = {a: [_draw(known, a, sampling, seed + t) for t in range(n_trials)] for a in amounts}
+        draws = {a: [_draw(question, a, seed + t) for t in range(n_trials)] for a in amounts}
         cells = list(product(contenders, amounts))
         trials = [
             Trial(method, data, known, shown, asked, sampling)
@@ -181,22 +183,23 @@ def evaluate(
     return Evaluation(amount, rows, notes, metric, constant, known.baseline)
 
 
-def _draw(task: Task, amount: float, sampling: Sampling, seed: int) -> tuple[Mask, Mask]:
+def _draw(question: Question, amount: float, seed: int) -> tuple[Mask, Mask]:
     """Show so many of each class's labels or, if `amount` is below 1, that share of them.
 
     Return those, and the labels that can then be scored fairly.
     """
+    [task], sampling, timeline = question.known.tasks, question.sampling, question.data.timeline
     rng, sizes = np.random.default_rng(seed), np.bincount(task.strata)
     allowed, order = np.ones(len(task), bool), None
-    if sampling.time is not None:
-        order = sampling.time[task.rows]
+    if timeline:
+        order = timeline.nodes[task.rows]
     elif sampling.groups is not None:
         order = rng.random(task.n_nodes)[sampling.groups[task.rows]]
     if order is not None:
         cut = np.quantile(order, max(amount, 0.5) if amount < 1 else 0.5, method="lower")
         allowed = (order <= cut) & (order < order.max())
         if not allowed.any():
-            name = "groups" if sampling.time is None else "time"
+            name = "time" if timeline else "groups"
             raise AnisodiffError(
                 f"{name} is the same for all the labels, so none can be scored apart from those "
                 f"that are shown. Label nodes that differ in it, or leave {name} out."

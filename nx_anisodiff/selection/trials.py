@@ -25,6 +25,9 @@ class Trial(NamedTuple):
 
     def __call__(self) -> Prediction:
         shown, rows = self.task.subset(self.shown), self.task.rows[self.asked]
+        if self.data.timeline:
+            end = self.data.timeline.nodes[self.task.rows[self.shown | self.asked]].max()
+            return self.method.fit_as_of(self.data, shown, self.sampling, end).at(rows)
         return self.method.fit(self.data, shown, self.sampling).prediction.at(rows)
 
 

@@ -20,7 +20,7 @@ from ..neighbors import Metric, nearest, neighbor_weights
 from ..options import Seed, check, check_choice
 from ..prepared import read
 from ..running import running
-from ..split import N_FOLDS, Sampling, Split
+from ..split import N_FOLDS, Sampling, Split, shrinking_blocks
 from ..tasks import Classes
 from .contest import choose
 from .reading import JobName, read_one_task
@@ -44,6 +44,7 @@ def tune(
     weight: Hashable | None = "weight",
     symmetrize: Symmetrize = "sum",
     time: Any = None,
+    edge_time: Hashable | None = None,
     groups: Any = None,
     seed: int = 0,
     n_jobs: int | None = None,
@@ -101,13 +102,13 @@ def tune(
     'Officer'
     """
     how = Settings(features=features, weight=weight, symmetrize=symmetrize)
-    given = Given(known=labels, time=time, groups=groups)
+    given = Given(known=labels, time=time, edge_time=edge_time, groups=groups)
     with running("tune", n_jobs, progress):
         question = read_one_task(read(G, how, labels), given, job, seed)
         data, [known] = question.data, question.known.tasks
         settings = _read_grid(method, grid, known.job)
         candidates = [(Method.of(known.job, method, setting), data) for setting in settings]
-        split = Split.of(data, known, N_FOLDS, question.sampling)
+        split = Split.of(data, known, N_FOLDS, question.sampling, shrinking_blocks)
         return settings[choose(candidates, split, question.sampling, n_jobs)[0]]
 
 

@@ -30,14 +30,16 @@ _PAIRS_TO_LEARN_FROM = 50_000
 
 
 def summed_up(view: View) -> Iterator[Evidence]:
-    for name, values in view.data.graph.remember(
-        summed_up, lambda: edge_summaries(view.data)
-    ).items():
+    for name, values in edge_summaries(view.data).items():
         yield Evidence(f"{name!r} on its edges", "edge features", values)
 
 
 def edge_summaries(data: Data) -> dict[str, Floats]:
     """By the column's name, a row per node: for the edges that leave it, and that reach it."""
+    return data.graph.remember(edge_summaries, lambda: _summaries(data))
+
+
+def _summaries(data: Data) -> dict[str, Floats]:
     links = data.links
     assert links
     ways = [[links.tails, links.heads]]

@@ -40,7 +40,11 @@ def labels_nearby(view: View) -> Iterator[Evidence]:
 
 
 def structure(view: View) -> Iterator[Evidence]:
-    return iter(view.data.graph.remember(structure, lambda: [*_structure(view.data)]))
+    return iter(structure_of(view.data))
+
+
+def structure_of(data: Data) -> list[Evidence]:
+    return data.graph.remember(structure, lambda: [*_structure(data)])
 
 
 def triangles(view: View) -> Iterator[Evidence]:

@@ -88,7 +88,8 @@ class Beliefs:
         from sklearn.tree import DecisionTreeRegressor
 
         sums = self.P @ taught.placed(np.column_stack([taught.known, np.ones(len(taught))]))
-        rows = every_so_often(np.flatnonzero(sums[:, -1]), _ROWS_FOR_THE_TREE)
+        if not len(rows := every_so_often(np.flatnonzero(sums[:, -1]), _ROWS_FOR_THE_TREE)):
+            return [np.zeros(1, int), np.zeros(1), np.zeros((2, 1), int), fold.mean[np.newaxis]]
         tree = DecisionTreeRegressor(
             max_leaf_nodes=_LEAVES, min_samples_leaf=ROWS_PER_LEAF, random_state=0
         )

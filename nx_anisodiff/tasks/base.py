@@ -1,8 +1,8 @@
 """What every job must say about its targets: a generalised linear model, and how to judge it."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Collection, Hashable, Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -61,6 +61,13 @@ class Task(Targets):
     def comparable(self) -> Mask:
         """The targets of which these nodes can show that they are guessed too high or too low."""
         return np.asarray(self.known.any(axis=0))
+
+    def alone(self, guessed: Collection[Any] = ()) -> tuple[Self, Callable[[Floats], Floats]]:
+        """As a call that knew only this subset would have it, and the way back for its scores."""
+        return self, lambda scores: scores
+
+    def _widened(self, kept: Mask) -> Callable[[Floats], Floats]:
+        return lambda scores: scores @ np.eye(len(kept))[kept]
 
     def restore(self, scores: Floats) -> None:
         """Give the known nodes what they were known to have."""

@@ -1,7 +1,9 @@
 """One class for each node: a softmax, and the cross-entropy."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
+from itertools import compress
+from typing import Any, Self
 
 import numpy as np
 
@@ -76,6 +78,12 @@ class Classes(Task):
     def comparable(self) -> Mask:
         """One class cannot be raised without lowering those that no label speaks for."""
         return np.full(len(self.names), self.counts.all())
+
+    def alone(self, guessed: Collection[Any] = ()) -> tuple[Self, Callable[[Floats], Floats]]:
+        kept = (self.counts > 0) | np.array([name in guessed for name in self.names])
+        priors = None if self.priors is None else self.priors[kept] / self.priors[kept].sum()
+        names, given = [*compress(self.names, kept)], kept.cumsum()[self.given] - 1
+        return replace(self, names=names, given=given, priors=priors), self._widened(kept)
 
     def mass(self, f: Floats) -> Floats:
         return np.einsum("ij->i", f)

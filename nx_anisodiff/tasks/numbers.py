@@ -1,6 +1,8 @@
 """A number for each node, or several: Gaussian errors of an unknown size."""
 
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -47,10 +49,20 @@ class Numbers(Task):
     def with_values(self, table: Floats) -> Self:
         """Other known values in the same units. A node counts if it has all these columns."""
         rows = np.flatnonzero(~np.isnan(table[:, self.names]).any(axis=1))
-        values = (table[rows][:, self.names] - self.centre) / np.where(
-            self.scale, self.scale, np.inf
-        )
+        values = self._standard(table[rows][:, self.names])
         return replace(self, n_nodes=len(table), rows=rows, given=values.round(9))
+
+    def alone(self, guessed: Collection[Any] = ()) -> tuple[Self, Callable[[Floats], Floats]]:
+        table = np.full((self.n_nodes, len(self.names)), np.nan)
+        table[self.rows] = self.in_users_units(self.given)
+        own = replace(self.standardized(table, [*range(table.shape[1])]), names=self.names)
+        return own, partial(self.from_units_of, own)
+
+    def from_units_of(self, other: "Numbers", scores: Floats) -> Floats:
+        return self._standard(other.in_users_units(scores))
+
+    def _standard(self, values: Floats) -> Floats:
+        return (values - self.centre) / np.where(self.scale, self.scale, np.inf)
 
     def in_users_units(self, scores: Floats) -> Floats:
         return (self.centre + self.scale * scores).clip(*self.bounds)

@@ -1,6 +1,9 @@
 """Any number of tags for each node: a logistic model for each tag, and a threshold."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
+from itertools import compress
+from typing import Any, Self
 
 import numpy as np
 
@@ -23,6 +26,11 @@ class Tags(Task):
     @property
     def mean(self) -> Floats:
         return (self.given.sum(axis=0) + 0.5) / (len(self) + 1)
+
+    def alone(self, guessed: Collection[Any] = ()) -> tuple[Self, Callable[[Floats], Floats]]:
+        kept = self.given.any(axis=0) | (not self.given.any())
+        own = replace(self, names=[*compress(self.names, kept)], given=self.given[:, kept])
+        return own, self._widened(kept)
 
     def logits(self, scores: Floats) -> Floats:
         scores = scores.clip(0, 1)

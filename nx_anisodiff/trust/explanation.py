@@ -10,7 +10,7 @@ from ..linalg.matrices import Floats, divide
 from ..method import Method
 from ..methods.laplace import laplace_influence
 from ..model import Fit
-from ..tasks import Classes
+from ..tasks import Classes, Task
 from .attribution import moves_at
 from .display import Sheet, Table
 
@@ -101,7 +101,8 @@ class Explanation:
     def _sheet(self) -> Sheet:
         kind = "exact" if self.exact else "approximate"
         facts = {f"Node {self.node!r}": repr(self.prediction)}
-        facts[f"Contributions to that answer ({kind})"] = f"{self.value:.4g}"
+        if self.parts:
+            facts[f"Contributions to that answer ({kind})"] = f"{self.value:.4g}"
         tables = [
             Table("What counted most", ["column", "weight", "points to"], self.evidence),
             Table("The neighbours that agree most", Neighbour._fields, self.neighbours),
@@ -134,20 +135,22 @@ def explain(
     best = np.argsort(-support, kind="stable")[: min(5, np.count_nonzero(support > 0))]
     beside = zip(best, answers(scores[edges.indices[best]]), strict=True)
 
-    clues = []
-    if (entry.learns or data.features) and not task.labelled[row]:
-        moves = moves_at(method, fit, row)
-        total = sum(float(abs(move).sum()) for move in moves.values())
-        for name, move in sorted(moves.items(), key=lambda item: -abs(item[1]).sum())[:_PRINTED]:
-            if (weight := float(divide(abs(move).sum(), total))) >= _WORTH_MENTIONING:
-                clues.append(Clue(name, weight, task.direction(move)))
+    moved = (entry.learns or data.features) and not task.labelled[row]
     return Explanation(
         node=nodes[row],
         prediction=answers(scores[[row]])[0],
         exact=exact,
         parts=[Part(nodes[task.rows[i]], given, float(influence[i])) for i, given in parts],
         value=float(influence[same].sum()),
-        evidence=clues,
+        evidence=clues(moves_at(method, fit, row), task) if moved else [],
         neighbours=[Neighbour(nodes[edges.indices[i]], x, float(support[i])) for i, x in beside],
         notes=[f"This node is a {task.noun}."] if task.labelled[row] else [],
     )
+
+
+def clues(moves: dict[str, Floats], task: Task) -> list[Clue]:
+    """The things that moved one node's scores most."""
+    sizes = {name: float(abs(move).sum()) for name, move in moves.items()}
+    names, total = sorted(moves, key=lambda name: -sizes[name])[:_PRINTED], sum(sizes.values())
+    found = (Clue(n, float(divide(sizes[n], total)), task.direction(moves[n])) for n in names)
+    return [clue for clue in found if clue.weight >= _WORTH_MENTIONING]

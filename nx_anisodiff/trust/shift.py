@@ -79,6 +79,21 @@ class Shift:
             novel=novel,
         )
 
+    @classmethod
+    def none(cls, fit: Fit) -> Self:
+        weights = fit.held_out.weights
+        return cls(
+            found=False,
+            differences=[],
+            spaced=False,
+            plain_weights=weights,
+            weights=weights,
+            vouched_for=fit.open_nodes,
+            vouching=weights > 0,
+            unlike=0,
+            novel=0,
+        )
+
     def notes(self, fit: Fit) -> list[str]:
         notes, many_unlike = [], self.unlike >= WORTH_MENTIONING
         if fit.borrowed:

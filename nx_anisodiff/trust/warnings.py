@@ -12,8 +12,8 @@ from .verdicts import in_words
 
 _PLACEHOLDERS = {"-1", "-1.0", "na", "n/a", "nan", "none", "null", "<na>", "#n/a", "unknown"}
 _PLACEHOLDERS |= {"?", "-", "--", "–", "—", "."}
-# Fewer distinct values than this may well be classes, whatever they look like.
-_MANY = 15
+#: Fewer distinct values than this may well be classes, whatever they look like.
+MANY_VALUES = 15
 # A collapse is told from chance only among this many predictions, from this many labels.
 _NODES_TO_JUDGE, _LABELS_TO_JUDGE = 500, 10
 
@@ -43,7 +43,7 @@ def doubt_labels(labels: Classes, all_may_be_known: bool = False) -> None:
             f"The labels hold {n:,} different collections, such as {names[-1]!r}, and each is "
             "taken as a class of its own. To give a node any number of tags, use tag."
         )
-    elif n >= _MANY and n >= 0.9 * len(labels) and len(labels) > labels.n_nodes / 2:
+    elif n >= MANY_VALUES and n >= 0.9 * len(labels) and len(labels) > labels.n_nodes / 2:
         warn(
             f"The {len(labels):,} labels hold {n:,} different classes, such as {names[0]!r}. They "
             "may come from the wrong column, such as one of names or ids."
@@ -89,7 +89,7 @@ def doubt_collapse(fit: Fit, method: str) -> None:
 
 
 def are_measurements(names: list[object], n_labels: int) -> bool:
-    if len(names) < _MANY or not all(isinstance(name, Real) for name in names):
+    if len(names) < MANY_VALUES or not all(isinstance(name, Real) for name in names):
         return False
     numbers = np.array(names, float)
     if not np.isfinite(numbers).all():
@@ -105,4 +105,4 @@ def _sets_of_tags(names: list[object]) -> bool:
         return False
     sizes = [len(name) for name in collections]
     overlap = len({tag for name in collections for tag in name}) < sum(sizes)
-    return overlap and (len(names) >= _MANY or (len(names) > 3 and min(sizes) < max(sizes)))
+    return overlap and (len(names) >= MANY_VALUES or (len(names) > 3 and min(sizes) < max(sizes)))

@@ -1,0 +1,116 @@
+"""All that a forecast may read, each part with the time at which it became known."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any, Self
+
+import numpy as np
+
+from ..data import Links, NodeTable, Timeline
+from ..data.clock import Horizon
+from ..data.columns import Column, places
+from ..data.edge_columns import EdgeColumn, EdgeValues
+from ..errors import AnisodiffError
+from ..linalg.matrices import Floats, Ints, Mask
+from ..tasks import Numbers, Task
+
+
+@dataclass(frozen=True, eq=False)
+class History:
+    """Row i of the `task` is what happened to ``nodes[i]`` in the horizon after ``times[i]``.
+
+    The times ascend.
+    """
+
+    nodes: Ints
+    times: Floats
+    #: As the user gave them.
+    values: np.ndarray
+    task: Task
+    horizon: Horizon
+
+    def __len__(self) -> int:
+        return len(self.nodes)
+
+    @cached_property
+    def known_at(self) -> Floats:
+        return np.maximum.accumulate(self.horizon.after(self.times))  # months have ragged ends
+
+    def only(self, rows: Mask | Ints) -> Self:
+        task = self.task.subset(rows)
+        task = replace(task, n_nodes=len(task), rows=np.arange(len(task)))
+        nodes, times, values = self.nodes[rows], self.times[rows], self.values[rows]
+        return replace(self, nodes=nodes, times=times, values=values, task=task)
+
+    def by_date(self) -> list[tuple[float, Ints]]:
+        times, starts = np.unique(self.times, return_index=True)
+        return [*zip(times.tolist(), np.split(self.nodes, starts[1:]), strict=True)]
+
+    def as_read_at(self, t: float) -> tuple[Self, Callable[[Floats], Floats]]:
+        """In the classes or the units of the rows known by `t`; and the way back for scores.
+
+        Rows of a class that came later are left out.
+        """
+        task, known = self.task, self.known_at <= t
+        if isinstance(task, Numbers):
+            table = self.values.astype(float)[:, np.newaxis]
+            own = Numbers.standardized(table[known], [0]).with_values(table)
+            return replace(self, task=own), partial(task.from_units_of, own)
+        earlier, back = task.subset(known).alone()
+        place = {name: code for code, name in enumerate(earlier.names)}
+        codes = np.array([place.get(name, -1) for name in task.names])[task.given]
+        history = replace(self, task=replace(task, given=codes, names=earlier.names))
+        return history.only(codes >= 0), back
+
+    def last_values(self) -> Floats:
+        """For each row, its node's last value that was known by its date; else the mean so far."""
+        known, n_known = self.task.known, self.known_at.searchsorted(self.times, "right")
+        totals = np.vstack([np.zeros(known.shape[1]), known.cumsum(axis=0, dtype=float)])
+        # Ordered by node and then by row, the last known row lies just before the first unknown.
+        starts = self.nodes.astype(np.int64) * (len(self) + 1)
+        order = np.argsort(self.nodes, kind="stable")
+        place = (starts + np.arange(len(self)))[order].searchsorted(starts + n_known) - 1
+        found = (place >= 0) & (self.nodes[order[place]] == self.nodes)
+        usual = totals[n_known] / np.maximum(n_known, 1)[:, np.newaxis]
+        return np.where(found[:, np.newaxis], known[order[place]], usual)
+
+
+@dataclass(frozen=True, eq=False)
+class Past:
+    timeline: Timeline
+    table: NodeTable | None
+    history: History
+    #: The user's weights are this multiple of those of the links.
+    unit: float
+
+    def __len__(self) -> int:
+        return len(self.timeline.nodes)
+
+    @property
+    def links(self) -> Links:
+        assert self.timeline.links
+        return self.timeline.links
+
+    @cached_property
+    def came(self) -> Floats:
+        """When each edge came."""
+        return self.timeline.came(self.links.tails, self.links.heads, self.timeline.edges)
+
+    def of_edges(self, column: EdgeColumn) -> EdgeValues:
+        return column.read(self.links.table, self.links.kept)
+
+    def of_nodes(self, column: EdgeColumn) -> EdgeValues:
+        """For the rows of the table."""
+        assert self.table
+        return column.read(
+            self.cells(column.column).to_frame(), self.table.places[self.table.present] >= 0
+        )
+
+    def cells(self, column: Column) -> Any:
+        assert self.table
+        if not self.table.named:
+            raise AnisodiffError(
+                "The model was fitted on named columns, so features must be a table."
+            )
+        return self.table.values.iloc[:, places([column.name], self.table.values.columns)[0]]
