@@ -8,18 +8,14 @@ import pandas as pd
 from datasets import draw_share, parser, read_tables
 from measuring import forget_peak, heading, in_new_process, megabytes, race, row
 from sklearn.compose import make_column_transformer
-from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, QuantileTransformer
 
 import nx_anisodiff as ad
-
-MONTH = pd.Timedelta(days=30)
-DATES = "2013-01-01", "2013-07-01", "2014-01-01"
 
 
 def imdb_movies(tables):
@@ -133,45 +129,6 @@ def databases(args):
         row(f"{case.__name__}: {table}.{column}", f"{len(truth):,}", truth.nunique(), *means)
 
 
-def snapshot(ratings, date, days):
-    """The ratings so far; and who of the traders of the last `days` gets a negative one soon."""
-    past = ratings[ratings["time"] < date]
-    recent = past[past["time"] >= date - pd.Timedelta(days=days)]
-    soon = ratings[ratings["time"].between(date, date + MONTH, "left") & (ratings["rating"] < 0)]
-    traders = pd.Index(np.union1d(recent["source"], recent["target"]))
-    return past, pd.Series(traders.isin(soon["target"]), traders)
-
-
-def by_hand(past, date, traders):
-    """Six summaries of the ratings that each trader got, and six of those that it gave."""
-    past = past.assign(age=(date - past["time"]).dt.days, negative=past["rating"] < 0)
-    figures = {"rating": ["size", "mean", "min"], "negative": "sum", "age": ["min", "max"]}
-    parts = [past.groupby(end).agg(figures).reindex(traders) for end in ("target", "source")]
-    return np.hstack(parts)
-
-
-def forecast(args):
-    ratings = read_tables(args.data, "bitcoin_otc")["edges"]
-    for title, days in ("the traders of the last 30 days", 30), ("all the traders", 10_000):
-        columns = "Traders", "Positive", "Ours", "Random forest"
-        heading(f"AUC for a negative rating within 30 days, among {title}", "", *columns)
-        found = []
-        for date in map(pd.Timestamp, args.dates):
-            (old, known), (new, truth) = (snapshot(ratings, d, days) for d in (date - MONTH, date))
-
-            before, now = by_hand(old, date - MONTH, known.index), by_hand(new, date, truth.index)
-            areas = []
-            for seed in range(args.seeds):
-                model = ad.propagate(old, known, edge_features=True, seed=seed, n_jobs=1).model
-                ours = model.predict(new, n_jobs=1).to_pandas().loc[truth.index, "score_True"]
-                forest = RandomForestClassifier(300, min_samples_leaf=5, random_state=seed)
-                theirs = forest.fit(before, known).predict_proba(now)[:, 1]
-                areas.append([roc_auc_score(truth, score) for score in (ours, theirs)])
-            found.append(np.mean(areas, axis=0))
-            row(date.date(), f"{len(truth):,}", truth.sum(), *(f"{x:.3f}" for x in found[-1]))
-        row("Mean", "", "", *(f"{x:.3f}" for x in np.mean(found, axis=0)))
-
-
 def noise_columns(n_edges, rng):
     return {
         "amount": rng.lognormal(3, 1, n_edges),
@@ -257,13 +214,11 @@ def cost(args):
 
 
 def main():
-    parts = {f.__name__: f for f in (databases, forecast, planted, noise, cost)}
+    parts = {f.__name__: f for f in (databases, planted, noise, cost)}
     sets = [f.__name__ for f in (imdb_movies, formula1, openflights)]
     options = parser(__doc__)
     options.add_argument("--parts", nargs="+", choices=parts, default=parts)
     options.add_argument("--sets", nargs="+", choices=sets, default=sets)
-    options.add_argument("--dates", nargs="+", default=DATES)
-    options.add_argument("--seeds", type=int, default=16, help="fits for each forecast")
     options.add_argument("--draws", type=int, default=3)
     options.add_argument("--edges", type=int, default=1_000_000)
     args = options.parse_args()

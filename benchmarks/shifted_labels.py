@@ -3,6 +3,7 @@
 import warnings
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from itertools import product
 
 import numpy as np
 from datasets import draw, draw_share, hidden, load, load_tables, parser, predicted
@@ -24,6 +25,7 @@ SET_ASIDE = {
     "region": "pubmed amazon_photo",
     "suggested": "cora_ml lastfm_asia",
 }
+UNCHANGING = "cora airports_usa minesweeper actor twitch_engb lastfm_asia citeseer grown"
 
 
 def hubs(data, rng):
@@ -120,6 +122,44 @@ def in_time(args):
     show("With `time=`", cases, (figures(*run) for run in runs))
 
 
+def grown(rng, n=1500):
+    """Each new node cites four earlier ones, half of them from its own class. That never changes."""
+    truth, tails = rng.integers(3, size=n), np.arange(10, n).repeat(4)
+    alike = rng.random(len(tails)) < 0.5
+    pools = (
+        np.flatnonzero((truth[:i] == truth[i]) | ~own) for i, own in zip(tails, alike, strict=True)
+    )
+    heads = [rng.choice(pool) if len(pool) else 0 for pool in pools]
+    x = rng.normal(size=(n, 5)) + 0.8 * np.eye(5)[truth]
+    return list(zip(tails.tolist(), map(int, heads), strict=True)), x, truth, np.arange(n)
+
+
+def unchanging(args):
+    """The networks get times at random. The earliest nodes are labelled."""
+    shares = 0.1, 0.6
+    columns = (f"{share:.0%} labelled, {how}" for share in shares for how in ("plain", "`time=`"))
+    heading("Accuracy (%) where nothing changes over time, over five draws", "", *columns)
+    for name in UNCHANGING.split():
+        found = []
+        for rng in map(np.random.default_rng, range(args.seed, args.seed + 5)):
+            if name == "grown":
+                G, x, truth, times = grown(rng)
+            else:
+                data = load(args.data, name)
+                G, x, truth, times = (
+                    data.arcs(),
+                    data.x,
+                    data.truth,
+                    rng.permutation(len(data.truth)),
+                )
+            for share, time in product(shares, (None, times)):
+                early = (times < share * len(times)) & (truth >= 0)
+                known = {int(node): int(truth[node]) for node in np.flatnonzero(early)}
+                right = predicted(ad.propagate(G, known, features=x, time=time)) == truth
+                found.append(100 * right[hidden(truth, known)].mean())
+        row(name, *(f"{mean:.1f}" for mean in np.reshape(found, (5, -1)).mean(axis=0)))
+
+
 def missing_class(args):
     """Each class is withheld in turn. A fifth of the others' nodes are labelled."""
     X, digits = load_digits(return_X_y=True)
@@ -148,7 +188,7 @@ def cost(args):
 
 
 def main():
-    parts = {f.__name__: f for f in (shifts, in_time, missing_class, cost)}
+    parts = {f.__name__: f for f in (shifts, in_time, unchanging, missing_class, cost)}
     options = parser(__doc__)
     options.add_argument("--parts", nargs="+", choices=parts, default=parts)
     options.add_argument("--seed", type=int, default=0)

@@ -102,6 +102,7 @@ def read(
     settings: Settings,
     known: Any = None,
     layout: Layout | None = None,
+    edge_time: Any = None,
     unlinked: Sequence[Hashable] = (),
 ) -> Reading:
     """What every public function does with `G`.
@@ -113,7 +114,7 @@ def read(
     if isinstance(G, PreparedGraph):
         _check_unchanged(settings, (reading := G._reading).settings)
     else:
-        reading = Reading(G, settings, known, layout, unlinked)
+        reading = Reading(G, settings, known, layout, edge_time, unlinked)
     if layout and reading.bare_graph.weights.nnz:
         layout.check(reading.layout, weighted=reading.settings.weight is not None)
     return reading

@@ -131,12 +131,12 @@ def noise(n, seed=0):
 
 
 def watch_trials(monkeypatch, note):
-    """A list that gets `note(shown, asked, sampling)` for each trial of `evaluate` or `tune`."""
+    """A list that gets `note(shown, asked, trial)` for each trial of `evaluate` or `tune`."""
     seen, run = [], Trial.__call__
 
     def watched(trial):
         task = trial.task
-        seen.append(note(task.subset(trial.shown), task.rows[trial.asked], trial.sampling))
+        seen.append(note(task.subset(trial.shown), task.rows[trial.asked], trial))
         return run(trial)
 
     monkeypatch.setattr(Trial, "__call__", watched)

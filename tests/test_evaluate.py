@@ -92,17 +92,17 @@ def test_the_job_follows_from_the_form_of_the_labels(G, labels, job, metric):
 
 @pytest.fixture
 def trials(monkeypatch):
-    """The nodes that each trial is shown, those that it is asked for, and its sampling."""
-    return watch_trials(monkeypatch, lambda shown, asked, sampling: (shown.rows, asked, sampling))
+    """The nodes that each trial is shown, those that it is asked for, and the trial itself."""
+    return watch_trials(monkeypatch, lambda shown, asked, trial: (shown.rows, asked, trial))
 
 
 def test_in_time_only_later_labels_are_scored_and_the_fit_knows_the_time(G, trials):
     when = np.random.default_rng(0).permutation(60)
     ad.evaluate(G, TRUTH, time=when, methods="lgc", share=[0.2, 0.8], n_trials=2, n_jobs=1)
     assert [len(asked) for _, asked, _ in trials] == [30, 30, 12, 12]
-    for shown, asked, sampling in trials:
+    for shown, asked, trial in trials:
         assert when[shown].max() < when[asked].min()
-        assert sampling.time.tolist() == when.tolist()
+        assert trial.data.timeline.nodes.tolist() == when.tolist()
 
 
 def test_copies_of_a_record_no_longer_flatter_once_they_are_groups():

@@ -94,9 +94,8 @@ def test_whole_frames_of_values_and_tags_and_columns_for_the_sampling(make):
         assert ours.equals(right)
     days = pd.date_range("2020-01-01", periods=8)
     frame = make(pd.DataFrame({"day": days, "batch": [*"xxyyzzww"], "open": [True, False] * 4}))
-    among, time, groups = question(
-        pair(), ENDS, among=frame["open"], time=frame["day"], groups=frame["batch"]
-    ).sampling
+    read = question(pair(), ENDS, among=frame["open"], time=frame["day"], groups=frame["batch"])
+    (among, groups), time = read.sampling, read.data.timeline.nodes
     assert among.tolist() == [True, False] * 4
     assert_array_equal(np.diff(time), [86_400] * 7)
     assert groups.tolist() == [0, 0, 2, 2, 4, 4, 6, 6]

@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import networkx as nx
+import pandas as pd
 import pytest
 from support import ENDS, pair
 
@@ -74,6 +75,13 @@ def surface():
     yield f"prepare: {public(ad.prepare(G))}"
     table = ad.evaluate(pair(), list("aaaabbbb"), methods="lgc", n_trials=1)
     yield f"evaluate: {public(table)}; a row has {table.rows[0]._fields}"
+    history = pd.DataFrame(
+        [(node, day, node) for node in (0, 1) for day in range(3)],
+        columns=["node", "time", "value"],
+    )
+    ahead = ad.forecast(pair(), history, 1)
+    yield f"forecast: {public(ahead)}"
+    yield f"forecast.report: {public(ahead.report())}; a row has {ahead.report().backtest._fields}"
     yield f"Model: {public(result.model)}"
     estimators = ad.DiffusionClassifier(), ad.DiffusionRegressor()
     for thing in result, *others, result.explain(1), result.model, table, *estimators:

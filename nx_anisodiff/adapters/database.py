@@ -1,6 +1,6 @@
 """Several tables that are joined by their keys, as one graph of typed nodes."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from copy import copy
 from dataclasses import replace
 from functools import cached_property, partial
@@ -133,7 +133,11 @@ class Database(Adapter):
         )
 
     def dated(
-        self, given: Floats, edge_time: Any, subject: str | None
+        self,
+        given: Floats,
+        edge_time: Any,
+        subject: str | None,
+        comparable: Callable[[Times], Times],
     ) -> tuple[Floats, Floats, list[Times]]:
         """The times of the nodes, of which some are `given`; those of the edges; and their columns.
 
@@ -147,7 +151,7 @@ class Database(Adapter):
             known = name == subject or (span is not None and not np.isnan(given[span]).all())
             if (column := self._time_column(name, edge_time, known)) is not None:
                 row = partial("row {1} of {0!r}".format, name)
-                read[name] = found = read_times(f"{name}.{column}", table[column], row)
+                read[name] = found = comparable(read_times(f"{name}.{column}", table[column], row))
                 if span:
                     nodes[span] = np.fmax(nodes[span], found.values)
                 else:

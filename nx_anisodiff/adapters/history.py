@@ -1,5 +1,6 @@
 """Read a history: a table of nodes, dates, and what happened in the horizon after each."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,7 +39,7 @@ def read_history(history: Any) -> Rows:
         )
     check_names(table, "history")
     levels = [name for name in table.index.names if name not in (IN_ORDER, *table)]
-    if levels not in ([], [None]) or (levels and table.shape[1] == 2):
+    if levels and table.shape[1] < 3:
         table = table.reset_index(None if None in levels else levels)
     found = columns_of_history(table)
     codes, distinct = _distinct(table[found["value"]], "value")
@@ -57,12 +58,15 @@ def read_history(history: Any) -> Rows:
     )
 
 
-def columns_of_history(table: pd.DataFrame) -> dict[str, Any]:
+def columns_of_history(
+    table: pd.DataFrame, said: Mapping[str, Any] | None = None
+) -> dict[str, Any]:
     """By their names. Else the time is the one column of dates, and the node comes first."""
     found = {}
     for role, names in _USUAL_NAMES.items():
         if spelt := [own for name in names if (own := spelling(name, table)) is not None]:
             found[role] = spelt[0]
+    found |= said or {}
     rest = [name for name in table if name not in found.values()]
     if "time" not in found and len(dates := columns_of_dates(table, rest)) == 1:
         rest.remove(found.setdefault("time", *dates))

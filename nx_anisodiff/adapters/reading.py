@@ -56,11 +56,13 @@ class Reading:
         settings: Settings,
         known: Any = None,
         layout: Layout | None = None,
+        edge_time: Any = None,
         unlinked: Sequence[Hashable] = (),
     ) -> None:
         """What is `known`, and the `layout` of a model, show the ends in a table of edges."""
         G, features, labelled = as_pandas(G), as_pandas(settings.features), _keys(known)
         named = [*names_in(settings.edge_features), settings.weight, settings.edge_type]
+        named += names_in(edge_time)
 
         @cache
         def known_nodes() -> Adapter:
@@ -203,17 +205,22 @@ class Reading:
         each_edge: bool = False,
     ) -> tuple[Timeline, Names]:
         """When the nodes and the edges came, on the clock of any `others`; and the column spent."""
-        from .times import one_clock, times_of_edges, times_of_nodes  # loads pandas
+        from .times import like_years, one_clock, times_of_edges, times_of_nodes  # loads pandas
 
         adapter, cells, spent = self.known(given.time, "time")
         own, links = [] if cells is None else [times_of_nodes(adapter, cells)], self.links
         nodes = own[0].values if own else np.full(adapter.size, np.nan)
+
+        def comparable(times: "Times") -> "Times":
+            return like_years(times, own[0]) if own else times
+
         if hasattr(self.adapter, "dated"):
-            nodes, edges, more = self.adapter.dated(nodes, given.edge_time, subject)
+            nodes, edges, more = self.adapter.dated(nodes, given.edge_time, subject, comparable)
         else:
             features = () if links is None or links.table is None else links.table
             found = times_of_edges(self.adapter, given.edge_time, self._edge_dates, features)
-            edges, more = (found.values, [found]) if found else (None, [])
+            more = [comparable(found)] if found else []
+            edges = more[0].values if more else None
         clock = one_clock([*others, *own, *more])
         if edges is not None or each_edge:
             links = self._each_edge

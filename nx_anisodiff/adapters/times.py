@@ -18,7 +18,8 @@ from ..linalg.matrices import Floats
 from .base import Adapter
 from .labels import known_by_row
 
-_SAMPLE = 200
+_SAMPLE, _YEARS = 200, np.arange(1500, 2200)
+_OF_EDGES = " of the edges"
 _MONTHS = re.compile(r"(\d+) ?(?:(M|MS|ME|(?i:months?))|(Y|(?i:years?)))")
 
 
@@ -73,11 +74,21 @@ def one_clock(times: Iterable[Times]) -> Clock:
             advice = "Give both as dates, or both as numbers."
             if other.clock.dates and first.clock.dates:
                 advice = "Give both a zone, as with .dt.tz_localize('UTC'), or neither."
+            advice += " Or pass edge_time=False." * other.name.endswith(_OF_EDGES)
             raise AnisodiffError(
                 f"{first.name} has {first.clock}, and {other.name} has {other.clock}, so they "
                 f"cannot be compared. {advice}"
             )
     return first.clock
+
+
+def like_years(times: Times, other: Times) -> Times:
+    """These dates as their years, if the `other` times are years."""
+    years = other.values[~np.isnan(other.values)]
+    if other.clock.dates or not times.clock.dates or not np.isin(years, _YEARS).all():
+        return times
+    own = times.clock.shown(times.values).year.to_numpy(float)
+    return Times(np.where(np.isfinite(times.values), own, times.values), other.clock, times.name)
 
 
 def times_of_nodes(adapter: Adapter, given: Any) -> Times:
@@ -134,7 +145,7 @@ def times_of_edges(
     def edge(k: int) -> str:
         return f"edge {(adapter.name(int(tails[k])), adapter.name(int(heads[k])))!r}"
 
-    return complete(read_times(f"the edges' {found!r}", cells, edge), edge)
+    return complete(read_times(f"column {found!r}{_OF_EDGES}", cells, edge), edge)
 
 
 def read_horizon(horizon: Any, clock: Clock) -> Horizon:

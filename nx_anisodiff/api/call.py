@@ -68,7 +68,7 @@ def perform(
     layout: Layout | None = None,
 ) -> Any:
     """One of the four calls. The model of a named method adds what its fit `left_out` and read."""
-    reading, job = read(G, settings, given.known, layout), method.job
+    reading, job = read(G, settings, given.known, layout, given.edge_time), method.job
     method = replace(method, directed=method.name == "pagerank" and bool(reading.settings.directed))
     destination = reading.live() if output.attribute else reading.adapter
     output = output.checked(job, destination, given, reading.attributes)

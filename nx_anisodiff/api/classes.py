@@ -82,9 +82,13 @@ def propagate(
         The nodes that the question is about, or a mask of them. Every node is still predicted, but
         the report and the guarantees speak of these.
     time : mapping, str, sequence or Series, optional
-        When each node appeared, as a date or a number; one without counts as the oldest. A held-out
-        label is then predicted from earlier labels only, and recent labels count for more, so that
-        the fit and its report are about the future. All the edges are used, whatever their age.
+        When each node appeared, as a date or a number; one without counts as the oldest. The labels
+        are then held out in blocks of time, and each block is predicted from the earlier labels and
+        from the graph as it was when the block closed. So the report is about the future.
+    edge_time : str or False, optional
+        With `time`: the attribute or column that says when each edge came. By default it is the
+        edges' only column of dates, among the `edge_features` if any of those is one. Without one,
+        or if False, an edge comes with the later of its ends.
     groups : mapping, str, sequence or Series, optional
         Nodes of one group, such as a donor or a batch, are held out together, so that the report
         is about groups without labels. A column that `time` or `groups` names is not a feature.

@@ -114,4 +114,6 @@ def forecast(
         asked = read_past(G, settings, given, at, horizon, output, job=job)
         forecaster = Forecaster.fit(asked.past, asked.at, int(seed))
         options = asked.reading.settings.as_options() | {"seed": int(seed), "edge_time": edge_time}
+        options["horizon"] = str(horizon) if asked.past.timeline.clock.dates else float(horizon)
+        del options["symmetrize"]
         return answer(asked, forecaster, options)

@@ -167,9 +167,10 @@ class Model:
         >>> model.predict(G, known, only=["new"]).labels
         {'new': 'b'}
         """
-        edge_time = settings.pop("edge_time", self._options.get("edge_time"))
-        known = settings.pop("history", known) if self._foresight else known
-        if at is not None and not self._foresight:
+        edge_time = self._options.get("edge_time")
+        if self._foresight:
+            edge_time, known = settings.pop("edge_time", edge_time), settings.pop("history", known)
+        elif at is not None:
             raise AnisodiffError(f"at is for a forecast, and this model comes from {self.job}.")
         names = [field.name for field in fields(Settings)]
         if odd := [name for name in settings if name not in names]:
@@ -271,15 +272,19 @@ class Model:
             return named
         if isinstance(fit := result._fit, Outlook):
             foresight, task = Foresight.of(fit), replace(fit.task, n_nodes=0)
-            layout = replace(question.layout, directed=fit.past.links.directed)
+            layout = replace(layout, directed=fit.past.links.directed)
+            read = (
+                c.column.name for own in fit.forecaster.summaries.relations for c in own.columns
+            )
+            options["edge_features"] = [*dict.fromkeys(read)]
             return replace(named, _layout=layout, _tasks=[task], _foresight=foresight)
         schema, fits = result._fit.data.schema, [part._fit for part in result._parts]
         if schema.edge_columns:
             options["edge_features"] = [column.column.name for column in schema.edge_columns]
         if attributes and schema.encoder and schema.encoder.columns:
-            read = {column.name for column in schema.encoder.columns}
+            used = {column.name for column in schema.encoder.columns}
             table: Any = result._fit.data.columns.table.values  # type: ignore[union-attr]
-            unread = [name for name in table if read.isdisjoint([name, f"{name} 1"])]
+            unread = [name for name in table if used.isdisjoint([name, f"{name} 1"])]
             attributes = [a for a in attributes if a not in unread] or attributes
         stages = [[Stage.of(part)] for part in result._parts]
         with running("model", result._fit.n_jobs):

@@ -50,9 +50,9 @@ def regress(
         neighbours. ``"and"`` does so too, but keeps a step between two regions a step.
     features, weight, symmetrize, directed, edge_type, edge_features
         What describes the nodes, and how the edges are read, as for `propagate`.
-    among, time, groups
-        The nodes that the question is about, when each appeared, and which are held out together,
-        as for `propagate`.
+    among, time, edge_time, groups
+        The nodes that the question is about, when each node and edge came, and which are held out
+        together, as for `propagate`.
     attribute : str or None, default="prediction"
         The node attribute for the number, or ``<attribute>_value_<column>`` for several. None, or a
         matrix or table as `G`, writes nothing.

@@ -124,9 +124,8 @@ def read_past(
 
     sure = known_at <= (np.inf if at is None else clocks[-1].values[0])
     named = tables.distinct_nodes(rows.nodes[sure])[1]
-    reading = read(
-        G, settings, set(named), layout, [*named, *(x for x in listed if not isinstance(x, bool))]
-    )
+    unlinked = [*named, *(node for node in listed if not isinstance(node, bool))]
+    reading = read(G, settings, set(named), layout, given.edge_time, unlinked)
     adapter, subject = reading.adapter, None
     if hasattr(adapter, "table_of"):
         said = among if isinstance(among, str) else model and model._options.get("among")

@@ -43,6 +43,11 @@ def read_question(
     if given.time is not None:
         timeline, timed = reading.timeline(given, subject)
         named |= timed
+        if len(rows := known.tasks[0].rows) and np.isinf(timeline.nodes[rows]).all() and subject:
+            raise AnisodiffError(
+                f"time gives none of the known rows a time. Name a column of {subject}, or of a "
+                "table that its rows link to."
+            )
     elif given.edge_time is not None:
         raise AnisodiffError(
             "edge_time serves only with time=, which says when each node appeared. Give that "

@@ -54,8 +54,8 @@ def rank(
         without self-loops.
     features, weight, symmetrize, edge_type, edge_features
         What describes the nodes, and how the edges are read, as for `propagate`.
-    time, groups
-        When each node appeared, and which are held out together, as for `propagate`. Without
+    time, edge_time, groups
+        When each node and edge came, and which are held out together, as for `propagate`. Without
         negatives nothing is fitted to held-out nodes, so these change only the report.
     directed : bool, optional
         As for `propagate`, except that True also makes ``"pagerank"`` follow the arrows.

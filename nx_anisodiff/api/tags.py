@@ -52,9 +52,9 @@ def tag(
         weighted mean of its neighbours (Zhu, Ghahramani and Lafferty 2003).
     features, weight, symmetrize, directed, edge_type, edge_features
         What describes the nodes, and how the edges are read, as for `propagate`.
-    among, time, groups
-        The nodes that the question is about, when each appeared, and which are held out together,
-        as for `propagate`.
+    among, time, edge_time, groups
+        The nodes that the question is about, when each node and edge came, and which are held out
+        together, as for `propagate`.
     attribute : str or None, default="prediction"
         The node attribute for the tags, which are joined by ``|`` into one text. None, or a matrix
         or table as `G`, writes nothing.

@@ -46,6 +46,9 @@ _EXAMPLES = {
     "rank": """\
   nx-anisodiff rank payments.csv --positives frauds.txt -o ranking.csv
   nx-anisodiff rank payments.csv --positives frauds.txt --negatives clean.txt --among firms.txt""",
+    "forecast": """\
+  nx-anisodiff forecast payments.csv --history frauds.csv --horizon 30D --edge-features amount
+  nx-anisodiff forecast db/*.csv --key users.id --times orders.day --history h.csv --horizon 7D""",
     "predict": """\
   nx-anisodiff predict teams.anisodiff edges.csv --labels known.csv --features nodes.csv
   nx-anisodiff predict rents.anisodiff roads.csv --features towns.csv -o estimates.csv""",
@@ -61,7 +64,7 @@ _EXAMPLES = {
   nx-anisodiff knn points.csv -k 10 -o graph.graphml""",
 }
 # Each command's purpose; the jobs whose labels it takes; and its flags besides the common ones.
-_FITTING = "--time --groups --edge-features --method --option --seed"
+_FITTING = "--time --edge-time --groups --edge-features --method --option --seed"
 _ANSWERING = "-o --attribute --details --plot --report"
 _COMMANDS = {
     "propagate": (
@@ -80,10 +83,15 @@ _COMMANDS = {
         "rank",
         f"--negatives {_FITTING} {_ANSWERING} --save",
     ),
+    "forecast": (
+        "predict what will happen to each node in the time ahead",
+        "",
+        f"--history --horizon --at --job --edge-time --edge-features --seed {_ANSWERING} --save",
+    ),
     "predict": (
         "apply a saved model to new nodes or another graph",
         "propagate regress tag rank",
-        f"--tag-sep --only --negatives --guesses {_ANSWERING}",
+        f"--tag-sep --only --negatives --guesses --history --at --edge-time {_ANSWERING}",
     ),
     "suggest": (
         "choose the nodes that are most worth labelling next",
@@ -100,15 +108,16 @@ _COMMANDS = {
 _EVERYWHERE = "--ignore --jobs -q --node-column --format --header --sep --encoding --sheet"
 _FOR_A_GRAPH = (
     "--label-column --among --features --node-key --add-nodes --weight --unweighted --symmetrize "
-    "--key --link --undirected --edge-type --source --target"
+    "--key --link --times --undirected --edge-type --source --target"
 )
+_FOR_LABELS = "--label-column", "--symmetrize", "--add-nodes"
 _SHORT = {"-o": ["--output"], "-q": ["--quiet"]}
 _NEED_LABELS = "regress", "tag", "rank", "evaluate"
 _GRAPH = "a table of edges, an adjacency matrix or a graph file; or, with --key, tables to join"
 #: The flags that say how a file is read. What may come before their value names one file.
 READING = "format", "header", "sep", "encoding", "sheet", "node_column"
 _ROLES = {
-    **{role: role for role in ("graph", "labels", "features", *ABOUT_NODES)},
+    **{role: role for role in ("graph", "labels", "features", "history", *ABOUT_NODES)},
     **dict.fromkeys(["values", "tags", "positives"], "labels"),
 }
 
@@ -179,6 +188,20 @@ _FLAGS = {
             nargs="*",
             action="extend",
         ),
+        "--edge-time": _flag(
+            "COLUMN",
+            "when each edge came, or none (default: their only column of dates)",
+            lambda text: text != "none" and text,
+        ),
+        "--history": _flag("FILE", "a table of nodes, dates, and what happened after each"),
+        "--horizon": _flag("LENGTH", "how far the history and the forecast look, such as 30D"),
+        "--at": _flag("DATE", "when the forecast is made (default: the end of the data)"),
+        "--job": _flag(
+            "propagate|regress",
+            "whether the values are classes or numbers (default: as they look)",
+            choices=["propagate", "regress"],
+            dest="kind",
+        ),
         "--node-key": _flag("ATTRIBUTE", "name the nodes of GRAPH by this attribute"),
         "--add-nodes": _flag(None, "add labelled nodes that GRAPH lacks"),
         "--weight": _flag("NAME", "the edges' weights (default: weight, or as in a model's fit)"),
@@ -203,6 +226,13 @@ _FLAGS = {
             "TABLE.COLUMN=TABLE",
             "a column that holds the keys of that table",
             lambda text: text.partition("="),
+        ),
+        "--times": _pairs(
+            "TABLE.COLUMN",
+            "the column that says when a table's rows came, or TABLE.none",
+            lambda text: (
+                (*text.partition(".")[:2], None) if text.endswith(".none") else text.partition(".")
+            ),
         ),
     },
     ("method", None): {
@@ -274,6 +304,8 @@ _OTHERWISE: dict[str, dict[str, Any]] = {
         "default": None,
         "help": "some of {methods}",
     },
+    "forecast --history": {"required": True},
+    "forecast --horizon": {"required": True},
     "knn --metric": {
         "default": "euclidean",
         "help": "euclidean (the default), cosine or precomputed",
@@ -295,7 +327,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     given = [job for job in KNOWN_FLAGS if getattr(args, job)]
     args.job, args.labels = (given[0], getattr(args, given[0])) if given else ("propagate", None)
     args.graph = [args.points] if args.command == "knn" else args.graph
-    if not args.key and (args.link or len(args.graph) > 1):
+    if not args.key and (args.link or args.times or len(args.graph) > 1):
         parser.error("to join tables, name the key of each kind of node with --key TABLE.COLUMN")
     if args.weight and args.unweighted:
         parser.error("give --weight or --unweighted, and not both")
@@ -323,7 +355,7 @@ def build_parser() -> argparse.ArgumentParser:
         add = command.add_argument
         if name == "predict":
             add("model", metavar="MODEL", help="a file that --save wrote")
-        if jobs:
+        if on_a_graph := name != "knn":
             add("graph", nargs="+", metavar="GRAPH", help=_GRAPH)
         else:
             add("points", metavar="POINTS", help="a table with a point in each row")
@@ -334,7 +366,8 @@ def build_parser() -> argparse.ArgumentParser:
             spellings = dict.fromkeys([KNOWN_FLAGS[job], *["--labels"] * jobs.startswith(job)])
             known.add_argument(*spellings, dest=job, metavar=_NAME, help=_KNOWN_TABLES[job])
         methods = ", ".join(ad.method_list(name if name in KNOWN_FLAGS else "propagate"))
-        wanted = f"{flags} {_EVERYWHERE} {_FOR_A_GRAPH if jobs else ''}".split()
+        wanted = f"{flags} {_EVERYWHERE} {_FOR_A_GRAPH if on_a_graph else ''}".split()
+        wanted = [flag for flag in wanted if jobs or flag not in _FOR_LABELS]
         for title, own in _FLAGS.items():
             group = command.add_argument_group(*title) if own.keys() & wanted else command
             for flag in filter(wanted.__contains__, own):

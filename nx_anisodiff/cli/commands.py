@@ -24,6 +24,7 @@ _BASELINES = {
     "tag": "giving every node the commonest tags",
 }
 _FOR_ONE_GRAPH = "features", "node_key", "add_nodes", "source", "target", "weight"
+_PASSED_ON = "symmetrize", "edge_type", "edge_time", "at", "seed"
 
 Facts = dict[str, str]
 
@@ -32,7 +33,13 @@ def run(args: Namespace) -> None:
     """A slip in an output or a method does not wait for a large file to load."""
     command, kind = COMMANDS[args.command]
     outputs = {kind: args.output, "picture": args.plot, "page": args.report, "model": args.save}
-    names = [args.model, args.labels, args.features, *map(vars(args).get, ABOUT_NODES)]
+    names = [
+        args.model,
+        args.labels,
+        args.history,
+        args.features,
+        *map(vars(args).get, ABOUT_NODES),
+    ]
     with ad.io.writing(outputs, [*args.graph, *filter(None, names)]):
         facts = command(args)
     ad.io.print_facts({} if args.quiet else facts)
@@ -48,6 +55,12 @@ def fit(args: Namespace) -> Facts:
     return _answer(args, found, partial(call, found.G, known, **options))
 
 
+def forecast(args: Namespace) -> Facts:
+    found, history, options = _read(args)
+    options |= {"horizon": args.horizon, "job": args.kind}
+    return _answer(args, found, partial(ad.forecast, found.G, history, **options))
+
+
 def predict(args: Namespace) -> Facts:
     model = ad.load(args.model)
     own, options = KNOWN_FLAGS[model.job], model.options
@@ -56,6 +69,12 @@ def predict(args: Namespace) -> Facts:
         raise ad.AnisodiffError(
             f"{args.model} comes from {model.job}, so it takes {own}, not {flag}."
         )
+    if ("horizon" in options) != bool(args.history) or (args.history and args.labels):
+        wanted = "a forecast, so it takes --history" if "horizon" in options else model.job
+        raise ad.AnisodiffError(
+            f"{args.model} comes from {wanted}"
+            + (", and no labels." if "horizon" in options else f", so it takes {own}.")
+        )
     if not args.labels and model.method not in LEARNING:
         raise ad.AnisodiffError(f"Method {model.method!r} only spreads what is known. Give {own}.")
     # The files are read as those of the fit were, where no flag says otherwise.
@@ -63,6 +82,7 @@ def predict(args: Namespace) -> Facts:
         args.weight, args.unweighted = options["weight"], options["weight"] is None
     for name in "symmetrize", "edge_type", "edge_features":
         setattr(args, name, getattr(args, name) or options.get(name))
+    args.edge_time = options.get("edge_time") if args.edge_time is None else args.edge_time
     args.job, args.undirected = model.job, args.undirected or options.get("directed") is False
     found, known, options = _read(args, model)
     found.facts = {"model file": f"{args.model}: {model!r}"} | found.facts
@@ -113,6 +133,7 @@ def knn(args: Namespace) -> Facts:
 #: Each command's function, and what its ``-o`` holds.
 COMMANDS = {
     **dict.fromkeys(KNOWN_FLAGS, (fit, "predictions")),
+    "forecast": (forecast, "predictions"),
     "predict": (predict, "predictions"),
     "suggest": (suggest, "table"),
     "evaluate": (evaluate, "table"),
@@ -126,30 +147,31 @@ def _read(args: Namespace, model: Any = None) -> tuple[Any, Any, dict[str, Any]]
     if as_graph and (args.details or args.key):
         flag = "--details adds columns to" if args.details else "The answer for tables is"
         raise ad.AnisodiffError(f"{flag} a table. Give -o a .csv.")
-    for name in (*_FOR_ONE_GRAPH, *["plot"] * (args.command != "evaluate")) if args.key else ():
+    draws_graph = args.command != "evaluate" and not args.history
+    for name in (*_FOR_ONE_GRAPH, *["plot"] * draws_graph) if args.key else ():
         if getattr(args, name):
             flag = "--" + name.replace("_", "-")
             raise ad.AnisodiffError(f"{flag} is for a graph in one file. With --key, leave it out.")
     flags, features = vars(args), args.edge_features
     args.as_graph, args.weight = as_graph, None if args.unweighted else args.weight or "weight"
     said: Any = {field.name: flags.get(field.name) for field in fields(ad.io.Inputs)} | {
-        "about": {role: flags[role] for role in ("labels", *ABOUT_NODES, "features")},
+        "about": {role: flags[role] for role in ("labels", "history", *ABOUT_NODES, "features")},
         "reading": {name: dict(flags[name]) for name in READING},
         "model": model,
         "networkx": as_graph,
         # To take the larger of two opposite arcs, they must stay apart.
         "directed": not args.undirected or args.symmetrize == "max",
-        "edge_columns": [args.edge_type, *(features or ())],
+        "edge_columns": [args.edge_type, args.edge_time or None, *(features or ())],
     }
     found = ad.io.read_inputs(ad.io.Inputs(**said))
     found.facts["graph"] += "; direction ignored" * args.undirected
     if (args.report or not args.quiet) and (unused := unused_columns(args, found.edge_columns)):
         found.facts["not used"] = unused
-    options = found.arguments | {name: flags[name] for name in ("symmetrize", "edge_type", "seed")}
+    options = found.arguments | {name: flags[name] for name in _PASSED_ON}
     options |= {"edge_features": features == [] or features, "n_jobs": args.jobs}
     options = {name: value for name, value in options.items() if value is not None}
     options |= {"weight": args.weight, "directed": False if args.undirected else None}
-    return found, options.pop("labels", None), options
+    return found, options.pop("history" if args.history else "labels", None), options
 
 
 def _answer(args: Namespace, found: Any, call: Any) -> Facts:
@@ -163,7 +185,9 @@ def _answer(args: Namespace, found: Any, call: Any) -> Facts:
         )
     said = {"attribute": args.attribute} if args.attribute else {}
     result = call(progress=args.progress, **(said if args.as_graph else {"attribute": None}))
-    if args.plot:
+    if args.plot and args.history:
+        ad.plot.save(partial(ad.plot.backtest, result), args.plot)
+    elif args.plot:
         draw = getattr(ad.plot, _PICTURES[args.job])
         ad.plot.save(partial(draw, found.G, result, weight=args.weight), args.plot)
     result.nodes = _names(args, result.nodes)

@@ -1,5 +1,6 @@
 """What the summary says of the edges' columns that a run leaves unused."""
 
+import re
 import shlex
 from argparse import Namespace
 from typing import Any
@@ -9,13 +10,20 @@ import pandas as pd
 
 LEARNING = "auto", "stack"
 _LISTED = 12
+_DATE = re.compile(r"\d+([-/.])\w+\1\d\d")
 
 
 def unused_columns(args: Namespace, columns: Any) -> str:
     """Their names, and which of them ``--weight`` or ``--edge-features`` could take."""
     learns = any(name in LEARNING for name in args.methods or [args.method or "auto"])
     features = (columns if args.edge_features == [] else args.edge_features or ()) if learns else ()
-    used = {str(name).casefold() for name in (args.weight, args.edge_type, *features)}
+    used = {
+        str(name).casefold() for name in (args.weight, args.edge_type, args.edge_time, *features)
+    }
+    if (args.time or args.history) and args.edge_time is None:  # their dates say when they came
+        used |= {
+            name.casefold() for name in columns if _DATE.match(str(next(iter(columns[name]), "")))
+        }
     if not (names := [name for name in columns if name.casefold() not in used]):
         return ""
     fact = f"on the edges: {', '.join(names[:_LISTED])}"

@@ -46,7 +46,8 @@ class EdgeColumn:
 
     @classmethod
     def fit(cls, name: Any, cells: Any) -> Self | None:
-        gaps = cells.isna().to_numpy()
+        if (gaps := cells.isna().to_numpy()).all():
+            return None
         # The gaps must not crowd a rare column out of its sample, but a category may need one.
         rows = np.append(every_so_often(np.flatnonzero(~gaps), _SAMPLE), np.flatnonzero(gaps)[:1])
         if not (column := Column.fit(name, sample := cells.iloc[rows], most=_FLAGS)):

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from ..graph import Graph
+from ..graph import Graph, weight_unit
 from ..linalg.dispatch import engine_for
 from ..linalg.matrices import Csr, Floats, Ints, Mask, entry_rows, plain_arrays, with_data
 from .clock import Clock
@@ -63,7 +63,13 @@ class Timeline:
         else:
             weights = cut(graph.weights)
             arcs = weights if graph.arcs is None else cut(graph.arcs)
-        nodes = [graph.nodes[row] for row in rows.tolist()]
-        own = Graph(nodes, weights, engine_for(weights.nnz), graph.unit, seed=graph.seed)
-        own.arcs = None if graph.arcs is None else arcs
+        # Even the unit of the weights must owe nothing to later ones.
+        sizes = graph.unit * (past.links.weights if past.links else arcs.data)
+        unit = weight_unit(sizes.min(), sizes.max()) if len(sizes) else 1.0
+        weights, arcs = (with_data(own, own.data * graph.unit / unit) for own in (weights, arcs))
+        if past.links:
+            past = replace(past, links=replace(past.links, weights=sizes / unit))
+        nodes, directed = [graph.nodes[row] for row in rows.tolist()], graph.arcs is not None
+        own = Graph(nodes, weights, engine_for(weights.nnz), unit, arcs if directed else None)
+        own.seed = graph.seed
         return rows, own, past

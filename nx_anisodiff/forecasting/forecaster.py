@@ -148,7 +148,7 @@ def replayed(past: Past, seed: int) -> tuple[Ints, Floats]:
     with stage("backtesting", int((blocks >= 0).sum()), "row"):
         for block in range(blocks.max(initial=-1) + 1):
             rows = np.flatnonzero(blocks == block)
-            if history.known_at[0] <= (t := history.times[rows[0]]):
+            if history.teaches_by(t := history.times[rows[0]]):
                 scores[rows] = np.vstack([*_foreseen(past, t, rows, seed)])
             advance("row", int((blocks[: rows[-1] + 1] >= 0).sum()))
     return np.where(np.isnan(scores[:, 0]), -1, blocks), scores

@@ -43,6 +43,10 @@ class History:
         nodes, times, values = self.nodes[rows], self.times[rows], self.values[rows]
         return replace(self, nodes=nodes, times=times, values=values, task=task)
 
+    def teaches_by(self, t: float) -> bool:
+        """It takes two dates to show what a node's earlier values say of its later ones."""
+        return len(np.unique(self.times[self.known_at <= t])) > 1
+
     def by_date(self) -> list[tuple[float, Ints]]:
         times, starts = np.unique(self.times, return_index=True)
         return [*zip(times.tolist(), np.split(self.nodes, starts[1:]), strict=True)]

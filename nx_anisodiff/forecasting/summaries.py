@@ -81,7 +81,7 @@ class Summaries:
             values.advance(t)
             new = slice(n_known, n_known := int(history.known_at.searchsorted(t, "right")))
             last[history.nodes[new]], heard[history.nodes[new]] = mixed[new], True
-            usual = self.mean + whole.means(t, nodes)[..., 1]
+            usual = self.mean + _means(whole.sums(t, nodes)[1], 1)
             vote = task.logits(usual) - task.logits(self.mean[np.newaxis])
             own = values.means(t, nodes), values.counts(t, nodes), last[nodes]
             pieces = [Evidence(_OWN, "past values", vote, votes=True)]

@@ -33,9 +33,14 @@ class DatabaseFiles(Found):
         keys = dict(self._pair(f"{name}.{key}") for name, key in keys.items())
         links = {self._pair(column): table for column, table in dict(inputs.link).items()}
 
-        named = (
+        times = {n: c and self._pair(f"{n}.{c}")[1] for n, c in dict(inputs.times).items()}
+
+        named = [
             name.partition(".")[0] for name in self._about.values() if not os.path.isfile(name)
-        )
+        ]
+        if self._history is not None:
+            named += [name for name, key in keys.items() if spelling(key, self._history)]
+            named += [inputs.model.options.get("among")] if inputs.model else []
         subject = next(filter(self._tables.get, named), "".join(keys))
         if subject not in self._tables:
             raise AnisodiffError(
@@ -44,6 +49,10 @@ class DatabaseFiles(Found):
             )
         ids = self._tables[subject].ids
         nodes = Nodes({text: (subject, text if subject in keys else int(text)) for text in ids})
+        if (table := self._about.get("time", "").partition(".")[0]) in self._tables.keys() - {
+            subject
+        }:
+            self.arguments["time"] = table, self._pair(self._about.pop("time"))[1]
         self._known = {role: self._named(role, subject, nodes) for role in self._about}
         self._convert(nodes)
         if "only" not in self._about:
@@ -53,7 +62,7 @@ class DatabaseFiles(Found):
         joining = [*keys.values(), *(column for _, column in links)]
         frames = {name: self._frame(name, joining) for name in self._tables}
         self.G = from_tables(
-            frames, keys, {(t, c): links[t, c] for t, c in links if c in frames[t]}
+            frames, keys, {(t, c): links[t, c] for t, c in links if c in frames[t]}, times
         )
         self.G.rows_named(subject)  # Its rows may have turned out to be edges.
         self.n_edges = len(self.G.edges.tails)

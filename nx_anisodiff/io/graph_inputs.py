@@ -74,6 +74,8 @@ class GraphFiles(Found):
 
     def _ids(self) -> Iterator[set[str]]:
         """Those in each of the other files. What is wrong there is said when it is read anew."""
+        if self._history is not None:
+            yield {*self._history.iloc[:, 0].dropna()}
         for role in filter(self._about.get, ["labels", "guesses", "features"]):
             with suppress(AnisodiffError):
                 if role == "features":

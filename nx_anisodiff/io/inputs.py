@@ -9,6 +9,7 @@ from typing import Any
 from ..adapters.reading import repeated
 from ..errors import AnisodiffError
 from ..files import is_same_file
+from .histories import read_history
 from .known import known_in, read_known
 from .node_tables import NodeTable
 from .nodes import Nodes
@@ -26,7 +27,8 @@ class Inputs:
         One file of edges, or with `key` the tables of a database.
     about : mapping
         From ``"labels"``, ``"features"``, ``"among"``, ``"only"``, ``"negatives"``, ``"guesses"``,
-        ``"time"`` or ``"groups"`` to a file, a node attribute or the name of a column.
+        ``"time"`` or ``"groups"`` to a file, a node attribute or the name of a column; or from
+        ``"history"`` to a file.
     job : str, default="propagate"
         The call that the labels are for.
     reading : mapping, optional
@@ -40,9 +42,9 @@ class Inputs:
         False merges the opposite arcs of a table.
     edge_columns : list of str
         Columns that have another use, and so are not the ends.
-    label_column, tag_sep, ignore, weight, source, target, node_key, add_nodes, key, link
-        As the flags of these names. The last two map a table to its key, and ``"table.column"``
-        to a table.
+    label_column, tag_sep, ignore, weight, source, target, node_key, add_nodes, key, link, times
+        As the flags of these names. The last three map a table to its key, ``"table.column"`` to a
+        table, and a table to its column of times.
 
     Examples
     --------
@@ -73,6 +75,7 @@ class Inputs:
     add_nodes: bool = False
     key: Any = ()
     link: Any = ()
+    times: Any = ()
 
 
 class Found:
@@ -112,6 +115,10 @@ class Found:
                 file for r, file in self._files.items() if r in roles and file.sheet == own.sheet
             )
             self._files[role] = next(same, own)
+        self._history = None
+        if name := self._about.pop("history", ""):
+            self._history, account = read_history(self._files["history"])
+            self.facts["history file"] = f"{name}: {account}"
 
     def _source(self, name: Any, roles: list[str]) -> Source:
         said = {
@@ -141,6 +148,9 @@ class Found:
         raise AnisodiffError(f"{name} is neither a file nor {otherwise}.")
 
     def _convert(self, nodes: Nodes) -> None:
+        if (history := self._history) is not None:
+            ids = history.iloc[:, 0].map(lambda text: nodes.get(text, text))
+            self.arguments["history"] = history.assign(**{history.columns[0]: ids})
         for role, found in self._known.items():
             kind = self._inputs.job if role == "labels" else role
             if len(found.chosen) > 1 and kind in ("propagate", "rank"):

@@ -1,10 +1,11 @@
-"""The picture of an evaluation."""
+"""The pictures of an evaluation and of a backtest."""
 
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..results.evaluation import Evaluation
+from ..results.forecasts import Forecast
 from ..tasks.metrics import METRICS
 from .style import COLOURS, MARKERS, axes, check_source, legend
 
@@ -72,6 +73,58 @@ def accuracy(evaluation: Evaluation, *, ax: "Axes | None" = None) -> "Axes":
     ax.set_xlim(amounts[0] / 1.25, amounts[-1] * 1.25)
     ax.set_xticks(amounts, [f"{100 * a:g}" if by_share else str(a) for a in amounts])
     ax.set_xticks([], minor=True)
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.grid(axis="y", color="0.9")
+    legend(ax, entries)
+    return ax
+
+
+def backtest(result: Any, *, ax: "Axes | None" = None) -> "Axes":
+    """Draw how well each date of a history was foreseen, beside repeating each node's last value.
+
+    A band marks where the figure of the next date should lie.
+
+    Parameters
+    ----------
+    result : Result or Estimates
+        What `forecast`, or its model, returned.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw; by default, in a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Raises
+    ------
+    AnisodiffError
+        If `result` is no forecast, or Matplotlib is missing.
+
+    Examples
+    --------
+    >>> import networkx as nx, nx_anisodiff as ad, pandas as pd
+    >>> from matplotlib.figure import Figure
+    >>> rows = [(node, day, node < 10) for node in range(20) for day in range(4)]
+    >>> history = pd.DataFrame(rows, columns=["node", "time", "value"])
+    >>> result = ad.forecast(nx.empty_graph(20), history, horizon=1)
+    >>> backtest(result, ax=Figure().add_subplot()).get_ylabel()
+    'AUC'
+    """
+    check_source("result", result, Forecast, "forecast")
+    ax, tested = axes(ax), result._fit.tested.backtest
+    metric, dates = tested.metrics[0], result._fit.past.timeline.clock.shown(tested.times)
+    size = 5 if len(dates) < 60 else 2
+    entries: list[tuple[str, dict[str, Any]]] = [
+        ("forecast", {"color": COLOURS[0], "marker": "o", "markersize": size, "zorder": 3}),
+        ("last value", {"color": "0.5", "marker": "s", "markersize": size, "linestyle": "--"}),
+    ]
+    for figures, (_, style) in zip(tested.by_date[:, 0].T, entries, strict=True):
+        ax.plot(dates, figures, linewidth=size / 4, **style)
+    if np.isfinite(interval := tested.figure(metric).interval).all():
+        ax.axhspan(*interval, color=COLOURS[0], alpha=0.12, linewidth=0)
+        entries.append(("next date (95%)", {"color": COLOURS[0], "alpha": 0.12, "linewidth": 8}))
+    ax.set(xlabel="date of the forecast", ylabel=metric)
+    ax.tick_params(axis="x", labelrotation=30)
     ax.spines[["top", "right"]].set_visible(False)
     ax.grid(axis="y", color="0.9")
     legend(ax, entries)

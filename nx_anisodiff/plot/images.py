@@ -7,7 +7,9 @@ from typing import Any
 
 from ..errors import MissingExtraError, import_extra
 from ..files import FilePath, as_path, check_suffix, write_files
+from ..results.forecasts import Forecast
 from . import graphs
+from .curves import backtest
 from .matrix import confusion
 
 MAX_NODES_DRAWN = 20_000
@@ -57,7 +59,9 @@ def pictures_of(result: Any) -> tuple[dict[str, bytes], str]:
     graph, job = result._fit.data.graph, result._method.job
     wanted: dict[str, Callable[..., Any]] = {}
     remark = ""
-    if len(graph) > MAX_NODES_DRAWN:
+    if isinstance(result, Forecast):
+        wanted["The backtest by date"] = partial(backtest, result)
+    elif len(graph) > MAX_NODES_DRAWN:
         remark = f"The graph is not drawn, because it has more than {MAX_NODES_DRAWN:,} nodes."
     elif len(graph) == len(result.labelled) and isinstance(result._window, slice):
         wanted["The graph, coloured by the result"] = partial(

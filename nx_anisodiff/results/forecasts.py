@@ -124,6 +124,8 @@ class Forecast(BaseResult):
         }
         if classes := getattr(self, "classes", None):
             columns |= zip(column_names("score_", classes), scores.T, strict=True)
+        else:
+            columns["prediction"] = np.array(columns["prediction"], float)
         return self._table(columns, self._owners(rows))
 
     def suspects(self, n: int | None = 10) -> list[Suspect]:

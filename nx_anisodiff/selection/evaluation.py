@@ -87,7 +87,9 @@ def evaluate(
         Only the labels of these nodes are scored. Any may be shown.
     time : mapping, str, sequence or Series, optional
         When each node appeared. Labels are then shown from the earlier half, or the earliest
-        `share` if that is more, and only the later ones are scored.
+        `share` if that is more, and only the later ones are scored. Nothing after the last is seen.
+    edge_time : str or False, optional
+        As for `propagate`.
     groups : mapping, str, sequence or Series, optional
         The labels are cut in the same way by groups, in a new random order for each trial. No label
         is scored whose group has one that is shown.
@@ -144,7 +146,9 @@ def evaluate(
     check("n_trials", n_trials, Count)
     check_choice("metric", metric, METRICS)
     with running("evaluate", n_jobs, progress):
-        question = read_one_task(read(G, settings, labels), given, job, seed, metric)
+        question = read_one_task(
+            read(G, settings, labels, edge_time=edge_time), given, job, seed, metric
+        )
         data, [known], sampling = question.data, question.known.tasks, question.sampling
         metric = next(iter(known.metrics)) if metric == "accuracy" else metric
         check_choice("metric", metric, known.metrics)

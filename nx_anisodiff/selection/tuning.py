@@ -65,9 +65,9 @@ def tune(
     grid : mapping, optional
         The values to try for each option, ``balance`` among them if you wish. Every combination
         competes with the defaults. Without it, up to four built-in settings do.
-    time, groups : mapping, str, sequence or Series, optional
-        With `time`, each fold is predicted from earlier labels only. Nodes of one of the `groups`
-        share a fold.
+    time, edge_time, groups
+        With `time`, each fold sees only its own past, as for `propagate`. Nodes of one of the
+        `groups` share a fold.
     seed : int, default=0
         For the folds, and as for `propagate`.
     n_jobs, progress
@@ -104,7 +104,7 @@ def tune(
     how = Settings(features=features, weight=weight, symmetrize=symmetrize)
     given = Given(known=labels, time=time, edge_time=edge_time, groups=groups)
     with running("tune", n_jobs, progress):
-        question = read_one_task(read(G, how, labels), given, job, seed)
+        question = read_one_task(read(G, how, labels, edge_time=edge_time), given, job, seed)
         data, [known] = question.data, question.known.tasks
         settings = _read_grid(method, grid, known.job)
         candidates = [(Method.of(known.job, method, setting), data) for setting in settings]
