@@ -123,7 +123,7 @@ def in_time(args):
 
 
 def grown(rng, n=1500):
-    """Each new node cites four earlier ones, half of them from its own class. That never changes."""
+    """Each new node cites four earlier ones, half of them from its own class, at any time."""
     truth, tails = rng.integers(3, size=n), np.arange(10, n).repeat(4)
     alike = rng.random(len(tails)) < 0.5
     pools = (

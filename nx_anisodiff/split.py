@@ -126,6 +126,12 @@ class Split:
         seen = self.taught[number] | (self.fold == number)
         return float(data.timeline.nodes[self.task.rows[seen]].max())
 
+    def later(self, data: Data, number: int) -> Mask:
+        """The nodes that this fold does not see, since they came after it."""
+        if not (data.timeline and self.kind == "time"):
+            return np.zeros(len(data), bool)
+        return data.timeline.nodes > self.end(data, number)
+
     def ends(self, data: Data) -> Floats:
         """For each label, the `end` of its block, or NaN if it is never hidden."""
         ends = np.full(len(self.taught), np.nan)

@@ -107,6 +107,13 @@ def test_where_nothing_changes_time_costs_little_and_accept_still_takes_nodes():
     assert np.mean(taken) > 100
 
 
+def test_a_positive_gets_no_better_rank_for_rivals_that_had_not_come_yet():
+    W, rng = blocks([600], [[0.05]])[0], np.random.default_rng(0)
+    positives = rng.choice(300, 60, replace=False).tolist()
+    ranks = ad.rank(W, positives, method="pagerank", time=range(600)).held_out["rank"]
+    assert ranks.mean() == pytest.approx(270, abs=60)
+
+
 def test_evaluate_sees_no_edge_after_its_last_label():
     edges, nodes = accounts(100, np.random.default_rng(0))
     later = edges.assign(when=day(500), target=edges["target"][::-1].to_numpy())
@@ -167,6 +174,25 @@ def test_dated_edges_count_by_their_year_beside_nodes_that_have_years():
 def test_times_that_cannot_be_used_are_named(change, time, how, message):
     with pytest.raises(ad.AnisodiffError, match=message):
         ad.propagate(TWO_DATES.assign(**change), {0: "a"}, time=time, **how)
+
+
+def test_a_prepared_graph_keeps_the_times_that_its_edges_had():
+    G = nx.Graph([(0, 1, {"day": 4}), (1, 2, {"day": 5})])
+    prepared = ad.prepare(G)
+    G.add_edge(0, 2, day=3)
+    assert edge_times(prepared, [0, 1, 2], edge_time="day") == [4, 5]
+
+
+def test_a_table_may_have_no_edge_yet():
+    features = pd.DataFrame({"opened": day([0, 1, 2]), "x": [0, 1, 1]})
+    how = {"features": features, "time": "opened"}
+    edges = TWO_DATES.drop(columns="paid").assign(amount=1).iloc[:0]
+    assert ad.propagate(edges, {0: "a", 1: "b"}, **how).labels[2] == "b"
+
+
+def test_a_model_can_be_had_from_a_few_labels_in_time_and_no_features():
+    G, known = nx.barabasi_albert_graph(40, 2, seed=0), {node: node % 2 for node in range(14)}
+    assert len(ad.propagate(G, known, time=range(40)).model.predict(G).labels) == 40
 
 
 def calls_with_outcomes():

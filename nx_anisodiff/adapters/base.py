@@ -64,6 +64,9 @@ class Adapter:
         """
         raise NotImplementedError
 
+    def detach(self) -> None:
+        """Copy whatever of the edges would otherwise be read later, where it lies."""
+
     def refreshed(self) -> "Adapter":
         """A view of the graph as it is now, which must still have the same nodes."""
         return self

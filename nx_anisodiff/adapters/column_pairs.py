@@ -94,7 +94,7 @@ def pairs_of(columns: dict[int, Any], known: pa.Array) -> list[Pair]:
         for place, codes in zip(columns, rows, strict=False)
     )
     numbers, is_known = numbers_in(values).values, np.asarray(pc.is_in(values, known))
-    return [Pair(a, b, numbers, is_known) for a, b in combinations(counted, 2)]
+    return [Pair(a, b, numbers, is_known) for a, b in combinations(counted, 2) if len(values)]
 
 
 def rivals_among(pairs: list[Pair]) -> list[Pair]:

@@ -78,6 +78,10 @@ class NetworkXAdapter(Adapter):
         records = Records(partial(_edge_data, rows, multi, bytes(read)))
         return Edges(tails[read], heads[read], self.G.is_directed(), records)
 
+    def detach(self) -> None:
+        columns = self.edges.columns
+        self.edges = self.edges._replace(columns={name: columns[name] for name in columns})
+
     def refreshed(self) -> "NetworkXAdapter":
         now = NetworkXAdapter(self.G)
         if now.nodes != self.nodes:

@@ -101,9 +101,8 @@ class Reading:
 
     def detach(self) -> None:
         """Read everything now, so that the user may go on changing the originals."""
+        self.adapter.detach()
         self.links, self._detached = self.links, True
-        if self._edge_dates:
-            self._each_edge = self._each_edge
 
     @property
     def layout(self) -> Layout:

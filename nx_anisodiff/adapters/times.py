@@ -106,7 +106,8 @@ def columns_of_dates(columns: Any, names: Iterable[Any]) -> dict[Any, Any]:
         cells = cells if hasattr(cells, "iloc") else pd.Series(cells, dtype=object)
         sample = cells.dropna().iloc[:_SAMPLE].infer_objects()
         with suppress(AnisodiffError):  # it holds lists, or is no use for other reasons
-            if sample.dtype.kind not in "biuf" and read_cells(name, sample).kind == "date":
+            worded = len(sample) and sample.dtype.kind not in "biuf"
+            if worded and read_cells(name, sample).kind == "date":
                 found[name] = cells
     return found
 
@@ -139,8 +140,7 @@ def times_of_edges(
             f"edge_time must name a column or an attribute of the edges, which have "
             f"{[*columns][:20]}; got {name!r:.80}."
         )
-    if len(cells := dates[found] if found in dates else columns[found]) != len(tails):
-        raise AnisodiffError("The graph's edges have changed since it was prepared. Do so again.")
+    cells = columns[found]
 
     def edge(k: int) -> str:
         return f"edge {(adapter.name(int(tails[k])), adapter.name(int(heads[k])))!r}"

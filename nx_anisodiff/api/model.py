@@ -276,7 +276,7 @@ class Model:
             read = (
                 c.column.name for own in fit.forecaster.summaries.relations for c in own.columns
             )
-            options["edge_features"] = [*dict.fromkeys(read)]
+            options["edge_features"] = [*dict.fromkeys(read)] or None
             return replace(named, _layout=layout, _tasks=[task], _foresight=foresight)
         schema, fits = result._fit.data.schema, [part._fit for part in result._parts]
         if schema.edge_columns:

@@ -265,7 +265,12 @@ def _values(
         measured = numeric and (cells.nunique() >= MANY_VALUES or (numbers_of(cells) % 1).any())
         job = Numbers.job if measured else Classes.job
     if job == Classes.job:
-        task = to_classes(_RowsOf(adapter, nodes), cells.rename_axis(IN_ORDER), like=like)
+        _, first, which = np.unique(cells.factorize()[0], return_index=True, return_inverse=True)
+        distinct = cells[first].reset_index(drop=True).rename_axis(IN_ORDER)
+        task = to_classes(_RowsOf(adapter, nodes[first]), distinct, like=like)
+        task = replace(
+            task, n_nodes=len(cells), rows=np.arange(len(cells)), given=task.given[which]
+        )
         return np.fromiter(task.names, object)[task.given], task
     numbers = numbers_of(cells)
     for row in np.flatnonzero(~(abs(numbers) <= MAX_VALUE))[:1]:

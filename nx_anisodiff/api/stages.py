@@ -159,7 +159,7 @@ def anonymous(held: HeldOut, blank: bool) -> HeldOut:
         held.aspects[:, LABELS_NEARBY] = np.nan
     if isinstance(held.task, Numbers):
         errors, nothing = held.scores - held.task.known, np.zeros_like(held.scores)
-        held = replace(held, task=replace(held.task, given=nothing), scores=errors)
+        held = replace(held, task=replace(held.task, given=nothing, originals=None), scores=errors)
         held.aspects[:, -1] = np.nan  # it is the estimate, which the error would complete
     keys = np.column_stack([held.task.known, np.nan_to_num(held.aspects), held.scores])
     return held.subset(np.lexsort(keys.T))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -56,12 +56,10 @@ class History:
 
         Rows of a class that came later are left out.
         """
-        task, known = self.task, self.known_at <= t
-        if isinstance(task, Numbers):
-            table = self.values.astype(float)[:, np.newaxis]
-            own = Numbers.standardized(table[known], [0]).with_values(table)
-            return replace(self, task=own), partial(task.from_units_of, own)
-        earlier, back = task.subset(known).alone()
+        task = self.task
+        earlier, back = task.subset(self.known_at <= t).alone()
+        if isinstance(earlier, Numbers):
+            return replace(self, task=earlier.with_values(self.values[:, np.newaxis])), back
         place = {name: code for code, name in enumerate(earlier.names)}
         codes = np.array([place.get(name, -1) for name in task.names])[task.given]
         history = replace(self, task=replace(task, given=codes, names=earlier.names))

@@ -82,7 +82,8 @@ class Stack:
 
         def without(number: int) -> tuple["Stack", Floats]:
             hidden, teachers = table.fold == number, table.teachers[number]
-            if not recipe.apart:
+            speaks = can_teach(teachers.sum()) or any(piece.votes for piece in table.pieces)
+            if not (recipe.apart and speaks):
                 return refitted(teachers, hidden)
             own = table.subset(teachers)
             if table.in_time and len(own):  # it must not expect the classes that come later

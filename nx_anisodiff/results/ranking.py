@@ -232,15 +232,22 @@ class Ranking(BaseResult):
         for number, scores in self._scores_by_fold():
             rows = fit.task.rows[split.fold == number]
             # The others of its fold take places too, as they would if they were not known.
-            rivals = np.sort(np.append(scores[self._candidates], scores[rows]))
+            there = self._candidates & ~np.isnan(scores)
+            rivals = np.sort(np.append(scores[there], scores[rows]))
             ends = sum(rivals.searchsorted(scores[rows], side) for side in ("left", "right"))
-            ranks[rows] = len(rivals) + 0.5 - ends / 2  # a tie shares its places
+            ahead = len(rivals) - 0.5 - ends / 2  # a tie shares its places
+            ranks[rows] = 1 + ahead * (self._candidates.sum() + len(rows)) / len(rivals)
         return np.where(self._positive, ranks, np.nan)
 
     def _scores_by_fold(self) -> Iterator[tuple[int, Floats]]:
+        """NaN for a node that had not come yet. The others stand for it."""
         fit, numbers = self._fit, self._fit.split.folds()
         if not (fit.training and fit.task.teaches):
-            return ((number, said.scores[:, -1]) for number, said in fit.predictions(numbers))
+            said = fit.predictions(numbers)
+            return (
+                (n, np.where(fit.split.later(fit.data, n), np.nan, own.scores[:, -1]))
+                for n, own in said
+            )
         # These scores are chances, so the held-out ones can be set among those of the answer.
         scores = fit.prediction.scores[:, -1].copy()
         scores[fit.task.rows] = np.nan_to_num(fit.hidden_scores[:, -1])

@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
-from ..linalg.matrices import Floats, divide
+from ..linalg.matrices import Floats, Ints, Mask, divide
 from .base import LABELS_TO_TELL, Task
 from .metrics import NUMBER_METRICS
 
@@ -20,6 +19,8 @@ class Numbers(Task):
     scale: Floats
     #: The least and the greatest value that each column can have, in the user's units.
     bounds: Floats
+    #: The values as they were given, so that a subset can be standardised as if it were all.
+    originals: Floats | None = None
 
     job = "regress"
     noun = "known value"
@@ -30,7 +31,7 @@ class Numbers(Task):
     def standardized(cls, table: Floats, columns: list[int]) -> Self:
         """From some columns of a `table` with a row per node, which are NaN in the same rows."""
         rows = np.flatnonzero(~np.isnan(table[:, columns[0]]))
-        values = table[rows][:, columns]
+        originals = values = table[rows][:, columns]
         # Counts and prices have a sign. Many values that all share one are evidence of that.
         many = len(rows) >= LABELS_TO_TELL
         low, high = many & (values >= 0).all(axis=0), many & (values <= 0).all(axis=0)
@@ -44,22 +45,24 @@ class Numbers(Task):
         sign = np.where(first < 0, -1, 1)
         # So is the rounding of shifted values removed, which could tip a tree's split.
         values = (sign * values).round(9)
-        return cls(len(table), rows, values, columns, size * centre, size * sign * spread, bounds)
+        scale = size * sign * spread
+        return cls(len(table), rows, values, columns, size * centre, scale, bounds, originals)
 
     def with_values(self, table: Floats) -> Self:
         """Other known values in the same units. A node counts if it has all these columns."""
         rows = np.flatnonzero(~np.isnan(table[:, self.names]).any(axis=1))
-        values = self._standard(table[rows][:, self.names])
-        return replace(self, n_nodes=len(table), rows=rows, given=values.round(9))
+        given = self._standard(originals := table[rows][:, self.names]).round(9)
+        return replace(self, n_nodes=len(table), rows=rows, given=given, originals=originals)
+
+    def subset(self, keep: Mask | Ints) -> Self:
+        originals = None if self.originals is None else self.originals[keep]
+        return replace(super().subset(keep), originals=originals)
 
     def alone(self, guessed: Collection[Any] = ()) -> tuple[Self, Callable[[Floats], Floats]]:
         table = np.full((self.n_nodes, len(self.names)), np.nan)
-        table[self.rows] = self.in_users_units(self.given)
+        table[self.rows] = self.originals
         own = replace(self.standardized(table, [*range(table.shape[1])]), names=self.names)
-        return own, partial(self.from_units_of, own)
-
-    def from_units_of(self, other: "Numbers", scores: Floats) -> Floats:
-        return self._standard(other.in_users_units(scores))
+        return own, lambda scores: self._standard(own.in_users_units(scores))
 
     def _standard(self, values: Floats) -> Floats:
         return (values - self.centre) / np.where(self.scale, self.scale, np.inf)
