@@ -66,6 +66,16 @@ def test_a_history_may_be_saved_in_any_usual_way(run, save):
     assert run(f"{FORECAST} -q").out == clean
 
 
+def test_a_header_is_found_above_names_dates_and_words(run):
+    named = CALLS.assign(**{end: "c" + CALLS[end].astype(str) for end in ("source", "target")})
+    named.to_csv("calls.csv", index=False)
+    words = HISTORY.assign(
+        node="c" + HISTORY["node"].astype(str), value=HISTORY["value"].map("is {}".format)
+    )
+    words.set_axis(["who", "on", "gone"], axis=1).to_csv("history.csv", index=False)
+    assert "node,prediction,confidence,score_is False,score_is True\nc" in run(FORECAST).out
+
+
 def test_a_bad_date_is_named_by_its_line(run):
     Path("history.csv").write_text(Path("history.csv").read_text().replace("2024-01-01", "", 1))
     assert "no date to history.csv, line 2." in run(FORECAST, 1).err

@@ -146,7 +146,9 @@ def test_what_spreads_along_undated_edges_is_foreseen_from_the_neighbours():
     assert any("No edge has a time" in note for note in found.report().notes)
 
 
-@pytest.mark.parametrize("form", ["networkx", "igraph", "polars", "prepared", "texts", "series"])
+@pytest.mark.parametrize(
+    "form", ["networkx", "igraph", "polars", "prepared", "texts", "series", "spreadsheet"]
+)
 def test_every_form_gives_the_same_forecast(result, form):
     G, history, how = CALLS, HISTORY.sample(frac=1, random_state=0), {}
     if form in ("networkx", "igraph"):
@@ -160,6 +162,9 @@ def test_every_form_gives_the_same_forecast(result, form):
     elif form == "texts":
         G, how = G.astype({"when": str}), {"at": "21 March 2024", "horizon": "10 days"}
         history = history.astype({"node": str, "time": str}).set_axis(["who", "on", "left"], axis=1)
+    elif form == "spreadsheet":
+        days = lambda dates: (dates - pd.Timestamp("1899-12-30")) / pd.Timedelta("1D")  # noqa: E731
+        G, history = G.assign(when=days(G["when"])), history.assign(time=days(history["time"]))
     else:
         history = history.set_index(["node", "time"])["value"]
     assert_allclose(forecast(G, history, **how).scores, result.scores, atol=1e-4)
@@ -244,6 +249,7 @@ def but(table, column, value):
         ({"G": CALLS.assign(due=CALLS["when"])}, "several columns of dates"),
         ({"G": CALLS.assign(when=CALLS["when"].dt.tz_localize("CET"))}, "both a zone"),
         ({"at": "2024-03-21 00:00+01:00"}, "at has dates with a zone"),
+        ({"G": CALLS.assign(when=3)}, "If 'when' says when each edge came, pass edge_time="),
         ({"at": "tomorrow"}, "at gives the forecast 'tomorrow'"),
         ({"at": day(15)}, "by 2024-01-16 those of only one date had"),
         *(({"horizon": x}, "horizon must be a length") for x in ("soon", 30, "30", "-3D", None)),

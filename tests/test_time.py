@@ -190,9 +190,10 @@ def test_a_table_may_have_no_edge_yet():
     assert ad.propagate(edges, {0: "a", 1: "b"}, **how).labels[2] == "b"
 
 
-def test_a_model_can_be_had_from_a_few_labels_in_time_and_no_features():
-    G, known = nx.barabasi_albert_graph(40, 2, seed=0), {node: node % 2 for node in range(14)}
-    assert len(ad.propagate(G, known, time=range(40)).model.predict(G).labels) == 40
+def test_a_model_can_be_had_from_a_few_labels_that_are_held_out_together():
+    known, groups = {i: i % 2 for i in range(10)}, [i % 2 + i // 8 for i in range(12)]
+    model = ad.propagate(nx.path_graph(12), known, groups=groups).model
+    assert None not in model.predict(nx.path_graph(12)).labels.values()
 
 
 def calls_with_outcomes():

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -204,15 +204,12 @@ class Reading:
         each_edge: bool = False,
     ) -> tuple[Timeline, Names]:
         """When the nodes and the edges came, on the clock of any `others`; and the column spent."""
-        from .times import like_years, one_clock, times_of_edges, times_of_nodes  # loads pandas
+        from .times import like, one_clock, times_of_edges, times_of_nodes  # loads pandas
 
         adapter, cells, spent = self.known(given.time, "time")
         own, links = [] if cells is None else [times_of_nodes(adapter, cells)], self.links
         nodes = own[0].values if own else np.full(adapter.size, np.nan)
-
-        def comparable(times: "Times") -> "Times":
-            return like_years(times, own[0]) if own else times
-
+        comparable = partial(like, [*others, *own][0])
         if hasattr(self.adapter, "dated"):
             nodes, edges, more = self.adapter.dated(nodes, given.edge_time, subject, comparable)
         else:

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..data.cells import HAS_ZONE, ZONES, read_cells
+from ..data.cells import HAS_ZONE, ZONES, names_a_date, read_cells
 from ..data.clock import Clock, Horizon
-from ..data.names import MISSING, spelling, text_of
+from ..data.names import MISSING, spelling, text_of, words
 from ..errors import AnisodiffError
 from ..linalg.matrices import Floats
 from .base import Adapter
@@ -82,13 +82,23 @@ def one_clock(times: Iterable[Times]) -> Clock:
     return first.clock
 
 
-def like_years(times: Times, other: Times) -> Times:
-    """These dates as their years, if the `other` times are years."""
-    years = other.values[~np.isnan(other.values)]
-    if other.clock.dates or not times.clock.dates or not np.isin(years, _YEARS).all():
+def as_dates(times: Times) -> Times:
+    """If they are numbers that a spreadsheet may have made of dates."""
+    found = None if times.clock.dates else read_cells("date", pd.Series(times.values))
+    return (
+        Times(found.numbers, Clock(dates=True), times.name)
+        if found and found.kind == "date"
+        else times
+    )
+
+
+def like(other: Times, times: Times) -> Times:
+    """These times in the `other` ones' terms, where that leaves no doubt: as dates, or as years."""
+    if other.clock.dates:
+        return as_dates(times)
+    if not (times.clock.dates and np.isin(other.values[~np.isnan(other.values)], _YEARS).all()):
         return times
-    own = times.clock.shown(times.values).year.to_numpy(float)
-    return Times(np.where(np.isfinite(times.values), own, times.values), other.clock, times.name)
+    return Times(times.clock.shown(times.values).year.to_numpy(float), other.clock, times.name)
 
 
 def times_of_nodes(adapter: Adapter, given: Any) -> Times:
@@ -96,7 +106,7 @@ def times_of_nodes(adapter: Adapter, given: Any) -> Times:
     rows, values = [*known], np.full(adapter.size, np.nan)
     found = read_times("time", [*known.values()], lambda i: f"node {adapter.name(rows[i])!r}")
     values[rows] = found.values
-    return found._replace(values=values)
+    return as_dates(found._replace(values=values))
 
 
 def columns_of_dates(columns: Any, names: Iterable[Any]) -> dict[Any, Any]:
@@ -106,8 +116,10 @@ def columns_of_dates(columns: Any, names: Iterable[Any]) -> dict[Any, Any]:
         cells = cells if hasattr(cells, "iloc") else pd.Series(cells, dtype=object)
         sample = cells.dropna().iloc[:_SAMPLE].infer_objects()
         with suppress(AnisodiffError):  # it holds lists, or is no use for other reasons
-            worded = len(sample) and sample.dtype.kind not in "biuf"
-            if worded and read_cells(name, sample).kind == "date":
+            looked_at = read_cells(None, sample) if len(sample) else None
+            if looked_at and looked_at.kind == "number":  # its name may make dates of them
+                looked_at = read_cells(name, pd.Series(looked_at.numbers))
+            if looked_at and looked_at.kind == "date":
                 found[name] = cells
     return found
 
@@ -148,6 +160,28 @@ def times_of_edges(
     return complete(read_times(f"column {found!r}{_OF_EDGES}", cells, edge), edge)
 
 
+def is_length_of_time(horizon: Any) -> bool:
+    return not isinstance(horizon, Real) and bool(re.search("[a-zA-Z:]", str(horizon)))
+
+
+def check_timeless(columns: Any) -> None:
+    """Stop if edges that nothing dates have numbers that may be their times."""
+    for name in columns:
+        if names_a_date(name) or {*words(name)} & {
+            "timestamp",
+            "ts",
+            "t",
+            "year",
+            "month",
+            "week",
+            "step",
+        }:
+            raise AnisodiffError(
+                f"If {name!r} says when each edge came, pass edge_time={name!r} (--edge-time). If "
+                "they were always there, pass edge_time=False (--edge-time none)."
+            )
+
+
 def read_horizon(horizon: Any, clock: Clock) -> Horizon:
     length, months = np.nan, 0
     with suppress(ValueError, TypeError, OverflowError):
@@ -158,7 +192,7 @@ def read_horizon(horizon: Any, clock: Clock) -> Horizon:
         elif isinstance(horizon, str) and (match := _MONTHS.fullmatch(horizon.strip())):
             months = int(match[1]) * (12 if match[3] else 1)
             length = months * 365.2425 / 12 * 86_400
-        elif isinstance(horizon, str) and re.search("[a-zA-Z]", horizon):
+        elif isinstance(horizon, str) and is_length_of_time(horizon):
             spelt = re.sub(r"(?i) ?(weeks?|w)\b", "W", re.sub(r"(?<=[\d ])d\b", "D", horizon))
             length = pd.Timedelta(spelt).total_seconds()
         elif isinstance(horizon, timedelta | np.timedelta64):

@@ -113,6 +113,8 @@ def read_past(
     rows, among = tables.read_history(given.known), as_pandas(given.among)
     listed = [] if among is None or isinstance(among, str) else _listed(among)
     among = listed if listed and not hasattr(among, "shape") else among
+    if model._foresight.clock.dates if model else times.is_length_of_time(horizon):
+        rows = rows._replace(times=times.as_dates(rows.times))
     clocks, layout = [rows.times], model and model._layout
     if model:
         clocks.append(times.Times(np.zeros(0), model._foresight.clock, "the model"))
@@ -132,6 +134,9 @@ def read_past(
         subject = adapter.table_of(named, rows.nodes.name, said, listed)
     timeline = reading.timeline(given, subject, clocks, each_edge=True)[0]
     links: Any = timeline.links
+    timeless = given.edge_time is None and timeline.edges is None and len(links.tails)
+    if timeless and not hasattr(adapter, "arcs") and (not model or model._foresight.dated):
+        times.check_timeless(adapter.edges.columns)
     if links.table is not None and (column := spelling(given.edge_time, links.table)) is not None:
         timeline = replace(timeline, links=replace(links, table=links.table.drop(columns=column)))
     t = float(known_at.max())
@@ -171,7 +176,7 @@ def read_past(
         raise AnisodiffError(f"No node is asked about at {clock.text(t)}. Name some in among.")
     check_size(adapter.size, len(task.names))
     notes = []
-    if len(past.came) and not np.isfinite(past.came).any():
+    if given.edge_time is None and len(past.came) and not np.isfinite(past.came).any():
         how = "from_tables(times=)" if subject else "edge_time="
         notes.append(
             "No edge has a time, so all are taken to have always been there. If some came later, "

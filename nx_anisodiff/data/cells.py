@@ -55,7 +55,10 @@ class Cells(NamedTuple):
 
 
 def read_cells(name: Hashable, column: pd.Series, spelling: str = "", kind: str = "") -> Cells:
-    """Read a column by its values. Its earlier `spelling` and `kind` are tried before any other."""
+    """Read a column by its values. Its earlier `spelling` and `kind` are tried before any other.
+
+    Without a `name` it is only being looked at, and nothing is said of doubtful dates.
+    """
     if isinstance(column.dtype, pd.PeriodDtype):
         column = column.dt.to_timestamp()
     if column.dtype.kind == "M":
@@ -70,11 +73,15 @@ def read_cells(name: Hashable, column: pd.Series, spelling: str = "", kind: str 
     known = _finite(name, column, cells.numbers)
     if cells.kind == "number" and len(known) and not cells.unit:
         # A model that knows the column for dates needs less to go on.
-        named = not kind and _NAMES_A_DATE.fullmatch(" ".join(words(name)))
+        named = not kind and names_a_date(name)
         days = known if named else np.median(known) if kind == "date" else 0
         if np.all((_SERIALS[0] < days) & (days < _SERIALS[1])):
             return cells._replace(kind="date", numbers=(cells.numbers - _SERIAL_OF_1970) * 86_400)
     return cells
+
+
+def names_a_date(name: Hashable) -> bool:
+    return bool(_NAMES_A_DATE.fullmatch(" ".join(words(name))))
 
 
 def _from_text(name: Hashable, column: pd.Series, spelling: str, kind: str) -> Cells:
@@ -156,7 +163,7 @@ def _best_reading(name: Hashable, cells: pd.Series, known: str) -> tuple[Floats,
     best, *others = sorted(readings, key=lambda spelling: np.isnan(readings[spelling]).sum())
     if np.isnan(readings[best]).all():
         return None
-    if others and best != known:
+    if others and best != known and name is not None:
         alike = np.array_equal(np.isnan(readings[best]), np.isnan(readings[others[0]]))
         if alike and np.nanmax(abs(readings[best] - readings[others[0]])):
             warn(
