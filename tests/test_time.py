@@ -8,6 +8,7 @@ from dated import accounts, churn, day, shop, with_another_future
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.metrics import roc_auc_score
 from support import as_igraph, blocks
 
 import nx_anisodiff as ad
@@ -231,3 +232,30 @@ def test_a_time_that_reaches_no_label_is_refused():
     tables["customers"]["good"] = tables["customers"]["customer"] % 2
     with pytest.raises(ad.AnisodiffError, match="Name a column of customers"):
         ad.propagate(ad.from_tables(tables, keys), ("customers", "good"), time=("shifts", "date"))
+
+
+def test_chargebacks_on_a_rare_class_do_not_crowd_out_what_is_known_at_once():
+    """They are too few to show in any count of the old nodes' edges."""
+    areas = []
+    for seed in range(3):
+        rng, n = np.random.default_rng(seed), 900
+        fraud = rng.random(n) < 0.02
+        source, target = rng.integers(n, size=(2, 3 * n))
+        old = np.flatnonzero(fraud[:600])
+        paid = {
+            "source": source,
+            "target": target,
+            "day": np.maximum(source, target),
+            "how": "paid",
+        }
+        back = {"source": old, "target": old // 2, "day": old + 300, "how": "chargeback"}
+        scores = ad.propagate(
+            pd.concat(map(pd.DataFrame, [paid, back])),
+            dict(enumerate(fraud[:600])),
+            features=pd.DataFrame({"x": 2 * fraud + rng.normal(size=n)}),
+            time=range(n),
+            edge_time="day",
+            edge_type="how",
+        ).scores[600:, 1]
+        areas.append([roc_auc_score(fraud[600:], scores), scores[fraud[600:]].mean()])
+    assert (np.mean(areas, axis=0) > [0.87, 0.12]).all()

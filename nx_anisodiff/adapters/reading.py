@@ -209,7 +209,8 @@ class Reading:
         adapter, cells, spent = self.known(given.time, "time")
         own, links = [] if cells is None else [times_of_nodes(adapter, cells)], self.links
         nodes = own[0].values if own else np.full(adapter.size, np.nan)
-        comparable = partial(like, [*others, *own][0])
+        # Within a year, nothing says whether an edge came before a forecast's date or after it.
+        comparable = partial(like, [*others, *own][0], years=not others)
         if hasattr(self.adapter, "dated"):
             nodes, edges, more = self.adapter.dated(nodes, given.edge_time, subject, comparable)
         else:

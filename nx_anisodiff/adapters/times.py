@@ -92,11 +92,13 @@ def as_dates(times: Times) -> Times:
     )
 
 
-def like(other: Times, times: Times) -> Times:
+def like(other: Times, times: Times, years: bool) -> Times:
     """These times in the `other` ones' terms, where that leaves no doubt: as dates, or as years."""
     if other.clock.dates:
         return as_dates(times)
-    if not (times.clock.dates and np.isin(other.values[~np.isnan(other.values)], _YEARS).all()):
+    if not (
+        years and times.clock.dates and np.isin(other.values[~np.isnan(other.values)], _YEARS).all()
+    ):
         return times
     return Times(times.clock.shown(times.values).year.to_numpy(float), other.clock, times.name)
 

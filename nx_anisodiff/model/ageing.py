@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..data import Data
-from ..linalg.matrices import Ints, divide
+from ..linalg.matrices import Ints, Mask, divide
 from ..sources import Fold, View
 from ..sources.edges import edge_summaries
 from ..sources.neighbourhood import structure_of
@@ -15,13 +15,34 @@ from ..split import Split
 _STANDARD_ERRORS = 4.4
 
 
-def age_shows(data: Data, nodes: Ints) -> bool:
+def age_shows(data: Data, split: Split, among: Mask | None) -> bool:
+    """Whether the known nodes have gained edges with age that the open ones cannot have yet."""
+    # The first test also settles the scales of those columns on the whole graph, for all the folds.
+    return data.linked and (_go_with_time(data, split.nodes) or _some_come_late(data, split, among))
+
+
+def _some_come_late(data: Data, split: Split, among: Mask | None) -> bool:
+    """Whether a dated edge or row reached a known node later in life than most open nodes are old.
+
+    Even a few such, as chargebacks are, can give a rare class away.
+    """
+    timeline, known = data.timeline, split.task.labelled
+    if not (timeline and timeline.links and timeline.edges is not None and len(split.probes)):
+        return False
+    tails, heads = timeline.links.tails, timeline.links.heads
+    born = timeline.nodes if among is None else np.where(among | known, timeline.nodes, -np.inf)
+    due = np.maximum(born[tails], born[heads]) + np.quantile(
+        split.ages(data)[1], 0.5, method="lower"
+    )
+    late = timeline.came(tails, heads, timeline.edges) > due
+    return bool((late & (known[tails] | known[heads])).any())
+
+
+def _go_with_time(data: Data, nodes: Ints) -> bool:
     """Whether any count or summary of these nodes' edges goes with when they came."""
     from scipy.stats import rankdata
 
     assert data.timeline
-    if not data.linked:
-        return False
     parts = [piece.values for piece in structure_of(data)]
     parts += edge_summaries(data).values() if data.schema.edge_columns else []
     columns = [data.timeline.nodes[nodes], *(part[nodes].round(4) for part in parts)]

@@ -157,7 +157,7 @@ def _split(data: Data, task: Task, budget: Budget, sampling: Sampling) -> Split:
     If a node's age does not show in its edges, the past is only a thinner copy of today's graph.
     """
     split = Split.of(data, task, budget.n_folds, sampling, shrinking_blocks)
-    if split.kind != "time" or age_shows(data, split.nodes):
+    if split.kind != "time" or age_shows(data, split, sampling.among):
         return split
     plain = Split.of(data, task, budget.n_folds, sampling)
     return replace(plain, weights=plain.weights * split.weights / split.weights.mean())
