@@ -4,6 +4,7 @@ nav:
   - index.md
   - guide.md
   - data.md
+  - time.md
   - models.md
   - trust.md
   - methods.md

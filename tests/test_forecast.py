@@ -179,6 +179,8 @@ def test_a_database_is_read_through_its_links():
     assert_allclose(again.scores, found.scores[[7, 3]], atol=1e-6)
     with pytest.raises(ad.AnisodiffError, match=r"\['calls', 'customers'\].*among="):
         ad.forecast(db, HISTORY, "10D")
+    with pytest.raises(ad.AnisodiffError, match=r"No row has a time.*times=\{'shifts': 'date'\}"):
+        ad.forecast(ad.from_tables(*shop(CALLS)), HISTORY, "10D", among="customers")
 
 
 def test_a_saved_model_forecasts_later_with_no_training(tmp_path, monkeypatch, result):
@@ -192,7 +194,7 @@ def test_a_saved_model_forecasts_later_with_no_training(tmp_path, monkeypatch, r
     assert later.report().backtest == earlier.report().backtest
     assert later.accept(0.85)
     with pytest.warns(ad.AnisodiffWarning, match="has seen its future"):
-        model.predict(CALLS, HISTORY, at=day(30))
+        assert model.predict(CALLS, HISTORY, at=day(3)).summary["history"].startswith("0 rows")
     with pytest.raises(ad.AnisodiffError, match="pass edge_time="):
         model.predict(CALLS.drop(columns="when"), HISTORY, at=NOW)
     with pytest.raises(ad.AnisodiffError, match="about"):
@@ -233,7 +235,9 @@ def test_nodes_without_an_edge_are_answered_and_those_of_later_edges_are_not():
     ],
 )
 def test_few_whole_numbers_are_classes_unless_the_job_says_otherwise(values, job, classes):
-    found = forecast(history=HISTORY.assign(value=HISTORY.eval(values)), job=job, at=day(40))
+    history = HISTORY.assign(value=HISTORY.eval(values))
+    found = forecast(history=history, job=job, at=day(40))
+    assert_allclose(found.model.predict(CALLS, history, at=day(40)).values, found.values, atol=1e-6)
     assert getattr(found, "classes", None) == classes
     assert found.report().to_pandas()["nodes"].tolist() == [150, 150]
 

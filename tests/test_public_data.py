@@ -1,8 +1,12 @@
 """Accuracy on public data sets, a little below what the manual reports."""
 
 import numpy as np
+import pandas as pd
 import pytest
-from datasets import draw, draw_share, hidden, load, predicted
+from datasets import draw, draw_share, hidden, load, load_tables, predicted, read_tables
+from forecasts import driver_scores, traders
+from shifted_labels import case
+from sklearn.metrics import roc_auc_score
 
 import nx_anisodiff as ad
 
@@ -60,3 +64,27 @@ def test_random_labels_on_github_beat_its_largest_class(data_folder, method):
     data = load(data_folder, "github")
     draws = [draw_share(data.truth, 0.005, seed) for seed in range(3)]
     assert mean_accuracy(data.adjacency, data.truth, draws, method=method) > 79  # that gets 74.2
+
+
+@pytest.mark.parametrize(("target", "low", "high"), [("dnf", 0.835, 1), ("position", 0, 2.65)])
+def test_forecasts_for_the_drivers(data_folder, target, low, high):
+    assert low < driver_scores(data_folder, target, seed=0)[0] < high
+
+
+def test_forecasts_of_bad_ratings(data_folder):
+    edges, areas = read_tables(data_folder, "bitcoin_otc")["edges"], []
+    history = traders(edges, pd.date_range("2011-01-01", "2013-07-01", freq="MS"))
+    for date in "2013-01-01", "2013-07-01":
+        now = history[history["time"] == date]
+        result = ad.forecast(edges, history, "30D", at=date, among=now["node"], edge_features=True)
+        areas.append(roc_auc_score(now["value"], result.scores[:, 1]))
+        low, high = result.report().backtest.interval
+        assert 0.55 < low < areas[-1] < high < 0.99
+    assert np.mean(areas) > 0.79
+
+
+@pytest.mark.parametrize(("name", "least"), [("vis_papers", 84), ("bitcoin_otc", 81)])
+def test_labels_of_the_past(data_folder, name, least):
+    time = load_tables(data_folder, name).arrays["nodes"]["time"]
+    result, truth = case(data_folder, "past", name, time=time)
+    assert 100 * np.mean(predicted(result) == truth, where=(truth >= 0) & ~result.labelled) > least

@@ -94,6 +94,17 @@ def test_late_chargebacks_neither_flatter_the_estimate_nor_mislead_the_fit(delay
     assert estimate == pytest.approx(truth, abs=0.06)
 
 
+def test_edges_that_the_open_nodes_have_had_time_to_get_are_learned_from():
+    rng, joined = np.random.default_rng(0), np.arange(300)
+    kind, source = rng.integers(2, size=300), joined.repeat(5)
+    edges = pd.DataFrame({"source": source, "target": "desk", "day": source + 400})
+    edges["amount"] = kind[source] + rng.normal(size=1500) / 2
+    edges.loc[len(edges)] = 0, "desk", 1000, 0.0
+    how = {"time": dict(enumerate(joined)), "edge_time": "day", "edge_features": "amount"}
+    labels = ad.propagate(edges, dict(enumerate(kind[:200])), **how).labels
+    assert np.mean([labels[node] == kind[node] for node in range(200, 300)]) > 0.9
+
+
 def test_where_nothing_changes_time_costs_little_and_accept_still_takes_nodes():
     W, truth = blocks([300] * 3, 0.003 + 0.015 * np.eye(3))
     losses, taken = [], []

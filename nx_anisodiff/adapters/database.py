@@ -1,9 +1,9 @@
 """Several tables that are joined by their keys, as one graph of typed nodes."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Hashable, Mapping
 from copy import copy
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,12 +12,12 @@ import pandas as pd
 from ..data import Layout
 from ..data.names import spelling, text_of
 from ..errors import AnisodiffError, warn
-from ..linalg.matrices import Floats, Ints, Mask
+from ..linalg.matrices import Ints, Mask
+from . import database_times
 from .base import Adapter, Edges
 from .edge_table import end_names
 from .frames import IN_ORDER, as_ids, as_pandas, check_names, is_frame, node_index
 from .reading import Settings
-from .times import Times, columns_of_dates, complete, only_one, read_times
 
 # Many tables call their own key so, and two such keys need have nothing in common.
 _OWN_KEYS = {"id", "uid", "pk", "key", "code", "name", "index", "no", "number"}
@@ -132,58 +132,16 @@ class Database(Adapter):
             edge_features=True if settings.edge_features is None else settings.edge_features,
         )
 
-    def dated(
-        self,
-        given: Floats,
-        edge_time: Any,
-        subject: str | None,
-        comparable: Callable[[Times], Times],
-    ) -> tuple[Floats, Floats, list[Times]]:
-        """The times of the nodes, of which some are `given`; those of the edges; and their columns.
+    dated, check_timeless = database_times.dated, database_times.check_timeless
 
-        A row without a time has the latest of the rows that it links to.
-        """
-        (tails, heads, _, columns), nodes, read = self.edges, given.copy(), {}
-        edges, linking = np.full(len(tails), -np.inf), np.ones(len(tails), bool)
-        for name, table in self._tables.items():
-            span, own = self._spans.get(name), (columns[_RELATION] == name).to_numpy()
-            linking &= ~own
-            known = name == subject or (span is not None and not np.isnan(given[span]).all())
-            if (column := self._time_column(name, edge_time, known)) is not None:
-                row = partial("row {1} of {0!r}".format, name)
-                read[name] = found = comparable(read_times(f"{name}.{column}", table[column], row))
-                if span:
-                    nodes[span] = np.fmax(nodes[span], found.values)
-                else:
-                    edges[own] = complete(found, row).values[self._rows[own]]
-        if edge_time not in (None, False) and not np.isfinite(edges).any():
-            raise AnisodiffError(
-                f"edge_time={edge_time!r} is no column of a table of edges. To date the rows of "
-                "any table, pass times={table: column} to from_tables."
-            )
-        linking &= np.isnan(nodes)[tails]
-        for _ in self._tables:
-            np.fmax.at(nodes, tails[linking], nodes[heads[linking]])
-        for name in read.keys() & self._spans.keys() & self._times.keys():
-            row = partial("row {1} of {0!r}".format, name)
-            complete(read[name], row, np.isnan(nodes[self._spans[name]]))
-        return nodes, edges, [*read.values()]
+    def _edges_of(self, name: str) -> tuple[Mask, Ints]:
+        """The edges that are rows of this table, and their places there."""
+        own = (self.edges.columns[_RELATION] == name).to_numpy()
+        return own, self._rows[own]
 
-    def _time_column(self, name: str, edge_time: Any, known: bool) -> Any:
-        """Rows that refer to others record events, so a date of theirs says when they came."""
-        table = self._tables[name]
-        if name not in self._spans and edge_time is not None:
-            said = spelling(str(edge_time).removeprefix(f"{name}."), table)
-            if said is not None or edge_time is False:
-                return said
-        if name in self._times or known or all(own != name for own, _ in self._links):
-            return self._times.get(name)
-        how = f"from_tables(times={{{{{name!r}: {{}}}}}}) (--times TABLE.COLUMN), or say None"
-        return only_one(columns_of_dates(table, table), f"The rows of {name!r}", how)
-
-    def table_of(self, keys: list[Any], column: Any, said: str | None, asked: list[Any]) -> str:
+    def table_of(self, keys: list[Any], column: Any, said: str | None) -> str:
         """The table whose rows a history names, by these `keys` in a `column`."""
-        tables = {key[0] for key in [*keys, *asked] if _names_a_column(key)}
+        tables = {key[0] for key in keys if _names_a_column(key)}
         tables |= {said} if said else set()
         if not tables:
             own = {name for name, key in self._keys.items() if spelling(key, [column]) is not None}

@@ -197,20 +197,19 @@ class Reading:
         ), spent
 
     def timeline(
-        self,
-        given: Given,
-        subject: str | None,
-        others: Sequence["Times"] = (),
-        each_edge: bool = False,
+        self, given: Given, subject: str | None, history: "Times | None" = None
     ) -> tuple[Timeline, Names]:
-        """When the nodes and the edges came, on the clock of any `others`; and the column spent."""
+        """When the nodes and the edges came, and the column that was spent on it.
+
+        For a forecast it is on the clock of the `history`, and has each edge apart.
+        """
         from .times import like, one_clock, times_of_edges, times_of_nodes  # loads pandas
 
         adapter, cells, spent = self.known(given.time, "time")
         own, links = [] if cells is None else [times_of_nodes(adapter, cells)], self.links
         nodes = own[0].values if own else np.full(adapter.size, np.nan)
         # Within a year, nothing says whether an edge came before a forecast's date or after it.
-        comparable = partial(like, [*others, *own][0], years=not others)
+        comparable = partial(like, first := history or own[0], years=not history)
         if hasattr(self.adapter, "dated"):
             nodes, edges, more = self.adapter.dated(nodes, given.edge_time, subject, comparable)
         else:
@@ -218,8 +217,8 @@ class Reading:
             found = times_of_edges(self.adapter, given.edge_time, self._edge_dates, features)
             more = [comparable(found)] if found else []
             edges = more[0].values if more else None
-        clock = one_clock([*others, *own, *more])
-        if edges is not None or each_edge:
+        clock = one_clock([first, *more])
+        if edges is not None or history:
             links = self._each_edge
             edges = None if edges is None else edges[links.kept]
         larger = self.settings.symmetrize == "max" and edges is not None and adapter.edges.directed

@@ -1,7 +1,7 @@
 """`forecast`: what will happen to each node in the time ahead."""
 
 from collections.abc import Hashable
-from typing import Any
+from typing import Any, Literal
 
 from ..adapters.question import Given
 from ..adapters.reading import Settings
@@ -10,7 +10,10 @@ from ..forecasting import Forecaster
 from ..options import Seed, check
 from ..running import running
 from .call import Output
-from .outlook import JobName, answer, read_past
+from .outlook import answer
+from .past import read_past
+
+JobName = Literal["propagate", "regress", None]
 
 
 def forecast(

@@ -24,7 +24,7 @@ from ..running import running
 from . import storage
 from .call import Output, perform, warn_of_gaps
 from .jobs import JOBS
-from .outlook import Foresight, answer, read_past
+from .outlook import Foresight, answer
 from .patch import Patch
 from .question import read_question
 from .stages import FADING, Blend, Stage, Supply
@@ -346,6 +346,8 @@ class Model:
         return result
 
     def _forecast(self, G: Any, settings: Settings, given: Given, at: Any, output: Output) -> Any:
+        from .past import read_past  # loads pandas
+
         assert self._foresight
         if given.guesses is not None:
             raise AnisodiffError("A forecast takes no guesses. Leave them out.")

@@ -54,13 +54,15 @@ def _go_with_time(data: Data, nodes: Ints) -> bool:
 def fold_as_of(view: View, split: Split, number: int) -> tuple[View, Ints]:
     """The view of one fold when its block closed, and where ``split.nodes`` lie in that.
 
-    The hidden nodes get no edge at a greater age than the open nodes have reached, rank for rank.
+    It is to learn from, so the hidden nodes are given the ages that the open ones have now: the
+    view is taken as much later as the youngest of those is old, and none outlives its like in rank.
     """
     data, [fold], hidden = view.data, view.folds, split.fold == number
     assert data.timeline
     assert fold.taught is not None
     ends, (then, now) = np.full(len(data), split.end(data, number)), split.ages(data)
     if len(now):
+        ends += now.min()
         ranks = np.sort(then[hidden]).searchsorted(then[hidden], "right") / hidden.sum()
         nodes, ages = split.task.rows[hidden], np.quantile(now, ranks, method="higher")
         ends[nodes] = np.minimum(ends[nodes], data.timeline.nodes[nodes] + ages)

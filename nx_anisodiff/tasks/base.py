@@ -15,6 +15,8 @@ MAX_CLASSES = 1000
 MAX_SCORES = 500_000_000
 #: Fewer held-out labels than this say too little to quote a figure from.
 LABELS_TO_TELL = 20
+#: Fewer distinct values than this may well be classes, whatever they look like.
+MANY_VALUES = 15
 
 
 @dataclass(frozen=True, eq=False)

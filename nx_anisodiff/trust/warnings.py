@@ -7,13 +7,12 @@ import numpy as np
 from ..errors import warn
 from ..model import Fit, Learned
 from ..tasks import Classes
+from ..tasks.base import MANY_VALUES
 from .estimate import Estimate, verdict
 from .verdicts import in_words
 
 _PLACEHOLDERS = {"-1", "-1.0", "na", "n/a", "nan", "none", "null", "<na>", "#n/a", "unknown"}
 _PLACEHOLDERS |= {"?", "-", "--", "–", "—", "."}
-#: Fewer distinct values than this may well be classes, whatever they look like.
-MANY_VALUES = 15
 # A collapse is told from chance only among this many predictions, from this many labels.
 _NODES_TO_JUDGE, _LABELS_TO_JUDGE = 500, 10
 
