@@ -185,6 +185,11 @@ def cost(args):
         call = partial(ad.propagate, data.arcs(), draw_share(data.truth, 0.1, 0), features=data.x)
         times = race(call, lambda call=call: call().report(), repeats=2)
         row(data.name, *(f"{seconds:.2f}" for seconds in times))
+    for name in DEVELOPED["past"].split():
+        time = load_tables(args.data, name).arrays["nodes"]["time"]
+        call = partial(case, args.data, "past", name, time=time)
+        times = race(call, lambda call=call: call()[0].report(), repeats=2)
+        row(f"{name}, its first 60% with `time=`", *(f"{seconds:.2f}" for seconds in times))
 
 
 def main():

@@ -126,6 +126,17 @@ def test_a_positive_gets_no_better_rank_for_rivals_that_had_not_come_yet():
     assert ranks.mean() == pytest.approx(270, abs=60)
 
 
+def test_edges_that_came_at_random_times_cost_little():
+    """The class is the degree, which is far lower in the graph of any earlier time."""
+    G, rng = nx.barabasi_albert_graph(600, 3, seed=0), np.random.default_rng(0)
+    truth, times = np.array([G.degree[node] > 4 for node in G]), rng.permutation(600)
+    for u, v, edge in G.edges(data=True):
+        edge.update(day=rng.uniform(max(times[u], times[v]), 600), how=rng.choice(["card", "cash"]))
+    known = {node: truth[node] for node in G if times[node] < 300}
+    result = ad.propagate(G, known, time=times, edge_time="day", edge_type="how")
+    assert np.mean(result.scores.argmax(axis=1) == truth) > 0.98
+
+
 def test_evaluate_sees_no_edge_after_its_last_label():
     edges, nodes = accounts(100, np.random.default_rng(0))
     later = edges.assign(when=day(500), target=edges["target"][::-1].to_numpy())

@@ -18,24 +18,30 @@ _STANDARD_ERRORS = 4.4
 def age_shows(data: Data, split: Split, among: Mask | None) -> bool:
     """Whether the known nodes have gained edges with age that the open ones cannot have yet."""
     # The first test also settles the scales of those columns on the whole graph, for all the folds.
-    return data.linked and (_go_with_time(data, split.nodes) or _some_come_late(data, split, among))
-
-
-def _some_come_late(data: Data, split: Split, among: Mask | None) -> bool:
-    """Whether a dated edge or row reached a known node later in life than most open nodes are old.
-
-    Even a few such, as chargebacks are, can give a rare class away.
-    """
-    timeline, known = data.timeline, split.task.labelled
-    if not (timeline and timeline.links and timeline.edges is not None and len(split.probes)):
-        return False
-    tails, heads = timeline.links.tails, timeline.links.heads
-    born = timeline.nodes if among is None else np.where(among | known, timeline.nodes, -np.inf)
-    due = np.maximum(born[tails], born[heads]) + np.quantile(
-        split.ages(data)[1], 0.5, method="lower"
+    return data.linked and (
+        _go_with_time(data, split.nodes) or _a_kind_comes_late(data, split, among)
     )
-    late = timeline.came(tails, heads, timeline.edges) > due
-    return bool((late & (known[tails] | known[heads])).any())
+
+
+def _a_kind_comes_late(data: Data, split: Split, among: Mask | None) -> bool:
+    """Whether some type or value of the edges comes later in life than most open nodes are old.
+
+    Chargebacks do, and can give a rare class away though they are too few to show in any count.
+    """
+    timeline, links = data.timeline, data.links
+    if not (timeline and links and timeline.edges is not None and len(split.probes)):
+        return False
+    alike = True if among is None else among | split.task.labelled
+    born, usual = np.where(alike, timeline.nodes, -np.inf), np.median(split.ages(data)[1])
+    came = timeline.came(links.tails, links.heads, timeline.edges)
+    late = came - usual > np.maximum(born[links.tails], born[links.heads])
+    names = (own.column.name for own in data.schema.edge_columns if own.column.kind != "date")
+    for codes in links.types, *(data.edge_values[name].codes for name in names):
+        kinds = codes.astype(int) + 1
+        expected = np.bincount(kinds) * late.mean()
+        if (np.bincount(kinds, late) - expected > _STANDARD_ERRORS * (expected + 1) ** 0.5).any():
+            return True
+    return False
 
 
 def _go_with_time(data: Data, nodes: Ints) -> bool:
