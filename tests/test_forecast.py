@@ -163,8 +163,9 @@ def test_every_form_gives_the_same_forecast(result, form):
         G, how = G.astype({"when": str}), {"at": "21 March 2024", "horizon": "10 days"}
         history = history.astype({"node": str, "time": str}).set_axis(["who", "on", "left"], axis=1)
     elif form == "spreadsheet":
-        days = lambda dates: (dates - pd.Timestamp("1899-12-30")) / pd.Timedelta("1D")  # noqa: E731
-        G, history = G.assign(when=days(G["when"])), history.assign(time=days(history["time"]))
+        start, unit = pd.Timestamp("1899-12-30"), pd.Timedelta("1D")
+        G = G.assign(when=(G["when"] - start) / unit)
+        history = history.assign(time=(history["time"] - start) / unit)
     else:
         history = history.set_index(["node", "time"])["value"]
     assert_allclose(forecast(G, history, **how).scores, result.scores, atol=1e-4)

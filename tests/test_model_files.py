@@ -8,7 +8,9 @@ from enum import Enum
 from io import BytesIO
 from pathlib import Path
 
+import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 from model_cases import CASES, RELEASED, RELEASED_CASES, World, fit, released_answers
 from support import ENDS, pair
@@ -134,8 +136,23 @@ def test_the_table_of_kinds_names_every_field():
     for kind, names in storage._KINDS.values():
         if kind is not dict:
             own = [field.name for field in fields(kind)] if is_dataclass(kind) else kind._fields
-            # Only a blend has `at_best`, and blends are not stored.
-            assert {*own} - {"at_best"} == {*names.split()}, kind
+            # Only a blend has `at_best`, and blends are not stored. Nor may known numbers be.
+            assert {*own} - {"at_best", "originals"} == {*names.split()}, kind
+
+
+def test_not_even_a_pickled_model_holds_the_numbers_as_they_were_given():
+    values = np.random.default_rng(0).normal(size=120)
+    history = pd.DataFrame(
+        {"node": [*range(30)] * 4, "time": np.arange(120) // 30, "value": values}
+    )
+    G = nx.path_graph(150)
+    for result in (
+        ad.regress(G, dict(enumerate(values))),
+        ad.forecast(G, history, 1, attribute=None),
+    ):
+        assert values[100].tobytes() in pickle.dumps(result)
+        content = pickle.dumps(result.model)
+        assert not any(value.tobytes() in content for value in values)
 
 
 def test_no_known_number_can_be_read_from_a_model(tmp_path):
