@@ -1,5 +1,7 @@
 """Under ``time=``, nothing from the future reaches a held-out score."""
 
+from functools import partial
+
 import networkx as nx
 import numpy as np
 import pandas as pd
@@ -55,6 +57,29 @@ def test_a_column_that_today_is_seen_to_give_the_labels_away_is_left_out_of_the_
     leaking = nodes.assign(verdict=nodes["kind"].where(nodes["opened"] <= day(100)))
     tables = (held_out("classes", edges, own, day(100)) for own in (nodes, leaking))
     assert_allclose(*(table["score_1"] for table in tables))
+
+
+MOVES = partial(pytest.mark.xfail, strict=True, raises=AssertionError)
+
+
+@MOVES(reason="the guard against leaks judges today's rows, and here raises a false alarm")
+def test_later_rows_that_all_share_a_new_value_move_no_earlier_score():
+    rng = np.random.default_rng(16515)
+    edges, nodes = accounts(100, rng)
+    before = held_out("numbers", edges, nodes, day(85))
+    edges, nodes = with_another_future(edges, nodes, day(75), rng)
+    nodes.loc[100:, "town"] = "Bath"
+    after, early = held_out("numbers", edges, nodes, day(120)), before["as_of"] <= day(75)
+    assert_allclose(
+        after["prediction"][before.index[early]], before["prediction"][early], atol=1e-6
+    )
+
+
+@MOVES(reason="later labels lengthen the last block, which is then scored at its new end")
+def test_later_labels_move_no_score_of_the_last_block():
+    edges, nodes = accounts(100, np.random.default_rng(0))
+    before, after = (held_out("classes", edges, nodes, day(last)) for last in (70, 85))
+    assert_allclose(after["score_1"][before.index], before["score_1"], atol=1e-6)
 
 
 def test_a_held_out_score_is_what_a_call_at_that_time_said():
