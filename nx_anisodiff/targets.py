@@ -29,6 +29,11 @@ class Targets:
         weights = None if self.weights is None else self.weights[keep]
         return replace(self, rows=self.rows[keep], given=self.given[keep], weights=weights)
 
+    def unplaced(self, keep: Mask | Ints) -> Self:
+        """A `subset` as rows of their own, which no longer say whose they were."""
+        kept = self.subset(keep)
+        return replace(kept, n_nodes=len(kept), rows=np.arange(len(kept)))
+
     def part(self, rows: Ints) -> Self:
         """What is known at these nodes, numbered in this order."""
         places = np.flatnonzero(self.labelled[rows])

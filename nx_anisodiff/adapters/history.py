@@ -1,7 +1,6 @@
 """Read a history: a table of nodes, dates, and what happened in the horizon after each."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from decimal import Decimal
 from typing import Any, NamedTuple
 
@@ -134,10 +133,7 @@ def _values(
     if job == Classes.job:
         _, first, which = np.unique(cells.factorize()[0], return_index=True, return_inverse=True)
         distinct = cells[first].reset_index(drop=True).rename_axis(IN_ORDER)
-        task = to_classes(_RowsOf(adapter, nodes[first]), distinct, like=like)
-        task = replace(
-            task, n_nodes=len(cells), rows=np.arange(len(cells)), given=task.given[which]
-        )
+        task = to_classes(_RowsOf(adapter, nodes[first]), distinct, like=like).unplaced(which)
         return np.fromiter(task.names, object)[task.given], task
     numbers = numbers_of(cells)
     for row in np.flatnonzero(~(abs(numbers) <= MAX_VALUE))[:1]:

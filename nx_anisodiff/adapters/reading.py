@@ -214,7 +214,8 @@ class Reading:
             nodes, edges, more = self.adapter.dated(nodes, given.edge_time, subject, comparable)
         else:
             features = () if links is None or links.table is None else links.table
-            found = times_of_edges(self.adapter, given.edge_time, self._edge_dates, features)
+            taken = self.settings.weight, self.settings.edge_type
+            found = times_of_edges(self.adapter, given.edge_time, features, taken)
             more = [comparable(found)] if found else []
             edges = more[0].values if more else None
         clock = one_clock([first, *more])
@@ -245,17 +246,6 @@ class Reading:
         if hasattr(self.adapter, "arcs"):
             return Links.of(self.bare_graph)
         return to_links(self.adapter, self.bare_graph, self.settings.weight, None, [])
-
-    @cached_property
-    def _edge_dates(self) -> dict[Any, Any]:
-        if hasattr(self.adapter, "arcs") or hasattr(self.adapter, "dated"):
-            return {}
-        columns, own = self.adapter.edges.columns, self.settings
-        if not (names := [name for name in columns if name not in (own.weight, own.edge_type)]):
-            return {}
-        from .times import columns_of_dates  # loads pandas
-
-        return columns_of_dates(columns, names)
 
     def _table(self, spent: Names) -> NodeTable | None:
         return without(self.adapter, self.features, spent) if self.features else None

@@ -1,7 +1,7 @@
 """Read when things happened: the times of nodes and of edges, and the length of a horizon."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from datetime import timedelta
 from numbers import Real
@@ -137,24 +137,24 @@ def only_one(dates: Mapping[Any, Any], whose: str, how: str) -> Any:
 
 
 def times_of_edges(
-    adapter: Adapter, edge_time: Any, dates: Mapping[Any, Any], features: Iterable[Any]
+    adapter: Adapter, edge_time: Any, features: Iterable[Any], taken: Collection[Any]
 ) -> Times | None:
-    """By the column that is named; or else by the only one of `dates`, among any `features`."""
-    if edge_time is False:
+    """By the column that is named; or else by the only one of dates, first among the `features`."""
+    if edge_time is False or (edge_time is None and hasattr(adapter, "arcs")):
         return None
-    name = edge_time
+    (tails, heads, _, columns), name, dates = adapter.edges, edge_time, {}
     if name is None:
+        dates = columns_of_dates(columns, (other for other in columns if other not in taken))
         used = {name: dates[name] for name in features if name in dates}
         name = only_one(used or dates, "The edges", "edge_time={} (--edge-time), or say False")
         if name is None:
             return None
-    tails, heads, _, columns = adapter.edges
     if not isinstance(name, str | int) or (found := spelling(name, columns)) is None:
         raise AnisodiffError(
             f"edge_time must name a column or an attribute of the edges, which have "
             f"{[*columns][:20]}; got {name!r:.80}."
         )
-    cells = columns[found]
+    cells = dates[found] if found in dates else columns[found]
 
     def edge(k: int) -> str:
         return f"edge {(adapter.name(int(tails[k])), adapter.name(int(heads[k])))!r}"

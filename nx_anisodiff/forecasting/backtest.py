@@ -1,6 +1,6 @@
 """How well each past date was foreseen, beside repeating each node's last value."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -9,6 +9,7 @@ from ..linalg.matrices import Floats, Ints, every_so_often
 from ..model import HeldOut
 from ..surroundings import ASPECTS
 from ..tasks import Classes, Numbers, Task
+from ..tasks.metrics import outscoring
 from .past import History
 
 # The last so many dates speak for the next, or more if it takes more to hold so many rows.
@@ -56,7 +57,7 @@ class Backtest:
         backtest = cls(times, sizes, metrics, by_date, np.array(measured(recent)), n_recent)
 
         kept = every_so_often(recent, _ROWS_KEPT)
-        known = replace(task.subset(kept), n_nodes=len(kept), rows=np.arange(len(kept)))
+        known = task.unplaced(kept)
         return backtest, HeldOut(
             task=known,
             scores=scores[kept],
@@ -86,6 +87,4 @@ def _measure(metric: str, task: Task, scores: Floats, truth: Floats) -> float:
         return float(abs(task.scale[0]) * abs(scores - truth).mean())
     if metric == "accuracy":
         return float(np.mean(scores.argmax(axis=1) == truth.argmax(axis=1)))
-    own, others = scores[truth[:, 1] > 0, 1], np.sort(scores[truth[:, 1] == 0, 1])
-    places = others.searchsorted(own) + others.searchsorted(own, "right")
-    return float(places.mean() / 2 / len(others)) if len(own) and len(others) else np.nan
+    return outscoring(scores[:, 1], truth[:, 1] > 0)

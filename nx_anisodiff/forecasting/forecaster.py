@@ -11,7 +11,7 @@ from ..linalg.matrices import Floats, Ints, node_keys
 from ..linalg.threads import threads_for
 from ..model import Fit, HeldOut
 from ..model.stack import Recipe, Stack, for_learners
-from ..model.table import Table, can_teach, rows_of
+from ..model.table import Table, can_teach, rows_of, stacked
 from ..progress import advance, stage
 from ..running import running
 from ..sources import Evidence
@@ -55,10 +55,7 @@ class Forecaster:
             for pieces in summaries.at_dates(past, dates):
                 found.append(pieces)
                 advance("date")
-        pieces = [
-            same[0]._replace(values=np.vstack([piece.values for piece in same]))
-            for same in zip(*found, strict=True)
-        ]
+        pieces = stacked(found)
         del found
 
         worth = _OLDEST ** (1 - rows.times.searchsorted(rows.times, "right") / len(rows))

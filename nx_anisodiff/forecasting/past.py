@@ -38,10 +38,8 @@ class History:
         return np.maximum.accumulate(self.horizon.after(self.times))  # months have ragged ends
 
     def only(self, rows: Mask | Ints) -> Self:
-        task = self.task.subset(rows)
-        task = replace(task, n_nodes=len(task), rows=np.arange(len(task)))
         nodes, times, values = self.nodes[rows], self.times[rows], self.values[rows]
-        return replace(self, nodes=nodes, times=times, values=values, task=task)
+        return replace(self, nodes=nodes, times=times, values=values, task=self.task.unplaced(rows))
 
     def teaches_by(self, t: float) -> bool:
         """It takes two dates to show what a node's earlier values say of its later ones."""
@@ -104,10 +102,8 @@ class Past:
 
     def of_nodes(self, column: EdgeColumn) -> EdgeValues:
         """For the rows of the table."""
-        assert self.table
-        return column.read(
-            self.cells(column.column).to_frame(), self.table.places[self.table.present] >= 0
-        )
+        cells = self.cells(column.column)
+        return column.read(cells.to_frame(), np.ones(len(cells), bool))
 
     def cells(self, column: Column) -> Any:
         assert self.table

@@ -25,6 +25,9 @@ _LITTLE = 0.01
 # A season is learned once it has come round so many times.
 _SEASONS = 3
 
+#: Ascending dates, each with the nodes that are asked about then.
+Dates = Sequence[tuple[float, Ints]]
+
 
 @dataclass(frozen=True, eq=False)
 class Summaries:
@@ -55,14 +58,21 @@ class Summaries:
         own = len(encoder.embedder.measurements.columns) if encoder else 0
         return own + len(HALF_LIVES) * (10 + sum(len(kind.centre) for kind in self.relations))
 
-    def at_dates(self, past: Past, asked: Sequence[tuple[float, Ints]]) -> Iterator[list[Evidence]]:
+    def at_dates(self, past: Past, asked: Dates) -> Iterator[list[Evidence]]:
         """For each of some ascending dates, the evidence on the nodes that are asked about then."""
-        parts = [part(past, asked) for part in (self._values, self._events, self._features)]
+        numbers, names, dates = self.description.read(past)
+        # The columns of a table come with the events, and those of a matrix with the neighbours.
+        beside = numbers[:, -DIRECTIONS:] if past.table and not past.table.named else None
+        parts = [
+            self._values(past, asked, beside),
+            self._events(past, asked),
+            self._features(past, asked, numbers, _places(names), dates),
+        ]
         for (_, nodes), *found in zip(asked, *parts, strict=True):
             pieces = (piece for own in found for piece in own if piece.values.size)
             yield [p._replace(values=p.values.reshape(len(nodes), -1).astype("f")) for p in pieces]
 
-    def _values(self, past: Past, asked: Sequence[tuple[float, Ints]]) -> Iterator[list[Evidence]]:
+    def _values(self, past: Past, asked: Dates, beside: Floats | None) -> Iterator[list[Evidence]]:
         """What a node's own values were, those near it, and those of all the nodes."""
         history, n, task = past.history, len(past), past.history.task
         known = task.known - self.mean
@@ -73,9 +83,6 @@ class Summaries:
         )
         ties, last, n_known = _Ties(past), np.zeros((n, mixed.shape[1])), 0
         heard = np.zeros(n, bool)
-        beside = None
-        if past.table and not past.table.named:  # the columns of a table come with the events
-            beside = self.description.read(past)[0][:, -DIRECTIONS:]
         for t, nodes in asked:
             whole.advance(t)
             values.advance(t)
@@ -101,7 +108,7 @@ class Summaries:
                 pieces.append(Evidence("(features)", "edges and features", near @ beside))
             yield pieces
 
-    def _events(self, past: Past, asked: Sequence[tuple[float, Ints]]) -> Iterator[list[Evidence]]:
+    def _events(self, past: Past, asked: Dates) -> Iterator[list[Evidence]]:
         subjects = np.zeros(len(past), bool)
         for _, nodes in asked:
             subjects[nodes] = True
@@ -109,9 +116,8 @@ class Summaries:
         for relation in self.relations:
             owners, times, rows, names = relation.events(past, subjects)
             fading = Fading(place[-1] + 1, place[owners], times, rows, horizon)
-            columns = {name: np.flatnonzero(np.equal(names, name)) for name in names}
             kind = relation.layer.type
-            streams.append((f"(edges of type {kind})" if kind else _EDGES, fading, columns))
+            streams.append((f"(edges of type {kind})" if kind else _EDGES, fading, _places(names)))
         for t, nodes in asked:
             pieces = []
             for title, fading, columns in streams:
@@ -122,10 +128,8 @@ class Summaries:
             yield pieces
 
     def _features(
-        self, past: Past, asked: Sequence[tuple[float, Ints]]
+        self, past: Past, asked: Dates, numbers: Floats, columns: dict[str, Ints], dates: Floats
     ) -> Iterator[list[Evidence]]:
-        numbers, names, dates = self.description.read(past)
-        columns = {name: np.flatnonzero(np.equal(names, name)) for name in dict.fromkeys(names)}
         for t, nodes in asked:
             own, ages = numbers[nodes], (t - dates[nodes]) / past.history.horizon.length
             pieces = [Evidence(name, "features", own[:, columns[name]]) for name in columns]
@@ -157,6 +161,11 @@ class _Ties:
         degree = (W := arcs + arcs.T).sum(axis=1)
         W.data = divide(W.data, degree.repeat(np.diff(W.indptr)))
         return W, degree
+
+
+def _places(names: list[str]) -> dict[str, Ints]:
+    """By the user's column, where its numbers are."""
+    return {name: np.flatnonzero(np.equal(names, name)) for name in dict.fromkeys(names)}
 
 
 def _means(sums: Floats, imagined: float) -> Floats:

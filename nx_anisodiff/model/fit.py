@@ -1,7 +1,7 @@
 """A method on one question: its answer, and what it says of each label while that is hidden."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -174,7 +174,7 @@ class Fit:
         answered = np.isfinite(aspects[:, -1]) & (split.kind != "one batch")
         used = np.flatnonzero(answered[: len(task)])
         used = used[np.argsort(split.keys[used], kind="stable")]
-        truth = replace(task.subset(used), n_nodes=len(used), rows=np.arange(len(used)))
+        truth = task.unplaced(used)
         population, weights = getattr(self.fitted, "population", None), split.weights[used]
         if split.kind == "time":
             population = truth.mean  # else a late class is judged by when it was hardly known

@@ -58,10 +58,9 @@ class HeldOut:
 
     def subset(self, rows: Ints) -> Self:
         """These rows, which no longer say whose they were."""
-        task = self.task.subset(rows)
         return replace(
             self,
-            task=replace(task, n_nodes=len(rows), rows=np.arange(len(rows))),
+            task=self.task.unplaced(rows),
             scores=self.scores[rows],
             aspects=self.aspects[rows],
             weights=self.weights[rows],

@@ -58,3 +58,11 @@ def can_teach(n_labels: int) -> bool:
 
 def rows_of(pieces: list[Evidence], rows: Ints) -> list[Evidence]:
     return [piece._replace(values=piece.values[rows]) for piece in pieces]
+
+
+def stacked(parts: list[list[Evidence]]) -> list[Evidence]:
+    """The same pieces at several sets of rows, one set below the other."""
+    return [
+        same[0]._replace(values=np.vstack([piece.values for piece in same]))
+        for same in zip(*parts, strict=True)
+    ]

@@ -26,7 +26,7 @@ from .fit import Fit, Probes, Training
 from .learned import Learned, evidence_of_one
 from .rounds import Batch, fit_rounds
 from .stack import Recipe, Stack
-from .table import Table, can_teach, rows_of
+from .table import Table, can_teach, rows_of, stacked
 
 # The folds of one block hold no more scores than this together, unless one alone does.
 _SCORES_IN_A_BLOCK = 2_000_000
@@ -216,11 +216,7 @@ def _run_folds(
             found.append([batch.rows_of(piece) for piece in gather(view, sources, supplies)])
             batches.append(batch)
             advance("fold", start + len(own))
-    pieces = [
-        same[0]._replace(values=np.vstack([piece.values for piece in same]))
-        for same in zip(*found, strict=True)
-    ]
-    return np.concatenate(places), batches, pieces
+    return np.concatenate(places), batches, stacked(found)
 
 
 def _population(

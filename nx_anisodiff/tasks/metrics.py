@@ -29,6 +29,13 @@ def auc(scores: Floats, truth: Ints) -> float:
     return _per_class("roc_auc_score", scores, truth)
 
 
+def outscoring(scores: Floats, member: Mask) -> float:
+    """The `auc` of one column of scores, or NaN unless some are members and some are not."""
+    others, own = np.sort(scores[~member]), scores[member]
+    places = others.searchsorted(own) + others.searchsorted(own, "right")
+    return float(places.mean() / 2 / len(others)) if len(own) and len(others) else np.nan
+
+
 def tag_thresholds(scores: Floats, truth: Mask) -> Floats:
     """Halfway between the threshold with the best F1 for all the tags and the best for each."""
     overall = _best_threshold(scores.ravel(), truth.ravel())

@@ -9,6 +9,7 @@ from ..linalg.matrices import Floats, Ints, Mask
 from ..linalg.regression import chance_of
 from ..model import HeldOut
 from ..tasks import LABELS_TO_TELL
+from ..tasks.metrics import outscoring
 from .shift import Shift
 
 _Z_95, _Z_99_ONE_SIDED = 1.96, 2.33
@@ -111,6 +112,5 @@ def _change_in_certainty(held: HeldOut, weights: Floats, right: Mask, scores: Fl
 
 def _ranking_z(scores: Floats, member: Any) -> float:
     """By how many standard errors the members outscore the others (Mann and Whitney 1947)."""
-    others, own = np.sort(scores[~member]), scores[member]
-    area = np.mean(others.searchsorted(own) + others.searchsorted(own, "right")) / 2 / len(others)
-    return float((area - 0.5) * np.sqrt(12 * len(own) * len(others) / (len(scores) + 1)))
+    pairs = member.sum() * (~member).sum()
+    return float((outscoring(scores, member) - 0.5) * np.sqrt(12 * pairs / (len(scores) + 1)))
