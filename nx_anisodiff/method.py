@@ -70,7 +70,8 @@ class Method:
     def fit_blank(self, fit: Fit) -> Fit:
         """A learned `fit` again, for graphs on which no label is shown."""
         question = fit.data, fit.task, fit.sampling
-        return self.entry.solve(*question, self.balances(fit.task), fit.training, **self.options)
+        blank = self.entry.solve(*question, self.balances(fit.task), fit.training, **self.options)
+        return replace(blank, doubted=fit.doubted)
 
     def predict(self, data: Data, shown: Task, taught: Task | None = None) -> Prediction:
         """Run a named method."""

@@ -45,6 +45,8 @@ class Adapter:
     holds_attributes = False
     #: Whether NaN is a missing weight, as igraph's readers have it, and no fault.
     nan_is_gap = False
+    #: The edges that are read as if they were not there, if any are.
+    ignored: Mask | None = None
     #: The attributes of the graph as a whole.
     notes: Any
 

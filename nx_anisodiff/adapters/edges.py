@@ -10,7 +10,7 @@ from ..data import Links
 from ..data.names import spelling, text_of
 from ..errors import AnisodiffError, warn
 from ..graph import Graph
-from ..linalg.matrices import Csr, Floats, from_edges
+from ..linalg.matrices import Csr, Floats, Mask, from_edges
 from .base import Adapter
 from .frames import as_number, is_missing, plain
 
@@ -34,12 +34,14 @@ def has_weights(adapter: Adapter, weight: Hashable | None) -> bool:
 def weights_of(adapter: Adapter, weight: Hashable | None) -> Floats:
     tails, heads, _, columns = adapter.edges
     if (name := spelling(weight, columns)) is None:
-        return np.ones(len(tails))
-    return checked_weights(
-        columns[name],
-        lambda k: (adapter.name(int(tails[k])), adapter.name(int(heads[k]))),
-        adapter.nan_is_gap,
-    )
+        weights: Floats = np.ones(len(tails))
+    else:
+        weights = checked_weights(
+            columns[name],
+            lambda k: (adapter.name(int(tails[k])), adapter.name(int(heads[k]))),
+            adapter.nan_is_gap,
+        )
+    return weights if adapter.ignored is None else weights * ~adapter.ignored
 
 
 def checked_weights(
@@ -108,7 +110,8 @@ def to_links(
         table[name] = (
             cells if hasattr(cells, "iloc") else pd.Series(cells, dtype=object).infer_objects()
         )
-    types, names = _types([] if edge_type is None else columns[named("edge_type", edge_type)])
+    cells = [] if edge_type is None else columns[named("edge_type", edge_type)]
+    types, names = _types(cells, adapter.ignored)
     weights = weights_of(adapter, weight)
     kept = (tails != heads) & (weights > 0)
     return Links(
@@ -123,7 +126,7 @@ def to_links(
     )
 
 
-def _types(cells: Any) -> tuple[Any, list[str]]:
+def _types(cells: Any, ignored: Mask | None) -> tuple[Any, list[str]]:
     """Each edge's place among the names of the types, which has the commonest first."""
     import pandas as pd
 
@@ -136,7 +139,7 @@ def _types(cells: Any) -> tuple[Any, list[str]]:
     names, places = np.unique(
         [*(text_of(kind) or "untyped" for kind in kinds), "untyped"], return_inverse=True
     )
-    sizes = np.bincount(places[codes])
+    sizes = np.bincount(places[codes], None if ignored is None else ~ignored)
     order = np.argsort(-sizes, kind="stable")
     codes = order.argsort().astype(np.min_scalar_type(len(order)))[places[codes]]
     return codes, names[order[: np.count_nonzero(sizes)]].tolist()

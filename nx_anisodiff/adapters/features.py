@@ -64,7 +64,7 @@ def to_table(adapter: Adapter, features: Any) -> NodeTable:
 def without(adapter: Adapter, table: NodeTable, columns: Collection[Hashable]) -> NodeTable | None:
     """None if no column is left. A matrix keeps its width."""
     values, dropped = table.values, [j for j in columns if isinstance(j, int)]
-    if table.named and columns:
+    if table.named and any(name in columns for name in values):
         kept = values[[name for name in values if name not in columns]]
         return _from_frame(adapter, kept.set_axis(np.flatnonzero(table.present)))
     if not dropped:

@@ -1,6 +1,7 @@
 """The user's graph and features, each converted when a call first needs it."""
 
 from collections.abc import Hashable, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING, Any
@@ -12,10 +13,8 @@ from ..data.features import N_NEIGHBORS
 from ..data.names import spelling, text_of
 from ..errors import AnisodiffError
 from ..graph import Graph
-from ..linalg.matrices import Mask
 from ..options import Seed, check
 from ..split import Sampling
-from ..tasks import Task
 from .base import Adapter
 from .edge_pairs import is_edge_index
 from .edges import has_weights, to_links
@@ -24,9 +23,8 @@ from .features import names_in, to_table, without
 from .frames import IN_ORDER, as_pandas, is_frame
 from .graphs import Symmetrize, adapt, to_graph
 from .keys import in_node_order, key_of, keyed
-from .leaks import leaking_columns
 from .nodes import to_mask
-from .question import Given, Names
+from .question import EDGE_COLUMN, EDGE_TYPE, Given, Names, of_kind, vouched_for
 
 if TYPE_CHECKING:
     from .times import Times
@@ -227,12 +225,32 @@ class Reading:
             clock, np.where(np.isnan(nodes), -np.inf, nodes), links, edges, larger
         ), spent
 
-    def leaks(self, tasks: list[Task], spent: Names, asked: Mask | None) -> dict[Hashable, str]:
-        """The further columns that must be left out, with the reason for each."""
-        if (table := self._table(spent)) is None:
-            return {}
-        asked = np.ones(len(table.present), bool) if asked is None else asked
-        return {n: why for task in tasks for n, why in leaking_columns(table, task, asked).items()}
+    def less(self, names: Names) -> "Reading":
+        """Without the edges of the types, and the edges' columns, that are among these `names`."""
+        types, columns = of_kind(EDGE_TYPE, names), of_kind(EDGE_COLUMN, names)
+        if not (self.links and (types or columns)):
+            return self
+        twin = copy(self)
+        twin._latest, twin.adapter = None, copy(self.adapter)
+        for name in ("bare_graph", "links", "_each_edge")[0 if types else 2 :]:
+            vars(twin).pop(name, None)
+        if types:
+            twin.adapter.ignored = ~self.links.kept
+            twin.adapter.ignored[self.links.kept] = self.links.types_among(types) >= 0
+        if twin.links and (table := twin.links.table) is not None:
+            table = table[[name for name in table if str(name) not in columns]]
+            twin.links = replace(twin.links, table=table)
+        return twin
+
+    def kept(self, keep: Any) -> set[str]:
+        """The names, as texts, of the evidence that the user vouches for."""
+        table, links, names = self.features, self.links, list[Any](["guesses"])
+        if table:
+            names += [*table.values] if table.named else range(table.values.shape[1])
+        if links:
+            names += [*links.type_names, *(() if links.table is None else links.table)]
+        found = vouched_for(keep, names + (labels := (table and table.labels) or []))
+        return found | {str(j) for j, label in enumerate(labels) if label in found}
 
     @cached_property
     def links(self) -> Links | None:

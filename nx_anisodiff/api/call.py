@@ -69,27 +69,32 @@ def perform(
 ) -> Any:
     """One of the four calls. The model of a named method adds what its fit `left_out` and read."""
     reading, job = read(G, settings, given.known, layout, given.edge_time), method.job
+    learns = method.entry.learns
     method = replace(method, directed=method.name == "pagerank" and bool(reading.settings.directed))
     destination = reading.live() if output.attribute else reading.adapter
     output = output.checked(job, destination, given, reading.attributes)
     with running(method.name, output.n_jobs, output.progress):
-        question = read_question(job, reading, given, seed, left_out=left_out)
+        question = read_question(job, reading, given, seed, left_out=left_out, learns=learns)
         output.check_room(question)
         tasks = question.known.tasks
         question.options = method.options | reading.settings.as_options() | {"seed": seed}
+        if given.keep is not None:
+            question.options["keep"] = given.keep
         if job == Classes.job:
             doubt_labels(tasks[0])
             priors = None if given.priors is None else dict(given.priors.items())
             question.options |= {"priors": priors, "balance": method.balances(tasks[0])}
-        elif job == "rank" and not method.entry.learns:
+        elif job == "rank" and not learns:
             tasks = [positives_alone(tasks[0])]
         fits = [method.fit(question.data, task, question.sampling) for task in tasks]
+        for fit in fits:
+            fit.doubted = bool(question.doubt)
         kind = JOBS[job].result
         result = kind._joined([kind(method, question, fit) for fit in fits])
 
     warn_of_gaps(method, fits, result._reached)
     if job == Classes.job:
-        doubt_accuracy(fits[0]) if method.entry.learns else doubt_collapse(fits[0], method.name)
+        doubt_accuracy(fits[0]) if learns else doubt_collapse(fits[0], method.name)
     output.write(destination, result)
     return result
 

@@ -28,6 +28,7 @@ def propagate(
     time: Any = None,
     edge_time: Hashable | None = None,
     groups: Any = None,
+    keep: Any = None,
     attribute: str | None = PREDICTION,
     write_scores: WriteScores = "columns",
     priors: Mapping[Any, float] | None = None,
@@ -92,6 +93,10 @@ def propagate(
     groups : mapping, str, sequence or Series, optional
         Nodes of one group, such as a donor or a batch, are held out together, so that the report
         is about groups without labels. A column that `time` or `groups` names is not a feature.
+    keep : list or True, optional
+        Evidence that you vouch for, and that is never taken for a leak of the labels: columns of
+        `features` or of the edges, types of edges, tables of a database, or ``"guesses"``. A column
+        of a matrix goes by its place. True keeps everything.
     attribute : str or None, default="prediction"
         The node attribute for the class. ``<attribute>_confidence`` gets its score. None, or a
         matrix or table as `G`, writes nothing. Nothing is written unless the whole call succeeds.
@@ -131,8 +136,8 @@ def propagate(
     ConvergenceWarning
         If a solver stops short of its tolerance.
     AnisodiffWarning
-        If the labels do not look like classes, a column gives them away and is left out, or the
-        result is no better than a constant guess.
+        If the labels do not look like classes, some evidence gives them away or may do so, or
+        the result is no better than a constant guess.
 
     See Also
     --------
@@ -177,6 +182,7 @@ def propagate(
         time=time,
         edge_time=edge_time,
         groups=groups,
+        keep=keep,
     )
     output = Output(
         attribute=attribute, write_scores=write_scores, n_jobs=n_jobs, progress=progress

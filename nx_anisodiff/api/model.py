@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from ..adapters.base import Adapter
-from ..adapters.question import Given, Known, Question
+from ..adapters.question import EDGE_COLUMN, EDGE_TYPE, Given, Known, Question, of_kind
 from ..adapters.reading import Reading, Settings
 from ..adapters.writing import PREDICTION, WriteScores
 from ..data import Layout, Schema
@@ -57,7 +57,7 @@ class Model:
     _method: Method
     _options: dict[str, Any]
     _layout: Layout
-    #: The node attributes that were the features, if any were; and the columns that were not.
+    #: The node attributes that were the features, if any were; and the evidence that was not used.
     _attributes: list[str]
     _left_out: list[Any]
     _schema: Schema | None
@@ -210,7 +210,7 @@ class Model:
             raise AnisodiffError(
                 f"Method {self.method!r} only spreads what is known, so pass known= too."
             )
-        given = replace(given, priors=self._options.get("priors"))
+        given = replace(given, priors=self._options.get("priors"), keep=self._options.get("keep"))
         return perform(
             self._method, G, how, given, output, seed, frozenset(self._left_out), self._layout
         )
@@ -279,8 +279,8 @@ class Model:
             options["edge_features"] = [*dict.fromkeys(read)] or None
             return replace(named, _layout=layout, _tasks=[task], _foresight=foresight)
         schema, fits = result._fit.data.schema, [part._fit for part in result._parts]
-        if schema.edge_columns:
-            options["edge_features"] = [column.column.name for column in schema.edge_columns]
+        if schema.edge_columns or of_kind(EDGE_COLUMN, question.left_out):
+            options["edge_features"] = [own.column.name for own in schema.edge_columns] or None
         if attributes and schema.encoder and schema.encoder.columns:
             used = {column.name for column in schema.encoder.columns}
             table: Any = result._fit.data.columns.table.values  # type: ignore[union-attr]
@@ -296,7 +296,7 @@ class Model:
             named,
             _attributes=attributes if schema.encoder else [],
             _layout=replace(layout, directed=schema.directed),
-            _left_out=[],
+            _left_out=[(EDGE_TYPE, name) for name in sorted(of_kind(EDGE_TYPE, question.left_out))],
             _schema=schema,
             _tasks=[replace(fit.task.subset(np.zeros(0, int)), n_nodes=0) for fit in fits],
             _columns=question.known.names,
@@ -363,6 +363,7 @@ class Model:
         """The question, what is known of each task, how the graph was read, and where to write."""
         like = Known(tasks=self._tasks, labelled=np.zeros(0, bool), names=self._columns)
         seed, schema, found = self._options["seed"], self._schema, None
+        left_out = frozenset(self._left_out)
         assert schema
         # Positives alone are scored against all the nodes.
         if given.only is not None and self._tasks[0].teaches:
@@ -375,6 +376,7 @@ class Model:
                 like=like,
                 schema=schema,
                 layout=self._layout,
+                left_out=left_out,
             )
             # What a patch lacks, the whole graph either has or can name.
             with suppress(AnisodiffError, TypeError):
@@ -384,7 +386,9 @@ class Model:
             return *found, patch.adapter
         reading = read(G, settings, given.known, self._layout)
         self._check_inputs(reading, guessed)
-        question = read_question(self.job, reading, given, seed, like=like, schema=schema)
+        question = read_question(
+            self.job, reading, given, seed, like=like, schema=schema, left_out=left_out
+        )
         return question, [*map(Supply.of, question.known.tasks)], reading, reading.adapter
 
     def _check_inputs(self, reading: Reading, guessed: bool) -> None:

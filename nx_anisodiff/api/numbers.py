@@ -27,6 +27,7 @@ def regress(
     time: Any = None,
     edge_time: Hashable | None = None,
     groups: Any = None,
+    keep: Any = None,
     attribute: str | None = PREDICTION,
     seed: int = 0,
     n_jobs: int | None = None,
@@ -50,7 +51,7 @@ def regress(
         neighbours. ``"and"`` does so too, but keeps a step between two regions a step.
     features, weight, symmetrize, directed, edge_type, edge_features
         What describes the nodes, and how the edges are read, as for `propagate`.
-    among, time, edge_time, groups
+    among, time, edge_time, groups, keep
         The nodes that the question is about, when each node and edge came, and which are held out
         together, as for `propagate`.
     attribute : str or None, default="prediction"
@@ -102,6 +103,8 @@ def regress(
         edge_type=edge_type,
         edge_features=edge_features,
     )
-    given = Given(known=values, among=among, time=time, edge_time=edge_time, groups=groups)
+    given = Given(
+        known=values, among=among, time=time, edge_time=edge_time, groups=groups, keep=keep
+    )
     output = Output(attribute=attribute, n_jobs=n_jobs, progress=progress)
     return perform(Method.of("regress", method, options), G, settings, given, output, seed)

@@ -12,7 +12,7 @@ from ..adapters.frames import IN_ORDER, as_pandas, is_frame
 from ..adapters.graphs import adapt, is_walkable
 from ..adapters.keys import key_of
 from ..adapters.patches import narrowed, narrowed_features
-from ..adapters.question import Given, Known, Question
+from ..adapters.question import Given, Known, Names, Question
 from ..adapters.reading import Reading, Settings
 from ..data import Data, Layout, Schema
 from ..graph import Whole
@@ -40,6 +40,7 @@ class Patch:
     like: Known
     schema: Schema
     layout: Layout
+    left_out: Names
 
     def read(self) -> tuple[Question, list[Supply], Reading] | None:
         """The question on the patch, what is known of the whole, and how the graph was read.
@@ -69,9 +70,9 @@ class Patch:
     def _whole(self) -> Reading | None:
         # The age of an edge is counted from the latest of them all.
         dated = any(column.column.kind == "date" for column in self.schema.edge_columns)
-        if is_walkable(self.G) and not dated:
+        if is_walkable(self.G) and not (dated or self.left_out):
             return None
-        return read(self.G, self.settings, self.given.known, self.layout)
+        return read(self.G, self.settings, self.given.known, self.layout).less(self.left_out)
 
     @cached_property
     def _features(self) -> Any:

@@ -1,15 +1,16 @@
 """Read all that a call is told into the data, the tasks and the sampling."""
 
-from collections.abc import Hashable, Mapping
+from functools import cache
 
 import numpy as np
 
 from ..adapters.nodes import to_rows
-from ..adapters.question import Given, Known, Names, Question
+from ..adapters.question import GUESSES, Given, Known, Names, Question
 from ..adapters.reading import Reading
-from ..data import Schema
-from ..errors import AnisodiffError, warn
+from ..data import Data, Schema
+from ..errors import AnisodiffError
 from ..linalg.matrices import Ints
+from ..trust.leaks import Leaks, find_leaks
 from .jobs import JOBS
 
 
@@ -22,10 +23,11 @@ def read_question(
     like: Known | None = None,
     schema: Schema | None = None,
     left_out: Names = frozenset(),
+    learns: bool = True,
 ) -> Question:
     """A fitted model says what the tasks are to be `like`, and brings its `schema`.
 
-    That of a named method has neither, and says which columns its fit has `left_out`.
+    That of a named method has neither. Both say what their fit has `left_out`.
     """
     guesses, guessed = reading.guesses(given.guesses)
     known = JOBS[job].read(reading, given, guesses.classes if guesses else [], like)
@@ -54,11 +56,24 @@ def read_question(
             "too. For what will happen to the nodes next, use forecast."
         )
 
-    left_out |= known.spent | guessed | named
-    leaks = {} if like else reading.leaks(known.tasks, left_out, sampling.among)
-    notes, left_out = warn_of_leaks(leaks), frozenset() if like else left_out | {*leaks}
+    @cache
+    def without(more: Names) -> Data:
+        own = reading.less(names := left_out | more)
+        times = own.timeline(given, subject)[0] if timeline and own is not reading else timeline
+        seen = guesses and guesses._replace(n_seen=len(known.tasks[0]) * (GUESSES in names))
+        return own.data(seed, names - {GUESSES}, seen, schema, times)
+
+    leaks = Leaks([], [])
+    if not like:
+        left_out |= known.spent | guessed | named
+        side = np.zeros(len(reading.adapter.nodes), bool) if subject else None
+        if subject and side is not None:
+            side[reading.adapter.rows_named(subject)] = True
+        kept = reading.kept(given.keep)
+        leaks = find_leaks(without, known.tasks, side, sampling.among, kept, learns)
+    notes = leaks.warn()
     return Question(
-        data=reading.data(seed, left_out, guesses, schema, timeline),
+        data=without(frozenset(leaks.found)),
         known=known,
         sampling=sampling,
         window=window,
@@ -67,17 +82,6 @@ def read_question(
         notes=notes,
         adapter=reading.adapter,
         attributes=reading.attributes,
-        left_out=left_out,
+        left_out=left_out | {*leaks.found},
+        doubt=notes[-1] if leaks.doubted else None,
     )
-
-
-def warn_of_leaks(leaks: Mapping[Hashable, str]) -> list[str]:
-    """Warn once for each reason why columns are left out, and return those words."""
-    notes = []
-    for why in dict.fromkeys(leaks.values()):
-        names = [name for name in leaks if leaks[name] == why]
-        more = f" and {len(names) - 8} more" if len(names) > 8 else ""
-        listed = ", ".join(map(repr, names[:8])) + more
-        notes.append(f"Left out of the features, as each {why}: column {listed}.")
-        warn(notes[-1])
-    return notes

@@ -28,6 +28,7 @@ def rank(
     time: Any = None,
     edge_time: Hashable | None = None,
     groups: Any = None,
+    keep: Any = None,
     attribute: str | None = PREDICTION,
     seed: int = 0,
     n_jobs: int | None = None,
@@ -54,7 +55,7 @@ def rank(
         without self-loops.
     features, weight, symmetrize, edge_type, edge_features
         What describes the nodes, and how the edges are read, as for `propagate`.
-    time, edge_time, groups
+    time, edge_time, groups, keep
         When each node and edge came, and which are held out together, as for `propagate`. Without
         negatives nothing is fitted to held-out nodes, so these change only the report.
     directed : bool, optional
@@ -114,6 +115,7 @@ def rank(
         time=time,
         edge_time=edge_time,
         groups=groups,
+        keep=keep,
     )
     output = Output(attribute=attribute, n_jobs=n_jobs, progress=progress)
     return perform(Method.of("rank", method, options), G, settings, given, output, seed)

@@ -27,6 +27,7 @@ def tag(
     time: Any = None,
     edge_time: Hashable | None = None,
     groups: Any = None,
+    keep: Any = None,
     attribute: str | None = PREDICTION,
     write_scores: WriteScores = "columns",
     seed: int = 0,
@@ -52,7 +53,7 @@ def tag(
         weighted mean of its neighbours (Zhu, Ghahramani and Lafferty 2003).
     features, weight, symmetrize, directed, edge_type, edge_features
         What describes the nodes, and how the edges are read, as for `propagate`.
-    among, time, edge_time, groups
+    among, time, edge_time, groups, keep
         The nodes that the question is about, when each node and edge came, and which are held out
         together, as for `propagate`.
     attribute : str or None, default="prediction"
@@ -102,7 +103,7 @@ def tag(
         edge_type=edge_type,
         edge_features=edge_features,
     )
-    given = Given(known=tags, among=among, time=time, edge_time=edge_time, groups=groups)
+    given = Given(known=tags, among=among, time=time, edge_time=edge_time, groups=groups, keep=keep)
     output = Output(
         attribute=attribute, write_scores=write_scores, n_jobs=n_jobs, progress=progress
     )

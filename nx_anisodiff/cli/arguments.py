@@ -64,7 +64,7 @@ _EXAMPLES = {
   nx-anisodiff knn points.csv -k 10 -o graph.graphml""",
 }
 # Each command's purpose; the jobs whose labels it takes; and its flags besides the common ones.
-_FITTING = "--time --edge-time --groups --edge-features --method --option --seed"
+_FITTING = "--time --edge-time --groups --edge-features --keep --method --option --seed"
 _ANSWERING = "-o --attribute --details --plot --report"
 _COMMANDS = {
     "propagate": (
@@ -96,7 +96,7 @@ _COMMANDS = {
     "suggest": (
         "choose the nodes that are most worth labelling next",
         "propagate regress tag",
-        "--tag-sep --guesses --edge-features --method --option --seed -n -o",
+        "--tag-sep --guesses --edge-features --keep --method --option --seed -n -o",
     ),
     "evaluate": (
         "measure the methods' accuracy by hiding known labels",
@@ -186,6 +186,12 @@ _FLAGS = {
             "COLUMN",
             "columns or attributes of the edges to learn from; all if none is named",
             nargs="*",
+            action="extend",
+        ),
+        "--keep": _flag(
+            "COLUMN",
+            "columns, types of edges, tables or guesses that are never taken for leaks",
+            nargs="+",
             action="extend",
         ),
         "--edge-time": _flag(

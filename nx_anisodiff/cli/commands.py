@@ -24,7 +24,7 @@ _BASELINES = {
     "tag": "giving every node the commonest tags",
 }
 _FOR_ONE_GRAPH = "features", "node_key", "add_nodes", "source", "target", "weight"
-_PASSED_ON = "symmetrize", "edge_type", "edge_time", "at", "seed"
+_PASSED_ON = "symmetrize", "edge_type", "edge_time", "keep", "at", "seed"
 
 Facts = dict[str, str]
 

@@ -35,6 +35,11 @@ class Guesses(NamedTuple):
 
     classes: list[Any]
     scores: Floats
+    #: How many labels they were made from. A fold that lacks one of those must not hear them.
+    n_seen: int = 0
+
+    def at(self, rows: Ints) -> "Guesses":
+        return self._replace(scores=self.scores[rows])
 
     def of(self, classes: list[Any]) -> Floats:
         """With a column for each of these classes."""
@@ -123,7 +128,7 @@ class Data:
         part = Data(
             graph,
             self.columns.part(graph, rows) if self.columns else None,
-            guesses=Guesses(guesses.classes, guesses.scores[rows]) if guesses else None,
+            guesses=guesses.at(rows) if guesses else None,
             given=self.schema,
         )
         if self.links:
@@ -147,7 +152,7 @@ class Data:
             past = Data(graph, columns.part(graph, rows) if columns else None, links)
             past.given = past.schema = self.schema
         if self.guesses:
-            past.guesses = Guesses(self.guesses.classes, self.guesses.scores[rows])
+            past.guesses = self.guesses.at(rows)
         past.timeline = timeline
         return rows, past
 

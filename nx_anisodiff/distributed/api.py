@@ -39,6 +39,7 @@ def propagate(
     method: MethodName = "lgc",
     features: Any = None,
     weight: Hashable | None = "weight",
+    keep: Any = None,
     priors: Mapping[Any, float] | None = None,
     balance: bool | None = None,
     seed: int = 0,
@@ -64,6 +65,8 @@ def propagate(
         The table stays on the workers.
     weight : str or None, default="weight"
         The column of weights. With None, or without a column "weight", every row weighs 1.
+    keep : list or True, optional
+        Columns of `features` that are never taken for a leak of the labels.
     priors : mapping, optional
         The expected share of the nodes in each class.
     balance : bool, optional
@@ -136,7 +139,7 @@ def propagate(
     with _reading(edges, weight, described.ids() if described else []) as table:
         known = to_classes(table, _computed(labels), priors)
         graph = ClusterGraph.of(table, int(seed))
-        data = ClusterData(graph, described.on(graph, known) if described else None)
+        data = ClusterData(graph, described.on(graph, known, keep) if described else None)
         prediction = _run(chosen, data, known)
         return _published(table, _predictions(prediction, known.names))
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -10,15 +11,15 @@ import pandas as pd
 from ..adapters.base import Adapter
 from ..adapters.frames import check_names
 from ..adapters.keys import could_be_ids, key_of
-from ..adapters.leaks import leaking_columns
-from ..api.question import warn_of_leaks
-from ..data import Features, NodeTable
+from ..adapters.question import Names, vouched_for
+from ..data import Data, Features, NodeTable
 from ..data.features import Encoder
 from ..errors import AnisodiffError, import_extra
 from ..graph import Graph
 from ..linalg.engine import Engine
 from ..linalg.matrices import Csr, Ints, Mask, every_so_often, node_keys
 from ..tasks import Task
+from ..trust.leaks import Leaks, find_leaks
 from .data import ClusterFeatures
 from .rows import Rows
 
@@ -64,8 +65,9 @@ class FeatureTable:
         """A delayed array for each partition."""
         return [self._delayed(_ids)(index) for index in self._frame.index.to_delayed()]
 
-    def on(self, graph: Graph, task: Task) -> ClusterFeatures | None:
+    def on(self, graph: Graph, task: Task, keep: Any) -> ClusterFeatures | None:
         """None if no column is left but those that give the labels away."""
+        kept = vouched_for(keep, [*self._frame.columns])
         homes, nodes = graph.weights.homes, np.asarray(graph.nodes)
         ids = [nodes[own] for own in homes.ranges]
         tables = Rows(homes, homes.each(_table, self._cut(homes.client, ids), ids))
@@ -79,11 +81,13 @@ class FeatureTable:
         chosen[rows[node_keys(rows, 2**41) * len(rows) < _SAMPLE]] = True
         chosen[every_so_often(task.rows[present[task.rows]], _LABELLED)] = True
         samples = tables.map(_sampled, Rows.sent(homes, chosen)).parts
-        encoder, leaks = homes.submit(0, _fitted, samples, chosen, task, graph.seed).result()
-        warn_of_leaks(leaks)
+        encoder, leaks = homes.submit(0, _fitted, samples, chosen, task, kept, graph.seed).result()
+        leaks.warn()
         if encoder is None:
             return None
-        return ClusterFeatures.from_parts(graph, tables.map(_encoded, encoder, [*leaks]), encoder)
+        return ClusterFeatures.from_parts(
+            graph, tables.map(_encoded, encoder, leaks.found), encoder
+        )
 
     def _cut(self, client: Any, ids: list[Ints]) -> list[Any]:
         """For each range of ids, a future frame of its rows."""
@@ -132,14 +136,21 @@ def _sampled(table: NodeTable, chosen: Mask) -> pd.DataFrame:
 
 
 def _fitted(
-    samples: list[pd.DataFrame], chosen: Mask, task: Task, seed: int
-) -> tuple[Encoder | None, dict[Hashable, str]]:
-    sample = _joined(samples)
-    leaks = leaking_columns(NodeTable(sample, chosen), task, np.ones_like(chosen))
-    table = _without(NodeTable(sample, np.ones(len(sample), bool)), [*leaks])
-    if not table.present.any():
-        return None, leaks
-    return Features.of(_unlinked(len(sample), seed), table).encoder, leaks
+    samples: list[pd.DataFrame], chosen: Mask, task: Task, kept: set[str], seed: int
+) -> tuple[Encoder | None, Leaks]:
+    """A node without features is in the sample too, if too few others stand beside the labels."""
+    sample, rows = _joined(samples), np.flatnonzero(chosen)
+    if (chosen & ~task.labelled).sum() < len(task):
+        rows = np.union1d(rows, every_so_often(np.flatnonzero(~task.labelled), _SAMPLE))
+
+    @cache
+    def without(names: Names) -> Data:
+        table = _without(NodeTable(sample, chosen[rows]), [*names])
+        return Data.of(_unlinked(len(rows), seed), table if table.present.any() else None)
+
+    leaks = find_leaks(without, [task.part(rows)], kept=kept)
+    features = without(frozenset(leaks.found)).columns
+    return features.encoder if features else None, leaks
 
 
 def _encoded(table: NodeTable, encoder: Encoder, leaks: list[Hashable]) -> Features:

@@ -61,6 +61,8 @@ class Fit:
     borrowed: HeldOut | None = None
     #: What the same method says as of an earlier time, from the labels that it is given.
     replay: Callable[[Data, Task, Sampling, float], Prediction] | None = None
+    #: Whether some of the evidence may have seen the labels.
+    doubted: bool = False
     #: For the work that is done later, on request.
     n_jobs: int | None = field(default_factory=lambda: team().n_jobs)
 
@@ -71,6 +73,11 @@ class Fit:
         if self.training and not (self.replay and self.data.timeline):
             return self.training.split
         return Split.of(self.data, self.task, N_FOLDS, self.sampling, growing_blocks)
+
+    @property
+    def withheld(self) -> bool:
+        """Whether its held-out labels say nothing of the open nodes."""
+        return not self.borrowed and (self.doubted or self.split.kind == "one batch")
 
     @property
     def _training(self) -> Training | None:
@@ -171,7 +178,7 @@ class Fit:
                     around = surroundings(self.data.graph, shown.rows, share)
                     aspects[own, :-1] = around[split.nodes[own]]
 
-        answered = np.isfinite(aspects[:, -1]) & (split.kind != "one batch")
+        answered = np.isfinite(aspects[:, -1]) & (not self.withheld)
         used = np.flatnonzero(answered[: len(task)])
         used = used[np.argsort(split.keys[used], kind="stable")]
         truth = task.unplaced(used)

@@ -257,7 +257,7 @@ class Ranking(BaseResult):
     def _places(self) -> Floats:
         if self._earlier is not None:
             return self._earlier
-        if self._fit.split.kind == "one batch":
+        if self._fit.withheld:
             return np.zeros(0)
         ranks = np.sort(self._held_out_ranks[~np.isnan(self._held_out_ranks)])
         return (ranks - 1) / max(int(self._candidates.sum()), 1)

@@ -43,6 +43,9 @@ class Report:
         **figures: Any,
     ) -> None:
         """The `summary` has the estimate and the baseline. The main table is the first."""
+        if doubt := result._question.doubt:
+            verdict, notes = doubt, result._question.notes
+            summary = summary | {"estimate": "none, as some evidence may have seen the labels"}
         self.verdict, self.notes = verdict, notes
         self.carried_by = {"edges and features" if result._fit.data.features else "edges": 1.0}
         if stack := getattr(result._fit.fitted, "stack", None):

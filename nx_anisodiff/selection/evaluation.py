@@ -48,6 +48,7 @@ def evaluate(
     time: Any = None,
     edge_time: Hashable | None = None,
     groups: Any = None,
+    keep: Any = None,
     seed: int = 0,
     n_jobs: int | None = None,
     progress: bool = False,
@@ -93,6 +94,8 @@ def evaluate(
     groups : mapping, str, sequence or Series, optional
         The labels are cut in the same way by groups, in a new random order for each trial. No label
         is scored whose group has one that is shown.
+    keep : list or True, optional
+        As for `propagate`.
     seed : int, default=0
         Trial ``t`` draws with ``numpy.random.default_rng(seed + t)``.
     n_jobs : int, optional
@@ -141,7 +144,13 @@ def evaluate(
         edge_features=edge_features,
     )
     given = Given(
-        known=labels, guesses=guesses, among=among, time=time, edge_time=edge_time, groups=groups
+        known=labels,
+        guesses=guesses,
+        among=among,
+        time=time,
+        edge_time=edge_time,
+        groups=groups,
+        keep=keep,
     )
     check("n_trials", n_trials, Count)
     check_choice("metric", metric, METRICS)

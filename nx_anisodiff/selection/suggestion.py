@@ -42,6 +42,7 @@ def suggest(
     n: int = 10,
     *,
     among: Iterable[Hashable] | None = None,
+    keep: Any = None,
     method: str = "auto",
     job: JobName = None,
     features: Any = None,
@@ -60,7 +61,8 @@ def suggest(
     Parameters
     ----------
     G, method, features, weight, symmetrize, directed, edge_type, edge_features, guesses
-        As for `propagate`. So are `seed`, `n_jobs` and `**options`. Nothing is written to `G`.
+        As for `propagate`. So are `keep`, `seed`, `n_jobs` and `**options`. Nothing is written to
+        `G`.
     labels : mapping, str, sequence, Series or table, optional
         The classes, values or tags so far, as `propagate`, `regress` or `tag` takes them. With
         none, or a column that is still empty, the batch is spread over the graph.
@@ -107,7 +109,7 @@ def suggest(
         edge_type=edge_type,
         edge_features=edge_features,
     )
-    given = Given(known=(labels := rereadable(labels)), guesses=guesses, among=among)
+    given = Given(known=(labels := rereadable(labels)), guesses=guesses, among=among, keep=keep)
     check("n", n, Count)
     check("job", job, JobName)
     reading = read(G, settings, labels)

@@ -46,6 +46,7 @@ def tune(
     time: Any = None,
     edge_time: Hashable | None = None,
     groups: Any = None,
+    keep: Any = None,
     seed: int = 0,
     n_jobs: int | None = None,
     progress: bool = False,
@@ -68,6 +69,8 @@ def tune(
     time, edge_time, groups
         With `time`, each fold sees only its own past, as for `propagate`. Nodes of one of the
         `groups` share a fold.
+    keep : list or True, optional
+        As for `propagate`.
     seed : int, default=0
         For the folds, and as for `propagate`.
     n_jobs, progress
@@ -102,7 +105,7 @@ def tune(
     'Officer'
     """
     how = Settings(features=features, weight=weight, symmetrize=symmetrize)
-    given = Given(known=labels, time=time, edge_time=edge_time, groups=groups)
+    given = Given(known=labels, time=time, edge_time=edge_time, groups=groups, keep=keep)
     with running("tune", n_jobs, progress):
         question = read_one_task(read(G, how, labels, edge_time=edge_time), given, job, seed)
         data, [known] = question.data, question.known.tasks

@@ -56,11 +56,13 @@ def outside_guesses(view: View) -> Iterator[Evidence]:
         return float(min(1, 2 / (1 + np.exp(-odds.clip(-30, 30)))))
 
     trust = np.array([[fold.trained("guesses", credit)] for fold in view.folds], np.float32)
+    n_seen = data.guesses.n_seen
+    heard = np.array([[f.taught is None or len(f.taught) >= n_seen] for f in view.folds])
     for name, scores, prior in [
         ("the guesses", 0.9 * guess + 0.1 / n_classes, 0.0),
         ("the guesses, diffused", mended, trust),
     ]:
-        logits = view.silence() + shown.logits(scores)[:, np.newaxis]
+        logits = view.silence() + heard * shown.logits(scores)[:, np.newaxis]
         yield Evidence(name, "guesses", logits, votes=True, prior=prior)
 
 

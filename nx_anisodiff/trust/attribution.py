@@ -14,7 +14,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from ..data import Data, Features, Guesses
+from ..data import Data, Features
 from ..linalg.matrices import Floats, Ints, divide, every_so_often, inverse, node_keys, with_data
 from ..linalg.threads import in_parallel
 from ..method import Method
@@ -195,7 +195,7 @@ def _shuffled(data: Data, things: list[Thing], order: Ints) -> Data:
             edges = np.random.default_rng(order[:4]).permutation(len(values.codes))
             edge_values[thing.key] = values.at(edges)
         elif thing.kind == "guesses" and guesses:
-            guesses = Guesses(guesses.classes, guesses.scores[order])
+            guesses = guesses.at(order)
     if features:
         columns = [j for thing in things if thing.kind == "columns" for j in thing.key]
         matrix = _with_shuffled_columns(features, columns, order)
