@@ -1,6 +1,7 @@
 """Choose the sources that suit some data, and run them in order, each with what it needs."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from ..budget import Budget
 from ..data import Data
 from ..linalg.matrices import Floats, Ints, Mask, every_so_often
 from ..sources import SOURCES, Evidence, Fold, View
-from ..tasks import Task
+from ..tasks import Classes, Task
 
 #: So many nodes settle a statistic of all of them.
 SAMPLE = 20_000
@@ -33,6 +34,12 @@ def without_labels(sources: Sources) -> Sources:
         if supplied and not SOURCES[key].spreads:
             kept[key] = prior
     return kept or sources
+
+
+def for_sources(task: Task, sources: Sources) -> Task:
+    """Priors move the answer afterwards, and so keep its order. Only clusters are cut to size."""
+    sized = isinstance(task, Classes) and task.priors is not None and "clusters" not in sources
+    return replace(task, priors=None) if sized else task  # type: ignore[call-arg]
 
 
 def gather(view: View, sources: Sources, supplies: dict[str, Floats]) -> Iterator[Evidence]:

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -14,10 +14,11 @@ from ..linalg.cg import Convergence
 from ..linalg.matrices import Floats
 from ..methods.scoring import balance_classes
 from ..sources import SOURCES, Evidence, Fold, View
+from ..sources.base import VERSION_1
 from ..sources.rounds import STEPS
 from ..surroundings import far_from
 from ..tasks import Classes, Task
-from .evidence import Sources, gather, reached
+from .evidence import Sources, for_sources, gather, reached
 from .prediction import Prediction
 from .stack import Stack
 
@@ -43,11 +44,12 @@ class Learned:
     def predict(self, data: Data, shown: Task, taught: Task | None = None) -> Prediction:
         memory = self.memory if taught is None else {STEPS: self.memory.get(STEPS)}
         view = self.view(data, Fold(shown, taught, memory))
-        return self.answer(view, evidence_of_one(view, self.sources))
+        return self.answer(view, evidence_of_one(view, self.sources), shown)
 
     def diffused(self, data: Data, shown: Task) -> Floats:
         """The logits of the plain diffusions alone, as a fresh call on these labels has them."""
         budget = Budget.of(data, shown)
+        shown = for_sources(shown, self.sources)
         fold = Fold(shown, shown, {"mean": self.memory["mean"]} if "mean" in self.memory else {})
         sources = {key: p for key, p in self.sources.items() if p and SOURCES[key].spreads}
         supplies: dict[str, Floats] = {}
@@ -56,14 +58,16 @@ class Learned:
 
     def view(self, data: Data, fold: Fold) -> View:
         budget = self.budget.suited_to(data, fold.shown)
+        if VERSION_1 not in self.memory:
+            fold = replace(fold, shown=for_sources(fold.shown, self.sources))
         return View(data.compiled, [fold], budget, self.options)
 
     def scores(self, evidence: Iterable[Evidence], task: Task) -> Floats:
         return task.finish(task.scores(self.stack.logits(evidence, task)))
 
-    def answer(self, view: View, evidence: Iterable[Evidence]) -> Prediction:
+    def answer(self, view: View, evidence: Iterable[Evidence], known: Task) -> Prediction:
         """From the `evidence` of a view with one fold."""
-        data, known = view.data, view.task
+        data = view.data
         scores = data.node_by_node(partial(self.scores, task=known), evidence)
         familiarity = data.familiarity()[0]
         if (stranded := far_from(data.graph, known.labelled[:, np.newaxis])[:, 0]).any():

@@ -108,6 +108,11 @@ class Stack:
             self, scales=self.scales[:, :0], learners=[], combiner=combiner, shortcut=None
         )
 
+    def shifted(self, by: Floats) -> "Stack":
+        """With this added to all its logits."""
+        both = (own and replace(own, bias=own.bias + by) for own in (self.combiner, self.shortcut))
+        return replace(self, combiner=next(both) or self.combiner, shortcut=next(both))
+
     def logits(self, evidence: Iterable[Evidence], task: Task) -> Floats:
         """At the rows of this evidence, which is read a piece at a time."""
         weights, parts, answers = iter(self.combiner.weights.astype(np.float32)), [], []

@@ -17,11 +17,11 @@ from ..sources import SOURCES, Evidence, Fold, View
 from ..sources.rounds import STEPS, as_evidence
 from ..split import Sampling, Split, shrinking_blocks
 from ..surroundings import far_from
-from ..tasks import Task
+from ..tasks import Classes, Task
 from .ageing import age_shows, fold_as_of
 from .combiner import Combiner
 from .custom import check_learner
-from .evidence import SAMPLE, Sources, gather, reached, suited_sources, without_labels
+from .evidence import SAMPLE, Sources, for_sources, gather, reached, suited_sources, without_labels
 from .fit import Fit, Probes, Training
 from .learned import Learned, evidence_of_one
 from .rounds import Batch, fit_rounds
@@ -60,6 +60,7 @@ def learn(
     else:
         split, usable = _split(data, task, budget, sampling), sources
 
+    given, split = task, replace(split, task=(task := for_sources(task, sources)))
     numbers = split.folds()[: budget.n_trials] if task.teaches and can_teach(len(task)) else []
     folds = {number: _fold(split, number, earlier) for number in [*numbers, -1]}
     final = View(data, [folds[-1]], budget, options)
@@ -94,17 +95,22 @@ def learn(
         plain := stack.without_extras([usable[p.source] > 0 for p in pieces if p.votes])
     ):
         stack, usable = plain, {key: prior for key, prior in usable.items() if prior}
+    population = table.population
+    if given is not task and isinstance(given, Classes):  # Bayes' rule, for other class sizes
+        shift = np.subtract(*task.logits(np.array([population := given.shares, table.population])))
+        stack, held_out = stack.shifted(shift), held_out + shift.astype(np.float32)
+        by_fold = {number: own.shifted(shift) for number, own in by_fold.items()}
     learned = Learned(
         sources=usable,
         budget=budget,
         options=options,
         memory=folds[-1].memory,
         stack=stack,
-        population=table.population,
+        population=population,
         stranded=stranded,
         balance=balance,
     )
-    prediction = learned.answer(final, evidence or evidence_of_one(final, usable))
+    prediction = learned.answer(final, evidence or evidence_of_one(final, usable), given)
 
     scores = np.full(task.known.shape, np.nan)
     diffused = np.zeros(scores.shape, np.float32)
@@ -120,14 +126,14 @@ def learn(
         at = np.flatnonzero((places >= len(task)) & split.asked(number)[places])
         probes.append(Probes(places[at], rows_of(pieces, at), own))
     training = Training(
-        split=split,
+        split=replace(split, task=given),
         scores=scores,
         pending=pending,
         diffused=diffused,
         probes=probes,
         memories={number: fold.memory for number, fold in folds.items()},
     )
-    return Fit(data, task, sampling, learned, prediction, training=training)
+    return Fit(data, given, sampling, learned, prediction, training=training)
 
 
 auto, stack = partial(learn, False), partial(learn, True)

@@ -1,6 +1,6 @@
 """Pictures of results. They need Matplotlib, which comes with the ``plot`` extra."""
 
-from .curves import accuracy, backtest
+from .curves import accuracy, backtest, precision_recall
 from .graphs import classes, diffusivity, ranking, tags, values
 from .images import save
 from .matrix import confusion
@@ -11,6 +11,7 @@ __all__ = [
     "classes",
     "confusion",
     "diffusivity",
+    "precision_recall",
     "ranking",
     "save",
     "tags",

@@ -1,13 +1,16 @@
-"""The pictures of an evaluation and of a backtest."""
+"""The pictures of an evaluation, of a backtest, and of how well a class is ranked."""
 
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..errors import AnisodiffError
+from ..results.classes import Result
 from ..results.evaluation import Evaluation
 from ..results.forecasts import Forecast
 from ..tasks.metrics import METRICS
-from .style import COLOURS, MARKERS, axes, check_source, legend
+from ..trust.decisions import Rare
+from .style import AS_TEXT, COLOURS, MARKERS, axes, check_source, legend, plain_text
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -128,4 +131,56 @@ def backtest(result: Any, *, ax: "Axes | None" = None) -> "Axes":
     ax.spines[["top", "right"]].set_visible(False)
     ax.grid(axis="y", color="0.9")
     legend(ax, entries)
+    return ax
+
+
+def precision_recall(result: Result, label: Any = None, *, ax: "Axes | None" = None) -> "Axes":
+    """Draw how many of the nodes that score highest for a class have it, as more of it is found.
+
+    The curve is that of the held-out labels. A dashed line shows a random order.
+
+    Parameters
+    ----------
+    result : Result
+        What `propagate`, or a `forecast` of classes, returned.
+    label : hashable, optional
+        The class. By default, the rarest.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw; by default, in a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Raises
+    ------
+    AnisodiffError
+        If `result` is not of classes, no such label was held out, or Matplotlib is missing.
+
+    Examples
+    --------
+    >>> import networkx as nx, nx_anisodiff as ad
+    >>> from matplotlib.figure import Figure
+    >>> result = ad.propagate(nx.karate_club_graph(), "club", method="laplace")
+    >>> precision_recall(result, "Officer", ax=Figure().add_subplot()).get_xlabel()
+    'recall of Officer (%)'
+    """
+    check_source("result", result, Result, "propagate")
+    held, weights = result._fit.held_out, result._shift.weights
+    sizes = np.bincount(held.task.given, result._shift.plain_weights)
+    tested = {result.classes[c]: c for c in np.argsort(sizes, kind="stable").tolist() if sizes[c]}
+    if (label := next(iter(tested), None) if label is None else label) not in [*tested]:
+        raise AnisodiffError(
+            f"There is no curve for class {label!r}. The held-out labels have {[*tested][:20]!r}."
+        )
+    ax, curve = axes(ax), Rare.of(held, weights, tested[label])
+    found, chance = {"color": COLOURS[0]}, {"color": "0.5", "linestyle": "--"}
+    precision = np.append(curve.precision[0], curve.precision)
+    ax.step(100 * np.append(0, curve.recall), 100 * precision, color=COLOURS[0], clip_on=False)
+    ax.axhline(100 * curve.precision[-1], color="0.5", linestyle="--")
+    ax.set(xlim=(0, 100), ylim=(0, 100), ylabel="precision (%)")
+    ax.set_xlabel(f"recall of {plain_text(label)} (%)", **AS_TEXT)
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.grid(color="0.9")
+    legend(ax, [(f"held out: {curve.average_precision:.0%} on average", found), ("random", chance)])
     return ax

@@ -9,7 +9,7 @@ from ..errors import MissingExtraError, import_extra
 from ..files import FilePath, as_path, check_suffix, write_files
 from ..results.forecasts import Forecast
 from . import graphs
-from .curves import backtest
+from .curves import backtest, precision_recall
 from .matrix import confusion
 
 MAX_NODES_DRAWN = 20_000
@@ -67,6 +67,8 @@ def pictures_of(result: Any) -> tuple[dict[str, bytes], str]:
         wanted["The graph, coloured by the result"] = partial(
             getattr(graphs, PICTURES[job]), graph, result
         )
+    if job == "propagate" and result._rare:
+        wanted["Precision and recall of the rare class"] = partial(precision_recall, result)
     if job == "propagate" and len(result._fit.held_out.task):
         wanted["Given and predicted classes"] = partial(confusion, result)
     try:

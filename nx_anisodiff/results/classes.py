@@ -1,6 +1,6 @@
 """What `propagate` returns."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from functools import cached_property
 from itertools import compress
 from typing import Any
@@ -14,11 +14,12 @@ from ..method import Method
 from ..model import Fit
 from ..options import Flag, Fraction, check
 from ..tasks.metrics import auc, confusion
+from ..trust.decisions import Rare, TopRow, as_chances, cost_matrix, rarest
 from ..trust.display import Table
 from ..trust.estimate import Estimate, estimate
 from ..trust.guarantees import conformal_bound, safe_confidence
 from ..trust.shift import worth
-from ..trust.verdicts import ClassRow, in_words, remarks
+from ..trust.verdicts import ClassRow, PromiseRow, in_words, remarks
 from .base import N_LISTED, BaseResult, column_names
 from .report import Report
 
@@ -134,6 +135,13 @@ class Result(BaseResult):
               ``to_pandas()`` also gives. Precision is the share of the predictions of a class that
               were right, recall the share of the class that was found, and support its number of
               held-out labels.
+            - ``promises``: named tuples ``(label, covered, accepted_wrongly)``. They give the share
+              of each class that ``sets(0.9)`` covers, and that ``accept(0.95)`` takes for another.
+            - ``rare``: the rarest class, if three quarters of the nodes are in one. Else None, as
+              is ``average_precision``: the mean precision at that class's members, when the nodes
+              are sorted by its score.
+            - ``top``: named tuples ``(k, precision, recall)`` for the rare class, among the `k`
+              predicted nodes that score highest for it.
             - ``confusion``: how many labels of each class (a row) were predicted as each class (a
               column).
 
@@ -165,38 +173,60 @@ class Result(BaseResult):
             facts["Held-out accuracy"] = f"{found.accuracy:.1%} {span}, on {len(truth):,} labels"
             summary = f"{found.accuracy:.1%} of the held-out labels right {span}"
         facts["Always naming the largest class"] = f"{found.baseline:.1%}"
-        if area is not None:
-            facts["ROC AUC"] = f"{area:.3f}"
-        tables = [Table("By class", ["class", "precision", "recall", "support"], rows)]
+        ranking = {} if area is None else {"ROC AUC": f"{area:.3f}"}
+        by_class = Table("By class", ["class", "precision", "recall", "support"], rows)
+        tables, promises, top = [by_class], self._promises(), []
         if len(names) <= _CLASSES_IN_A_PRINTED_MATRIX and len(truth):
             cells = [[name, *row] for name, row in zip(names, counts.tolist(), strict=True)]
             title = "Given class (row) and predicted class (column)"
             tables.append(Table(title, ["", *names], cells))
         verdict = in_words(found, names, area)
         notes = [verdict] if found.verdict in ("ranks", "nothing") else []
+        notes += remarks(self._shift, found, rows)
+        if rare := self._rare:
+            name, top = names[rare.place], rare.top(int(self._fit.open_nodes.sum()), len(truth))
+            lead = (
+                f"{rare.average_precision:.1%}, where a random order has {rare.precision[-1]:.1%}"
+            )
+            facts = {f"Average precision for {name!r}": lead} | ranking | facts
+            summary = f"average precision for {name!r} {lead}; {summary}"
+            header = "class", "covered by sets(0.9)", "accepted as another by accept(0.95)"
+            tables[:0] = [
+                Table(f"Class {name!r} among the k nodes that score highest", TopRow._fields, top),
+                Table("The promises hold overall. By class they come to", header, promises),
+            ]
+            if promises[rare.place].covered < 0.8:
+                notes.append("For sets that hold each class as often, pass by_class=True.")
         return Report(
             self,
             verdict=verdict,
-            notes=notes + remarks(self._shift, found, rows) + self._notes,
-            facts=facts,
+            notes=notes + self._notes,
+            facts=facts | ranking,
             summary={
                 "estimate": summary,
                 "baseline": f"{found.baseline:.1%} by always naming the largest class",
             },
             tables=tables,
+            main=by_class,
             accuracy=found.accuracy if len(truth) else None,
             interval=found.interval,
             baseline=found.baseline,
             learned=found.verdict in ("learned", "ranks"),
             auc=area,
             per_class=rows,
+            promises=promises,
+            rare=names[rare.place] if rare else None,
+            average_precision=rare.average_precision if rare else None,
+            top=top,
             confusion=counts,
         )
 
-    def sets(self, coverage: float = 0.9) -> dict[Hashable, set[Hashable]]:
+    def sets(
+        self, coverage: float = 0.9, *, by_class: bool = False
+    ) -> dict[Hashable, set[Hashable]]:
         """For each node, a set of classes that holds its true class that often.
 
-        The promise holds on average over the nodes, not for each node or class, and allows for
+        The promise holds on average over the nodes, not for each node, and allows for
         the ways in which the labelled nodes are seen to differ from the others. Where the
         predictions are right more often than `coverage`, the least sure nodes get an empty set. A
         labelled node gets its own class, and a node that is like no held-out label gets all.
@@ -205,6 +235,9 @@ class Result(BaseResult):
         ----------
         coverage : float, default=0.9
             The share of the nodes whose set is to hold their class.
+        by_class : bool, default=False
+            Keep the promise for the nodes of each true class. Otherwise it holds only overall, and
+            a rare class may be in no set at all.
 
         Returns
         -------
@@ -219,12 +252,14 @@ class Result(BaseResult):
         Warns
         -----
         AnisodiffWarning
-            If the labels are too few for the promise. Every set then holds all the classes.
+            If the labels are too few for the promise. Every set then holds all the classes, or
+            under `by_class` those that have too few.
 
         Notes
         -----
         The sets are conformal (Vovk, Gammerman and Shafer 2005), with held-out labels in place of
-        a calibration set.
+        a calibration set. With `by_class` each class has its own threshold (Sadinle, Lei and
+        Wasserman 2019).
 
         Examples
         --------
@@ -235,11 +270,9 @@ class Result(BaseResult):
         {'a'}
         """
         check("coverage", coverage, Fraction)
+        check("by_class", by_class, Flag)
         shift, scores, task = self._shift, self._fit.prediction.scores, self._fit.task
-        held, vouching = self._fit.held_out, shift.vouching
-        misses = -held.scores[np.arange(len(held.task)), held.task.given][vouching]
-        weights = worth(shift.weights[vouching])
-        least: Any = -conformal_bound(misses, weights, coverage, "each set holds every class")
+        least, held = self._least_scores(coverage, by_class, warns=True), self._fit.held_out
         if held.at_best:  # they were held out by the stages of a blend, which is less sure
             least = np.minimum(least, scores.max(axis=1, keepdims=True))
         inside = (scores >= least) | ~shift.vouched_for[:, np.newaxis]
@@ -254,6 +287,7 @@ class Result(BaseResult):
         They are as confident as those held-out labels of which, with 95% certainty, at least the
         share `precision` was right. Each label counts as far as it is like the open nodes. Nodes
         that are like no held-out label, or of a class that was never held out, are left.
+        The promise is for all of them together: most of a rare class may be accepted as another.
 
         Parameters
         ----------
@@ -285,15 +319,57 @@ class Result(BaseResult):
         {True}
         """
         check("precision", precision, Fraction)
-        shift, scores, held = self._shift, self._fit.prediction.scores, self._fit.held_out
-        said, truth = held.scores[shift.vouching], held.task.given[shift.vouching]
-        right, weights = said.argmax(axis=1) == truth, shift.weights[shift.vouching]
+        shift, scores = self._shift, self._fit.prediction.scores
         confidence = scores.max(axis=1)
-        safe = confidence >= safe_confidence(said.max(axis=1), right, weights, precision)
+        safe = confidence >= self._safe_confidence(precision, "no node is accepted")
         rows = np.flatnonzero(
             safe & shift.vouched_for & self._tested_classes[scores.argmax(axis=1)]
         )
         return self._nodes_at(rows[np.argsort(-confidence[rows], kind="stable")])
+
+    def decide(self, costs: Mapping[tuple[Any, Any], float]) -> dict[Hashable, Any]:
+        """For each node, the class whose expected cost is least.
+
+        `labels` names the likeliest class, which a rare one seldom is. If missing it costs twenty
+        times as much as a false alarm, it is worth naming from a chance of 1 in 21 on.
+
+        Parameters
+        ----------
+        costs : mapping
+            From ``(truth, answer)`` to the cost of that answer for a node of that true class. A
+            mistake that is not named costs 1, and a right answer 0.
+
+        Returns
+        -------
+        dict
+            Node to class. A labelled node keeps its own, and one that no label reaches has None.
+
+        Raises
+        ------
+        AnisodiffError
+            If a key is no pair of classes, or a cost is no finite number.
+
+        Notes
+        -----
+        The chances go by the classes' shares among the labels, unless the call was given `priors`
+        or saw that those differ. So give `priors` if you chose how many of each class to label.
+        The scores of a named method are first turned into chances, by the held-out labels.
+
+        Examples
+        --------
+        >>> import networkx as nx, nx_anisodiff as ad
+        >>> result = ad.propagate(nx.path_graph(5), {0: "ok", 4: "fraud"}, method="laplace")
+        >>> result.labels[1], result.decide({("fraud", "ok"): 20})[1]
+        ('ok', 'fraud')
+        """
+        matrix, chances = cost_matrix(costs, self.classes), self.scores
+        if not self._method.entry.learns:
+            chances = as_chances(chances, self._fit.held_out, self._shift.weights)
+        best = np.where(
+            self.labelled, self.scores.argmax(axis=1), (chances @ matrix).argmin(axis=1)
+        )
+        answers = map([*self.classes, None].__getitem__, np.where(self._reached, best, -1).tolist())
+        return dict(zip(self.nodes, answers, strict=True))
 
     def to_pandas(self, details: bool = False) -> Any:
         """A DataFrame indexed by node: ``prediction``, ``confidence`` and ``score_<class>``.
@@ -334,8 +410,8 @@ class Result(BaseResult):
 
     def _facts(self) -> tuple[str, dict[str, str]]:
         sizes = self._outcome().rows
-        shown = ", ".join(f"{name!r}: {size:,}" for name, size, _ in sizes[:6])
-        facts = {"classes": f"{shown} and {len(sizes) - 6} more" if len(sizes) > 6 else shown}
+        shown = ", ".join(f"{name!r}: {size:,}" for name, _, size, _ in sizes[:6])
+        facts = {"predicted": f"{shown} and {len(sizes) - 6} more" if len(sizes) > 6 else shown}
         if len(sizes) == 1:
             facts["only one class was given"] = "to find the nodes most like these, use rank"
         if self._may_estimate and self.estimated_accuracy is not None:
@@ -343,6 +419,10 @@ class Result(BaseResult):
                 f"{self.estimated_accuracy:.0%} on held-out labels; always naming the largest "
                 f"class gives {self._estimate.baseline:.0%}"
             )
+            if rare := self._rare:
+                facts[f"average precision for {self.classes[rare.place]!r}"] = (
+                    f"{rare.average_precision:.0%}; a random order gives {rare.precision[-1]:.0%}"
+                )
         return f"{self.labelled.sum():,} of them labelled", facts
 
     def _attributes(self, write_scores: WriteScores) -> tuple[dict[str, list[Any]], Mask]:
@@ -355,10 +435,15 @@ class Result(BaseResult):
         }
 
     def _outcome(self) -> Table:
-        sizes = np.bincount(self.scores.argmax(axis=1)[self._reached], minlength=len(self.classes))
-        order, total = np.argsort(-sizes, kind="stable"), max(int(sizes.sum()), 1)
-        rows = [(self.classes[c], int(sizes[c]), int(sizes[c]) / total) for c in order]
-        return Table("The sizes of the predicted classes", ["class", "nodes", "share"], rows)
+        best, n = self.scores.argmax(axis=1), len(self.classes)
+        given, sizes = (
+            np.bincount(best[own], minlength=n).tolist()
+            for own in (self.labelled, self._reached & ~self.labelled)
+        )
+        order = sorted(range(n), key=lambda c: (-sizes[c], -given[c]))
+        rows = [(self.classes[c], given[c], sizes[c], sizes[c] / max(sum(sizes), 1)) for c in order]
+        header = "class", "given", "predicted", "share of the predicted"
+        return Table("The sizes of the classes", header, rows)
 
     def _listings(self) -> list[Table]:
         rows = np.flatnonzero(self._reached & ~self.labelled)
@@ -377,6 +462,40 @@ class Result(BaseResult):
     def _estimate(self) -> Estimate:
         fit = self._fit
         return estimate(fit.held_out, self._shift, fit.prediction.scores[fit.open_nodes])
+
+    @cached_property
+    def _rare(self) -> Rare | None:
+        place = rarest(held := self._fit.held_out, self._shift.plain_weights)
+        return None if place is None else Rare.of(held, self._shift.weights, place)
+
+    def _least_scores(self, coverage: float, by_class: bool, warns: bool = False) -> Floats:
+        """The score from which a class is in a set: one for all, or one for each."""
+        held, shift = self._fit.held_out, self._shift
+        truth = held.task.given
+        misses, bounds = -held.scores[np.arange(len(truth)), truth], []
+        for c, name in enumerate(self.classes if by_class else [None]):
+            own = shift.vouching & ((truth == c) | (not by_class))
+            instead = f"each set holds {f'class {name!r}' if by_class else 'every class'}" * warns
+            bounds.append(
+                conformal_bound(misses[own], worth(shift.weights[own]), coverage, instead)
+            )
+        return -np.array(bounds)
+
+    def _safe_confidence(self, precision: float, instead: str = "") -> float:
+        held, own = self._fit.held_out, self._shift.vouching
+        said, weights = held.scores[own], self._shift.weights[own]
+        right = said.argmax(axis=1) == held.task.given[own]
+        return safe_confidence(said.max(axis=1), right, weights, precision, instead)
+
+    def _promises(self) -> list[PromiseRow]:
+        """What the usual `sets` and `accept` come to for each class of the held-out labels."""
+        held, weights, n = self._fit.held_out, self._shift.weights, len(self.classes)
+        truth, scores = held.task.given, held.scores
+        covered = scores[np.arange(len(truth)), truth] >= self._least_scores(0.9, False)
+        wrong = (scores.max(axis=1) >= self._safe_confidence(0.95)) & (scores.argmax(1) != truth)
+        totals = np.where(self._tested_classes, np.bincount(truth, weights, n), np.nan)
+        shares = (np.bincount(truth, weights * own, n) / totals for own in (covered, wrong))
+        return [*map(PromiseRow, self.classes, *(own.tolist() for own in shares))]
 
     @property
     def _tested_classes(self) -> Mask:

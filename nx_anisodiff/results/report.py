@@ -40,9 +40,10 @@ class Report:
         facts: dict[str, str],
         summary: dict[str, str],
         tables: list[Table],
+        main: Table | None = None,
         **figures: Any,
     ) -> None:
-        """The `summary` has the estimate and the baseline. The main table is the first."""
+        """The `summary` has the estimate and the baseline. The first table is the usual `main`."""
         if doubt := result._question.doubt:
             verdict, notes = doubt, result._question.notes
             summary = summary | {"estimate": "none, as some evidence may have seen the labels"}
@@ -54,6 +55,7 @@ class Report:
         if parts := [f"{name} {share:.0%}" for name, share in shares if share >= WORTH_MENTIONING]:
             facts = facts | {"Carried by": ", ".join(parts)}
         self._result, self._facts, self.summary, self._tables = result, facts, summary, tables
+        self._main = main or tables[0]
         vars(self).update(figures)
 
     if TYPE_CHECKING:
@@ -130,7 +132,7 @@ class Report:
         pandas.DataFrame
             Indexed by class, column, tag or `k`, with the other fields of those rows as columns.
         """
-        return self._tables[0].as_pandas()
+        return self._main.as_pandas()
 
     def __repr__(self) -> str:
         return self._sheet.as_text()
@@ -148,7 +150,7 @@ class Report:
         rows = []
         if self._result._has_columns:
             rows = list(self.columns.head(_COLUMNS_PRINTED).round(3).items())
-        return Table("What each column was worth", ["column", "worth"], rows)
+        return Table("What each column was worth", ["column", "share of the variance"], rows)
 
     def _page(self, title: str, inputs: dict[str, str], warnings: list[str]) -> bytes:
         from ..plot.images import pictures_of  # it draws results, and so lies above them

@@ -187,8 +187,14 @@ class Classes(Task):
         return np.log(best / (1 - best))
 
     def surprise(self, scores: Floats) -> Floats:
-        """The best other class's score, less the given class's."""
-        known = self.known
+        """The best other class's score less the given class's, each against what is usual for it.
+
+        A rare class scores low even at its own members (as in Northcutt, Jiang and Chuang 2021).
+        """
+        known, tested = self.known, np.isfinite(scores[:, :1])
+        usual = (np.nansum(scores * known, axis=0) + 0.5) / ((known * tested).sum(axis=0) + 1)
+        scores = scores / usual
+        scores /= scores.sum(axis=1, keepdims=True) + 1e-300
         return (scores * (1 - known)).max(axis=1) - np.einsum("ij,ij->i", scores, known)
 
     def errors(self, scores: Floats) -> Floats:

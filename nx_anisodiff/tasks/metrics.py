@@ -36,6 +36,14 @@ def outscoring(scores: Floats, member: Mask) -> float:
     return float(places.mean() / 2 / len(others)) if len(own) and len(others) else np.nan
 
 
+def from_the_top(scores: Floats, member: Mask, weights: Floats) -> tuple[Floats, Floats, Floats]:
+    """Down to each distinct score: the share of all that is taken, its precision and its recall."""
+    order = np.argsort(-scores, kind="stable")
+    ends = np.append(np.diff(scores[order]) < 0, True)
+    taken, found = (own[order].cumsum()[ends] for own in (weights, weights * member))
+    return taken / taken[-1], found / taken, found / found[-1]
+
+
 def tag_thresholds(scores: Floats, truth: Mask) -> Floats:
     """Halfway between the threshold with the best F1 for all the tags and the best for each."""
     overall = _best_threshold(scores.ravel(), truth.ravel())

@@ -40,7 +40,9 @@ def trust_in_counts(counts: Ints, truth: Ints, guessed: Ints, unlabelled: Ints) 
     variance += (observed + 1 / n_classes) * (1 / len(unlabelled) + _SHARE_NOISE**2)
     belief = np.where(_POWERS == 1, _TRUST, (1 - _TRUST) / (len(_POWERS) - 1))
     misfit = ((expected - observed) ** 2 / variance).sum(axis=1) / 2
-    return float(softmax((np.log(belief) - misfit)[np.newaxis])[0] @ _POWERS)
+    # The median, unlike the mean, takes the counts as they are unless the test speaks against them.
+    below = softmax((np.log(belief) - misfit)[np.newaxis])[0].cumsum()
+    return float(np.interp(0.5, below[:-1], _POWERS[1:]))
 
 
 def label_weights(codes: Ints, shares: Floats) -> Floats:

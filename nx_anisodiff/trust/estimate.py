@@ -15,8 +15,8 @@ from .shift import Shift
 _Z_95, _Z_99_ONE_SIDED = 1.96, 2.33
 # A fold is not shown all the labels, which costs up to this share of its errors; more if spaced.
 _GAIN_FROM_ALL_LABELS, _GAIN_IF_SPACED = 0.05, 0.1
-# A gain of this share of the baseline's errors is worth having, even if it is not yet proven.
-_PROMISING = 0.25
+# A gain of this share of the baseline's errors, or such an AUC, is worth having unproven.
+_PROMISING, _PROMISING_AUC = 0.25, 0.65
 # No single figure is quoted if more of the predictions than this are of a kind never tested.
 _MOSTLY_TESTED = 0.25
 # Nor if, for all that is known, the labels at hand could make it better by this much.
@@ -90,9 +90,13 @@ def verdict(scores: Floats, truth: Ints, weights: Floats, largest: int) -> Verdi
     gain, errors = gains @ weights / n, (truth != largest) @ weights / n
     if gain > _Z_99_ONE_SIDED * np.sqrt(((gains - gain) ** 2 @ weights**2) + 1) / n:
         return "learned"
-    if max(_ranking_z(scores[:, c], truth == c) for c in np.unique(truth)) > 4:
+    classes, sizes = np.unique(truth, return_counts=True)
+    areas = np.array([outscoring(scores[:, c], truth == c) for c in classes])
+    # By how many standard errors the members outscore the others (Mann and Whitney 1947).
+    z = (areas - 0.5) * np.sqrt(12 * sizes * (len(truth) - sizes) / (len(truth) + 1))
+    if z.max() > min(2 + len(classes) / 2, 4):
         return "ranks"
-    return "unclear" if gain > _PROMISING * errors else "nothing"
+    return "unclear" if gain > _PROMISING * errors or areas.mean() > _PROMISING_AUC else "nothing"
 
 
 def wilson(share: Any, n: Any, z: float) -> tuple[Any, Any]:
@@ -108,9 +112,3 @@ def _change_in_certainty(held: HeldOut, weights: Floats, right: Mask, scores: Fl
     own, others = (held.task.certainty(rows)[:, np.newaxis] for rows in (held.scores, scores))
     chance = chance_of(own, right, weights)
     return float(chance(others).mean() - np.average(chance(own), weights=weights))
-
-
-def _ranking_z(scores: Floats, member: Any) -> float:
-    """By how many standard errors the members outscore the others (Mann and Whitney 1947)."""
-    pairs = member.sum() * (~member).sum()
-    return float((outscoring(scores, member) - 0.5) * np.sqrt(12 * pairs / (len(scores) + 1)))

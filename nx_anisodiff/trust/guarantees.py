@@ -16,21 +16,24 @@ from ..linalg.matrices import Floats, Mask
 RISK = 0.05
 
 
-def conformal_bound(misses: Floats, weights: Floats, coverage: float, instead: str) -> float:
-    """The size of miss that a new node stays within that often; infinite if there is no telling."""
+def conformal_bound(misses: Floats, weights: Floats, coverage: float, instead: str = "") -> float:
+    """The size of miss that a new node stays within that often; infinite if there is no telling.
+
+    Then it warns of what is done `instead`, if that is given.
+    """
     order = np.argsort(misses, kind="stable")
     position = weights[order].cumsum().searchsorted(coverage * (weights.sum() + 1) - 1e-9)
     if position < len(order):
         return float(misses[order[position]])
-    needed = math.ceil(coverage / (1 - coverage) - 1e-9)
-    warn(
-        f"The known nodes are too few to promise a coverage of {coverage:g}: it takes {needed} "
-        f"that can be held out, and they count as {weights.sum():.0f}. So {instead}."
-    )
+    if instead:
+        needed = math.ceil(coverage / (1 - coverage) - 1e-9)
+        _too_few(f"a coverage of {coverage:g}", "known nodes", needed, weights.sum(), instead)
     return math.inf
 
 
-def safe_confidence(confidence: Floats, right: Mask, weights: Floats, precision: float) -> float:
+def safe_confidence(
+    confidence: Floats, right: Mask, weights: Floats, precision: float, instead: str = ""
+) -> float:
     """The lowest confidence above which the held-out labels were surely right often enough.
 
     Thresholds are tested in a fixed sequence, from high to low, until one fails (Angelopoulos et
@@ -44,11 +47,10 @@ def safe_confidence(confidence: Floats, right: Mask, weights: Floats, precision:
     total, worth = weights.cumsum(), weights.cumsum() ** 2 / (weights**2).cumsum()
     needed = math.ceil(math.log(RISK) / math.log(precision))
     if worth.max(initial=0) < needed - 0.5:
-        warn(
-            f"The labels are too few to promise a precision of {precision:g}: it takes {needed} "
-            f"that can be held out, and they count as {worth.max(initial=0):.0f}. So no node is "
-            "accepted."
-        )
+        if instead:
+            _too_few(
+                f"a precision of {precision:g}", "labels", needed, worth.max(initial=0), instead
+            )
         return math.inf
 
     def chance_of_so_few(errors: Floats) -> Floats:
@@ -69,3 +71,12 @@ def safe_confidence(confidence: Floats, right: Mask, weights: Floats, precision:
     passed = chance_of_so_few((weights * ~right[order]).cumsum() / total)[steps] <= RISK
     n_passed = int(np.append(passed, False).argmin())
     return float(confidence[steps[n_passed - 1]]) if n_passed else math.inf
+
+
+def _too_few(promise: str, what: str, needed: int, worth: float, instead: str) -> None:
+    warn(
+        f"The {what} are too few to promise {promise}: it takes {needed} that can be held out, "
+        f"and they count as {worth:.0f}. So {instead}."
+        + " The report says why none counts."
+        * (not worth)
+    )

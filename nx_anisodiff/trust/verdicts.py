@@ -8,6 +8,8 @@ from .shift import WORTH_MENTIONING, Shift
 
 # A class may be missing if this share of the nodes is both unlike the labels and unsure.
 _NOVEL = 0.03
+# A baseline that differs by so much from the count of the labels needs a word.
+_REWEIGHTED = 0.005
 
 
 class ClassRow(NamedTuple):
@@ -15,6 +17,12 @@ class ClassRow(NamedTuple):
     precision: float
     recall: float
     support: int
+
+
+class PromiseRow(NamedTuple):
+    label: Hashable
+    covered: float
+    accepted_wrongly: float
 
 
 def in_words(estimate: Estimate, names: list[Hashable], area: float | None = None) -> str:
@@ -36,7 +44,7 @@ def in_words(estimate: Estimate, names: list[Hashable], area: float | None = Non
         return (
             f"The scores tell the classes apart{f' (AUC {area:.2f})' if area else ''}, but the "
             f"predicted classes are hardly right more often than {baseline} ({figures}), so sort "
-            "the nodes by their scores."
+            "the nodes by their scores, or use decide."
         )
     return (
         f"About {estimate.accuracy:.0%} of the predictions are right (between {low:.0%} and "
@@ -58,6 +66,13 @@ def remarks(shift: Shift, estimate: Estimate, rows: list[ClassRow]) -> list[str]
             "The result looks better than the baseline, but the labels are too few to tell that "
             "from luck."
         )
+    largest = rows[estimate.largest_class]
+    if n and abs(largest.support / n - estimate.baseline) > _REWEIGHTED:
+        notes.append(
+            f"Class {largest.label!r} has {largest.support / n:.1%} of the held-out labels, but is "
+            f"taken to have {estimate.baseline:.1%} of the nodes. The figures weigh the labels so, "
+            "while the support and the table of given classes only count them."
+        )
     if n and estimate.untested >= WORTH_MENTIONING:
         notes.append(
             f"About {estimate.untested:.0%} of the nodes are in classes with too few labels to "
@@ -73,6 +88,6 @@ def remarks(shift: Shift, estimate: Estimate, rows: list[ClassRow]) -> list[str]
         worst = min(missed, key=lambda row: row.recall)
         notes.append(
             f"Only {worst.recall:.0%} of class {worst.label!r} is found. If missing it is costly, "
-            "sort the nodes by its score."
+            "use decide, or sort the nodes by its score."
         )
     return notes
