@@ -11,7 +11,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from .graph import Graph
-from .linalg.matrices import Floats, Ints, Mask
+from .linalg.matrices import Floats, Ints, Mask, divide, node_keys
 
 N = TypeVar("N", bound=Hashable)
 
@@ -25,6 +25,8 @@ ASPECTS = [
 #: Those columns that are logarithms of how densely the labels lie.
 LABELS_NEARBY = slice(2, 4)
 _LABELS_ON_ONE_SIDE = 20
+# So many random signs measure how much the count of labels on a long walk varies.
+_PARTS, _DRAWS, _FAR_AROUND = 5, 26, (0.9, 12)
 # A node is answered from so many around it, or from as many as it takes to hold so many labels.
 _NODES_AROUND, _LABELS_AROUND = 400, 20
 # A walk goes on with this chance. It follows only so many edges of a hub, which each carry little.
@@ -37,6 +39,26 @@ def label_density(graph: Graph, rows: Ints, share: float = 1) -> Floats:
     marks[rows] = 1 / share
     around = 0.36 * graph.P.spread(graph.P @ marks, 0.7, 4)[:, 0]
     return around + 0.03 * max(len(rows) / share, 1) / len(graph)
+
+
+def lack_of_labels(graph: Graph, rows: Ints) -> Floats:
+    """How many fewer labels lie around each node than is usual, in standard deviations.
+
+    Around a node with few neighbours a gap says little, and in a dense group it says much. A label
+    is judged without the fifth of them that it is in.
+    """
+    side, part = labelled_side(graph, rows), (_PARTS * node_keys(rows, graph.seed)).astype(int)
+    marks = np.zeros((len(graph), _PARTS + 1 + _DRAWS), np.float32)
+    marks[rows, part], marks[side, _PARTS] = 1, 1
+    marks[side, -_DRAWS:] = np.random.default_rng(graph.seed).choice([-1, 1], (side.sum(), _DRAWS))
+    around = graph.P.spread(graph.P @ marks, *_FAR_AROUND).astype(float)
+    found, shown = around[:, :_PARTS].sum(axis=1), np.ones(len(graph))
+    found[rows] -= around[rows, part]
+    shown[rows] = 1 - 1 / _PARTS
+    # The usual rate is that of the labels' own surroundings, so that a gap does not lower it.
+    rate = shown * divide(found[rows].sum(), (shown * around[:, _PARTS])[rows].sum()).clip(max=0.99)
+    variance = rate * (1 - rate) * (around[:, -_DRAWS:] ** 2).mean(axis=1)
+    return divide(rate * around[:, _PARTS] - found, np.sqrt(abs(variance)))
 
 
 def far_from(graph: Graph, marks: Any) -> Mask:

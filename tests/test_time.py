@@ -62,7 +62,6 @@ def test_a_column_that_today_is_seen_to_give_the_labels_away_is_left_out_of_the_
 MOVES = partial(pytest.mark.xfail, strict=True, raises=AssertionError)
 
 
-@MOVES(reason="the guard against leaks judges today's rows, and here raises a false alarm")
 def test_later_rows_that_all_share_a_new_value_move_no_earlier_score():
     rng = np.random.default_rng(16515)
     edges, nodes = accounts(100, rng)

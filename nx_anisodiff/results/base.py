@@ -163,9 +163,9 @@ class BaseResult:
         -------
         list of named tuples
             ``(node, given, predicted, score)``. `predicted` is the node's answer when it is held
-            out. For classes, `score` is the best other class's score less the given class's, once
-            each is measured against what is usual for that class's own labels: near 1 the label is
-            probably wrong, and below 0 there is nothing against it. For numbers it
+            out. For classes, `score` is the best other class's score less the given class's, which
+            is first divided by what is usual for that class's labels. Near 1 the label is probably
+            wrong, and below 0 there is nothing against it. For numbers it
             is the miss in standard deviations, and for tags the root of the mean squared miss.
             Several columns of numbers come as dicts by column. Those that are known at different
             nodes are judged apart, so a node may then be listed more than once.

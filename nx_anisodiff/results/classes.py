@@ -18,7 +18,7 @@ from ..trust.decisions import Rare, TopRow, as_chances, cost_matrix, rarest
 from ..trust.display import Table
 from ..trust.estimate import Estimate, estimate
 from ..trust.guarantees import conformal_bound, safe_confidence
-from ..trust.shift import worth
+from ..trust.shift import deserted, worth
 from ..trust.verdicts import ClassRow, PromiseRow, in_words, remarks
 from .base import N_LISTED, BaseResult, column_names
 from .report import Report
@@ -286,7 +286,8 @@ class Result(BaseResult):
 
         They are as confident as those held-out labels of which, with 95% certainty, at least the
         share `precision` was right. Each label counts as far as it is like the open nodes. Nodes
-        that are like no held-out label, or of a class that was never held out, are left.
+        that are like no held-out label, or of a class that was never held out, are left. So are
+        those around which labels are lacking beyond chance, as they are in a class that has none.
         The promise is for all of them together: most of a rare class may be accepted as another.
 
         Parameters
@@ -322,9 +323,8 @@ class Result(BaseResult):
         shift, scores = self._shift, self._fit.prediction.scores
         confidence = scores.max(axis=1)
         safe = confidence >= self._safe_confidence(precision, "no node is accepted")
-        rows = np.flatnonzero(
-            safe & shift.vouched_for & self._tested_classes[scores.argmax(axis=1)]
-        )
+        safe &= shift.vouched_for & self._tested_classes[scores.argmax(axis=1)]
+        rows = np.flatnonzero(safe & ~deserted(self._fit) if safe.any() else safe)
         return self._nodes_at(rows[np.argsort(-confidence[rows], kind="stable")])
 
     def decide(self, costs: Mapping[tuple[Any, Any], float]) -> dict[Hashable, Any]:

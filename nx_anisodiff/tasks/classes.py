@@ -167,9 +167,12 @@ class Classes(Task):
         return unit_sum_rows(scores)
 
     def temper(self, scores: Floats, familiarity: Floats) -> None:
-        # What is left of the contrast keeps the classes in their order.
+        # What is left of the contrast keeps the classes in their order, but for any priors.
         rows = np.flatnonzero(familiarity < 1)
-        scores[rows] = unit_sum_rows(scores[rows] ** familiarity[rows, np.newaxis])
+        priors = 1 if self.priors is None else self.priors
+        scores[rows] = unit_sum_rows(
+            priors * (scores[rows] / priors) ** familiarity[rows, np.newaxis]
+        )
 
     def present(self, component: Ints) -> Mask:
         """Which classes each connected component has a label of."""
@@ -187,15 +190,15 @@ class Classes(Task):
         return np.log(best / (1 - best))
 
     def surprise(self, scores: Floats) -> Floats:
-        """The best other class's score less the given class's, each against what is usual for it.
+        """The best other class's score, less the given class's as a part of what is usual for it.
 
         A rare class scores low even at its own members (as in Northcutt, Jiang and Chuang 2021).
         """
         known, tested = self.known, np.isfinite(scores[:, :1])
         usual = (np.nansum(scores * known, axis=0) + 0.5) / ((known * tested).sum(axis=0) + 1)
-        scores = scores / usual
-        scores /= scores.sum(axis=1, keepdims=True) + 1e-300
-        return (scores * (1 - known)).max(axis=1) - np.einsum("ij,ij->i", scores, known)
+        own = (np.einsum("ij,ij->i", scores, known) + _NOISE) / usual[self.given]
+        others = scores * (1 - known)
+        return (others.max(axis=1) - own) / (others.sum(axis=1) + own)
 
     def errors(self, scores: Floats) -> Floats:
         """The Brier score, at the sharpness that suits these rows best.

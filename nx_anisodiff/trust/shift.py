@@ -15,7 +15,8 @@ from ..linalg.matrices import Floats, Mask, divide, every_so_often
 from ..linalg.regression import logistic
 from ..linalg.threads import one_core
 from ..model import Fit, HeldOut
-from ..surroundings import ASPECTS, label_density
+from ..running import running
+from ..surroundings import ASPECTS, label_density, lack_of_labels
 from ..tasks import LABELS_TO_TELL, Numbers
 
 #: A share of the nodes that is worth a note.
@@ -29,6 +30,8 @@ _FLATTENING = 0.75
 _PLAIN_GAP = 0.3
 # A node is unlike the labels if it is less like them than all but this share of them are.
 _TAIL = 0.02
+# A gap among the labels is at least so many standard deviations deep.
+_GAP = 1.5
 # Nothing is promised for a node whose columns are less like those that a model was fitted on.
 _FAMILIAR = 0.8
 
@@ -139,6 +142,19 @@ def novelty(fit: Fit) -> Floats:
     return np.where(
         fit.task.labelled, 0, np.where(fit.prediction.reached, 1 / (1 + np.exp(2 - strange)), 1)
     )
+
+
+def deserted(fit: Fit) -> Mask:
+    """The nodes in a gap among the labels, such as a class without any leaves.
+
+    Labels that were held out by group or by time, or with their neighbours, lay in gaps too.
+    """
+    own = len(fit.task) and not fit.borrowed and fit.sampling.groups is None
+    if not (own and fit.split.kind == "random"):
+        return np.zeros(len(fit.task.labelled), bool)
+    with running("validating", fit.n_jobs):
+        lack = lack_of_labels(fit.data.graph, fit.task.rows)
+    return lack > max(float(np.quantile(lack[fit.task.rows], 1 - _TAIL)), _GAP)
 
 
 def worth(weights: Floats) -> Floats:
