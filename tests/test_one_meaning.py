@@ -269,7 +269,7 @@ def test_igraph_from_networkx_knows_the_old_nodes():
 def test_a_table_of_guesses_has_its_key_found_and_its_classes_matched(make):
     order = np.random.default_rng(0).permutation(N)
     guesses = make({"A": 0.9 - 0.8 * Y[order], "node": order, "B": 0.1 + 0.8 * Y[order]})
-    result = fit(guesses=guesses)
+    result = fit(guesses=guesses, keep="guesses")
     assert (result.classes, right(result)) == (["a", "b"], 1)
 
 

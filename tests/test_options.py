@@ -122,6 +122,6 @@ def test_the_table_and_the_summary():
     assert table["prediction"].to_dict() == result.labels
     assert repr(result).splitlines() == [
         "Result of 'laplace' on 9 nodes, 2 of them labelled",
-        "  classes: 10: 4, 20: 4",
+        "  predicted: 10: 3, 20: 3",
         "  not reached by any label: 1",
     ]

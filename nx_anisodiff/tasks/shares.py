@@ -10,8 +10,9 @@ import numpy as np
 from ..linalg.matrices import Floats, Ints, softmax
 
 _POWERS = np.linspace(0, 1, 11)
-# The belief, before any test, that the labels were drawn without regard to their class.
-_TRUST = 0.7
+# The belief, before any test, that the labels were drawn without regard to their class; and
+# where, after it, the doubt begins and ends.
+_TRUST, _LIKELY = 0.7, (0.4, 0.65)
 # The share of a class may differ by this much between two runs, for no reason.
 _SHARE_NOISE = 0.03
 
@@ -40,9 +41,9 @@ def trust_in_counts(counts: Ints, truth: Ints, guessed: Ints, unlabelled: Ints) 
     variance += (observed + 1 / n_classes) * (1 / len(unlabelled) + _SHARE_NOISE**2)
     belief = np.where(_POWERS == 1, _TRUST, (1 - _TRUST) / (len(_POWERS) - 1))
     misfit = ((expected - observed) ** 2 / variance).sum(axis=1) / 2
-    # The median, unlike the mean, takes the counts as they are unless the test speaks against them.
-    below = softmax((np.log(belief) - misfit)[np.newaxis])[0].cumsum()
-    return float(np.interp(0.5, below[:-1], _POWERS[1:]))
+    chances = softmax((np.log(belief) - misfit)[np.newaxis])[0]
+    # Unless the test speaks against the counts, they are taken as they are.
+    return float(np.interp(chances[-1], _LIKELY, [chances @ _POWERS, 1]))
 
 
 def label_weights(codes: Ints, shares: Floats) -> Floats:

@@ -25,6 +25,9 @@ from .marks import REPEATS, Comparison, Mark, columns_of, pieces_of
 
 # A difference counts from so many standard errors on.
 _SURE = 2.5
+# Older nodes have had more time to gather marks, and positives stand out anyway. So there a mark
+# must tell this much.
+_PLAIN = 0.8
 # No honest guesses get so many labels outside the largest class right, and miss none.
 _TOO_MANY_TO_GUESS = 100
 _OUR_OWN = re.compile(r"(.*_)?(prediction|confidence|held_out|score_.+)(_value_.+)?")
@@ -51,9 +54,9 @@ class Leaks(NamedTuple):
             )
         if self.doubted:
             notes.append(
-                f"No estimate or promise is given, as the labels may have gone into "
-                f"{described(self.doubted)}, which fits them better than the other nodes can "
-                "confirm. If they have, leave that out. If not, name it in keep."
+                f"The labels may have gone into {described(self.doubted)}, and the other evidence "
+                "cannot tell. So a result gives no estimate and no promise. If they have, leave "
+                "that out. If not, name it in keep."
             )
         for note in notes:
             warn(note)
@@ -84,7 +87,8 @@ def find_leaks(
         guessed, copied = _repeated(data, task) if learns and not vouched(GUESSES) else (False,) * 2
         sure = [mark.name for mark in marks if mark.blank] + [GUESSES] * copied
         sure += [name for name in _earlier_result(data, compared) if not vouched(name)]
-        marks = [mark for mark in marks if mark.name not in sure]
+        least = _PLAIN if data.timeline or not task.teaches else 0
+        marks = [mark for mark in marks if mark.name not in sure and mark.told >= least]
         found: dict[Hashable, bool] = dict.fromkeys(sure, True)
         guessed &= GUESSES not in sure
         if not task.teaches:
@@ -183,8 +187,7 @@ def _earlier_result(data: Data, compared: Comparison) -> list[Hashable]:
         return []
     piece, copies, constant = columns_of(data.columns), [], []
     for name in ours:
-        columns = [j for j, own in enumerate(piece.names) if own == name]
-        x = dense(piece.values[compared.sample.rows][:, columns]).astype(float)
+        x = dense(piece.of(name)[compared.sample.rows]).astype(float)
         if not (varies := np.ptp(x, axis=0) > 0).any() or str(name).endswith("prediction"):
             constant.append(name)
         if varies.any() and compared.explained(x[:, varies]).min() >= REPEATS:

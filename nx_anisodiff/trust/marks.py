@@ -6,7 +6,7 @@ lack leaves its class no room among them (Blanchard, Lee and Scott 2010).
 """
 
 import math
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -29,7 +29,7 @@ _TELLS = 0.15
 # class may just have been labelled more, so the less a mark tells, the less room it must leave.
 _LACKING = 0.6
 # The chance that random labels raise a suspicion; and the labels that go into allowing for luck.
-_FALSE_ALARM, _SPARE_LABELS = 0.01, 6
+_FALSE_ALARM, _SPARE_LABELS = 0.003, 6
 _FEWEST, _SAMPLE, _MOST_COLUMNS, _MOST_TYPES = 10, 5000, 32, 32
 
 
@@ -37,14 +37,19 @@ class Piece(NamedTuple):
     """Some evidence as numbers, with a row for each node, and the name of each column's origin."""
 
     values: Any
-    names: list[Any]
+    names: Sequence[Any]
     #: The nodes that it can describe.
     present: Mask
+
+    def of(self, name: Hashable) -> Any:
+        return self.values[:, [j for j, own in enumerate(self.names) if own == name]]
 
 
 class Mark(NamedTuple):
     name: Hashable
     nodes: Mask
+    #: The share of it that the labels explain, or of the positives that have it.
+    told: float
     #: Whether its evidence is the same on all the open nodes, as a gap or a default is.
     blank: bool
 
@@ -93,8 +98,8 @@ class Comparison:
             return
         rows = every_so_often(others, 2 * _SAMPLE)
         own, other = piece.values[self.sample.rows], piece.values[rows]
-        places: Ints = np.arange(len(piece.names))
-        if len(places) > _MOST_COLUMNS:
+        places: Ints = np.arange(min(len(piece.names), _MOST_COLUMNS))
+        if len(piece.names) > _MOST_COLUMNS:
             places = _differing(own, other)[: 10 * _MOST_COLUMNS]
             places = places[np.argsort(-self.explained(dense(own[:, places])), kind="stable")]
         places = places[:_MOST_COLUMNS]
@@ -104,7 +109,7 @@ class Comparison:
             if (cut := max(cuts)).gain > 0:
                 nodes = cut.sign * dense(piece.values[:, [j]])[:, 0].astype(float) >= cut.least
                 if self._lacking(nodes, others, cut, len(piece.names)):
-                    yield Mark(piece.names[j], nodes, self._blank(piece, j, others))
+                    yield Mark(piece.names[j], nodes, cut.told, self._blank(piece, j, others))
 
     def _cut(self, sign: int, x: Floats, x_open: Floats, n_open: int) -> Cut:
         """Of the marks at one end of a column, the one that tells most and is most lacking."""
@@ -122,7 +127,7 @@ class Comparison:
             floor = (share + (sums @ self._extremes.T).min(axis=1)).clip(min=0)
             most = floor + (share - floor) * _LACKING * told
         else:  # positives differ from the others anyway, and must be most of the marked nodes
-            told, most = share * (share >= 0.5), share * len(self.task) / n_open
+            told, most = share * (share >= 0.5), share * len(self.task) / n_open / 2
         gain = told * (on_open < most) * (share**0.5 - on_open**0.5)
         i = int(gain.argmax())
         return Cut(gain[i], sign, ranked[ends[i]], told[i], most[i] / share[i])
@@ -147,7 +152,7 @@ class Comparison:
 
     def _blank(self, piece: Piece, j: int, others: Ints) -> bool:
         """A value that few labels have, such as no activity at all, may be a true one."""
-        values = piece.values[:, [i for i, own in enumerate(piece.names) if own == piece.names[j]]]
+        values = piece.of(piece.names[j])
         learned = _spread(values[self.task.rows]) > 0
         x = dense(piece.values[:, [j]]).astype(float)
         own, value = x[self.sample.rows], x[others[0], 0]
@@ -179,7 +184,7 @@ def pieces_of(data: Data, task: Task, is_open: Mask, learns: bool) -> Iterator[P
 def columns_of(features: Features) -> Piece:
     """By the user's own names; or by place, in a matrix."""
     table, width = features.table, features.encoder.width
-    names: list[Any] = [*range(width)]
+    names: Sequence[Any] = range(width)
     if table.named:
         own = {str(name): name for name in table.values}  # "x 2" is a place in the vector "x"
         names = features.encoder.names(np.arange(width))
@@ -210,18 +215,21 @@ def _differing(own: Any, other: Any) -> Ints:
     """The columns whose mean, spread or number of zeros differs beyond chance, the surest first."""
     weights = np.repeat([1 / own.shape[0], -1 / other.shape[0]], [own.shape[0], other.shape[0]])
     both: Any = (sparse.vstack if sparse.issparse(own) else np.vstack)([own, other])
-    parts = [(both != 0).astype(np.float32)]
+    used = np.unique(both.indices) if sparse.issparse(both) else np.arange(both.shape[1])
     if sparse.issparse(both):
-        parts.append(both := both.astype(float) / max(abs(both.data).max(initial=0), 1))
+        both = Csr(
+            (both.data, used.searchsorted(both.indices), both.indptr), (len(weights), len(used))
+        )
+        parts = [both != 0, both / max(abs(both.data).max(initial=0), 1)]
     else:
-        both = divide(both, abs(both).max(axis=0).astype(float))
-        parts += [both := both - both.mean(axis=0), abs(both)]
+        scaled = divide(both, abs(both).max(axis=0).astype(float))
+        parts = [both != 0, centred := scaled - scaled.mean(axis=0), abs(centred)]
     z = np.zeros(both.shape[1])
-    for x in parts:
+    for x in (part.astype(float, copy=False) for part in parts):
         variance = (x * x).mean(axis=0) - x.mean(axis=0) ** 2
         z = np.maximum(z, divide((x.T @ weights) ** 2, variance * (weights @ weights)) ** 0.5)
     order = np.argsort(-z, kind="stable")
-    return order[z[order] > 1.5 + np.sqrt(2 * np.log(2 * len(z)))]
+    return used[order[z[order] > 1.5 + np.sqrt(2 * np.log(2 + len(z)))]]
 
 
 def _spread(values: Any) -> Floats:
