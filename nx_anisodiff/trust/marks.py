@@ -26,10 +26,10 @@ REPEATS = 0.97
 # A mark tells if the labels explain so much of it. That can add 15 points to an estimate.
 _TELLS = 0.15
 # A mark is lacking if it leaves its class less than this part of its share among the labels. That
-# class may just have been labelled more, so the less a mark tells, the less room it must leave.
+# class may just have been labelled more, so a mark that tells less must leave far less room.
 _LACKING = 0.6
 # The chance that random labels raise a suspicion; and the labels that go into allowing for luck.
-_FALSE_ALARM, _SPARE_LABELS = 0.003, 6
+_FALSE_ALARM, _SPARE_LABELS = 0.01, 6
 _FEWEST, _SAMPLE, _MOST_COLUMNS, _MOST_TYPES = 10, 5000, 32, 32
 
 
@@ -123,19 +123,12 @@ class Comparison:
             left = (1 - divide((sums**2).sum(axis=1), n * share * (1 - share))).round(9)
             told = 1 - left * n / max(n - freedom - _SPARE_LABELS, 1)
             told[told < _TELLS] = 0
-            # How often the class that has it least has it: nodes of that class alone would too.
-            floor = (share + (sums @ self._extremes.T).min(axis=1)).clip(min=0)
-            most = floor + (share - floor) * _LACKING * told
+            most = share * _LACKING * told**3
         else:  # positives differ from the others anyway, and must be most of the marked nodes
             told, most = share * (share >= 0.5), share * len(self.task) / n_open / 2
         gain = told * (on_open < most) * (share**0.5 - on_open**0.5)
         i = int(gain.argmax())
         return Cut(gain[i], sign, ranked[ends[i]], told[i], most[i] / share[i])
-
-    @cached_property
-    def _extremes(self) -> Floats:
-        known = self.sample.known
-        return self.basis[np.union1d(known.argmin(axis=0), known.argmax(axis=0))]
 
     def _lacking(self, marked: Mask, others: Ints, cut: Cut, n_columns: int) -> bool:
         """On all the open nodes, beyond chance, and on those that are asked about too."""
@@ -146,9 +139,7 @@ class Comparison:
         expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
         nats = np.sum(counts * np.log(np.where(counts, divide(counts, expected), 1)))
         chance = math.erfc(abs(nats) ** 0.5) / 2  # the G-test, on one side
-        # Few columns can tell much, so those had few chances.
-        surely = chance * n_columns ** (1 - cut.told) < _FALSE_ALARM * cut.told**2
-        return bool(surely and rate < cut.ratio * own.mean())
+        return bool(chance * n_columns < _FALSE_ALARM and rate < cut.ratio * own.mean())
 
     def _blank(self, piece: Piece, j: int, others: Ints) -> bool:
         """A value that few labels have, such as no activity at all, may be a true one."""
