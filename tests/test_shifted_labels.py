@@ -170,3 +170,17 @@ def test_in_time_a_class_that_came_late_does_not_drag_the_estimate_down():
     labels = {node: int(truth[node]) for node in times.index[times < 0.7]}
     result = ad.propagate(W, labels, time=times)
     assert result.estimated_accuracy == pytest.approx(accuracy(result, truth), abs=0.1)
+
+
+def test_a_small_class_without_labels_is_not_accepted_though_it_is_confidently_misnamed():
+    chances = np.array([[0.04, 0.001, 0.012], [0.001, 0.04, 0], [0.012, 0, 0.3]])
+    taken, others = [], []
+    for seed in range(4):
+        W, truth = blocks([700, 700, 60], chances, seed)
+        labels = {node: c for node, c in sample(truth, 300, seed).items() if c < 2}
+        result = ad.propagate(W, labels)
+        accepted = truth[result.accept(0.95)]
+        taken.append(np.sum(accepted == 2) / 60)
+        others.append(np.sum(accepted < 2) / (1400 - len(labels)))
+    assert np.mean(taken) < 0.2
+    assert min(others) > 0.9

@@ -362,9 +362,11 @@ class Result(BaseResult):
         >>> result.labels[1], result.decide({("fraud", "ok"): 20})[1]
         ('ok', 'fraud')
         """
-        matrix, chances = cost_matrix(costs, self.classes), self.scores
+        matrix, chances, fit = cost_matrix(costs, self.classes), self.scores, self._fit
         if not self._method.entry.learns:
-            chances = as_chances(chances, self._fit.held_out, self._shift.weights)
+            chances = as_chances(
+                fit.prediction.scores, fit.open_nodes, fit.held_out, self._shift.weights
+            )[self._window]
         best = np.where(
             self.labelled, self.scores.argmax(axis=1), (chances @ matrix).argmin(axis=1)
         )

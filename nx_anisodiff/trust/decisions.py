@@ -8,7 +8,7 @@ import numpy as np
 
 from ..data.names import respelt
 from ..errors import AnisodiffError
-from ..linalg.matrices import Floats, softmax
+from ..linalg.matrices import Floats, Mask, softmax
 from ..linalg.regression import logistic
 from ..linalg.threads import one_core
 from ..model import HeldOut
@@ -84,12 +84,19 @@ def cost_matrix(costs: Any, classes: list[Hashable]) -> Floats:
     return matrix
 
 
-def as_chances(scores: Floats, held: HeldOut, weights: Floats) -> Floats:
-    """The scores of a named method only rank, so the held-out labels say what they stand for."""
-    if weights.sum() < LABELS_TO_TELL:
+def as_chances(scores: Floats, is_open: Mask, held: HeldOut, weights: Floats) -> Floats:
+    """The scores of a named method only rank, so the held-out labels say what they stand for.
+
+    With fewer labels a method scores on another scale, so each side is measured by its own.
+    """
+    if min(weights.sum(), is_open.sum()) < LABELS_TO_TELL:
         return scores
-    own, others = (held.task.logits(rows) for rows in (held.scores, scores))
-    centre, spread = own.mean(axis=0), own.std() + 1e-12
+
+    def described(rows: Floats, share: Floats) -> Floats:
+        x = held.task.logits(rows)
+        x = x - np.average(x, axis=0, weights=share)
+        return x / (np.average((x * x).mean(axis=1), weights=share) ** 0.5 + 1e-12)
+
     with one_core():
-        model = logistic((own - centre) / spread, held.task.known, weights, 1.0)
-    return softmax((others - centre) / spread @ model[:-1] + model[-1])
+        model = logistic(described(held.scores, weights), held.task.known, weights, 1.0)
+    return softmax(described(scores, 1.0 * is_open) @ model[:-1] + model[-1])
