@@ -100,7 +100,9 @@ def test_a_leak_is_left_out_and_named_unless_it_is_kept(case, clean):
     assert name in said
     assert said in result.report().notes
     assert right(result) > right(clean) - 0.04
-    assert result.report().accuracy == pytest.approx(right(result), abs=0.08)
+    report = result.report()
+    assert report.accuracy < right(result) + 0.08
+    assert report.interval[0] < right(result) < report.interval[1] < 0.9
 
     table = call(keep=keep).held_out
     assert (table["label"] == table["prediction"]).mean() > 0.97

@@ -199,5 +199,5 @@ def test_a_forecast_of_a_rare_class_decides_and_promises_by_class():
     assert flagged[:40].mean() > 0.75
     assert flagged[40:].mean() < 0.1
     assert np.mean([True in own for own in result.sets(0.7, by_class=True).values()][:40]) > 0.7
-    assert result.report().average_precision > 0.2
+    assert result.report().average_precision > 3 * risk.mean()
     assert len(result.accept(0.95)) > 200

@@ -67,8 +67,8 @@ class Report:
         """A Series of what each of your columns was worth to the answer, the best first.
 
         It also has ``"(edges)"``, each type of edges, the edges' own columns and the guesses, as
-        far as the method read them. A worth is the share of a constant guess's squared error that
-        is lost when that thing alone is shuffled among the nodes. Two columns that say the same
+        far as the method read them. A worth is the squared error that is added when that thing
+        alone is shuffled among the nodes, if a constant guess has 1. Two columns that say the same
         share their worth, and noise is near 0.
 
         This is permutation importance (Breiman 2001) of the very model that answered. The model is
@@ -150,7 +150,9 @@ class Report:
         rows = []
         if self._result._has_columns:
             rows = list(self.columns.head(_COLUMNS_PRINTED).round(3).items())
-        return Table("What each column was worth", ["column", "share of the variance"], rows)
+        return Table(
+            "What each column was worth", ["column", "error added (a constant guess has 1)"], rows
+        )
 
     def _page(self, title: str, inputs: dict[str, str], warnings: list[str]) -> bytes:
         from ..plot.images import pictures_of  # it draws results, and so lies above them

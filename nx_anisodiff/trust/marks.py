@@ -88,7 +88,7 @@ class Comparison:
 
     def explained(self, columns: Floats) -> Floats:
         """The share of the variance of each of the sample's columns that the labels explain."""
-        centred = columns - columns.mean(axis=0, dtype=float)
+        centred = _centred(columns)
         return divide(((self.basis.T @ centred) ** 2).sum(axis=0), (centred**2).sum(axis=0))
 
     def marks(self, piece: Piece) -> Iterator[Mark]:
@@ -115,11 +115,13 @@ class Comparison:
         """Of the marks at one end of a column, the one that tells most and is most lacking."""
         order, (n, freedom) = np.argsort(-sign * x, kind="stable"), self.basis.shape
         ranked = sign * x[order]
-        ends = np.flatnonzero(np.append(np.diff(ranked) < 0, True))
+        ends = np.flatnonzero(np.append(ranked[1:] < ranked[:-1], True))
         share = (ends + 1) / n
         on_open = 1 - np.sort(sign * x_open).searchsorted(ranked[ends]) / len(x_open)
         if self.task.teaches:
-            sums = self.basis[order].cumsum(axis=0)[ends]
+            few = 1 + np.flatnonzero(on_open < share * _LACKING).max(initial=0)
+            ends, share, on_open = ends[:few], share[:few], on_open[:few]
+            sums = self.basis[order[: ends[-1] + 1]].cumsum(axis=0)[ends]
             left = (1 - divide((sums**2).sum(axis=1), n * share * (1 - share))).round(9)
             told = 1 - left * n / max(n - freedom - _SPARE_LABELS, 1)
             told[told < _TELLS] = 0
@@ -144,12 +146,12 @@ class Comparison:
     def _blank(self, piece: Piece, j: int, others: Ints) -> bool:
         """A value that few labels have, such as no activity at all, may be a true one."""
         values = piece.of(piece.names[j])
-        learned = _spread(values[self.task.rows]) > 0
+        learned = _vary(values[self.task.rows])
         x = dense(piece.values[:, [j]]).astype(float)
         own, value = x[self.sample.rows], x[others[0], 0]
-        usual = np.quantile(own, 0.25) <= value <= np.quantile(own, 0.75)
+        usual = min(np.mean(own <= value), np.mean(own >= value)) >= 0.25
         copy = not self.task.teaches or self.explained(own)[0] >= REPEATS
-        return bool((usual or copy) and not _spread(values[others])[learned].any())
+        return bool((usual or copy) and not _vary(values[others])[learned].any())
 
 
 def pieces_of(data: Data, task: Task, is_open: Mask, learns: bool) -> Iterator[Piece]:
@@ -213,8 +215,7 @@ def _differing(own: Any, other: Any) -> Ints:
         )
         parts = [both != 0, both / max(abs(both.data).max(initial=0), 1)]
     else:
-        scaled = divide(both, abs(both).max(axis=0).astype(float))
-        parts = [both != 0, centred := scaled - scaled.mean(axis=0), abs(centred)]
+        parts = [both != 0, centred := _centred(both), abs(centred)]
     z = np.zeros(both.shape[1])
     for x in (part.astype(float, copy=False) for part in parts):
         variance = (x * x).mean(axis=0) - x.mean(axis=0) ** 2
@@ -223,5 +224,11 @@ def _differing(own: Any, other: Any) -> Ints:
     return used[order[z[order] > 1.5 + np.sqrt(2 * np.log(2 + len(z)))]]
 
 
-def _spread(values: Any) -> Floats:
-    return np.ravel(dense(values.max(axis=0)).astype(float) - dense(values.min(axis=0)))
+def _centred(columns: Any) -> Floats:
+    """And scaled, so that no square overflows."""
+    scaled = divide(columns := columns.astype(float), abs(columns).max(axis=0))
+    return scaled - scaled.mean(axis=0)
+
+
+def _vary(values: Any) -> Mask:
+    return np.ravel(dense(values.max(axis=0)) != dense(values.min(axis=0)))
