@@ -134,6 +134,20 @@ def test_a_saved_model_goes_on_ignoring_the_table(method, tmp_path):
     assert_allclose(told(model.predict, db, labels)[0].scores, result.scores, atol=0.01)
 
 
+def test_a_model_of_vectors_goes_on_ignoring_the_column_beside_them(tmp_path):
+    G, vectors = nx.from_scipy_sparse_array(W), [*RNG.normal(TRUTH[:, None], size=(N, 3))]
+    table = pd.DataFrame({"v": vectors, "y": pd.Series(KNOWN).reindex(range(N))})
+    result = told(ad.propagate, G, KNOWN, features=table)[0]
+    result.model.save(tmp_path / "model")
+    for only in (None, [0]):
+        both, alone = (
+            ad.load(tmp_path / "model").predict(G, KNOWN, features=own, only=only).scores
+            for own in (table, table[["v"]])
+        )
+        assert_allclose(both, alone)
+        assert_allclose(both, result.scores[: len(both)], atol=0.2 if only else 0.01)
+
+
 def test_a_prepared_graph_keeps_the_edges_that_one_call_left_out():
     prepared, labels = ad.prepare(cases(MARKED)), ("accounts", "kind")
     before = ad.propagate(prepared, labels, keep=True)

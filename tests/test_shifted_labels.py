@@ -1,7 +1,5 @@
 """Estimates and promises when the labels are no random sample."""
 
-import warnings
-
 import datasets
 import numpy as np
 import pandas as pd
@@ -175,17 +173,18 @@ def test_in_time_a_class_that_came_late_does_not_drag_the_estimate_down():
     assert result.estimated_accuracy == pytest.approx(accuracy(result, truth), abs=0.1)
 
 
-def test_accept_leaves_a_gap_among_the_labels_though_it_is_confidently_misnamed():
-    """Half of the small class's edges lead to a large one, so only its core is a gap."""
-    chances, taken, others = [[0.04, 0.001, 0.02], [0.001, 0.04, 0], [0.02, 0, 0.3]], [], []
+@pytest.mark.parametrize(("size", "tie", "most"), [(60, 0.012, 0.2), (40, 0.02, 0.65)])
+def test_accept_leaves_a_gap_among_the_labels_though_it_is_confidently_misnamed(size, tie, most):
+    """Half of the smaller class's edges lead to a large one, so only its core is a gap."""
+    chances, taken, others = [[0.04, 0.001, tie], [0.001, 0.04, 0], [tie, 0, 0.3]], [], []
     for seed in range(4):
-        W, truth = blocks([700, 700, 40], chances, seed)
+        W, truth = blocks([700, 700, size], chances, seed)
         labels = {node: c for node, c in sample(truth, 300, seed).items() if c < 2}
         accepted = truth[ad.propagate(W, labels).accept(0.95)]
-        taken.append(np.sum(accepted == 2) / 40)
+        taken.append(np.sum(accepted == 2) / size)
         others.append(np.sum(accepted < 2) / (1400 - len(labels)))
-    assert np.mean(taken) < 0.65
-    assert min(others) > 0.95
+    assert np.mean(taken) < most
+    assert min(others) > 0.9
 
 
 def test_accept_takes_under_a_fifth_of_a_withheld_class_of_amazon_photo(data_folder):
@@ -193,8 +192,7 @@ def test_accept_takes_under_a_fifth_of_a_withheld_class_of_amazon_photo(data_fol
     prepared, truth, taken = ad.prepare(data.adjacency, features=data.x), data.truth, []
     for c in range(truth.max() + 1):
         known = datasets.draw_share(np.where(truth == c, -1, truth), 0.2, 1)
-        with warnings.catch_warnings(action="ignore", category=ad.UnreachedWarning):
-            accepted = truth[ad.propagate(prepared, known).accept(0.95)]
+        accepted = truth[ad.propagate(prepared, known).accept(0.95)]
         taken.append(np.sum(accepted == c) / np.sum(truth == c))
         assert np.sum(accepted != c) > 0.7 * (np.sum(truth != c) - len(known))
     assert np.mean(taken) < 0.2

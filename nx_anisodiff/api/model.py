@@ -286,6 +286,10 @@ class Model:
             table: Any = result._fit.data.columns.table.values  # type: ignore[union-attr]
             unread = [name for name in table if used.isdisjoint([name, f"{name} 1"])]
             attributes = [a for a in attributes if a not in unread] or attributes
+        # An encoder picks its columns by name, unless a lone column of vectors was left for it.
+        left_out: list[Any] = [(EDGE_TYPE, name) for name in of_kind(EDGE_TYPE, question.left_out)]
+        if schema.encoder and schema.encoder.columns is None:
+            left_out += [name for name in question.left_out if isinstance(name, str)]
         stages = [[Stage.of(part)] for part in result._parts]
         with running("model", result._fit.n_jobs):
             for own, fit in zip(stages, fits, strict=True):
@@ -296,7 +300,7 @@ class Model:
             named,
             _attributes=attributes if schema.encoder else [],
             _layout=replace(layout, directed=schema.directed),
-            _left_out=[(EDGE_TYPE, name) for name in sorted(of_kind(EDGE_TYPE, question.left_out))],
+            _left_out=sorted(left_out, key=repr),
             _schema=schema,
             _tasks=[replace(fit.task.subset(np.zeros(0, int)), n_nodes=0) for fit in fits],
             _columns=question.known.names,

@@ -12,7 +12,7 @@ from ..adapters.frames import IN_ORDER, as_pandas, is_frame
 from ..adapters.graphs import adapt, is_walkable
 from ..adapters.keys import key_of
 from ..adapters.patches import narrowed, narrowed_features
-from ..adapters.question import Given, Known, Names, Question
+from ..adapters.question import EDGE_TYPE, Given, Known, Names, Question, of_kind
 from ..adapters.reading import Reading, Settings
 from ..data import Data, Layout, Schema
 from ..graph import Whole
@@ -70,7 +70,7 @@ class Patch:
     def _whole(self) -> Reading | None:
         # The age of an edge is counted from the latest of them all.
         dated = any(column.column.kind == "date" for column in self.schema.edge_columns)
-        if is_walkable(self.G) and not (dated or self.left_out):
+        if is_walkable(self.G) and not (dated or of_kind(EDGE_TYPE, self.left_out)):
             return None
         return read(self.G, self.settings, self.given.known, self.layout).less(self.left_out)
 
@@ -110,7 +110,7 @@ class Patch:
 
     def _cut(self, centres: list[Hashable], size: int) -> tuple[Data, Reading]:
         assert self._whole
-        data = self._whole.data(self.seed, schema=self.schema)
+        data = self._whole.data(self.seed, self.left_out, schema=self.schema)
         rows = rows_around(data.graph, np.array(self.adapter.positions(centres)), size)
         return data.part(rows), self._whole
 
@@ -122,7 +122,7 @@ class Patch:
         reading = read(part, replace(self.settings, features=features), None, self.layout)
         graph = reading.bare_graph
         graph.whole = Whole(adapter.size, np.diff(graph.weights.indptr) + n_outside)
-        return reading.data(self.seed, schema=self.schema), reading
+        return reading.data(self.seed, self.left_out, schema=self.schema), reading
 
     def _given_at(self, nodes: list[Hashable]) -> Given:
         def at(given: Any, listed: bool = False) -> Any:
