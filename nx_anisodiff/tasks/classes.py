@@ -193,11 +193,11 @@ class Classes(Task):
         """The best other class's score, less the given class's as a part of what is usual for it.
 
         A rare class scores low even at its own members (as in Northcutt, Jiang and Chuang 2021).
+        Each label counts by its score towards what is usual, so that wrong ones excuse no others.
         """
-        known, tested = self.known, np.isfinite(scores[:, :1])
-        usual = (np.nansum(scores * known, axis=0) + 0.5) / ((known * tested).sum(axis=0) + 1)
-        own = (np.einsum("ij,ij->i", scores, known) + _NOISE) / usual[self.given]
-        others = scores * (1 - known)
+        given = scores * self.known
+        usual = (np.nansum(given**2, axis=0) + 0.25) / (np.nansum(given, axis=0) + 0.5)
+        own, others = (given.sum(axis=1) + _NOISE) / usual[self.given], scores - given
         return (others.max(axis=1) - own) / (others.sum(axis=1) + own)
 
     def errors(self, scores: Floats) -> Floats:
