@@ -216,6 +216,13 @@ def test_good_guesses_are_believed():
 # ---- Honest evidence
 
 
+def test_a_mark_on_one_label_of_each_class_raises_no_doubt():
+    truth = np.minimum(np.arange(4000), 11)
+    table = pd.DataFrame({"x": np.random.default_rng(0).normal(9 * (truth < 2))})
+    said = told(ad.propagate, noise(4000), {c: c for c in range(12)}, features=table)[1]
+    assert "keep" not in said
+
+
 def test_a_column_stays_though_the_nodes_asked_about_share_one_value():
     rng = np.random.default_rng(0)
     table = pd.DataFrame({"plan": rng.choice([*"abc"], N), "usage": rng.normal(size=N)})

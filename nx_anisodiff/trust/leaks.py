@@ -89,7 +89,7 @@ def find_leaks(
         sure += [name for name in _earlier_result(data, compared) if not vouched(name)]
         least = _PLAIN if data.timeline or not task.teaches else 0
         marks = [mark for mark in marks if mark.name not in sure and mark.told >= least]
-        marks = [mark for mark in marks if mark.nodes[task.rows].mean() >= _few(task)]
+        marks = [mark for mark in marks if _sways(mark, task)]
         found: dict[Hashable, bool] = dict.fromkeys(sure, True)
         guessed &= GUESSES not in sure
         if not task.teaches:
@@ -107,9 +107,10 @@ def find_leaks(
     )
 
 
-def _few(task: Task) -> float:
-    """A mark on a smaller share of the labels, as on one of many classes, can sway no figure."""
-    return 0.05 * min(float(task.known.var(axis=0).sum()), 1)
+def _sways(mark: Mark, task: Task) -> bool:
+    """To flatter a figure, a mark must be on more than a few labels, and on two of one class."""
+    marked, few = mark.nodes[task.rows], 0.05 * min(float(task.known.var(axis=0).sum()), 1)
+    return bool(marked.mean() >= few and np.bincount(task.strata[marked]).max(initial=0) > 1)
 
 
 def _rest(data: Data, task: Task) -> Floats:
