@@ -126,6 +126,18 @@ def test_priors_move_the_scores_and_not_their_order(per_class):
         assert any("50.0% of the held-out labels" in note for note in told.report().notes)
 
 
+@pytest.mark.parametrize("method", ["and", "poisson"])
+def test_a_named_method_accuses_only_false_labels_where_a_class_is_rare(method):
+    W, truth = blocks([1900, 100], [[0.004, 0.004], [0.004, 0.02]])
+    result = ad.propagate(W + noise(2000), sample(truth, 800), method=method)
+    assert result.suspects(1)[0].score < 0.9
+    W, truth = blocks([1900, 100], [[0.01, 0.001], [0.001, 0.3]])
+    known = sample(truth, 800)
+    wrong = [next(node for node in known if known[node] == c) for c in (0, 1)]
+    result = ad.propagate(W, known | {node: 1 - known[node] for node in wrong}, method=method)
+    assert {suspect.node for suspect in result.suspects(2)} == {*wrong}
+
+
 def test_true_labels_of_a_rare_class_are_no_suspects_and_false_ones_are(draws):
     assert max(result.suspects(1)[0].score for result, _, _ in draws) < 0.9
     truth, X = world(0, gap=6)

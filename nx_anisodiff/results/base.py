@@ -165,10 +165,10 @@ class BaseResult:
             ``(node, given, predicted, score)``. `predicted` is the node's answer when it is held
             out. For classes, `score` is the best other class's score less the given class's, which
             is first divided by what is usual for that class's labels. Near 1 the label is probably
-            wrong, and below 0 there is nothing against it. For numbers it
-            is the miss in standard deviations, and for tags the root of the mean squared miss.
-            Several columns of numbers come as dicts by column. Those that are known at different
-            nodes are judged apart, so a node may then be listed more than once.
+            wrong, and below 0 there is nothing against it. For numbers it is the miss in standard
+            deviations, and for tags the root of the mean squared miss. Several columns of numbers
+            come as dicts by column. Those that are known at different nodes are judged apart, so
+            a node may then be listed more than once.
 
         Raises
         ------
@@ -297,9 +297,12 @@ class BaseResult:
         timeline = data.timeline if split.kind == "time" else None
         return {"as_of": timeline.clock.shown(split.ends(data)).array} if timeline else {}
 
+    def _expected_when_hidden(self) -> Floats:
+        return self._fit.hidden_scores
+
     def _suspects(self, n: int | None) -> list[Suspect]:
         task = self._fit.task
-        surprise = np.nan_to_num(task.surprise(self._fit.hidden_scores))
+        surprise = np.nan_to_num(task.surprise(self._expected_when_hidden()))
         worst = np.argsort(-surprise, kind="stable")[:n]
         nodes, given = self._nodes_at(task.rows[worst]), self._as_given(worst)
         return [

@@ -406,6 +406,14 @@ class Result(BaseResult):
             columns |= {"given": self.labelled, "held_out": self._answers(hidden)}
         return self._table(columns)
 
+    def _expected_when_hidden(self) -> Floats:
+        """A named method may give a rare class far more than its share, and so accuse the rest."""
+        scores, held = self._fit.hidden_scores.copy(), self._fit.held_out
+        if self._rare and not self._method.entry.learns:
+            tested = np.isfinite(scores[:, 0])
+            scores[tested] = as_chances(scores[tested], tested[tested], held, self._shift.weights)
+        return scores
+
     def _held_out_columns(self) -> dict[str, Any]:
         scores = zip(column_names("score_", self.classes), self._fit.hidden_scores.T, strict=True)
         return super()._held_out_columns() | dict(scores)
