@@ -138,6 +138,19 @@ def test_a_named_method_accuses_only_false_labels_where_a_class_is_rare(method):
     assert {suspect.node for suspect in result.suspects(2)} == {*wrong}
 
 
+def test_sets_by_class_hold_though_a_named_method_scores_less_with_fewer_labels():
+    W, truth = blocks([1900, 100], [[0.004, 0.004], [0.004, 0.05]])
+    found = []
+    for seed in range(4):
+        result = ad.propagate(W + noise(2000), sample(truth, 800, seed=seed), method="and")
+        sets, rows = result.sets(0.9, by_class=True), np.flatnonzero(~result.labelled)
+        inside = np.array([[c in sets[row] for c in (0, 1)] for row in rows])
+        found.append([inside[truth[rows] == c].mean(axis=0) for c in (0, 1)])
+    cover = np.mean(found, axis=0)
+    assert cover.diagonal().min() > 0.88
+    assert max(cover[0, 1], cover[1, 0]) < 0.5
+
+
 def test_true_labels_of_a_rare_class_are_no_suspects_and_false_ones_are(draws):
     assert max(result.suspects(1)[0].score for result, _, _ in draws) < 0.9
     truth, X = world(0, gap=6)

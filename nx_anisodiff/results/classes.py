@@ -273,6 +273,8 @@ class Result(BaseResult):
         check("by_class", by_class, Flag)
         shift, scores, task = self._shift, self._fit.prediction.scores, self._fit.task
         least, held = self._least_scores(coverage, by_class, warns=True), self._fit.held_out
+        if by_class:
+            scores = self._fair_to_rare(scores, self._fit.open_nodes)
         if held.at_best:  # they were held out by the stages of a blend, which is less sure
             least = np.minimum(least, scores.max(axis=1, keepdims=True))
         inside = (scores >= least) | ~shift.vouched_for[:, np.newaxis]
@@ -407,12 +409,16 @@ class Result(BaseResult):
         return self._table(columns)
 
     def _expected_when_hidden(self) -> Floats:
-        """A named method may give a rare class far more than its share, and so accuse the rest."""
-        scores, held = self._fit.hidden_scores.copy(), self._fit.held_out
-        if self._rare and not self._method.entry.learns:
-            tested = np.isfinite(scores[:, 0])
-            scores[tested] = as_chances(scores[tested], tested[tested], held, self._shift.weights)
+        scores = self._fit.hidden_scores.copy()
+        tested = np.isfinite(scores[:, 0])
+        scores[tested] = self._fair_to_rare(scores[tested], tested[tested])
         return scores
+
+    def _fair_to_rare(self, scores: Floats, typical: Mask) -> Floats:
+        """What a named method gives a rare class is not its share, and varies with the labels."""
+        if self._method.entry.learns or not self._rare:
+            return scores
+        return as_chances(scores, typical, self._fit.held_out, self._shift.weights)
 
     def _held_out_columns(self) -> dict[str, Any]:
         scores = zip(column_names("score_", self.classes), self._fit.hidden_scores.T, strict=True)
@@ -482,7 +488,8 @@ class Result(BaseResult):
         """The score from which a class is in a set: one for all, or one for each."""
         held, shift = self._fit.held_out, self._shift
         truth = held.task.given
-        misses, bounds = -held.scores[np.arange(len(truth)), truth], []
+        scores = self._fair_to_rare(held.scores, shift.weights > 0) if by_class else held.scores
+        misses, bounds = -scores[np.arange(len(truth)), truth], []
         for c, name in enumerate(self.classes if by_class else [None]):
             own = shift.vouching & ((truth == c) | (not by_class))
             instead = f"each set holds {f'class {name!r}' if by_class else 'every class'}" * warns
