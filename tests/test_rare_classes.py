@@ -33,14 +33,16 @@ def cost(flagged, truth):
     return np.sum(flagged & (truth == 0)) + 20 * np.sum(~flagged & (truth == 1))
 
 
+def in_sets(result, truth, by_class):
+    """For the open nodes of each true class, how often each class is in their set."""
+    sets, rows = result.sets(0.9, by_class=by_class), np.flatnonzero(~result.labelled)
+    inside = np.array([[c in sets[row] for c in (0, 1)] for row in rows])
+    return [inside[truth[rows] == c].mean(axis=0) for c in (0, 1)]
+
+
 def test_sets_by_class_cover_each_class_and_still_rule_some_out(draws):
     def cover(by_class):
-        found = []
-        for result, truth, _ in draws:
-            sets, rows = result.sets(0.9, by_class=by_class), np.flatnonzero(~result.labelled)
-            inside = np.array([[c in sets[row] for c in (0, 1)] for row in rows])
-            found.append([inside[truth[rows] == c].mean(axis=0) for c in (0, 1)])
-        return np.mean(found, axis=0)
+        return np.mean([in_sets(result, truth, by_class) for result, truth, _ in draws], axis=0)
 
     assert cover(False)[1, 1] < 0.1
     by_class = cover(True)
@@ -143,9 +145,7 @@ def test_sets_by_class_hold_though_a_named_method_scores_less_with_fewer_labels(
     found = []
     for seed in range(4):
         result = ad.propagate(W + noise(2000), sample(truth, 800, seed=seed), method="and")
-        sets, rows = result.sets(0.9, by_class=True), np.flatnonzero(~result.labelled)
-        inside = np.array([[c in sets[row] for c in (0, 1)] for row in rows])
-        found.append([inside[truth[rows] == c].mean(axis=0) for c in (0, 1)])
+        found.append(in_sets(result, truth, by_class=True))
     cover = np.mean(found, axis=0)
     assert cover.diagonal().min() > 0.88
     assert max(cover[0, 1], cover[1, 0]) < 0.5
