@@ -39,8 +39,8 @@ def right(result, truth=TRUTH, rows=~LABELLED):
     return np.mean((result.scores.argmax(axis=1) == truth)[rows])
 
 
-def database(**tables):
-    accounts = NODES.assign(account=range(N), kind=pd.Series(KNOWN))
+def database(known=KNOWN, **tables):
+    accounts = NODES.assign(account=range(N), kind=pd.Series(known))
     links = {("pay", "source"): "accounts", ("pay", "target"): "accounts"}
     tables = {"accounts": accounts, "pay": EDGES} | tables
     return ad.from_tables(tables, {"accounts": "account"}, links)
@@ -102,10 +102,29 @@ def test_a_leak_is_left_out_and_named_unless_it_is_kept(case, clean):
     assert right(result) > right(clean) - 0.04
     report = result.report()
     assert report.accuracy < right(result) + 0.08
+    if case != "its column":  # which varies too much for one draw, and is averaged below
+        assert report.accuracy == pytest.approx(right(result), abs=0.08)
     assert report.interval[0] < right(result) < report.interval[1] < 0.9
 
     table = call(keep=keep).held_out
     assert (table["label"] == table["prediction"]).mean() > 0.97
+
+
+def test_the_rows_that_stay_of_a_table_of_verdicts_cost_little_on_average():
+    """They hang on the labelled nodes alone, which then look unlike the others."""
+    errors, losses = [], []
+    for seed in range(8):
+        known = sample(TRUTH, 240, seed)
+        hidden = ~np.isin(range(N), [*known])
+        verdicts = pd.DataFrame({"account": [*known], "verdict": [*known.values()]})
+        result, without = (
+            told(ad.propagate, database(known, **tables), ("accounts", "kind"))[0]
+            for tables in ({"cases": verdicts}, {})
+        )
+        errors.append(abs(result.report().accuracy - right(result, rows=hidden)))
+        losses.append(right(without, rows=hidden) - right(result, rows=hidden))
+    assert np.mean(errors) < 0.08
+    assert np.mean(losses) < 0.04
 
 
 def test_keep_refuses_a_name_that_nothing_has():

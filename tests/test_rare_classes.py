@@ -214,11 +214,13 @@ def test_the_curve_is_drawn_and_is_on_the_page(draws, tmp_path):
 
 
 def test_a_forecast_of_a_rare_class_decides_and_promises_by_class():
-    rng = np.random.default_rng(0)
-    risk = np.where(np.arange(300) < 40, 0.3, 0.01)
-    rows = [(node, day, rng.random() < risk[node]) for node in range(300) for day in range(15)]
-    history = pd.DataFrame(rows, columns=["node", "time", "value"])
-    result = ad.forecast(nx.empty_graph(300), history, horizon=1)
+    risk, results = np.where(np.arange(300) < 40, 0.3, 0.01), []
+    for rng in map(np.random.default_rng, range(5)):
+        rows = [(node, day, rng.random() < risk[node]) for node in range(300) for day in range(15)]
+        history = pd.DataFrame(rows, columns=["node", "time", "value"])
+        results.append(ad.forecast(nx.empty_graph(300), history, horizon=1))
+    assert np.mean([result.report().average_precision for result in results]) > 0.2
+    result = results[0]
     flagged = np.array([*result.decide({(True, False): 10}).values()])
     assert (flagged == (result.scores[:, 1] > 1 / 11)).all()
     assert flagged[:40].mean() > 0.75
