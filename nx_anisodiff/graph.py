@@ -6,7 +6,7 @@ later run on the graph.
 
 import math
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
@@ -14,11 +14,22 @@ import numpy as np
 
 from .errors import AnisodiffError
 from .linalg.dispatch import engine_for
-from .linalg.edge_work import EdgeWork
 from .linalg.edges import Edges
 from .linalg.engine import Engine
 from .linalg.grounded import GroundedLaplacian
-from .linalg.matrices import Csr, Floats, Ints, Mask, divide, entry_rows, inverse, plain_arrays
+from .linalg.matrices import (
+    Csr,
+    Floats,
+    Ints,
+    Mask,
+    as_words,
+    divide,
+    entry_rows,
+    every_so_often,
+    inverse,
+    plain_arrays,
+    raised,
+)
 from .linalg.ordering import Order, by_patches, runs
 from .linalg.triangles import Triangles
 from .operators import Operator
@@ -32,6 +43,7 @@ _FLOAT32_WEIGHT_RANGE = 1e5
 _ORDER_FROM_ENTRIES = 5000
 # On a larger one, a few walks do not repay the memory of an ordered copy.
 _SECOND_COPY_UP_TO = 10_000_000
+_WEIGHTS_TO_SAMPLE = 1_000_000
 
 
 class Whole(NamedTuple):
@@ -70,9 +82,27 @@ class Graph:
         return len(self.nodes)
 
     @property
-    def entries_held(self) -> int:
-        """How many of the weights are in this process's memory."""
-        return int(self.weights.nnz)
+    def nbytes(self) -> int:
+        """The memory that the weights take."""
+        return int(self.weights.data.nbytes + self.weights.indices.nbytes)
+
+    @cached_property
+    def weight_range(self) -> tuple[float, float]:
+        """The lightest and the heaviest weight."""
+        return self.weights.data.min(initial=np.inf), self.weights.data.max(initial=0)
+
+    @property
+    def some_weights(self) -> Floats:
+        """Enough of them to show how they are distributed."""
+        return every_so_often(self.weights.data, _WEIGHTS_TO_SAMPLE)
+
+    def raised(self, power: float) -> Csr:
+        """The weights to a power, with the heaviest at 1."""
+        return raised(self.weights, power, self.weight_range[1])
+
+    def as_words(self, rarity: Floats) -> Csr:
+        """Each node's neighbours as if they were the words of a text: TF-IDF, at length 1."""
+        return as_words(self.weights, rarity)
 
     def reweighted(self, weights: Csr) -> "Graph":
         """The same nodes with other edges."""
@@ -104,7 +134,7 @@ class Graph:
 
     @property
     def _is_in_order(self) -> bool:
-        return self.order is not None or self.entries_held < _ORDER_FROM_ENTRIES
+        return self.order is not None or self.weights.nnz < _ORDER_FROM_ENTRIES
 
     @cached_property
     def _ordered(self) -> "Graph":
@@ -140,7 +170,7 @@ class Graph:
 
     def spread(self, source: Floats, alpha: float, n_steps: int) -> Floats:
         """`Operator.spread` by P, on the nodes in their fastest order."""
-        if self._is_in_order or self.entries_held > _SECOND_COPY_UP_TO:
+        if self._is_in_order or self.weights.nnz > _SECOND_COPY_UP_TO:
             return self.P.spread(source, alpha, n_steps)
         assert self.ordered.order
         sums = self.ordered.P.spread(source.take(self.ordered.order.nodes, axis=0), alpha, n_steps)
@@ -150,7 +180,7 @@ class Graph:
     def S(self) -> Operator:
         """D^-½ W D^-½, the symmetric counterpart of P."""
         root = divide(1, np.sqrt(self.degree))
-        return Operator(self.engine, self._dtype, self.weights, root, root)
+        return replace(self.P, left=root, right=root)
 
     @cached_property
     def L(self) -> GroundedLaplacian:
@@ -179,7 +209,7 @@ class Graph:
 
     def averaging(self, weights: Csr) -> Operator:
         """P for other weights between these nodes."""
-        return Operator.averaging(self.engine, self._dtype, weights)
+        return Operator(self.engine, self._dtype, weights, divide(1, self.engine.row_sums(weights)))
 
     @cached_property
     def component(self) -> Ints:
@@ -224,17 +254,9 @@ class Graph:
         shared = self.edges.matrix(self.shared_neighbors()[0])
         return self.engine.row_sums(shared) / 4
 
-    def edge_work(self, triangles: bool) -> EdgeWork:
-        """For formulas on the edges. A cluster must know beforehand if they read `triangles`."""
-        return EdgeWork(self)
-
     def impulse(self, row: int) -> Floats:
         """A column with a 1 at one node."""
         return (np.arange(len(self)) == row).astype(float)[:, np.newaxis]
-
-    def squared_gaps(self, f: Floats) -> Floats:
-        """‖f_i − f_j‖² on each of the `edges`."""
-        return self.engine.edge_distances(self.edges.forward, self.engine.block(f, self._dtype))
 
     @cached_property
     def _dtype(self) -> Any:
@@ -242,7 +264,7 @@ class Graph:
         fast = np.float32 if self.order else self.engine.fast_dtype
         if fast is np.float64 or not self.weights.nnz:
             return fast
-        smallest, largest = self.weights.data.min(), self.weights.data.max()
+        smallest, largest = self.weight_range
         # Summing parallel edges can leave all the weights far from 1, whatever the `unit`.
         safe = largest <= _FLOAT32_WEIGHT_RANGE * smallest and 1e-10 < largest < 1e10
         return fast if safe else np.float64

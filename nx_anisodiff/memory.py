@@ -7,7 +7,7 @@ import numpy as np
 
 from .errors import AnisodiffError
 
-_BYTES_PER_ENTRY, _TRIVIAL = 12, 2**28
+_TRIVIAL = 2**28
 # Where the second version of Linux's control groups states a container's limit, and the first.
 _CONTAINER_LIMITS = [
     Path("/sys/fs/cgroup/memory.max"),
@@ -15,9 +15,9 @@ _CONTAINER_LIMITS = [
 ]
 
 
-def check_memory(n_nodes: int, n_entries: int, n_columns: int, bytes_per_score: int) -> None:
+def check_memory(n_nodes: int, graph_bytes: int, n_columns: int, bytes_per_score: int) -> None:
     """The estimate is on the low side, so that nothing is refused that would have worked."""
-    need = bytes_per_score * n_nodes * n_columns + _BYTES_PER_ENTRY * n_entries
+    need = bytes_per_score * n_nodes * n_columns + graph_bytes
     if need > _TRIVIAL and not _can_hold(need):
         raise AnisodiffError(
             f"{n_nodes:,} nodes and {n_columns:,} classes or columns need at least "

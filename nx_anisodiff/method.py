@@ -98,7 +98,7 @@ class Method:
     def check_memory(self, data: Data, task: Task) -> None:
         """Every method holds its values and its scores, and one that learns holds several."""
         per_score = 40 if self.entry.learns else 16
-        check_memory(len(data), data.graph.entries_held, len(task.names), per_score)
+        check_memory(len(data), data.graph.nbytes, len(task.names), per_score)
 
     def balances(self, task: Task) -> bool:
         """Whether class totals are matched to the priors."""

@@ -16,11 +16,11 @@ from .linalg import cg
 from .linalg.cg import Convergence, FlexibleCG
 from .linalg.engine import Engine
 from .linalg.lean import LeanCG, LeanSystem
-from .linalg.matrices import Csr, Floats, Ints, Mask, divide
+from .linalg.matrices import Csr, Floats, Ints, Mask
 from .linalg.slices import column_slices, solve_in_slices
 from .progress import advance, stage
 
-_NO_ROWS = np.empty(0, int)
+NO_ROWS = np.empty(0, int)
 
 
 @dataclass(eq=False)
@@ -32,11 +32,6 @@ class Operator:
     weights: Csr
     left: Floats
     right: Floats | None = None
-
-    @classmethod
-    def averaging(cls, engine: Engine, dtype: Any, weights: Csr) -> "Operator":
-        """P = D⁻¹ W, which gives each node the weighted mean of its neighbours."""
-        return cls(engine, dtype, weights, divide(1, engine.row_sums(weights)))
 
     @cached_property
     def exact(self) -> "Operator":
@@ -67,7 +62,7 @@ class Operator:
         """The least of each column among a row's neighbours, and then the greatest; 0 if none."""
         return self.engine.extremes(self.weights, x.astype(np.float32, order="C"))
 
-    def walk(self, f: Floats, n_steps: int, held: Ints = _NO_ROWS, step: float = 1) -> Floats:
+    def walk(self, f: Floats, n_steps: int, held: Ints = NO_ROWS, step: float = 1) -> Floats:
         """Repeat f ← f − step (I − A) f, leaving the `held` rows as they are."""
 
         def steps(now: Floats, spare: Floats) -> Generator[Floats, None, None]:
@@ -110,7 +105,7 @@ class Operator:
             steps = LeanCG(engine, system, part.shape[1])
             return cg.solve_from_zero(engine, steps, apply, part, tol, max_iter)
 
-        return solve_in_slices(engine, solve, source, len(source))
+        return solve_in_slices(solve, source, len(source))
 
     def _after(
         self,
@@ -119,7 +114,7 @@ class Operator:
         x: Floats | Mask,
     ) -> Floats:
         """Where `steps` leads from `x`. It is given a block of `x`, and a spare one."""
-        parts, out = column_slices(x, self.engine, len(x)), np.empty(x.shape, self.dtype)
+        parts, out = column_slices(*x.shape), np.empty(x.shape, self.dtype)
         with stage("diffusing", n_steps, "step"):
             for number, columns in enumerate(parts):
                 now = self.engine.block(x[:, columns], self.dtype)
@@ -162,4 +157,4 @@ def solve_symmetric(
         steps = FlexibleCG(engine, system, part.shape)
         return cg.solve_from_zero(engine, steps, apply, part, tol, max_iter)
 
-    return solve_in_slices(engine, solve, source, len(source))
+    return solve_in_slices(solve, source, len(source))

@@ -10,7 +10,6 @@ from functools import cached_property
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
-from scipy import sparse
 
 from .data import Data
 from .graph import Graph
@@ -182,8 +181,6 @@ class Split:
 
 def crowding(graph: Graph, task: Task, among: Mask | None) -> float:
     """From 0 if labels are linked to labels as often as other nodes are, to 1 if far more often."""
-    if sparse.issparse(graph.weights) and not graph.weights[task.rows][:, task.rows].nnz:
-        return 0
     near, linked = (graph.P @ task.labelled[:, np.newaxis])[:, 0], graph.degree > 0
     others = graph.reached_from(task.rows) & ~task.labelled & (True if among is None else among)
     if not (others.any() and (n_linked := np.count_nonzero(near[task.rows]))):

@@ -70,7 +70,7 @@ def labelled_side(graph: Graph, rows: Ints) -> Mask:
     """All the nodes, less one side of a bipartite graph if the labels plainly avoid that side."""
     everyone, W = np.ones(len(graph), bool), graph.weights
     chances = len(rows) - len(np.unique(graph.component[rows]))
-    if chances < _LABELS_ON_ONE_SIDE or not sparse.issparse(W) or W[rows][:, rows].nnz:
+    if chances < _LABELS_ON_ONE_SIDE or W[rows][:, rows].nnz:
         return everyone
     # Each node has an even copy and an odd one, and every edge leads from one kind to the other.
     cover = connected_components(sparse.block_array([[None, W], [W, None]]), directed=False)[1]

@@ -1,8 +1,10 @@
 """The Dask entry point against the local one, on clusters of two worker processes."""
 
+import gc
+import itertools
 import os
 import sys
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import dask.dataframe as dd
 import joblib
@@ -12,15 +14,15 @@ import pandas as pd
 import psutil
 import pytest
 from distributed import Client, LocalCluster, get_task_stream
+from scipy import sparse
 from sklearn.datasets import make_moons
 
 import nx_anisodiff as ad
 from nx_anisodiff import budget
 from nx_anisodiff.distributed import edges as edge_reading
 from nx_anisodiff.distributed import propagate, rank
-from nx_anisodiff.distributed.blocks import RowBlock
-from nx_anisodiff.distributed.matrix import ClusterMatrix
-from nx_anisodiff.distributed.patches import Patch
+from nx_anisodiff.distributed.rows import Rows
+from nx_anisodiff.distributed.triangles import Patch
 
 PATH = pd.DataFrame({"source": [10, 20, 30], "target": [20, 30, 40]})
 ENDS = {10: "a", 40: "b"}
@@ -77,34 +79,29 @@ def assert_same(table, expected, atol=1e-4):
 
 
 @contextmanager
-def before_product(number, action):
-    """Call `action` with the matrix just before its product of this number."""
-    original, count = ClusterMatrix.apply, 0
+def before_wait(number, action):
+    """Call `action` with the ranges' homes when the work for this wait has been handed over."""
+    original, count = Rows.results, itertools.count(1)
 
-    def apply(matrix, *arguments):
-        nonlocal count
-        if (count := count + 1) == number:
-            action(matrix)
-        return original(matrix, *arguments)
+    def results(rows):
+        if next(count) == number:
+            action(rows.homes)
+        return original(rows)
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(ClusterMatrix, "apply", apply)
+        patch.setattr(Rows, "results", results)
         yield
-    assert count >= number
+    assert next(count) > number
 
 
 @contextmanager
 def losing_a_worker(cluster, before):
-    def kill_a_holder(matrix):
-        # A block may have been copied to the other worker, so take one that only one holds.
-        holders = filter(None, cluster.who_has(matrix.blocks).values())
-        holder = min(holders, key=len)[0]
-        pid = cluster.run(os.getpid, workers=[holder])[holder]
-        psutil.Process(pid).kill()
-        killed.append(holder)
+    def kill_a_holder(homes):
+        killed.append(holder := homes.workers[0])
+        psutil.Process(cluster.run(os.getpid, workers=[holder])[holder]).kill()
 
     killed = []
-    with before_product(before, kill_a_holder):
+    with before_wait(before, kill_a_holder):
         yield
     assert killed[0] not in cluster.nthreads()
 
@@ -152,7 +149,7 @@ def test_diffusion_agrees_with_the_local_call_where_triangles_span_four_blocks(
     frame, labels = nx.to_pandas_edgelist(ad.knn_graph(X)), dict(enumerate(truth[:100].tolist()))
     options = {"method": method, "n_steps": 6} | ({} if method == "iso" else {"refresh_every": 2})
     blocks = []
-    with before_product(1, lambda matrix: blocks.append(len(matrix.blocks))):
+    with before_wait(1, lambda homes: blocks.append(len(homes.bounds) - 1)):
         table = solve(frame, labels, **options)
     assert blocks == [4]
     assert_same(table, solve_locally(frame, labels, **options), atol=1e-6)
@@ -169,13 +166,20 @@ def test_paced_and_on_blocks_that_have_no_edge_or_no_triangle(cluster, monkeypat
 def test_a_worker_copies_only_the_foreign_edges_that_close_its_triangles(cluster):
     def edges_held(dask_worker):
         held = [value for value in dask_worker.data.values() if isinstance(value, Patch)]
-        return [(p.touched[: p.n_own].tolist(), len(p.edges)) for p in held if len(p) > 1000]
+        return [len(patch.arcs) for patch in held if len(patch.arcs) > 10_000]
 
-    G, held = nx.gnm_random_graph(3000, 20_000, seed=0), {}
-    with before_product(2, lambda _: held.update(cluster.run(edges_held))):
+    def look(homes):
+        held = cluster.run(edges_held)
+        found.extend(
+            zip(itertools.pairwise(homes.bounds), map(held.get, homes.workers), strict=True)
+        )
+
+    G, found = nx.gnm_random_graph(3000, 20_000, seed=0), []
+    with before_wait(9, look):
         solve(nx.to_pandas_edgelist(G), {0: 0, 1: 1}, method="and", n_steps=2, refresh_every=1)
-    [(first, n_first)], [(second, n_second)] = held.values()
-    for own, n_held in (set(first), n_first), (set(second), n_second):
+    assert len(found) == 2
+    for bounds, [n_held] in found:
+        own = set(range(*bounds))
         assert n_held == sum(bool(own & ({u, v} | (set(G[u]) & set(G[v])))) for u, v in G.edges)
 
 
@@ -210,14 +214,27 @@ def test_bad_input_to_rank(cluster, positives, options, message):
 
 def test_each_worker_keeps_about_half_of_the_edges(cluster):
     def entries_held(dask_worker):
-        held = [value for value in dask_worker.data.values() if isinstance(value, RowBlock)]
-        return sum(block.weights.nnz for block in held if len(block.touched) > 1000)
+        held = [value for value in dask_worker.data.values() if sparse.issparse(value)]
+        return sum(block.nnz for block in held if block.shape[1] == 3000)
 
     held = {}
-    with before_product(15, lambda _: held.update(cluster.run(entries_held))):
+    with before_wait(15, lambda _: held.update(cluster.run(entries_held))):
         solve(*planted(3000, 40_000), method="lgc")
     assert len(held) == 2
     assert all(35_000 < entries < 45_000 for entries in held.values()), held
+
+
+def test_the_workers_are_left_with_nothing_but_the_result(cluster):
+    def n_blocks(dask_worker):
+        return sum(map(sparse.issparse, dask_worker.data.values()))
+
+    frame, labels = planted()
+    with ExitStack() as restore:
+        restore.callback(gc.enable)
+        gc.disable()
+        result = propagate(dd.from_pandas(frame, 2), labels, method="and", n_steps=21)
+        assert any(not any(cluster.run(n_blocks).values()) for _ in range(500))
+    assert len(result.compute()) == 300
 
 
 @pytest.mark.parametrize(
@@ -320,8 +337,10 @@ def test_trials_spread_over_the_cluster(cluster, call):
 )
 def test_a_run_survives_losing_a_worker(cluster, options):
     frame, labels = planted()
-    with losing_a_worker(cluster, before=4):
+    undisturbed = solve(frame, labels, **options)
+    with losing_a_worker(cluster, before=9):
         table = solve(frame, labels, **options)
+    pd.testing.assert_frame_equal(table, undisturbed, check_exact=True)
     assert_same(table, solve_locally(frame, labels, **options))
 
 
@@ -334,7 +353,17 @@ def test_the_default_with_features_survives_losing_a_worker(cluster, monkeypatch
     labels = dict(zip(ids[:1200].tolist(), truth.tolist(), strict=False))
     G = nx.MultiGraph(nx.empty_graph(sorted(ids.tolist())))  # the folds go by the nodes' places
     G.add_weighted_edges_from(frame.itertuples(index=False))
+    options, waits, sync = (
+        {"method": "auto", "features": dd.from_pandas(features, 3)},
+        [],
+        Client.sync,
+    )
+    with pytest.MonkeyPatch.context() as patch:  # whatever blocks goes through `sync`
+        patch.setattr(Client, "sync", lambda *a, **k: waits.append(None) or sync(*a, **k))
+        undisturbed = solve(frame, labels, **options)
+    assert len(waits) <= 200
     # By then the workers hold the features, and what they have smoothed of them.
-    with losing_a_worker(cluster, before=45):
-        table = solve(frame, labels, method="auto", features=dd.from_pandas(features, 3))
+    with losing_a_worker(cluster, before=len(waits) * 2 // 3):
+        table = solve(frame, labels, **options)
+    pd.testing.assert_frame_equal(table, undisturbed, check_exact=True)
     assert_same(table, ad.propagate(G, labels, features=features).to_pandas(), atol=0.02)

@@ -1,6 +1,6 @@
 """The default method on several blocks against the local call, with Dask's messages left out.
 
-A fit sends thousands of them, so only test_distributed.py runs one on worker processes.
+They take most of the time of a small fit, so only test_distributed.py runs one on worker processes.
 """
 
 from types import SimpleNamespace
@@ -16,9 +16,11 @@ from sklearn.datasets import make_moons
 
 import nx_anisodiff as ad
 from nx_anisodiff import budget
-from nx_anisodiff.distributed import driver, features, propagate
+from nx_anisodiff.distributed import edges as edge_reading
+from nx_anisodiff.distributed import features, graph, propagate
 from nx_anisodiff.distributed.rows import Rows
-from nx_anisodiff.model import Learned
+from nx_anisodiff.linalg import matrices, slices
+from nx_anisodiff.linalg.engine import Engine
 
 N = 300
 IDS, TRUTH = np.random.default_rng(0).permutation(N) * 10**10 - 10**12, np.arange(N) % 3
@@ -28,13 +30,14 @@ LABELS = {int(IDS[i]): "abc"[TRUTH[i]] for i in range(60)}
 class Done:
     """A future, which a delayed task may also take as its value."""
 
-    key = None
-
     def __init__(self, value):
         self.value = value
 
     def result(self):
         return self.value
+
+    def release(self):
+        del self.value
 
     def __getattr__(self, name):
         if name.startswith("_"):
@@ -60,9 +63,6 @@ class ThreeWorkersInOne:
     def persist(self, frame):
         return frame
 
-    def who_has(self, futures):
-        return {}
-
     def nthreads(self):
         return dict.fromkeys("abc", 1)
 
@@ -72,10 +72,8 @@ def client(monkeypatch):
     client, worker = ThreeWorkersInOne(), SimpleNamespace(state=SimpleNamespace(nthreads=1))
     monkeypatch.setattr(distributed, "get_client", lambda: client)
     monkeypatch.setattr(distributed, "get_worker", lambda: worker)
-    monkeypatch.setattr(distributed, "wait", lambda futures: None)
     monkeypatch.setattr(budget, "WORK", 30_000)  # fewer folds and trees
-    with dask.config.set({"dataframe.shuffle.method": "tasks"}):
-        yield client
+    return client
 
 
 def network(weighted=False, n_edges=1200):
@@ -93,6 +91,13 @@ def measurements():
     columns = {"x": TRUTH + rng.normal(size=N), "kind": np.array(["u", "v", "w"])[kind]}
     columns["gaps"] = np.where(rng.random(N) < 0.3, np.nan, rng.normal(size=N))
     return pd.DataFrame(columns, IDS).iloc[7:]
+
+
+def many_measurements():
+    rng = np.random.default_rng(4)
+    return pd.DataFrame(
+        rng.normal(size=(N, 60)) + rng.normal(0, 0.4, (3, 60))[TRUTH], IDS
+    ).add_prefix("x")
 
 
 def texts():
@@ -131,12 +136,16 @@ def assert_agrees(edges, labels, table=None, **options):
         (True, None, {"priors": {"a": 1, "b": 1, "c": 2}}),
         (True, measurements(), {}),
         (False, texts(), {}),
+        (False, many_measurements(), {}),
     ],
-    ids=["stack", "weights", "measurements", "words"],
+    ids=["stack", "weights", "measurements", "words", "wide"],
 )
+@pytest.mark.parametrize("rounded", [False, True], ids=["float64", "float32"])
 @pytest.mark.filterwarnings("ignore:The result is no better")
-def test_agrees_with_the_local_default(monkeypatch, weighted, table, options):
-    monkeypatch.setattr(driver, "_NUMBERS_AT_ONCE", 100 * N)
+def test_agrees_with_the_local_default(monkeypatch, rounded, weighted, table, options):
+    monkeypatch.setattr(slices, "_SLICE_FROM", 100 * N)
+    monkeypatch.setattr("nx_anisodiff.distributed.rows._BYTES_WORTH_A_TASK", 20 * N)
+    monkeypatch.setattr(edge_reading, "COMPILE_FROM_ENTRIES", 0 if rounded else np.inf)
     assert_agrees(network(weighted), LABELS, table, **options)
 
 
@@ -166,24 +175,65 @@ def test_a_graph_without_an_edge():
     assert_agrees(pd.DataFrame({"source": IDS[:7], "target": IDS[:7]}), LABELS, measurements())
 
 
-def test_only_samples_reach_the_driver_and_each_block_is_predicted_alone(monkeypatch):
-    fetched, predicted, at, scores = [], [], Rows._at, Learned.scores
+@pytest.mark.parametrize("method", ["laplace", "poisson", "and"])
+@pytest.mark.parametrize("compiled", [False, True], ids=["scipy", "float32"])
+def test_named_methods_without_numba_and_on_large_graphs(monkeypatch, method, compiled):
+    if compiled:
+        monkeypatch.setattr(edge_reading, "COMPILE_FROM_ENTRIES", 0)
+    else:
+        for module in "operators", "graph", "triangles":
+            monkeypatch.setattr(f"nx_anisodiff.distributed.{module}.fastest_engine", Engine)
+    edges = network(weighted=True)
+    G = nx.from_pandas_edgelist(edges, edge_attr="weight")
+    local = ad.propagate(G, LABELS, method=method).to_pandas().sort_index()
+    found = on_blocks(edges, LABELS, method=method)
+    assert found["prediction"].tolist() == local["prediction"].tolist()
+    np.testing.assert_allclose(found["confidence"], local["confidence"], atol=1e-4)
 
-    def counted(fitted, evidence, task):
-        predicted.append(len(found := scores(fitted, evidence, task)))
-        return found
 
-    monkeypatch.setattr(Rows, "_at", lambda x, rows: fetched.append(len(rows)) or at(x, rows))
-    monkeypatch.setattr(Learned, "scores", counted)
+def test_a_walk_is_one_wait_however_long(monkeypatch):
+    waits, results = [], Rows.results
+    monkeypatch.setattr(Rows, "results", lambda rows: waits.append(n_steps) or results(rows))
+    for n_steps in 20, 200:
+        on_blocks(network(), LABELS, method="iso", n_steps=n_steps)
+    assert waits.count(20) == waits.count(200) <= 3
+
+
+def test_triangles_are_those_of_networkx_and_a_sample_estimates_their_number(client, monkeypatch):
+    G = nx.powerlaw_cluster_graph(1000, 5, 0.5, seed=0)
+    table = edge_reading.EdgeTable(client, dd.from_pandas(nx.to_pandas_edgelist(G), 2), None)
+    held, expected = table.graph(rounded=False), [*map(nx.triangles(G).get, range(1000))]
+    assert held.triangles_per_node().tolist() == expected
+    assert held.triangles.count == pytest.approx(sum(expected) / 3)
+    monkeypatch.setattr(graph, "_ENTRIES_TO_FETCH", 50_000)
+    assert len(held.shared_neighbors()[0]) < len(G.edges) / 3
+    assert held.triangles.count == pytest.approx(sum(expected) / 3, rel=0.15)
+
+
+def test_only_samples_of_the_edges_and_of_a_wide_table_reach_the_driver(monkeypatch):
+    """Whatever has a row for each node is narrower than the table, and the rest is a sample."""
+    fetched, results = [], Rows.results
+
+    def recorded(rows):
+        parts = [part[0] if isinstance(part, tuple) else part for part in results(rows)]
+        if np.ndim(parts[0]):
+            fetched.append((sum(part.shape[0] for part in parts), *parts[0].shape[1:]))
+        return results(rows)
+
+    monkeypatch.setattr(Rows, "results", recorded)
     monkeypatch.setattr(features, "_SAMPLE", 100)
+    monkeypatch.setattr(graph, "_EDGES_TO_SAMPLE", 100)
+    monkeypatch.setattr(matrices.some_rows, "__defaults__", (100,))
+    monkeypatch.setattr("nx_anisodiff.model.stack._ROWS_AT_ONCE", 100)
+    monkeypatch.setattr("nx_anisodiff.split._PROBES", 50)
     monkeypatch.setattr("nx_anisodiff.sources.priors._EDGES_TO_COMPARE", 50)
     monkeypatch.setattr("nx_anisodiff.sources.regressions._MAX_GUESSES", 10)
+    monkeypatch.setattr("nx_anisodiff.sources.regressions._ROWS_FOR_A_LENGTH", 100)
     monkeypatch.setattr(budget, "WORK", 5000)  # as for a large graph
-    table = measurements().assign(x=TRUTH[7:] + np.random.default_rng(0).normal(0, 0.1, N - 7))
-    found = on_blocks(network(), LABELS, table)["prediction"][IDS]
+    found = on_blocks(network(), LABELS, many_measurements())["prediction"][IDS]
     assert np.mean(found.cat.codes == TRUTH) > 0.9
-    assert 0 < max(fetched) <= 100
-    assert (len(predicted), sum(predicted)) == (3, N)
+    assert 0 < max(shape[0] for shape in fetched if shape[1:] >= (60,)) <= 100
+    assert max(shape[0] for shape in fetched) == N
 
 
 def test_a_column_that_gives_the_labels_away_is_left_out():

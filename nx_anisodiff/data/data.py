@@ -1,6 +1,6 @@
 """A graph with its features, and all that follows from them without any label."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -17,7 +17,7 @@ from ..linalg.threads import one_core
 from ..operators import Operator
 from .columns import by_name
 from .edge_columns import EdgeColumn, EdgeValues
-from .features import N_NEIGHBORS, Encoder, Features, NodeTable
+from .features import N_NEIGHBORS, Encoder, Features, NodeTable, outline
 from .links import Layer, Links, layers_of
 from .names import respelt
 from .timeline import Timeline
@@ -108,7 +108,7 @@ class Data:
     @property
     def compiled(self) -> "Data":
         """The same on the engine that suits many runs, which repay loading it much sooner."""
-        n_entries = self.graph.entries_held + (2 * N_NEIGHBORS * len(self) if self.columns else 0)
+        n_entries = self.graph.weights.nnz + (2 * N_NEIGHBORS * len(self) if self.columns else 0)
         engine = engine_for_many_runs(self.graph.engine, n_entries)
         if engine is self.graph.engine:
             return self
@@ -185,15 +185,11 @@ class Data:
         """A number for each node, which a few that have just the same features share."""
         if not self.features:
             return None
-        sums, present = self.features.fingerprints(), self.features.table.present
+        sums, present = self.features.fingerprints, self.features.table.present
         _, which, sizes = np.unique(sums, return_inverse=True, return_counts=True)
         twins = len(sizes) + np.arange(len(self))
         twins[present] = np.where(sizes[which] <= len(self) / 20, which, twins[present])
         return twins
-
-    def node_by_node(self, answer: Callable[[Any], Floats], evidence: Iterable[Any]) -> Floats:
-        """``answer(evidence)``. A cluster answers for each range of nodes where it lies."""
-        return answer(evidence)
 
     def fitted(self, name: str, compute: Callable[[], Any]) -> Any:
         """Something that is measured on the first graph, and taken over on any other."""
@@ -218,11 +214,12 @@ class Data:
         """
         degree = np.log1p(self.graph.P.n_neighbors)[:, np.newaxis]
         parts, names = [degree], ["the number of neighbours"]
-        if self.features:
-            own = self.features.own
-            parts += [self.features.measured, own.known[:, np.newaxis]]
-            names += [*map(repr, self.features.measured_names), "how many nodes have features"]
-        stats = [self.fitted(f"usual {i}", partial(_outline, part)) for i, part in enumerate(parts)]
+        stats = [self.fitted("usual 0", partial(outline, degree))]
+        if features := self.features:
+            parts += [features.measured, features.own.known[:, np.newaxis]]
+            names += [*map(repr, features.measured_names), "how many nodes have features"]
+            stats.append(self.fitted("usual 1", features.outline))
+            stats.append(self.fitted("usual 2", partial(outline, parts[2])))
         if not self.given:
             return np.ones(len(self)), []
         X, (mean, spread, least, most) = np.hstack(parts), np.hstack(stats)
@@ -270,9 +267,3 @@ class Data:
         table = self.columns.table
         points = table.placed(self.columns.matrix), table.present
         return replace(self.graph, points=points, _memo={})
-
-
-def _outline(X: Any) -> Floats:
-    """The mean, the spread, the least and the greatest of each column."""
-    spread = np.maximum(X.std(axis=0, dtype=float), 0.3)
-    return np.array([X.mean(axis=0, dtype=float), spread, X.min(axis=0), X.max(axis=0)])

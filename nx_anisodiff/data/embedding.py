@@ -67,7 +67,7 @@ class Measurements:
         return rows
 
     def untamed(self, rows: Floats) -> Floats:
-        """These columns in proportion to the user's own again, for a linear model."""
+        """With the tails let out again."""
         mean, spread = self.scales[3:].astype(np.float32)
         return np.sinh((rows * spread + mean).clip(-10, 10))
 

@@ -15,7 +15,6 @@ from ..linalg.matrices import (
     Floats,
     Ints,
     Mask,
-    by_rows,
     divide,
     membership,
     reduce_rows,
@@ -182,6 +181,16 @@ class Features:
         assert self.encoder.embedder.counts
         return self.table.placed(self.encoder.embedder.counts.weighted(self.matrix))
 
+    @property
+    def untamed(self) -> Floats:
+        """The `measured` columns in proportion to the user's own again, for a linear model."""
+        return self.encoder.embedder.measurements.untamed(self.measured)
+
+    def outline(self) -> Floats:
+        """Of the `measured` columns."""
+        return outline(self.measured)
+
+    @cached_property
     def fingerprints(self) -> Floats:
         """A number for each present node, which those with the same features share."""
         matrix = self.matrix
@@ -194,26 +203,33 @@ class Features:
     @cached_property
     def smoothed(self) -> Embedding:
         """A mean of the features nearby: Z ← 0.8 Ŝ Z + 0.2 Z₀, with Ŝ normalised from W + I."""
-        own, weights = self.own, self.graph.weights
+        own, weights, degree = self.own, self.graph.weights, self.graph.degree
         if not (weights.nnz and own.known.any()):
             return own
-        looped = weights + weights.data.mean() * sparse.eye_array(len(own.rows), format="csr")
-        root = looped.sum(axis=1) ** -0.5
+        loop = degree.sum() / weights.nnz
+        looped = weights + loop * sparse.eye_array(len(degree), format="csr")
+        root = (degree + loop) ** -0.5
         S = replace(self.graph.S, dtype=np.float32, weights=looped, left=root, right=root)
         mass = S.spread(own.known[:, np.newaxis], _SMOOTHING, _SMOOTHING_STEPS)
         mass[mass < 1e-20] = 0
-        mean = divide(S.spread(own.rows, _SMOOTHING, _SMOOTHING_STEPS), mass)
-        rows = by_rows(mean, unit_rows) if own.directional else mean
-        return own._replace(rows=rows, known=mass[:, 0] > 0)
+        sums = S.spread(own.rows, _SMOOTHING, _SMOOTHING_STEPS)
+        return own._replace(rows=self.means(sums, mass, own.directional), known=mass[:, 0] > 0)
+
+    @staticmethod
+    def means(sums: Floats, mass: Floats, directional: bool) -> Floats:
+        """Rows of the embedding, from sums of so much `mass` of them."""
+        return unit_rows(divide(sums, mass)) if directional else divide(sums, mass)
 
     def fused_graph(self, max_probes: float = QUICK_SEARCH) -> Graph:
         """W / ΣW + K / ΣK, where K joins each node that has features to those most like it."""
 
         def fuse() -> Graph:
-            W, K = self.graph.weights, self._neighbor_weights(self.smoothed, max_probes)
+            W, K = self.graph.weights, self._similarities(self.smoothed, max_probes)
             if not K.nnz:
                 return self.graph
-            return self.graph.reweighted(W + K * (W.sum() / K.sum()) if W.nnz else K)
+            return self.graph.reweighted(
+                W + K * (self.graph.degree.sum() / K.sum()) if W.nnz else K
+            )
 
         return self.graph.remember((Features, max_probes), fuse)
 
@@ -222,20 +238,23 @@ class Features:
         """Each node joined to those whose own features are most like its own, and to no others."""
         if not self.graph.weights.nnz:
             return self.fused_graph()
-        return self.graph.reweighted(self._neighbor_weights(self.own))
+        return self.graph.reweighted(self._similarities(self.own))
 
-    def _neighbor_weights(self, embedding: Embedding, max_probes: float = QUICK_SEARCH) -> Csr:
-        return similarities(embedding.rows, self.own.known, self.graph.seed, max_probes)
+    def _similarities(self, embedding: Embedding, max_probes: float = QUICK_SEARCH) -> Csr:
+        """Weights that join each node that has features to those whose rows are most like its."""
+        known = self.own.known
+        n, n_known = len(known), int(known.sum())
+        points = embedding.rows[slice(None) if known.all() else np.flatnonzero(known)]
+        if n_known < 2 or not points.any():
+            return Csr((n, n))
+        # On a small graph, a fixed k would join every node to most of the others.
+        k = min(N_NEIGHBORS, round(n_known**0.5))
+        found = nearest(points, k, seed=self.graph.seed, recall=0.9, max_probes=max_probes)
+        place = membership(np.where(known, known.cumsum() - 1, -1), n_known)
+        return (place @ neighbor_weights(*found, exponent=1) @ place.T).sorted_indices()
 
 
-def similarities(rows: Floats, known: Mask, seed: int, max_probes: float) -> Csr:
-    """Weights that join each of the `known` rows to those most like it."""
-    n, n_known = len(known), int(known.sum())
-    if n_known < 2 or not rows.any():
-        return Csr((n, n))
-    points = rows if known.all() else rows[known]
-    # On a small graph, a fixed k would join every node to most of the others.
-    k = min(N_NEIGHBORS, round(n_known**0.5))
-    found = nearest(points, k, seed=seed, recall=0.9, max_probes=max_probes)
-    place = membership(np.where(known, known.cumsum() - 1, -1), n_known)
-    return (place @ neighbor_weights(*found, exponent=1) @ place.T).sorted_indices()
+def outline(X: Floats | Mask) -> Floats:
+    """The mean, the spread, the least and the greatest of each column."""
+    spread = np.maximum(X.std(axis=0, dtype=float), 0.3)
+    return np.array([X.mean(axis=0, dtype=float), spread, X.min(axis=0), X.max(axis=0)])

@@ -21,9 +21,9 @@ def from_a_kernel(graph: Graph) -> bool:
 
 def _could_be(graph: Graph) -> bool:
     """Every node has several neighbours, and the weights are neither equal nor counts."""
-    if np.diff(graph.weights.indptr).min() < _FEWEST_NEIGHBORS:
+    if graph.P.n_neighbors.min() < _FEWEST_NEIGHBORS:
         return False
-    return bool(np.ptp(graph.weights.data) and (graph.weights.data * graph.unit % 1).any())
+    return bool(np.ptp(graph.weight_range) and (graph.some_weights * graph.unit % 1).any())
 
 
 def _close_pairs_agree(graph: Graph) -> bool:

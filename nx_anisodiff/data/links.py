@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from ..graph import Graph
-from ..linalg.matrices import Csr, Floats, Ints, Mask, membership, plain_arrays, with_data
+from ..linalg.matrices import Csr, Floats, Ints, Mask, membership, plain_arrays
 from .names import respelt
 
 #: So many of the commonest types get layers of their own. Every type counts in `sources.edges`.
@@ -109,7 +109,7 @@ class Layer:
 
     def weights(self, graph: Graph, links: Links | None) -> Csr:
         if self.way == "neighbours of any weight":
-            return with_data(graph.weights, np.ones_like(graph.weights.data))
+            return graph.raised(0)
         arcs = graph.weights if graph.arcs is None else graph.arcs
         if self.type is not None:
             assert links, "a model that knows types is refused a graph without them"
@@ -128,8 +128,8 @@ def layers_of(graph: Graph, links: Links | None) -> list[Layer]:
             layers += [Layer("successors", name), Layer("predecessors", name)]
         elif name is not None:
             layers.append(Layer("neighbours", name))
-    weights = graph.weights.data
+    lightest, heaviest = graph.weight_range
     # Opposite arcs of weight 1 add up to 2, which makes no graph a weighted one.
-    if len(weights) and weights.max() > 2 * weights.min():
+    if heaviest > 2 * lightest:
         layers.append(Layer("neighbours of any weight"))
     return layers

@@ -1,7 +1,7 @@
 """The distributed `propagate` and `rank`: read the edges, run a method, hand back a table."""
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import partial
 from typing import Any, Literal
 
@@ -11,7 +11,9 @@ import pandas as pd
 from ..adapters.labels import to_classes
 from ..adapters.values import to_positives, to_weights
 from ..api.call import warn_of_gaps
+from ..data import Data
 from ..errors import AnisodiffError, import_extra
+from ..linalg.threads import using_threads
 from ..method import Method
 from ..model import Prediction
 from ..options import Seed, check
@@ -19,8 +21,6 @@ from ..results.ranking import best_first, rank_columns
 from ..split import Sampling
 from ..tasks import Task
 from ..trust.warnings import doubt_accuracy
-from .data import ClusterData
-from .driver import ClusterGraph
 from .edges import EdgeTable
 from .features import FeatureTable
 
@@ -107,7 +107,7 @@ def propagate(
     Notes
     -----
     The calling process holds arrays with a row for each node and a column for each class, and
-    trains on a sample of the labelled nodes. If a worker is lost, Dask rebuilds what it held from
+    no more than a sample of the edges. If a worker is lost, Dask rebuilds what it held from
     `edges` and `features`, which must therefore stay readable and unchanged.
 
     Examples
@@ -138,8 +138,9 @@ def propagate(
         described = FeatureTable(client, features, partial(EdgeTable, client, edges, weight))
     with _reading(edges, weight, described.ids() if described else []) as table:
         known = to_classes(table, _computed(labels), priors)
-        graph = ClusterGraph.of(table, int(seed))
-        data = ClusterData(graph, described.on(graph, known, keep) if described else None)
+        exact = "tol" in chosen.options and not chosen.entry.learns
+        data = Data(table.graph(not exact, int(seed)))
+        data.features = described.on(data.graph, known, keep) if described else None
         prediction = _run(chosen, data, known)
         return _published(table, _predictions(prediction, known.names))
 
@@ -196,14 +197,14 @@ def rank(
     chosen = Method.of("rank", method, options)
     with _reading(edges, weight) as table:
         known = to_positives(to_weights(table, _computed(positives), "positives"))
-        prediction = _run(chosen, ClusterData(ClusterGraph.of(table)), known)
+        prediction = _run(chosen, Data(table.graph(rounded=False)), known)
         scores = prediction.scores[:, 0]
         order = best_first(scores, prediction.reached & ~known.labelled)
         return _published(table, rank_columns(scores, order))
 
 
-def _run(chosen: Method, data: ClusterData, known: Task) -> Prediction:
-    fit = chosen.fit(data, known, Sampling())
+def _run(chosen: Method, data: Data, known: Task) -> Prediction:
+    fit = chosen.fit(data, known, Sampling(among=np.ones(len(data), bool)))
     warn_of_gaps(chosen, [fit], fit.prediction.reached)
     doubt_accuracy(fit)
     return fit.prediction
@@ -213,8 +214,10 @@ def _run(chosen: Method, data: ClusterData, known: Task) -> Prediction:
 def _reading(
     edges: Any, weight: Hashable | None, more_nodes: Sequence[Any] = ()
 ) -> Iterator[EdgeTable]:
-    with import_extra("dask", "dask").config.set(_NO_SIZE_WARNING):
-        yield EdgeTable(_current_client(), edges, weight, more_nodes)
+    with import_extra("dask", "dask").config.set(_NO_SIZE_WARNING), using_threads(None):
+        table = EdgeTable(_current_client(), edges, weight, more_nodes)
+        with closing(table.homes):
+            yield table
 
 
 def _computed(known: Any) -> Any:

@@ -1,11 +1,12 @@
 """Read a Dask DataFrame of edges in two passes: count the nodes, then sort the arcs into blocks."""
 
 from collections.abc import Hashable, Sequence
-from itertools import pairwise
+from itertools import pairwise, starmap
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from ..adapters.base import Adapter
 from ..adapters.edges import checked_weights
@@ -13,13 +14,18 @@ from ..adapters.roles import named_ends
 from ..data.names import spelling
 from ..errors import AnisodiffError, import_extra
 from ..graph import weight_unit
-from ..linalg.matrices import Floats, Ints
+from ..linalg.dispatch import COMPILE_FROM_ENTRIES
+from ..linalg.matrices import Csr, Floats, Ints
 from ..options import is_whole
-from .blocks import RowBlock
+from .graph import ClusterGraph
+from .operators import DRIVER, Weights
+from .rows import Homes, Rows
 
 _ENDS = ["source", "target"]
 _ENTRIES_PER_BLOCK = 100_000_000
-_MERGED_AT_ONCE = 4
+_MERGED_AT_ONCE, _STRIPS = 4, 4
+# Within this range, a weight times the least diffusivity is still far from underflow.
+_FLOAT32_WEIGHT_RANGE = 1e12
 
 
 class Census(NamedTuple):
@@ -57,21 +63,23 @@ class EdgeTable(Adapter):
         if not len(self.nodes):
             raise AnisodiffError("The graph is empty: edges has no rows.")
         self.unit = weight_unit(lightest, heaviest) if heaviest else 1.0
+        workers = sorted(client.nthreads())
+        self.homes = Homes(client, workers, self._bounds(max(1, len(workers))))
+        self._fit_float32 = heaviest / _FLOAT32_WEIGHT_RANGE <= lightest
 
-    def row_blocks(self) -> tuple[list[Any], list[int]]:
-        """Start the second pass: a future `RowBlock` for each range of rows, and the cuts."""
-        dd, bounds = import_extra("dask.dataframe", "dask"), self._bounds()
-        parts = [self._delayed(_arcs)(part, self._census, self.unit) for part in self._parts]
-        meta = {"row": np.int32, "column": np.int32, "weight": np.float64}
-        arcs = dd.from_delayed(parts, meta=meta).set_index("row", divisions=bounds)
-        build = self._delayed(RowBlock.from_arcs)
-        ranges = zip(arcs.to_delayed(), pairwise(bounds), strict=True)
-        blocks = [build(part, *rows, len(self.nodes)) for part, rows in ranges]
-        return self.client.compute(blocks), bounds
+    def graph(self, rounded: bool, seed: int = 0) -> ClusterGraph:
+        """Start the second pass. Many weights are kept in float32, if they may be `rounded`."""
+        many = self._counts.sum() >= COMPILE_FROM_ENTRIES
+        dtype = np.float32 if rounded and many and self._fit_float32 else np.float64
+        homes = self.homes
+        arcs = [self._delayed(_arcs)(part, self._census, self.unit, dtype) for part in self._parts]
+        pieces = homes.shuffled(arcs, np.array(homes.starts.parts))
+        blocks = pieces.map(_block, homes.starts, Rows(homes, homes.bounds[1:]), len(self.nodes))
+        return ClusterGraph(self.nodes, Weights(blocks), DRIVER, self.unit, seed=seed, _dtype=dtype)
 
-    def _bounds(self) -> list[int]:
-        """Cut the rows into blocks of about equal work. Each further block adds to the traffic."""
-        n_workers, entries = max(1, len(self.client.nthreads())), self._counts.cumsum()
+    def _bounds(self, n_workers: int) -> list[int]:
+        """Cut the rows into blocks of about equal work, and as few for each worker as will do."""
+        entries = self._counts.cumsum()
         n_blocks = n_workers * -(-int(entries[-1]) // (n_workers * _ENTRIES_PER_BLOCK))
         cuts = entries.searchsorted(np.linspace(0, entries[-1], n_blocks + 1)[1:-1], "right")
         return sorted({0, *cuts.tolist(), len(self.nodes)})
@@ -153,16 +161,24 @@ def _merge(parts: list[Census]) -> Census:
     return Census(merged, totals, min(lightest), max(heaviest))
 
 
-def _arcs(part: Any, census: Census, unit: float) -> Any:
-    """Both directions of each edge, as entries of the matrix of weights."""
+def _arcs(part: Any, census: Census, unit: float, dtype: Any) -> pd.DataFrame:
+    """Both directions of each edge, as entries of the matrix of weights, indexed by row."""
     ends, weights = _read(part)
     ends, weights = ends[:, weights > 0], weights[weights > 0] / unit
     positions = census.nodes.searchsorted(ends).astype(np.int32)
     if (census.nodes.take(positions, mode="clip") != ends).any():
         raise AnisodiffError("edges changed between two readings. Save or persist it first.")
-    arcs = {
-        "row": positions.ravel(),
-        "column": positions[::-1].ravel(),
-        "weight": np.tile(weights, 2),
-    }
-    return pd.DataFrame(arcs, copy=False)
+    arcs = {"column": positions[::-1].ravel(), "weight": np.tile(weights.astype(dtype), 2)}
+    return pd.DataFrame(arcs, positions.ravel(), copy=False)
+
+
+def _block(pieces: list[pd.DataFrame], start: int, stop: int, n_nodes: int) -> Csr:
+    """Repeated arcs add up. Sorting a few rows at a time spares a second copy of the pieces."""
+
+    def rows(first: int, end: int) -> Csr:
+        arcs = pd.concat(own[(first <= own.index) & (own.index < end)] for own in pieces)
+        ends = arcs.index.to_numpy(np.int32) - first, arcs["column"].to_numpy()
+        return Csr((arcs["weight"].to_numpy(), ends), shape=(end - first, n_nodes))
+
+    cuts = np.linspace(start, stop, _STRIPS + 1, dtype=int).tolist()
+    return sparse.vstack([*starmap(rows, pairwise(cuts))], "csr")

@@ -1,8 +1,8 @@
 """Read a Dask DataFrame of features: fit the encoder to a sample, and apply it on the workers."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import replace
 from functools import cache
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -12,16 +12,14 @@ from ..adapters.base import Adapter
 from ..adapters.frames import check_names
 from ..adapters.keys import could_be_ids, key_of
 from ..adapters.question import Names, vouched_for
-from ..data import Data, Features, NodeTable
-from ..data.features import Encoder
+from ..data import Data, Embedding, Features, NodeTable
+from ..data.features import Encoder, outline
 from ..errors import AnisodiffError, import_extra
 from ..graph import Graph
 from ..linalg.engine import Engine
-from ..linalg.matrices import Csr, Ints, Mask, every_so_often, node_keys
+from ..linalg.matrices import Csr, Floats, Ints, Mask, every_so_often, node_keys, some_rows
 from ..tasks import Task
 from ..trust.leaks import Leaks, find_leaks
-from .data import ClusterFeatures
-from .rows import Rows
 
 # The encoder is fitted on about so many rows, and on up to so many labelled ones besides.
 _SAMPLE, _LABELLED = 50_000, 2000
@@ -65,13 +63,13 @@ class FeatureTable:
         """A delayed array for each partition."""
         return [self._delayed(_ids)(index) for index in self._frame.index.to_delayed()]
 
-    def on(self, graph: Graph, task: Task, keep: Any) -> ClusterFeatures | None:
-        """None if no column is left but those that give the labels away."""
+    def on(self, graph: Graph, task: Task, keep: Any) -> "ClusterFeatures | None":
+        """None if no column varies, other than those that give the labels away."""
         kept = vouched_for(keep, [*self._frame.columns])
-        homes, nodes = graph.weights.homes, np.asarray(graph.nodes)
-        ids = [nodes[own] for own in homes.ranges]
-        tables = Rows(homes, homes.each(_table, self._cut(homes.client, ids), ids))
-        present = np.concatenate(tables.results(getattr, "present"))
+        homes, ids = graph.weights.homes, np.asarray(graph.nodes)
+        pieces = homes.shuffled(self._frame.to_delayed(), ids[homes.starts.parts])
+        tables = pieces.map(_table, homes.sent(ids))
+        present = tables.map(attrgetter("present")).stacked()
         if not present.any():
             raise AnisodiffError(
                 "features holds only missing values. Fill some in, or leave it out."
@@ -80,20 +78,40 @@ class FeatureTable:
         rows, chosen = np.flatnonzero(present), np.zeros(len(present), bool)
         chosen[rows[node_keys(rows, 2**41) * len(rows) < _SAMPLE]] = True
         chosen[every_so_often(task.rows[present[task.rows]], _LABELLED)] = True
-        samples = tables.map(_sampled, Rows.sent(homes, chosen)).parts
+        samples = tables.map(_sampled, homes.sent(chosen)).parts
         encoder, leaks = homes.submit(0, _fitted, samples, chosen, task, kept, graph.seed).result()
         leaks.warn()
         if encoder is None:
             return None
-        return ClusterFeatures.from_parts(
-            graph, tables.map(_encoded, encoder, leaks.found), encoder
+        parts = tables.map(_encoded, encoder, leaks.found)
+        present, known, measured, rows = (
+            parts.map(attrgetter(name))
+            for name in ("table.present", "own.known", "measured", "own.rows")
         )
+        own = Embedding(rows, known.stacked(), encoder.embedder.directional)
+        table = NodeTable(None, present.stacked())
+        features = ClusterFeatures(graph, table, encoder, None, measured, own)
+        features.fingerprints = parts.map(attrgetter("fingerprints")).stacked()
+        if encoder.embedder.counts:
+            features.words = parts.map(attrgetter("words"))
+        return features
 
-    def _cut(self, client: Any, ids: list[Ints]) -> list[Any]:
-        """For each range of ids, a future frame of its rows."""
-        parts, within = self._frame.to_delayed(), self._delayed(_within)
-        pieces = ([within(part, own[0], own[-1]) for part in parts] for own in ids)
-        return client.compute([self._delayed(_joined)(own) for own in pieces])
+
+class ClusterFeatures(Features):
+    """Its tables are `Rows`. It has no `matrix`, only what has been made of that."""
+
+    measured: Any
+
+    @property
+    def untamed(self) -> Any:
+        return self.measured.map(self.encoder.embedder.measurements.untamed)
+
+    def outline(self) -> Floats:
+        return outline(some_rows(self.measured))
+
+    @staticmethod
+    def means(sums: Any, mass: Floats, directional: bool) -> Any:
+        return sums.map(Features.means, sums.homes.sent(mass), directional)
 
 
 # The rest runs on the workers.
@@ -108,17 +126,13 @@ def _ids(index: pd.Index) -> Ints:
     return index.to_numpy(np.int64)
 
 
-def _within(part: pd.DataFrame, first: int, last: int) -> pd.DataFrame:
-    ids = _ids(part.index)
-    return part[(first <= ids) & (ids <= last)]
-
-
 def _joined(frames: list[pd.DataFrame]) -> pd.DataFrame:
     """Unlike pandas, Dask keeps categories as such where the partitions know different ones."""
     return import_extra("dask.dataframe.dispatch", "dask").concat(frames)
 
 
-def _table(frame: pd.DataFrame, ids: Ints) -> NodeTable:
+def _table(pieces: list[pd.DataFrame], ids: Ints) -> NodeTable:
+    frame = _joined(pieces)
     if len(twice := frame.index[frame.index.duplicated()]):
         raise AnisodiffError(
             f"features has two rows for node {twice[0]}. Keep one. If the ids are in a column, "
@@ -149,13 +163,12 @@ def _fitted(
         return Data.of(_unlinked(len(rows), seed), table if table.present.any() else None)
 
     leaks = find_leaks(without, [task.part(rows)], kept=kept)
-    features = without(frozenset(leaks.found)).columns
+    features = without(frozenset(leaks.found)).features
     return features.encoder if features else None, leaks
 
 
 def _encoded(table: NodeTable, encoder: Encoder, leaks: list[Hashable]) -> Features:
-    found = Features.of(_unlinked(len(table.present)), _without(table, leaks), encoder)
-    return replace(found, table=NodeTable(None, found.table.present))
+    return Features.of(_unlinked(len(table.present)), _without(table, leaks), encoder)
 
 
 def _without(table: NodeTable, columns: list[Hashable]) -> NodeTable:

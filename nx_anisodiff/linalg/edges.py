@@ -1,13 +1,71 @@
-"""The edges of a symmetric matrix, each held once, for quantities that live on edges."""
+"""Quantities that have a value on every edge of a graph."""
+
+import math
+from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .engine import Engine
-from .matrices import Csr, Floats, Ints, entry_rows, inverse, with_data
+from .matrices import Csr, Floats, Ints, Mask, entry_rows, inverse, with_data
 
 
-class Edges:
-    """Edge e points from ``tails[e]`` to ``heads[e]``, which has at least as many neighbours.
+class Arcs:
+    """The entries of a square matrix, and what can be worked out on each by itself."""
+
+    def __init__(self, engine: Engine, forward: Csr) -> None:
+        self._engine = engine
+        #: Row i holds the arcs that leave node i, in the order of their numbers.
+        self.forward, self.heads, self.weights = forward, forward.indices, forward.data
+
+    def __len__(self) -> int:
+        return len(self.heads)
+
+    @cached_property
+    def tails(self) -> Ints:
+        return entry_rows(self.forward)
+
+    def squared_gaps(self, f: Floats) -> Floats:
+        """‖f_i − f_j‖²."""
+        return self._engine.edge_distances(self.forward, self._engine.block(f, self.weights.dtype))
+
+    def damped(self, q: Floats, factors: Floats | Mask) -> Floats:
+        """q_ij times the smaller of the factors of i and j."""
+        return q * np.minimum(*self._at_ends(factors))
+
+    def gaussian(self, gaps: Floats, width: float, floor: float) -> Floats:
+        """exp(−gaps / width), and at least `floor`."""
+        q = gaps * (-1 / width)
+        return np.exp(np.maximum(q, math.log(floor), out=q), out=q)
+
+    def between(self, group: Ints) -> tuple[Ints, Mask]:
+        """The arcs that have both ends in some group, and whether it is the same. -1 is none."""
+        tail, head = self._at_ends(group)
+        between = np.flatnonzero((tail >= 0) & (head >= 0))
+        return between, tail[between] == head[between]
+
+    def assigned(self, q: Floats, between: tuple[Ints, Mask], same: float, other: float) -> Floats:
+        """`q` with one value within the groups, and another from one group to another."""
+        arcs, agree = between
+        if len(arcs):
+            q = q.copy()
+            q[arcs] = np.where(agree, same, other)
+        return q
+
+    def total(self, q: Floats) -> float:
+        """Σ w_ij q_ij."""
+        return float((self.weights * q).sum())
+
+    def largest(self, q: Floats) -> float:
+        return q.max(initial=0)
+
+    def _at_ends(self, per_node: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+        return per_node.repeat(np.diff(self.forward.indptr)), per_node[self.heads]
+
+
+class Edges(Arcs):
+    """The edges of a symmetric matrix, each as one arc to the end that has more neighbours.
 
     Few edges then leave any node, even a hub, so pairs of them are cheap to go through. Between
     equals it points to the later node, going by their `numbers` if they were renumbered.
@@ -20,11 +78,8 @@ class Edges:
         ascending = rank.repeat(degree) < rank.take(weights.indices)
         entries, others = np.flatnonzero(ascending), np.flatnonzero(~ascending)
         indptr = entries.searchsorted(weights.indptr).astype(np.int32)
-        self._engine = engine
-        self.weights: Floats = weights.data[entries].astype(dtype, copy=False)
-        #: Row i holds the edges that leave node i, in the order of their numbers.
-        self.forward = Csr((self.weights, weights.indices[entries], indptr), (n, n))
-        self.tails, self.heads = entry_rows(self.forward), self.forward.indices
+        own = weights.data[entries].astype(dtype, copy=False)
+        super().__init__(engine, Csr((own, weights.indices[entries], indptr), (n, n)))
 
         # The other entries of a row are the edges that arrive there, though in another order.
         counted = with_data(self.forward, np.arange(len(entries), dtype=np.int32))
@@ -37,9 +92,6 @@ class Edges:
         self._numbers = Csr((edge, ends, weights.indptr), (n, n))
         #: A row for each node, with the weight of each of its edges in that edge's column.
         self._incidence = Csr((self.weights.take(edge), edge, weights.indptr), (n, len(entries)))
-
-    def __len__(self) -> int:
-        return len(self.heads)
 
     def degree(self, q: Floats) -> Floats:
         """Σ_j w_ij q_ij at each node."""

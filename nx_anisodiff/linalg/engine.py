@@ -70,8 +70,6 @@ class Engine:
 
     #: The precision of blocks where the weights allow a choice, even if the graph is tiny.
     fast_dtype: Any = np.float64
-    #: Whether the whole matrix is at hand, so that it can be coarsened for multigrid.
-    can_coarsen = True
 
     def width(self, n_columns: int) -> int:
         """That of a block for so many columns. SciPy is quicker with 4 or 8 than with fewer."""

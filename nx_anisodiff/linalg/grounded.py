@@ -13,7 +13,7 @@ from .cg import Convergence, FlexibleCG
 from .engine import Engine, Laplacian
 from .lean import LeanCG, LeanSystem, Stalled
 from .matrices import Csr, Floats, Ints, Mask
-from .multigrid import DIRECT_UP_TO, Level, coarsen, jacobi_system, multigrid_system
+from .multigrid import DIRECT_UP_TO, Level, coarsen, multigrid_system
 from .slices import LastColumn, solve_in_slices
 from .threads import one_core
 
@@ -78,7 +78,7 @@ class GroundedLaplacian:
 
     @cached_property
     def _lean(self) -> LeanSystem | None:
-        if self.bounds is None or not self.engine.can_coarsen or len(self.free) <= DIRECT_UP_TO:
+        if self.bounds is None or len(self.free) <= DIRECT_UP_TO:
             return None
         with one_core(), np.errstate(all="ignore"):  # an overflow stalls the solve
             return LeanSystem.of(
@@ -103,16 +103,13 @@ class GroundedLaplacian:
             return u, state
 
         def by_multigrid(part: Floats) -> tuple[Floats, Convergence]:
-            (u, rhs), L = start(part, False), self._laplacian
-            if engine.can_coarsen:
-                system = multigrid_system(engine, self._levels, u.shape[1])
-            else:
-                system = jacobi_system(engine, L, self.free, self.degree)
-            residual = residual_of(L, rhs, self.free.astype(np.float64))
+            u, rhs = start(part, False)
+            system = multigrid_system(engine, self._levels, u.shape[1])
+            residual = residual_of(self._laplacian, rhs, self.free.astype(np.float64))
             return u, cg.solve(FlexibleCG(engine, system, u.shape), residual, u, tol, max_iter)
 
         # Whoever allows few iterations gets those of multigrid, which go further.
         if max_iter >= _LEAN_STEPS and self._lean:
             with suppress(Stalled):
-                return solve_in_slices(engine, partial(by_lean_steps, self._lean), given, n, last)
-        return solve_in_slices(engine, by_multigrid, given, n)
+                return solve_in_slices(partial(by_lean_steps, self._lean), given, n, last)
+        return solve_in_slices(by_multigrid, given, n)

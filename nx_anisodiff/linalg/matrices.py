@@ -1,7 +1,5 @@
 """Small helpers for CSR matrices, and the names of the array types used throughout."""
 
-from collections.abc import Callable
-from functools import singledispatch
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,13 +12,6 @@ Mask = NDArray[np.bool_]
 Csr: TypeAlias = sparse.csr_array
 
 
-@singledispatch
-def by_rows(matrix: Any, function: Callable[..., Any], *arguments: Any) -> Any:
-    """Apply a `function` that treats each row on its own. A cluster does so where they lie."""
-    return function(matrix, *arguments)
-
-
-@singledispatch
 def with_data(matrix: Csr, data: NDArray[Any]) -> Csr:
     """A matrix that shares the pattern of `matrix` and holds `data`."""
     return Csr((data, matrix.indices, matrix.indptr), shape=matrix.shape)
@@ -86,6 +77,25 @@ def unit_rows(rows: Floats) -> Floats:
     return rows
 
 
+def unit_length(rows: Csr) -> Csr:
+    """The same for sparse float32 rows, as a new matrix."""
+    lengths = np.sqrt(reduce_rows(np.add, with_data(rows, rows.data**2)))
+    data = lengths.astype(np.float32).repeat(np.diff(rows.indptr))
+    return with_data(rows, np.divide(rows.data, data, out=data))
+
+
+def as_words(pattern: Csr, rarity: Floats) -> Csr:
+    """Rows of length 1, in which each entry counts as much as its column is rare."""
+    return unit_length(with_data(pattern, rarity.astype(np.float32)[pattern.indices]))
+
+
+def raised(weights: Csr, power: float, largest: float) -> Csr:
+    """The weights, as shares of the `largest`, to a power."""
+    if not power:
+        return with_data(weights, np.ones_like(weights.data))
+    return with_data(weights, (weights.data / np.float64(largest)).clip(min=1e-10) ** power)
+
+
 def softmax(logits: Floats) -> Floats:
     """As in scipy.special, which a small call does not otherwise need to import."""
     return unit_sum_rows(np.exp(logits - logits.max(axis=-1, keepdims=True)))
@@ -112,6 +122,12 @@ def node_keys(rows: Ints, seed: int) -> Floats:
     return np.random.default_rng([seed, 0xF01D]).random(rows.max(initial=0) + 1)[rows]
 
 
-def every_so_often(rows: Ints, most: int) -> Ints:
+def some_rows(table: Floats, most: int = 50_000) -> Floats:
+    """All the rows of a `table` or, of a long one, so many at random."""
+    n = len(table)
+    return table[:] if n <= most else table[np.random.default_rng(0).choice(n, most, replace=False)]
+
+
+def every_so_often(rows: NDArray[Any], most: int) -> NDArray[Any]:
     """At most so many of the `rows`, evenly spaced."""
     return rows[:: 1 + (len(rows) - 1) // most] if len(rows) else rows

@@ -69,16 +69,6 @@ def multigrid_system(engine: Engine, level: Level, width: int) -> System:
     return System(apply, _cycle(engine, level, width), 1, dtype)
 
 
-def jacobi_system(engine: Engine, L: Laplacian, free: Mask, degree: Floats) -> System:
-    """The same operator, preconditioned by its diagonal only."""
-    inverse = divide(free, degree + L.ground)[:, np.newaxis]
-
-    def precondition(residual: Floats, out: Floats) -> None:
-        np.multiply(inverse, residual, out=out)
-
-    return System(partial(_apply, engine, L, -free.astype(float)), precondition, np.inf, np.float64)
-
-
 def _apply(engine: Engine, L: Laplacian, minus_free: Floats, x: Floats, out: Floats) -> None:
     engine.relax(L, x, None, out, minus_free, keep=0)
 

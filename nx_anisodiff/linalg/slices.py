@@ -5,8 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from .cg import Convergence
-from .engine import Engine
-from .matrices import Floats, Mask
+from .matrices import Floats
 from .threads import one_core
 
 #: The last column of a solution, from one that has zeros there. A solver may use it to save work.
@@ -16,22 +15,20 @@ LastColumn = Callable[[Floats], Floats] | None
 _SLICE_WIDTH, _SLICE_FROM = 16, 2_000_000
 
 
-def column_slices(x: Floats | Mask, engine: Engine, n_rows: int) -> list[slice]:
-    """On a cluster, each slice would cost its own round of messages."""
-    n = x.shape[1]
-    width = _SLICE_WIDTH if engine.can_coarsen and n_rows * n > _SLICE_FROM else max(n, 1)
+def column_slices(n_rows: int, n: int) -> list[slice]:
+    """Of an array with `n` columns."""
+    width = _SLICE_WIDTH if n_rows * n > _SLICE_FROM else max(n, 1)
     return [slice(start, min(start + width, n)) for start in range(0, n, width)]
 
 
 def solve_in_slices(
-    engine: Engine,
     solve: Callable[[Floats], tuple[Floats, Convergence]],
     x: Floats,
     n_rows: int,
     last: LastColumn = None,
 ) -> tuple[Floats, Convergence]:
     out, states = np.zeros((n_rows, x.shape[1])), [Convergence(True, 1)]
-    for columns in column_slices(x[:, :-1] if last else x, engine, n_rows):
+    for columns in column_slices(n_rows, x.shape[1] - bool(last)):
         with one_core():
             block, state = solve(x[:, columns])
         out[:, columns] = block[:, : columns.stop - columns.start]

@@ -196,6 +196,7 @@ def _diffuse(
                 f = pace.until_settled(P, f, pace.remaining, refresh_every)
                 break
             f = pace.walk(P, f, refresh_every if n_refreshes else n_steps)
+            del P  # so that its weights are free before the next are made
             # A short stretch must be held to the same rate of change as a doubling.
             if pace.has_settled(f, min(1, 2 * refresh_every / (n_steps - pace.remaining))):
                 break

@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -68,7 +67,7 @@ class Learned:
     def answer(self, view: View, evidence: Iterable[Evidence], known: Task) -> Prediction:
         """From the `evidence` of a view with one fold."""
         data = view.data
-        scores = data.node_by_node(partial(self.scores, task=known), evidence)
+        scores = self.scores(evidence, known)
         familiarity = data.familiarity()[0]
         if (stranded := far_from(data.graph, known.labelled[:, np.newaxis])[:, 0]).any():
             familiarity[stranded] *= min(1, self.stranded / stranded.mean()) ** 0.5

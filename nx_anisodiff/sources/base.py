@@ -88,7 +88,7 @@ class View:
 
     def block(self, columns: Callable[[Fold], Floats]) -> Floats:
         """The `columns` of each fold, as an array of shape (n_nodes, n_folds, n_columns)."""
-        if self.data.graph.entries_held > _ENTRIES_TO_TAKE_TURNS:
+        if self.data.graph.weights.nnz > _ENTRIES_TO_TAKE_TURNS:
             with one_core():
                 parts = [columns(fold) for fold in self.folds]
         else:

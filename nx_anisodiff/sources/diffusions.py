@@ -14,7 +14,7 @@ import numpy as np
 from ..data.kernels import PATHS_PER_EDGE
 from ..graph import Graph
 from ..linalg.cg import Convergence
-from ..linalg.matrices import Floats, divide, membership, softmax, unit_sum_rows, with_data
+from ..linalg.matrices import Floats, divide, membership, softmax, unit_sum_rows
 from ..methods.diffusion import joint
 from ..methods.laplace import laplace
 from ..methods.mbo import shortening, threshold_rounds
@@ -181,9 +181,7 @@ def _raised(graph: Graph, power: float) -> Graph:
     """The graph with its weights raised to a power."""
 
     def compute() -> Graph:
-        W = graph.weights
-        relative = (W.data / W.data.max(initial=0)).clip(min=1e-10)
-        raised = graph.reweighted(with_data(W, relative**power))
+        raised = graph.reweighted(graph.raised(power))
         raised.component = graph.component
         raised.ordered.triangles = graph.ordered.triangles
         return raised

@@ -7,10 +7,10 @@ from scipy import sparse
 
 from ..budget import WORK, Budget
 from ..data import Data
-from ..linalg.matrices import Csr, Floats, Ints, entry_rows, with_data
+from ..linalg.matrices import Csr, Floats, Ints, entry_rows, unit_length, with_data
 from ..tasks import Task
 from .base import Evidence, View
-from .regressions import interpolated, on_sparse_rows, rarity, unit_length
+from .regressions import interpolated, on_sparse_rows, rarity
 
 # A node with more neighbours than this is a thing of its own, and no row of a joining table.
 _WIDEST = 8

@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 
 from ..data import Data
-from ..linalg.matrices import Floats, divide
+from ..linalg.matrices import Floats, divide, some_rows
 from ..linalg.threads import one_core
 from .base import Evidence, Fold, View
 
@@ -79,12 +79,16 @@ def leading_features(data: Data) -> Floats:
     """The columns themselves if they are few, and else the directions that vary most."""
     assert data.features
     rows, measured = data.features.own.rows, data.features.measured
-    narrow = measured if measured.shape[1] <= _NARROW else measured[:, :0]
-    if narrow.shape[1] == rows.shape[1]:
-        return narrow
+    narrow = [measured[:]] if measured.shape[1] <= _NARROW else []
+    if narrow and measured.shape[1] == rows.shape[1]:
+        return narrow[0]
+
+    def axes() -> Floats:
+        sample = some_rows(rows)
+        return np.linalg.eigh(sample.T @ sample)[1][:, -_DIRECTIONS:]
+
     with one_core():
-        axes = data.fitted("axes", lambda: np.linalg.eigh(rows.T @ rows)[1][:, -_DIRECTIONS:])
-        return np.hstack([narrow, rows @ axes])
+        return np.hstack([*narrow, rows @ data.fitted("axes", axes)])
 
 
 def _structure(data: Data) -> Iterator[Evidence]:
@@ -93,9 +97,7 @@ def _structure(data: Data) -> Iterator[Evidence]:
     for layer, P in data.layers.items():
         sizes = [np.log1p(P.n_neighbors)]
         if weighted:
-            lightest = data.fitted(
-                "lightest", lambda: np.log(graph.weights.data.min() * graph.unit)
-            )
+            lightest = data.fitted("lightest", lambda: np.log(graph.weight_range[0] * graph.unit))
             total = -np.log(P.left, where=P.left > 0, out=np.full(len(data), np.inf))
             sizes.append(np.maximum(total + np.log(graph.unit) - lightest, -1))
         degrees.append(np.column_stack(sizes).astype(np.float32))
@@ -121,8 +123,9 @@ def _structure(data: Data) -> Iterator[Evidence]:
 def _features(data: Data, in_sequence: bool) -> Iterator[Evidence]:
     assert data.features
     Z, P, measured = leading_features(data), data.graph.P, data.features.measured
-    own = Z if measured.shape[1] <= _NARROW else np.hstack([measured, Z])
-    yield Evidence("its own features", "features", own)
+    if measured.shape[1] > _NARROW:
+        yield Evidence("its own measurements", "features", measured)
+    yield Evidence("its own features", "features", Z)
     if not data.fitted("linked", lambda: data.linked):
         return
     # The trees of a model of version 1 may split on how a mean of equal values was rounded.

@@ -9,7 +9,7 @@ from ..budget import WORK, Budget
 from ..data import Data
 from ..data.kernels import from_a_kernel
 from ..data.links import MAX_LAYERED_TYPES
-from ..linalg.matrices import Floats
+from ..linalg.matrices import Floats, some_rows
 from ..linalg.threads import one_core
 from ..tasks import Task
 
@@ -53,7 +53,7 @@ def with_rounds(data: Data, task: Task, budget: Budget) -> float | None:
 
 
 def with_measurements(data: Data, task: Task, budget: Budget) -> float | None:
-    return 0 if data.features and data.features.measured.size else None
+    return 0 if data.features and data.features.measured.shape[1] else None
 
 
 def centres(data: Data, task: Task, budget: Budget) -> float | None:
@@ -150,7 +150,7 @@ def _a_kernel(data: Data) -> bool:
 
 def _spread(data: Data) -> float:
     weighted = any(layer.way == "neighbours of any weight" for layer in data.schema.layers)
-    return float(np.log(data.graph.weights.data).std()) if weighted else 0
+    return float(np.log(data.graph.some_weights).std()) if weighted else 0
 
 
 def _agreement(data: Data) -> float:
@@ -185,8 +185,9 @@ def _linearity(data: Data) -> float:
     own = data.features.own
 
     def measure() -> float:
+        rows = some_rows(own.rows)
         with one_core():
-            spread = (own.rows.T @ own.rows).astype(float)
+            spread = (rows.T @ rows).astype(float)
         dimensions = max(np.trace(spread) ** 2 / ((spread**2).sum() or 1), 1)
         return float(np.interp(np.log(dimensions), np.log(_DIMENSIONS), [0, 1]))
 

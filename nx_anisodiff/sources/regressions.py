@@ -18,12 +18,11 @@ from ..linalg.matrices import (
     Floats,
     Ints,
     Mask,
-    by_rows,
+    as_words,
     divide,
-    reduce_rows,
     softmax,
+    some_rows,
     unit_sum_rows,
-    with_data,
 )
 from ..linalg.regression import logistic, ridge
 from ..linalg.threads import in_parallel, one_core
@@ -46,7 +45,7 @@ _ROWS_FOR_A_LENGTH = 20_000
 def own_features(view: View) -> Iterator[Evidence]:
     assert view.data.features
     own = view.data.features.own
-    guess = _regressed(view, "own", own.rows, own.known, even=True)
+    guess = _regressed(view, "own", [own.rows], own.known, even=True)
     yield Evidence("regression on the features", "features", guess, votes=True)
 
 
@@ -54,18 +53,20 @@ def telling_columns(view: View) -> Iterator[Evidence]:
     """Each column is scaled by how much of it the targets explain, so that noise drops out."""
     features = view.data.features
     assert features
-    plain = features.encoder.embedder.measurements.untamed(features.measured)
-    X = np.hstack([features.measured, plain])
+    X = [features.measured, features.untamed]
+
+    def spreads() -> Floats:
+        return np.concatenate([some_rows(part).std(axis=0) for part in X])
 
     def relevance(fold: Fold, taught: Task) -> Floats:
         taught = taught.subset(view.budget.sample(taught.rows))
-        x, y = X[taught.rows].astype(float), taught.known - taught.known.mean(axis=0)
+        x, y = _rows_of(X, taught.rows).astype(float), taught.known - taught.known.mean(axis=0)
         x -= x.mean(axis=0)
         explained = np.einsum("ij,ij->j", x, y @ ridge(y, x, 1e-6))
         variance = np.einsum("ij,ij->j", x, x)
         by_chance = np.linalg.matrix_rank(y) / max(len(y) - 1, 1)
         telling = (divide(explained, variance) - by_chance).clip(min=0) ** 2
-        spread = view.data.graph.remember(telling_columns, lambda: X.std(axis=0))
+        spread = view.data.graph.remember(telling_columns, spreads)
         return (3 * divide(divide(telling, np.linalg.norm(telling)), spread)).astype("f")
 
     scales = view.trained("telling scales", relevance)
@@ -127,8 +128,14 @@ def place(view: View) -> Iterator[Evidence]:
 
 
 def nearby_features(view: View) -> Iterator[Evidence]:
-    X = view.data.graph.remember(_hops, lambda: _hops(view.data))
-    guess = _regressed(view, "nearby", X, np.ones(len(X), bool))
+    """The features of a node and of those one and two steps away, each scaled to about 1 long."""
+    data = view.data
+    X = data.graph.remember(_hops, lambda: _hops(data))
+    lengths = data.fitted("hops", lambda: np.array([typical_length(part) for part in X]))
+    scales = np.repeat(1 / lengths, [part.shape[1] for part in X]).astype(np.float32)
+    guess = _regressed(
+        view, "nearby", X, np.ones(len(data), bool), scales=[scales] * len(view.folds)
+    )
     yield Evidence("regression on the features nearby", "edges and features", guess, votes=True)
 
 
@@ -166,33 +173,42 @@ def similar_features(view: View) -> Iterator[Evidence]:
 def _regressed(
     view: View,
     key: str,
-    X: Floats,
+    X: list[Floats],
     usable: Mask,
     even: bool = False,
     scales: list[Floats] | None = None,
 ) -> Floats:
     """How far ridge regression puts each node from the mean.
 
-    With `even`, classes count alike. Each fold may have its own `scales` for the columns.
+    `X` holds groups of columns. With `even`, classes count alike. Each fold may have its own
+    `scales` for the columns.
     """
-    scales = scales or [np.ones(X.shape[1], np.float32)] * len(view.folds)
+    ends = np.cumsum([part.shape[1] for part in X])
+    scales = scales or [np.ones(ends[-1], np.float32)] * len(view.folds)
 
     def train(fold: Fold, taught: Task) -> Floats:
         taught = taught.subset(usable[taught.rows] & view.budget.sample(taught.rows))
         if not len(taught):
-            return np.zeros((X.shape[1] + 1, len(taught.names)), np.float32)
+            return np.zeros((ends[-1] + 1, len(taught.names)), np.float32)
         weights = _even_weights(taught.strata) if even else np.ones(len(taught))
-        x, y = X[taught.rows] * scales[view.folds.index(fold)], taught.known.astype(np.float32)
+        x, y = _rows_of(X, taught.rows), taught.known.astype(np.float32)
+        x *= scales[view.folds.index(fold)]
         shares, root = (weights / weights.sum()).astype("f"), np.sqrt(weights, dtype="f")[:, None]
         centre, mean = shares @ x, shares @ y
         slopes = ridge(root * (x - centre), root * (y - mean), _RIDGE_PENALTY)
         return np.vstack([slopes, -centre @ slopes])
 
     models = view.trained(key, train)
-    slopes = [own[:, np.newaxis] * model[:-1] for own, model in zip(scales, models, strict=True)]
-    guess = _applied(X, slopes) + np.array([model[-1] for model in models])
+    slopes = np.array(scales)[..., np.newaxis] * np.array(models)[:, :-1]
+    guess = view.silence() + np.array(models)[:, -1]
+    for part, own in zip(X, np.split(slopes, ends[:-1], axis=1), strict=True):
+        guess += _applied(part, list(own))
     guess[~usable] = 0
     return guess
+
+
+def _rows_of(X: list[Floats], rows: Ints) -> Floats:
+    return np.hstack([part[rows] for part in X], dtype=np.float32)
 
 
 def on_sparse_rows(view: View, key: str, X: Csr) -> Floats:
@@ -298,37 +314,26 @@ def _surest(scores: Floats, eligible: Mask) -> tuple[Ints, Ints]:
     return rows, predicted[rows]
 
 
-def _hops(data: Data) -> Floats:
-    """The features of a node and of those one and two steps away, each about 1 long."""
+def _hops(data: Data) -> list[Floats]:
     assert data.features
     own, (P, *others) = data.features.own.rows, data.layers.values()
     near = P @ own
-    parts = [own, near, P @ near, *(Q @ leading_features(data) for Q in others)]
-    lengths = data.fitted("hops", lambda: np.array([typical_length(part) for part in parts]))
-    hops = np.hstack(parts, dtype=np.float32)
-    hops /= np.repeat(lengths, [part.shape[1] for part in parts]).astype(np.float32)
-    return hops
+    return [own, near, P @ near, *(Q @ leading_features(data) for Q in others)]
 
 
 def typical_length(rows: Floats) -> float:
-    if len(rows) > _ROWS_FOR_A_LENGTH:
-        rows = rows[np.random.default_rng(0).choice(len(rows), _ROWS_FOR_A_LENGTH, replace=False)]
-    return float(np.sqrt(rows.var(axis=0, dtype=float).sum())) or 1.0
+    return float(np.sqrt(some_rows(rows, _ROWS_FOR_A_LENGTH).var(axis=0, dtype=float).sum())) or 1.0
 
 
 def _adjacency_rows(data: Data) -> Csr:
-    """Each node's neighbours as if they were the words of a text: TF-IDF, at length 1."""
+    """Each node's neighbours, of each kind apart, as the words of a text."""
     parts = [P.weights for layer, P in data.layers.items() if layer.basis != "edges"]
     if parts:
         links = sparse.hstack(parts, format="csr")
-        return _as_words(links, rarity(links))
+        return as_words(links, rarity(links))
     graph = data.graph
     n_nodes = graph.whole.n_nodes if graph.whole else len(graph)
-    return by_rows(graph.weights, _as_words, _rarity(graph.P.n_neighbors, n_nodes))
-
-
-def _as_words(links: Csr, weights: Floats) -> Csr:
-    return unit_length(with_data(links, weights.astype(np.float32).take(links.indices)))
+    return graph.as_words(_rarity(graph.P.n_neighbors, n_nodes))
 
 
 def rarity(rows: Csr) -> Floats:
@@ -338,9 +343,3 @@ def rarity(rows: Csr) -> Floats:
 
 def _rarity(uses: Ints, n_rows: int) -> Floats:
     return 1 + np.log((1 + n_rows) / (1 + uses))
-
-
-def unit_length(rows: Csr) -> Csr:
-    lengths = np.sqrt(reduce_rows(np.add, with_data(rows, rows.data**2)))
-    data = lengths.astype(np.float32).repeat(np.diff(rows.indptr))
-    return with_data(rows, np.divide(rows.data, data, out=data))

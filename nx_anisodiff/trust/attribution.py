@@ -72,7 +72,7 @@ def worth_of_columns(method: Method, fit: Fit) -> dict[str, float]:
     asked = np.flatnonzero(fit.open_nodes if fit.open_nodes.any() else fit.prediction.reached)
     rows: Ints = np.arange(len(fit.data))
     shown = fit.task
-    if len(rows) + fit.data.graph.entries_held // 2 > _WHOLE_UP_TO:
+    if len(rows) + fit.data.graph.weights.nnz // 2 > _WHOLE_UP_TO:
         asked = np.random.default_rng(0).permutation(asked)[:_CENTRES]
         centres = np.append(asked, np.setdiff1d(every_so_often(shown.rows, _CENTRES // 6), asked))
         rows, asked = rows_around(fit.data.graph, centres, 10 * _CENTRES), np.arange(len(asked))

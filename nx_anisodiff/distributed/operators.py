@@ -1,0 +1,192 @@
+"""The weights on the workers, and products with them. A walk of any length is one wait."""
+
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from ..linalg import cg
+from ..linalg.cg import Convergence
+from ..linalg.dispatch import fastest_engine
+from ..linalg.engine import Engine, Laplacian
+from ..linalg.matrices import Csr, Floats, Ints, Mask, divide
+from ..linalg.slices import LastColumn, column_slices
+from ..operators import NO_ROWS, Operator, solve_symmetric
+from .rows import Rows
+
+#: For the work per node. Not being the usual one, it is never exchanged for the compiled engine.
+DRIVER = Engine()
+
+
+class Weights(Rows):
+    """A symmetric matrix. Each part is a *block*: sparse rows, with a column for every node."""
+
+    def __init__(self, blocks: Rows) -> None:
+        super().__init__(blocks.homes, blocks.parts)
+
+    @cached_property
+    def indptr(self) -> Ints:
+        """Where each row would start, if the whole matrix were held here."""
+        return np.append(0, self.map(_row_lengths).stacked().cumsum())
+
+    @property
+    def nnz(self) -> int:
+        return int(self.indptr[-1])
+
+    @cached_property
+    def row_sums(self) -> Floats:
+        return self.map(_row_sums).stacked()
+
+    def __add__(self, other: Csr) -> "Weights":
+        return Weights(self.map(_added, self.homes.sent(other)))
+
+
+class ClusterOperator(Operator):
+    """It acts on arrays of the driver, and on `Rows`, whose images stay on the workers."""
+
+    weights: Any
+
+    def __matmul__(self, x: Any) -> Any:
+        return self._repeated(x, 1, 1, spreading=False)
+
+    def walk(self, f: Floats, n_steps: int, held: Ints = NO_ROWS, step: float = 1) -> Floats:
+        gain = np.full((len(f), 1), step, self.dtype)
+        gain[held] = 0
+        return self._repeated(f, n_steps, self.weights.homes.sent(gain), spreading=False)
+
+    def spread(self, source: Any, alpha: float, n_steps: int) -> Any:
+        return self._repeated(source, n_steps, alpha, spreading=True)
+
+    def extremes(self, x: Floats) -> Floats:
+        return self.weights.map(_extremes, x.astype(np.float32, order="C")).stacked()
+
+    def solve(
+        self, source: Floats, alpha: float, tol: float, max_iter: int
+    ) -> tuple[Floats, Convergence]:
+        def A(x: Floats) -> Floats:
+            return x - alpha * (self.exact @ x)
+
+        return solve_symmetric(self.engine, A, np.ones(len(source)), source, tol, max_iter)
+
+    def _repeated(self, x: Any, n_steps: int, gain: Any, spreading: bool) -> Any:
+        """At each step the workers pass each other their rows, which the driver never sees."""
+        if not isinstance(x, Rows):
+            rows = self.weights.homes.sent(x.reshape(len(x), -1).astype(self.dtype))
+            rows.shape = len(x), x[0].size
+            return self._repeated(rows, n_steps, gain, spreading).stacked().reshape(x.shape)
+        # Every worker needs all the rows, so they go through a wide table one slice at a time.
+        slices, images, now = column_slices(*x.shape), [], None
+        for columns in slices:
+            now = first = x.map(_columns, columns, after=now) if slices[1:] else x
+            for _ in range(n_steps):
+                source = first if spreading else None
+                now = now.map(_step, now.parts, self.weights, *self._scales, gain, source)
+            images.append(now)
+        return images[0].map(_joined, *images[1:]) if images[1:] else now or x
+
+    @cached_property
+    def _scales(self) -> tuple[Rows, Any]:
+        """Scaling the vectors spares the workers a second copy of the weights."""
+        homes = self.weights.homes
+        return homes.sent(self.left), homes.shared(self.right)
+
+
+@dataclass(eq=False)
+class ClusterLaplacian:
+    """As `GroundedLaplacian`. With no graph at hand to coarsen, its diagonal must precondition."""
+
+    weights: Weights
+    ground: Floats
+    free: Mask
+
+    def interpolate(
+        self, rows: Ints, values: Floats, tol: float, max_iter: int, last: LastColumn = None
+    ) -> tuple[Floats, Convergence]:
+        u = DRIVER.zeros(len(self.free), values.shape[1])
+        u[rows, : values.shape[1]] = values
+        return self._improved(u, np.zeros((1, values.shape[1])), tol, max_iter)
+
+    def solve(
+        self, sources: Floats, tol: float, max_iter: int, last: LastColumn = None
+    ) -> tuple[Floats, Convergence]:
+        return self._improved(DRIVER.zeros(*sources.shape), sources, tol, max_iter)
+
+    def _improved(
+        self, u: Floats, sources: Floats, tol: float, max_iter: int
+    ) -> tuple[Floats, Convergence]:
+        """Conjugate gradients on the driver, which wait once for each product."""
+        weights, width = self.weights, sources.shape[1]
+        grounded = np.flatnonzero(self.ground)
+
+        def apply(x: Floats, out: Floats) -> None:
+            parts = weights.map(_differences, weights.homes.starts, x[:, :width]).results()
+            np.concatenate(parts, out=out[:, :width])
+            out[grounded] += self.ground[grounded, np.newaxis] * x[grounded]
+
+        def residual_of(x: Floats, out: Floats) -> None:
+            apply(x, out)
+            np.subtract(sources, out[:, :width], out=out[:, :width])
+
+        inverse = divide(self.free, weights.row_sums + self.ground)[:, np.newaxis]
+        system = cg.System(apply, partial(np.multiply, inverse), np.inf, np.float64)
+        state = cg.solve(cg.FlexibleCG(DRIVER, system, u.shape), residual_of, u, tol, max_iter)
+        return u[:, :width], state
+
+
+# The rest runs on the workers.
+
+
+def square(block: Csr, start: int) -> Csr:
+    """With an empty row for each node of another block."""
+    n_rows, n = block.shape
+    indptr = np.pad(block.indptr, (start, n - start - n_rows), "edge")
+    return Csr((block.data, block.indices, indptr), (n, n))
+
+
+def _row_lengths(block: Csr) -> Ints:
+    return np.diff(block.indptr)
+
+
+def _row_sums(block: Csr) -> Floats:
+    return fastest_engine().row_sums(block)
+
+
+def _added(block: Csr, other: Csr) -> Csr:
+    return block + other.astype(block.dtype)
+
+
+def _columns(part: Floats, columns: slice) -> Floats:
+    return part[:, columns].copy()
+
+
+def _joined(*parts: Floats) -> Floats:
+    return np.hstack(parts)
+
+
+def _extremes(block: Csr, x: Floats) -> Floats:
+    return fastest_engine().extremes(block, x)
+
+
+def _step(
+    own: Floats, parts: list[Floats], block: Csr, left: Floats, right: Any, gain: Any, source: Any
+) -> Floats:
+    """The block's rows of gain · A x + source or, without a source, + (1 − gain) x."""
+    engine, width = fastest_engine(), own.shape[1]
+    x = engine.block(np.concatenate(parts), np.promote_types(own.dtype, block.dtype))
+    if right is not None:
+        x *= right[:, np.newaxis]
+    image = engine.zeros(len(own), width, x.dtype)
+    engine.product(block, x, image)
+    rest = (1 - gain) * own if source is None else source
+    return (gain * left[:, np.newaxis] * image[:, :width] + rest).astype(own.dtype)
+
+
+def _differences(block: Csr, start: int, x: Floats) -> Floats:
+    """The block's rows of L x. Its own nodes are numbered first, as the kernel expects."""
+    engine, (n_rows, n), width = fastest_engine(), block.shape, x.shape[1]
+    columns = np.roll(np.arange(n, dtype=np.int32), start)[block.indices]
+    own_first = Csr((block.data, columns, block.indptr), block.shape)
+    x, out = engine.block(np.roll(x, -start, axis=0)), engine.zeros(n, width)
+    engine.relax(Laplacian(square(own_first, 0), np.zeros(n)), x, None, out, -np.ones(n), keep=0)
+    return out[:n_rows, :width].copy()
