@@ -12,6 +12,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 from sklearn.datasets import make_moons
 
 import nx_anisodiff as ad
@@ -212,17 +213,20 @@ def test_triangles_are_those_of_networkx_and_a_sample_estimates_their_number(cli
 
 def test_only_samples_of_the_edges_and_of_a_wide_table_reach_the_driver(monkeypatch):
     """Whatever has a row for each node is narrower than the table, and the rest is a sample."""
-    fetched, results = [], Rows.results
+    fetched, entries, results = [], [], Rows.results
 
     def recorded(rows):
         parts = [part[0] if isinstance(part, tuple) else part for part in results(rows)]
-        if np.ndim(parts[0]):
+        if sparse.issparse(parts[0]):
+            entries.append(sum(part.nnz for part in parts))
+        elif np.ndim(parts[0]):
             fetched.append((sum(part.shape[0] for part in parts), *parts[0].shape[1:]))
         return results(rows)
 
     monkeypatch.setattr(Rows, "results", recorded)
     monkeypatch.setattr(features, "_SAMPLE", 100)
     monkeypatch.setattr(graph, "_EDGES_TO_SAMPLE", 100)
+    monkeypatch.setattr(graph, "_ENTRIES_TO_FETCH", 150)
     monkeypatch.setattr(matrices.some_rows, "__defaults__", (100,))
     monkeypatch.setattr("nx_anisodiff.model.stack._ROWS_AT_ONCE", 100)
     monkeypatch.setattr("nx_anisodiff.split._PROBES", 50)
@@ -234,6 +238,7 @@ def test_only_samples_of_the_edges_and_of_a_wide_table_reach_the_driver(monkeypa
     assert np.mean(found.cat.codes == TRUTH) > 0.9
     assert 0 < max(shape[0] for shape in fetched if shape[1:] >= (60,)) <= 100
     assert max(shape[0] for shape in fetched) == N
+    assert 100 < max(entries) < 250  # the labelled nodes have twice as many
 
 
 def test_a_column_that_gives_the_labels_away_is_left_out():

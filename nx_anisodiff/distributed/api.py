@@ -138,6 +138,7 @@ def propagate(
         described = FeatureTable(client, features, partial(EdgeTable, client, edges, weight))
     with _reading(edges, weight, described.ids() if described else []) as table:
         known = to_classes(table, _computed(labels), priors)
+        # A named solver promises a tolerance that rounded weights would miss.
         exact = "tol" in chosen.options and not chosen.entry.learns
         data = Data(table.graph(not exact, int(seed)))
         data.features = described.on(data.graph, known, keep) if described else None

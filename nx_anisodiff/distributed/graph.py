@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
+from ..data import NodeTable
 from ..graph import Graph
 from ..linalg.dispatch import engine_for, fastest_engine
 from ..linalg.edges import Arcs
@@ -20,6 +21,7 @@ from ..linalg.matrices import (
     divide,
     entry_rows,
     every_so_often,
+    node_keys,
     plain_arrays,
     raised,
     with_data,
@@ -29,8 +31,8 @@ from .operators import ClusterLaplacian, ClusterOperator, Weights, square
 from .rows import Rows
 from .triangles import ClusterTriangles
 
-# The driver judges the edges by about so many, and their triangles by rows of so many entries.
-_EDGES_TO_SAMPLE, _ENTRIES_TO_FETCH = 200_000, 1_000_000
+# The driver sees about so many single edges, and whole rows with so many entries together.
+_EDGES_TO_SAMPLE, _ENTRIES_TO_FETCH = 200_000, 2_000_000
 
 
 @dataclass(eq=False)
@@ -129,7 +131,10 @@ class Words:
         return len(self.weights), len(self.weights)
 
     def __getitem__(self, rows: Ints) -> Csr:
-        return as_words(self.weights[rows], self.rarity)
+        """Of too many entries, only some rows are filled in. An empty row teaches nothing."""
+        entries = np.diff(self.weights.indptr)[rows].sum()
+        sample = NodeTable(None, node_keys(rows, 2**42) * entries < _ENTRIES_TO_FETCH)
+        return sample.placed(as_words(self.weights[rows[sample.present]], self.rarity))
 
     def __matmul__(self, model: Floats) -> Floats:
         return self.weights.map(as_words, self.rarity) @ model
