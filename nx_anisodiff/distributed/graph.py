@@ -27,7 +27,7 @@ from ..linalg.matrices import (
     with_data,
 )
 from ..operators import Operator
-from .operators import ClusterLaplacian, ClusterOperator, Weights, square
+from .operators import ClusterLaplacian, ClusterOperator, Weights
 from .rows import Rows
 from .triangles import ClusterTriangles
 
@@ -175,8 +175,15 @@ class ClusterEdges:
 # The rest runs on the workers.
 
 
+def _square(block: Csr, start: int) -> Csr:
+    """With an empty row for each node of another block."""
+    n_rows, n = block.shape
+    indptr = np.pad(block.indptr, (start, n - start - n_rows), "edge")
+    return Csr((block.data, block.indices, indptr), (n, n))
+
+
 def _on_arcs(block: Csr, start: int, method: Callable[..., Any], *arguments: Any) -> Any:
-    return method(Arcs(fastest_engine(), square(block, start)), *arguments)
+    return method(Arcs(fastest_engine(), _square(block, start)), *arguments)
 
 
 def _weighted(block: Csr, q: Floats) -> Csr:
@@ -199,7 +206,7 @@ def _some_among(block: Csr, start: int, nodes: Mask, most: int) -> tuple[Ints, I
 
 def _components(block: Csr, start: int) -> Ints:
     """Of all the nodes, going by this block's edges alone."""
-    return connected_components(square(block, start), directed=False)[1]
+    return connected_components(_square(block, start), directed=False)[1]
 
 
 def _merged(component: Ints, *others: Ints) -> Ints:

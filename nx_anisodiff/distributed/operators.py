@@ -137,13 +137,6 @@ class ClusterLaplacian:
 # The rest runs on the workers.
 
 
-def square(block: Csr, start: int) -> Csr:
-    """With an empty row for each node of another block."""
-    n_rows, n = block.shape
-    indptr = np.pad(block.indptr, (start, n - start - n_rows), "edge")
-    return Csr((block.data, block.indices, indptr), (n, n))
-
-
 def _row_lengths(block: Csr) -> Ints:
     return np.diff(block.indptr)
 
@@ -168,12 +161,19 @@ def _extremes(block: Csr, x: Floats) -> Floats:
     return fastest_engine().extremes(block, x)
 
 
+def _padded(parts: list[Floats], dtype: Any) -> Floats:
+    """One below the other, as the engine wants them, with no copy in between."""
+    x = fastest_engine().zeros(sum(map(len, parts)), parts[0].shape[1], dtype)
+    np.concatenate(parts, out=x[:, : parts[0].shape[1]])
+    return x
+
+
 def _step(
     own: Floats, parts: list[Floats], block: Csr, left: Floats, right: Any, gain: Any, source: Any
 ) -> Floats:
     """The block's rows of gain · A x + source or, without a source, + (1 − gain) x."""
     engine, width = fastest_engine(), own.shape[1]
-    x = engine.block(np.concatenate(parts), np.promote_types(own.dtype, block.dtype))
+    x = _padded(parts, np.promote_types(own.dtype, block.dtype))
     if right is not None:
         x *= right[:, np.newaxis]
     image = engine.zeros(len(own), width, x.dtype)
@@ -187,6 +187,6 @@ def _differences(block: Csr, start: int, x: Floats) -> Floats:
     engine, (n_rows, n), width = fastest_engine(), block.shape, x.shape[1]
     columns = np.roll(np.arange(n, dtype=np.int32), start)[block.indices]
     own_first = Csr((block.data, columns, block.indptr), block.shape)
-    x, out = engine.block(np.roll(x, -start, axis=0)), engine.zeros(n, width)
-    engine.relax(Laplacian(square(own_first, 0), np.zeros(n)), x, None, out, -np.ones(n), keep=0)
+    x, out = _padded([x[start:], x[:start]], np.float64), engine.zeros(n, width)
+    engine.relax(Laplacian(own_first, np.zeros(n)), x, None, out, -np.ones(n), keep=0)
     return out[:n_rows, :width].copy()
