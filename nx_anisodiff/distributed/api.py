@@ -62,7 +62,8 @@ def propagate(
         What describes the nodes, for ``"auto"`` and ``"stack"``: a table with the node ids in its
         index or in a column, which may mix numbers, categories, booleans, dates, text and gaps.
         A node may have no row, and one that has a row needs no edge.
-        The table stays on the workers.
+        The workers hold the table. The calling process holds a summary of every row, which
+        includes the encoded measurements themselves if there are at most 24.
     weight : str or None, default="weight"
         The column of weights. With None, or without a column "weight", every row weighs 1.
     keep : list or True, optional
