@@ -10,7 +10,7 @@ from measuring import heading, row
 from points import cloud
 
 import nx_anisodiff as ad
-from nx_anisodiff.sources import SOURCES
+from nx_anisodiff.learn.sources import SOURCES
 
 
 def without(*names):
@@ -18,14 +18,14 @@ def without(*names):
 
 
 def learners(kept):
-    from nx_anisodiff.model.stack import LEARNERS
+    from nx_anisodiff.learn.stack import LEARNERS
 
-    return lambda: patch("nx_anisodiff.model.stack.LEARNERS", LEARNERS[kept])
+    return lambda: patch("nx_anisodiff.learn.stack.LEARNERS", LEARNERS[kept])
 
 
 PARTS = {
     "All training: the prior weights alone": lambda: patch(
-        "nx_anisodiff.model.table.IDLE_ROWS", 10**9
+        "nx_anisodiff.learn.table.IDLE_ROWS", 10**9
     ),
     "The forests": learners(slice(2)),
     "The linear learners": learners(slice(2, None)),
@@ -36,7 +36,7 @@ PARTS = {
     "The regression on every word": without("words"),
     "The labels nearby": without("labels"),
     "Degrees and triangles": without("structure", "triangles"),
-    "Poisson learning": lambda: patch("nx_anisodiff.sources.diffusions._POISSON_SHARE", 0),
+    "Poisson learning": lambda: patch("nx_anisodiff.learn.sources.diffusions._POISSON_SHARE", 0),
     "Sharpened weights": without("sharpened"),
     "Threshold dynamics": without("clusters"),
 }

@@ -15,7 +15,7 @@ from networkx.algorithms.node_classification import local_and_global_consistency
 from scipy import sparse
 
 import nx_anisodiff as ad
-from nx_anisodiff.catalog import METHODS
+from nx_anisodiff.learn.method import METHODS
 
 
 def interfaces(folder, names):

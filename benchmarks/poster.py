@@ -11,13 +11,12 @@ from scipy.spatial.distance import cdist
 from sklearn.feature_extraction.text import TfidfTransformer
 
 import nx_anisodiff as ad
-from nx_anisodiff.adapters.knn import to_cloud
-from nx_anisodiff.catalog import METHODS
-from nx_anisodiff.linalg import dispatch
-from nx_anisodiff.method import Method
-from nx_anisodiff.selection.trials import Trial, run_trials
-from nx_anisodiff.selection.tuning import choose_graph_and_options, knn_graphs
-from nx_anisodiff.tasks import Classes
+from nx_anisodiff.api.trials import Trial, run_trials
+from nx_anisodiff.api.tuning import choose_graph_and_options, knn_graphs
+from nx_anisodiff.data.adapters.knn import to_cloud
+from nx_anisodiff.data.tasks import Classes
+from nx_anisodiff.graph.linalg import dispatch
+from nx_anisodiff.learn.method import METHODS, Method
 
 SETS = ["usps", "coil", "coil2", "pcmac", "text", "mnist", "swedish_leaf"]
 METRICS = {"text": "cosine", "pcmac": "cosine", "swedish_leaf": "precomputed"}

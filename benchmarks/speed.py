@@ -11,7 +11,7 @@ from datasets import draw, hidden, load, parser
 from measuring import heading, in_new_process, megabytes, race, row, timed
 
 import nx_anisodiff as ad
-from nx_anisodiff.linalg.threads import using_threads
+from nx_anisodiff._utils.threads import using_threads
 
 EQUAL_ERROR = 1e-5
 
@@ -129,7 +129,7 @@ def conditioning(_):
 
 
 def kernel(folder):
-    from nx_anisodiff.linalg.compiled import CompiledEngine
+    from nx_anisodiff.graph.linalg.compiled import CompiledEngine
 
     engine = CompiledEngine()
     a, b, c = (engine.block(np.ones((2**22, 16), np.float32), np.float32) for _ in range(3))

@@ -17,57 +17,57 @@ if TYPE_CHECKING:
     from . import distributed as distributed
     from . import io as io
     from . import plot as plot
-    from .adapters.database import from_tables as from_tables
-    from .adapters.knn import knn_graph as knn_graph
+    from ._utils.errors import AnisodiffError as AnisodiffError
+    from ._utils.errors import AnisodiffWarning as AnisodiffWarning
+    from ._utils.errors import ConvergenceWarning as ConvergenceWarning
+    from ._utils.errors import UnreachedWarning as UnreachedWarning
     from .api.classes import propagate as propagate
+    from .api.evaluation import evaluate as evaluate
     from .api.forecasts import forecast as forecast
     from .api.guessing import guess as guess
     from .api.model import Model as Model
     from .api.model import load as load
     from .api.numbers import regress as regress
+    from .api.prepared import PreparedGraph as PreparedGraph
+    from .api.prepared import prepare as prepare
     from .api.ranking import rank as rank
+    from .api.suggestion import suggest as suggest
     from .api.tags import tag as tag
-    from .catalog import method_list as method_list
-    from .errors import AnisodiffError as AnisodiffError
-    from .errors import AnisodiffWarning as AnisodiffWarning
-    from .errors import ConvergenceWarning as ConvergenceWarning
-    from .errors import UnreachedWarning as UnreachedWarning
+    from .api.tuning import tune as tune
+    from .api.tuning import tune_knn as tune_knn
+    from .data.adapters.database import from_tables as from_tables
+    from .data.adapters.knn import knn_graph as knn_graph
     from .estimator import DiffusionClassifier as DiffusionClassifier
     from .estimator import DiffusionRegressor as DiffusionRegressor
-    from .prepared import PreparedGraph as PreparedGraph
-    from .prepared import prepare as prepare
+    from .learn.method import method_list as method_list
     from .results.classes import Result as Result
-    from .selection.evaluation import evaluate as evaluate
-    from .selection.suggestion import suggest as suggest
-    from .selection.tuning import tune as tune
-    from .selection.tuning import tune_knn as tune_knn
 
 _SUBMODULES = ("distributed", "io", "plot")
 _HOMES = {
-    "AnisodiffError": "errors",
-    "AnisodiffWarning": "errors",
-    "ConvergenceWarning": "errors",
+    "AnisodiffError": "_utils.errors",
+    "AnisodiffWarning": "_utils.errors",
+    "ConvergenceWarning": "_utils.errors",
     "DiffusionClassifier": "estimator",
     "DiffusionRegressor": "estimator",
     "Model": "api.model",
-    "PreparedGraph": "prepared",
+    "PreparedGraph": "api.prepared",
     "Result": "results.classes",
-    "UnreachedWarning": "errors",
-    "evaluate": "selection.evaluation",
+    "UnreachedWarning": "_utils.errors",
+    "evaluate": "api.evaluation",
     "forecast": "api.forecasts",
-    "from_tables": "adapters.database",
+    "from_tables": "data.adapters.database",
     "guess": "api.guessing",
-    "knn_graph": "adapters.knn",
+    "knn_graph": "data.adapters.knn",
     "load": "api.model",
-    "method_list": "catalog",
-    "prepare": "prepared",
+    "method_list": "learn.method",
+    "prepare": "api.prepared",
     "propagate": "api.classes",
     "rank": "api.ranking",
     "regress": "api.numbers",
-    "suggest": "selection.suggestion",
+    "suggest": "api.suggestion",
     "tag": "api.tags",
-    "tune": "selection.tuning",
-    "tune_knn": "selection.tuning",
+    "tune": "api.tuning",
+    "tune_knn": "api.tuning",
 }
 __all__ = list(_HOMES)
 

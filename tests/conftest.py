@@ -5,8 +5,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 from support import as_igraph
 
-from nx_anisodiff.catalog import METHODS
-from nx_anisodiff.linalg import dispatch as engines
+from nx_anisodiff.graph.linalg import dispatch as engines
+from nx_anisodiff.learn.method import METHODS
 
 settings.register_profile(
     "quick",

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 import nx_anisodiff as ad
-from nx_anisodiff.selection.trials import Trial
+from nx_anisodiff.api.trials import Trial
 
 ENDS = {0: "a", 7: "b"}
 

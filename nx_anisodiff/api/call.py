@@ -3,22 +3,29 @@
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from ..adapters.base import Adapter
-from ..adapters.features import names_in
-from ..adapters.question import Given, Names, Question
-from ..adapters.reading import Settings
-from ..adapters.writing import WriteScores, check_destination, check_room, claim, write_columns
-from ..data import Layout
-from ..errors import ConvergenceWarning, UnreachedWarning, warn
-from ..linalg.matrices import Mask
-from ..method import Method
-from ..model import Fit
-from ..prepared import read
-from ..results.base import BaseResult
-from ..running import running
-from ..tasks import Classes
-from ..trust.warnings import doubt_accuracy, doubt_collapse, doubt_labels
+from nx_anisodiff._utils.errors import ConvergenceWarning, UnreachedWarning, warn
+from nx_anisodiff._utils.running import running
+from nx_anisodiff.data import Layout
+from nx_anisodiff.data.adapters.base import Adapter
+from nx_anisodiff.data.adapters.features import names_in
+from nx_anisodiff.data.adapters.question import Given, Names, Question
+from nx_anisodiff.data.adapters.reading import Settings
+from nx_anisodiff.data.adapters.writing import (
+    WriteScores,
+    check_destination,
+    check_room,
+    claim,
+    write_columns,
+)
+from nx_anisodiff.data.tasks import Classes
+from nx_anisodiff.graph.linalg.matrices import Mask
+from nx_anisodiff.learn import Fit
+from nx_anisodiff.learn.method import Method
+from nx_anisodiff.results.base import BaseResult
+from nx_anisodiff.results.warnings import doubt_accuracy, doubt_collapse, doubt_labels
+
 from .jobs import JOBS, positives_alone
+from .prepared import read
 from .question import read_question
 
 

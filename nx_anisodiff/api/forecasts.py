@@ -3,12 +3,13 @@
 from collections.abc import Hashable
 from typing import Any, Literal
 
-from ..adapters.question import Given
-from ..adapters.reading import Settings
-from ..adapters.writing import PREDICTION, WriteScores
-from ..forecasting import Forecaster
-from ..options import Seed, check
-from ..running import running
+from nx_anisodiff._utils.options import Seed, check
+from nx_anisodiff._utils.running import running
+from nx_anisodiff.data.adapters.question import Given
+from nx_anisodiff.data.adapters.reading import Settings
+from nx_anisodiff.data.adapters.writing import PREDICTION, WriteScores
+from nx_anisodiff.learn.forecasting import Forecaster
+
 from .call import Output
 from .outlook import answer
 from .past import read_past

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from ..adapters.frames import IN_ORDER, as_pandas, is_missing
-from ..data.embedding import dense
-from ..errors import AnisodiffError, import_extra
-from ..linalg.matrices import Floats, divide, softmax, unit_rows
+from nx_anisodiff._utils.errors import AnisodiffError, import_extra
+from nx_anisodiff.data.adapters.frames import IN_ORDER, as_pandas, is_missing
+from nx_anisodiff.data.embedding import dense
+from nx_anisodiff.graph.linalg.matrices import Floats, divide, softmax, unit_rows
 
 # The logits are this many times the similarities, in their standard deviations.
 _SHARPNESS = 2

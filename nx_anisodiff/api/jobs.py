@@ -5,10 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..adapters.labels import to_classes
-from ..adapters.question import Given, Known
-from ..adapters.reading import Reading
-from ..adapters.values import (
+from nx_anisodiff._utils.errors import AnisodiffError
+from nx_anisodiff.data.adapters.labels import to_classes
+from nx_anisodiff.data.adapters.question import Given, Known
+from nx_anisodiff.data.adapters.reading import Reading
+from nx_anisodiff.data.adapters.values import (
     number_tasks,
     to_examples,
     to_numbers,
@@ -16,13 +17,12 @@ from ..adapters.values import (
     to_tags,
     to_weights,
 )
-from ..errors import AnisodiffError
-from ..results.base import BaseResult
-from ..results.classes import Result
-from ..results.numbers import Estimates
-from ..results.ranking import Ranking
-from ..results.tags import Tagging
-from ..tasks import Classes, Positives, Task
+from nx_anisodiff.data.tasks import Classes, Positives, Task
+from nx_anisodiff.results.base import BaseResult
+from nx_anisodiff.results.classes import Result
+from nx_anisodiff.results.numbers import Estimates
+from nx_anisodiff.results.ranking import Ranking
+from nx_anisodiff.results.tags import Tagging
 
 
 class Job(NamedTuple):

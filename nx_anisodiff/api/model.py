@@ -7,25 +7,33 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..adapters.base import Adapter
-from ..adapters.question import EDGE_COLUMN, EDGE_TYPE, Given, Known, Question, of_kind
-from ..adapters.reading import Reading, Settings
-from ..adapters.writing import PREDICTION, WriteScores
-from ..data import Layout, Schema
-from ..data.columns import check_filled
-from ..errors import AnisodiffError, warn
-from ..files import FilePath, as_path, write_files
-from ..forecasting import Outlook
-from ..method import Method
-from ..model import Fit
-from ..prepared import PreparedGraph, read
-from ..results.base import BaseResult
-from ..running import running
+from nx_anisodiff._utils.errors import AnisodiffError, warn
+from nx_anisodiff._utils.files import FilePath, as_path, write_files
+from nx_anisodiff._utils.running import running
+from nx_anisodiff.data import Layout, Schema
+from nx_anisodiff.data.adapters.base import Adapter
+from nx_anisodiff.data.adapters.question import (
+    EDGE_COLUMN,
+    EDGE_TYPE,
+    Given,
+    Known,
+    Question,
+    of_kind,
+)
+from nx_anisodiff.data.adapters.reading import Reading, Settings
+from nx_anisodiff.data.adapters.writing import PREDICTION, WriteScores
+from nx_anisodiff.data.columns import check_filled
+from nx_anisodiff.learn import Fit
+from nx_anisodiff.learn.forecasting import Outlook
+from nx_anisodiff.learn.method import Method
+from nx_anisodiff.results.base import BaseResult
+
 from . import storage
 from .call import Output, perform, warn_of_gaps
 from .jobs import JOBS
 from .outlook import Foresight, answer
 from .patch import Patch
+from .prepared import PreparedGraph, read
 from .question import read_question
 from .stages import FADING, Blend, Stage, Supply
 

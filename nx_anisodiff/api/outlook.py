@@ -5,20 +5,20 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ..adapters.question import Known, Question
-from ..adapters.reading import Reading
-from ..data import Data
-from ..data.clock import Clock, Horizon
-from ..data.columns import check_filled
-from ..errors import AnisodiffError, warn
-from ..forecasting import Forecaster, Outlook, Past, Tested
-from ..graph import Graph
-from ..linalg.matrices import Csr, Ints
-from ..method import Method
-from ..model import Prediction
-from ..results.forecasts import ClassForecast, Forecast, NumberForecast
-from ..split import Sampling
-from ..tasks import Classes
+from nx_anisodiff._utils.errors import AnisodiffError, warn
+from nx_anisodiff.data import Data, Sampling
+from nx_anisodiff.data.adapters.question import Known, Question
+from nx_anisodiff.data.adapters.reading import Reading
+from nx_anisodiff.data.clock import Clock, Horizon
+from nx_anisodiff.data.columns import check_filled
+from nx_anisodiff.data.tasks import Classes
+from nx_anisodiff.graph.graph import Graph
+from nx_anisodiff.graph.linalg.matrices import Csr, Ints
+from nx_anisodiff.learn import Prediction
+from nx_anisodiff.learn.forecasting import Forecaster, Outlook, Past, Tested
+from nx_anisodiff.learn.method import Method
+from nx_anisodiff.results.forecasts import ClassForecast, Forecast, NumberForecast
+
 from .call import Output
 from .stages import anonymous
 

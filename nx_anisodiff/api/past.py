@@ -5,13 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..adapters.base import Adapter
-from ..adapters.frames import as_pandas, plain
-from ..adapters.history import Rows, in_table, read_history, to_history
-from ..adapters.nodes import to_rows
-from ..adapters.question import Given
-from ..adapters.reading import Reading, Settings
-from ..adapters.times import (
+from nx_anisodiff._utils.errors import AnisodiffError
+from nx_anisodiff.data import Timeline
+from nx_anisodiff.data.adapters.base import Adapter
+from nx_anisodiff.data.adapters.frames import as_pandas, plain
+from nx_anisodiff.data.adapters.history import Rows, in_table, read_history, to_history
+from nx_anisodiff.data.adapters.nodes import to_rows
+from nx_anisodiff.data.adapters.question import Given
+from nx_anisodiff.data.adapters.reading import Reading, Settings
+from nx_anisodiff.data.adapters.times import (
     Times,
     as_dates,
     check_timeless,
@@ -20,16 +22,15 @@ from ..adapters.times import (
     read_horizon,
     read_times,
 )
-from ..data import Timeline
-from ..data.clock import Horizon
-from ..data.names import spelling
-from ..errors import AnisodiffError
-from ..forecasting import Past
-from ..linalg.matrices import Ints
-from ..prepared import read
-from ..tasks import check_size
+from nx_anisodiff.data.clock import Horizon
+from nx_anisodiff.data.names import spelling
+from nx_anisodiff.data.tasks import check_size
+from nx_anisodiff.graph.linalg.matrices import Ints
+from nx_anisodiff.learn.forecasting import Past
+
 from .call import Output
 from .outlook import Asked
+from .prepared import read
 
 if TYPE_CHECKING:
     from .model import Model

@@ -7,18 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from ..adapters.base import Adapter
-from ..adapters.frames import IN_ORDER, as_pandas, is_frame
-from ..adapters.graphs import adapt, is_walkable
-from ..adapters.keys import key_of
-from ..adapters.patches import narrowed, narrowed_features
-from ..adapters.question import EDGE_TYPE, Given, Known, Names, Question, of_kind
-from ..adapters.reading import Reading, Settings
-from ..data import Data, Layout, Schema
-from ..graph import Whole
-from ..prepared import read
-from ..surroundings import patch_around, patch_size, rows_around
+from nx_anisodiff.data import Data, Layout, Schema
+from nx_anisodiff.data.adapters.base import Adapter
+from nx_anisodiff.data.adapters.frames import IN_ORDER, as_pandas, is_frame
+from nx_anisodiff.data.adapters.graphs import adapt, is_walkable
+from nx_anisodiff.data.adapters.keys import key_of
+from nx_anisodiff.data.adapters.patches import narrowed, narrowed_features
+from nx_anisodiff.data.adapters.question import EDGE_TYPE, Given, Known, Names, Question, of_kind
+from nx_anisodiff.data.adapters.reading import Reading, Settings
+from nx_anisodiff.graph.graph import Whole
+from nx_anisodiff.learn.surroundings import patch_around, patch_size, rows_around
+
 from .jobs import JOBS
+from .prepared import read
 from .question import read_question
 from .stages import Supply
 

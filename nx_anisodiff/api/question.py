@@ -4,13 +4,14 @@ from functools import cache
 
 import numpy as np
 
-from ..adapters.nodes import to_rows
-from ..adapters.question import GUESSES, Given, Known, Names, Question
-from ..adapters.reading import Reading
-from ..data import Data, Schema
-from ..errors import AnisodiffError
-from ..linalg.matrices import Ints
-from ..trust.leaks import Leaks, find_leaks
+from nx_anisodiff._utils.errors import AnisodiffError
+from nx_anisodiff.data import Data, Schema
+from nx_anisodiff.data.adapters.nodes import to_rows
+from nx_anisodiff.data.adapters.question import GUESSES, Given, Known, Names, Question
+from nx_anisodiff.data.adapters.reading import Reading
+from nx_anisodiff.graph.linalg.matrices import Ints
+from nx_anisodiff.results.leaks import Leaks, find_leaks
+
 from .jobs import JOBS
 
 

@@ -3,12 +3,13 @@
 from collections.abc import Hashable
 from typing import Any
 
-from ..adapters.graphs import Symmetrize
-from ..adapters.question import Given
-from ..adapters.reading import Settings
-from ..adapters.writing import PREDICTION
-from ..method import Method
-from ..results.ranking import Ranking
+from nx_anisodiff.data.adapters.graphs import Symmetrize
+from nx_anisodiff.data.adapters.question import Given
+from nx_anisodiff.data.adapters.reading import Settings
+from nx_anisodiff.data.adapters.writing import PREDICTION
+from nx_anisodiff.learn.method import Method
+from nx_anisodiff.results.ranking import Ranking
+
 from .call import Output, perform
 
 

@@ -9,15 +9,15 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from ..data import Data
-from ..linalg.matrices import Floats, Mask, divide
-from ..model import Fit, HeldOut, Learned, Prediction
-from ..model.combiner import Combiner
-from ..model.stack import Stack
-from ..model.training import with_diffusion
-from ..results.base import BaseResult
-from ..surroundings import LABELS_NEARBY
-from ..tasks import Numbers, Task
+from nx_anisodiff.data import Data
+from nx_anisodiff.data.tasks import Numbers, Task
+from nx_anisodiff.graph.linalg.matrices import Floats, Mask, divide
+from nx_anisodiff.learn import Fit, HeldOut, Learned, Prediction
+from nx_anisodiff.learn.combiner import Combiner
+from nx_anisodiff.learn.stack import Stack
+from nx_anisodiff.learn.surroundings import LABELS_NEARBY
+from nx_anisodiff.learn.training import with_diffusion
+from nx_anisodiff.results.base import BaseResult
 
 #: The stage with labels counts as this power of the share of its labels that are shown.
 FADING = 0.25

@@ -20,28 +20,29 @@ from typing import Any
 
 import numpy as np
 
-from .. import __version__, files
-from ..budget import Budget
-from ..catalog import METHODS_OF
-from ..data import Layer, Layout, Schema
-from ..data.clock import Clock, Horizon
-from ..data.columns import Column
-from ..data.edge_columns import EdgeColumn
-from ..data.embedding import Counts, Embedder, Measurements
-from ..data.features import Encoder
-from ..errors import AnisodiffError
-from ..forecasting import Backtest, Forecaster, Tested
-from ..forecasting.description import Description
-from ..forecasting.events import Relation
-from ..forecasting.summaries import Summaries
-from ..method import Method
-from ..model import HeldOut, Learned
-from ..model.combiner import Combiner
-from ..model.forest import Forest
-from ..model.learners import Linear
-from ..model.stack import Stack
-from ..sources import SOURCES
-from ..tasks import Classes, Numbers, Positives, Tags
+from nx_anisodiff import __version__
+from nx_anisodiff._utils import files
+from nx_anisodiff._utils.errors import AnisodiffError
+from nx_anisodiff.data import Layer, Layout, Schema
+from nx_anisodiff.data.clock import Clock, Horizon
+from nx_anisodiff.data.columns import Column
+from nx_anisodiff.data.edge_columns import EdgeColumn
+from nx_anisodiff.data.embedding import Counts, Embedder, Measurements
+from nx_anisodiff.data.features import Encoder
+from nx_anisodiff.data.tasks import Classes, Numbers, Positives, Tags
+from nx_anisodiff.learn import HeldOut, Learned
+from nx_anisodiff.learn.budget import Budget
+from nx_anisodiff.learn.combiner import Combiner
+from nx_anisodiff.learn.forecasting import Backtest, Forecaster, Tested
+from nx_anisodiff.learn.forecasting.description import Description
+from nx_anisodiff.learn.forecasting.events import Relation
+from nx_anisodiff.learn.forecasting.summaries import Summaries
+from nx_anisodiff.learn.forest import Forest
+from nx_anisodiff.learn.learners import Linear
+from nx_anisodiff.learn.method import METHODS_OF, Method
+from nx_anisodiff.learn.sources import SOURCES
+from nx_anisodiff.learn.stack import Stack
+
 from . import version_1
 from .outlook import Foresight
 from .stages import Stage

@@ -10,15 +10,16 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from ..budget import Budget
-from ..data import Layout, Schema
-from ..data.columns import Column
-from ..data.features import Encoder
-from ..method import Method
-from ..model import Learned
-from ..model.stack import Stack
-from ..sources.base import VERSION_1
-from ..sources.rounds import STEPS
+from nx_anisodiff.data import Layout, Schema
+from nx_anisodiff.data.columns import Column
+from nx_anisodiff.data.features import Encoder
+from nx_anisodiff.learn import Learned
+from nx_anisodiff.learn.budget import Budget
+from nx_anisodiff.learn.method import Method
+from nx_anisodiff.learn.sources.base import VERSION_1
+from nx_anisodiff.learn.sources.rounds import STEPS
+from nx_anisodiff.learn.stack import Stack
+
 from .stages import Stage, anonymous
 
 _KEYS = {

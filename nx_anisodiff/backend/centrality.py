@@ -12,10 +12,10 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
-from ..adapters.networkx_graph import NetworkXAdapter
-from ..linalg.engine import Engine
-from ..linalg.matrices import Floats, from_edges
-from ..operators import Operator
+from nx_anisodiff.data.adapters.networkx_graph import NetworkXAdapter
+from nx_anisodiff.graph.linalg.engine import Engine
+from nx_anisodiff.graph.linalg.matrices import Floats, from_edges
+from nx_anisodiff.graph.operators import Operator
 
 ByNode = Mapping[Hashable, float]
 

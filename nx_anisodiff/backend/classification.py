@@ -13,11 +13,11 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
-from ..adapters.edges import arcs_of
-from ..adapters.networkx_graph import NetworkXAdapter
-from ..errors import AnisodiffError
-from ..linalg.engine import Engine
-from ..linalg.matrices import Csr, Floats, divide
+from nx_anisodiff._utils.errors import AnisodiffError
+from nx_anisodiff.data.adapters.edges import arcs_of
+from nx_anisodiff.data.adapters.networkx_graph import NetworkXAdapter
+from nx_anisodiff.graph.linalg.engine import Engine
+from nx_anisodiff.graph.linalg.matrices import Csr, Floats, divide
 
 # NetworkX fills these in before it calls, so they look the same as values that the user gave.
 # Only its very own float shows that `alpha` was left out.
@@ -209,7 +209,9 @@ def _run_method(
     max_iter: int,
     options: dict[str, Any],
 ) -> list[Any]:
-    from ..api.classes import propagate  # slow to import, and NetworkX's answers do without
+    from nx_anisodiff.api.classes import (
+        propagate,  # slow to import, and NetworkX's answers do without
+    )
 
     if options.pop("attribute", None) is not None:
         raise AnisodiffError(

@@ -1,6 +1,6 @@
 """Data: the graph's layers, its columns, and all that is cached about them. It knows no labels."""
 
-from .data import Data, Guesses, Schema
+from .data import Data, Guesses, Sampling, Schema
 from .embedding import Embedding
 from .features import Features, NodeTable
 from .layout import Layout
@@ -16,6 +16,7 @@ __all__ = [
     "Layout",
     "Links",
     "NodeTable",
+    "Sampling",
     "Schema",
     "Timeline",
 ]

@@ -14,8 +14,9 @@ import pandas as pd
 import pyarrow as pa
 from pandas.tseries.api import guess_datetime_format
 
-from ..errors import AnisodiffError, warn
-from ..linalg.matrices import Floats, Ints
+from nx_anisodiff._utils.errors import AnisodiffError, warn
+from nx_anisodiff.graph.linalg.matrices import Floats, Ints
+
 from .names import MISSING, text_of, words
 from .numbers import numbers_in
 

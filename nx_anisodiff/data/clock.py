@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..linalg.matrices import Floats
+from nx_anisodiff.graph.linalg.matrices import Floats
 
 
 @dataclass(frozen=True)

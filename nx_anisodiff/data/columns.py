@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from scipy import sparse
 
-from ..errors import AnisodiffError
-from ..linalg.matrices import Csr, Floats
+from nx_anisodiff._utils.errors import AnisodiffError
+from nx_anisodiff.graph.linalg.matrices import Csr, Floats
+
 from .names import ID_NAME, MISSING, NULLS, spelling, text_of
 from .vectors import spread
 

@@ -9,12 +9,13 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ..graph import Graph
-from ..linalg.dispatch import engine_for_many_runs
-from ..linalg.matrices import Floats, Ints, Mask, membership, unit_rows
-from ..linalg.subspace import orthonormal
-from ..linalg.threads import one_core
-from ..operators import Operator
+from nx_anisodiff._utils.threads import one_core
+from nx_anisodiff.graph.graph import Graph
+from nx_anisodiff.graph.linalg.dispatch import engine_for_many_runs
+from nx_anisodiff.graph.linalg.matrices import Floats, Ints, Mask, membership, unit_rows
+from nx_anisodiff.graph.linalg.subspace import orthonormal
+from nx_anisodiff.graph.operators import Operator
+
 from .columns import by_name
 from .edge_columns import EdgeColumn, EdgeValues
 from .features import N_NEIGHBORS, Encoder, Features, NodeTable, outline
@@ -28,6 +29,18 @@ _SPECTRAL_DIMENSIONS, _SUBSPACE_ROUNDS, _STEPS_PER_ROUND = 128, 6, 8
 _MOST_TYPES = 1000
 # New data may differ from the old by so many standard deviations before it counts as unlike.
 _DRIFT = 0.5
+
+
+class Sampling(NamedTuple):
+    """What the user has said of how the labels came about. Each has an entry for every node."""
+
+    #: The nodes that the question is about.
+    among: Mask | None = None
+    #: Nodes with the same number are held out together.
+    groups: Ints | None = None
+
+    def part(self, rows: Ints) -> "Sampling":
+        return Sampling(*(None if own is None else own[rows] for own in self))  # type: ignore[arg-type]
 
 
 class Guesses(NamedTuple):

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ..linalg.matrices import (
+from nx_anisodiff.graph.linalg.matrices import (
     Csr,
     Floats,
     Ints,
@@ -15,6 +15,7 @@ from ..linalg.matrices import (
     every_so_often,
     membership,
 )
+
 from .columns import Column, places
 
 # A category or a text gets a flag for so many of its commonest values. A number gets so many bins.

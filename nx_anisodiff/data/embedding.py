@@ -10,9 +10,18 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from ..linalg.matrices import Csr, Floats, Ints, Mask, divide, reduce_rows, unit_rows, with_data
-from ..linalg.subspace import leading_directions
-from ..linalg.threads import one_core
+from nx_anisodiff._utils.threads import one_core
+from nx_anisodiff.graph.linalg.matrices import (
+    Csr,
+    Floats,
+    Ints,
+    Mask,
+    divide,
+    reduce_rows,
+    unit_rows,
+    with_data,
+)
+from nx_anisodiff.graph.linalg.subspace import leading_directions
 
 MAX_DIMENSIONS = 256
 #: More columns of counts than this are like words, of which only the mixture matters.

@@ -8,9 +8,9 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from ..errors import AnisodiffError
-from ..graph import Graph
-from ..linalg.matrices import (
+from nx_anisodiff._utils.errors import AnisodiffError
+from nx_anisodiff.graph.graph import Graph
+from nx_anisodiff.graph.linalg.matrices import (
     Csr,
     Floats,
     Ints,
@@ -21,7 +21,8 @@ from ..linalg.matrices import (
     unit_rows,
     with_data,
 )
-from ..neighbors import nearest, neighbor_weights
+from nx_anisodiff.graph.neighbors import nearest, neighbor_weights
+
 from .columns import Column, encode, fit_columns, places
 from .embedding import Embedder, Embedding, dense
 from .vectors import spread

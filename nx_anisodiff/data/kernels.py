@@ -5,7 +5,7 @@ Its weights may be sharpened and its clusters followed, neither of which is safe
 
 import numpy as np
 
-from ..graph import Graph
+from nx_anisodiff.graph.graph import Graph
 
 # In a graph of nearest neighbours, every node has at least this many.
 _FEWEST_NEIGHBORS = 5

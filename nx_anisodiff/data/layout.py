@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 from dataclasses import dataclass
 
-from ..errors import AnisodiffError
+from nx_anisodiff._utils.errors import AnisodiffError
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,9 @@ from typing import Any, Literal, Self
 import numpy as np
 from scipy import sparse
 
-from ..graph import Graph
-from ..linalg.matrices import Csr, Floats, Ints, Mask, membership, plain_arrays
+from nx_anisodiff.graph.graph import Graph
+from nx_anisodiff.graph.linalg.matrices import Csr, Floats, Ints, Mask, membership, plain_arrays
+
 from .names import respelt
 
 #: So many of the commonest types get layers of their own. Every type counts in `sources.edges`.

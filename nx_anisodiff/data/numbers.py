@@ -9,8 +9,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..files import one_spelling
-from ..linalg.matrices import Floats
+from nx_anisodiff._utils.files import one_spelling
+from nx_anisodiff.graph.linalg.matrices import Floats
+
 from .names import text_of
 
 #: What only a decimal comma can give, and only a decimal point.

@@ -6,9 +6,18 @@ from typing import Self
 
 import numpy as np
 
-from ..graph import Graph, weight_unit
-from ..linalg.dispatch import engine_for
-from ..linalg.matrices import Csr, Floats, Ints, Mask, entry_rows, plain_arrays, with_data
+from nx_anisodiff.graph.graph import Graph, weight_unit
+from nx_anisodiff.graph.linalg.dispatch import engine_for
+from nx_anisodiff.graph.linalg.matrices import (
+    Csr,
+    Floats,
+    Ints,
+    Mask,
+    entry_rows,
+    plain_arrays,
+    with_data,
+)
+
 from .clock import Clock
 from .links import Links
 

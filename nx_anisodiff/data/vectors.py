@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ..errors import AnisodiffError
+from nx_anisodiff._utils.errors import AnisodiffError
+
 from .names import MISSING
 
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"

@@ -8,15 +8,16 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ..adapters.base import Adapter
-from ..adapters.edges import checked_weights
-from ..adapters.roles import named_ends
-from ..data.names import spelling
-from ..errors import AnisodiffError, import_extra
-from ..graph import weight_unit
-from ..linalg.dispatch import COMPILE_FROM_ENTRIES
-from ..linalg.matrices import Csr, Floats, Ints
-from ..options import is_whole
+from nx_anisodiff._utils.errors import AnisodiffError, import_extra
+from nx_anisodiff._utils.options import is_whole
+from nx_anisodiff.data.adapters.base import Adapter
+from nx_anisodiff.data.adapters.edges import checked_weights
+from nx_anisodiff.data.adapters.roles import named_ends
+from nx_anisodiff.data.names import spelling
+from nx_anisodiff.graph.graph import weight_unit
+from nx_anisodiff.graph.linalg.dispatch import COMPILE_FROM_ENTRIES
+from nx_anisodiff.graph.linalg.matrices import Csr, Floats, Ints
+
 from .graph import ClusterGraph
 from .operators import DRIVER, Weights
 from .rows import Homes, Rows

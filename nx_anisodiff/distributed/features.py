@@ -8,18 +8,26 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..adapters.base import Adapter
-from ..adapters.frames import check_names
-from ..adapters.keys import could_be_ids, key_of
-from ..adapters.question import Names, vouched_for
-from ..data import Data, Embedding, Features, NodeTable
-from ..data.features import Encoder, outline
-from ..errors import AnisodiffError, import_extra
-from ..graph import Graph
-from ..linalg.engine import Engine
-from ..linalg.matrices import Csr, Floats, Ints, Mask, every_so_often, node_keys, some_rows
-from ..tasks import Task
-from ..trust.leaks import Leaks, find_leaks
+from nx_anisodiff._utils.errors import AnisodiffError, import_extra
+from nx_anisodiff.data import Data, Embedding, Features, NodeTable
+from nx_anisodiff.data.adapters.base import Adapter
+from nx_anisodiff.data.adapters.frames import check_names
+from nx_anisodiff.data.adapters.keys import could_be_ids, key_of
+from nx_anisodiff.data.adapters.question import Names, vouched_for
+from nx_anisodiff.data.features import Encoder, outline
+from nx_anisodiff.data.tasks import Task
+from nx_anisodiff.graph.graph import Graph
+from nx_anisodiff.graph.linalg.engine import Engine
+from nx_anisodiff.graph.linalg.matrices import (
+    Csr,
+    Floats,
+    Ints,
+    Mask,
+    every_so_often,
+    node_keys,
+    some_rows,
+)
+from nx_anisodiff.results.leaks import Leaks, find_leaks
 
 # The encoder is fitted on about so many rows, and on up to so many labelled ones besides.
 _SAMPLE, _LABELLED = 50_000, 2000

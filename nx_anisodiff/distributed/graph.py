@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from ..data import NodeTable
-from ..graph import Graph
-from ..linalg.dispatch import engine_for, fastest_engine
-from ..linalg.edges import Arcs
-from ..linalg.matrices import (
+from nx_anisodiff.data import NodeTable
+from nx_anisodiff.graph.graph import Graph
+from nx_anisodiff.graph.linalg.dispatch import engine_for, fastest_engine
+from nx_anisodiff.graph.linalg.edges import Arcs
+from nx_anisodiff.graph.linalg.matrices import (
     Csr,
     Floats,
     Ints,
@@ -26,7 +26,8 @@ from ..linalg.matrices import (
     raised,
     with_data,
 )
-from ..operators import Operator
+from nx_anisodiff.graph.operators import Operator
+
 from .operators import ClusterLaplacian, ClusterOperator, Weights
 from .rows import Rows
 from .triangles import ClusterTriangles

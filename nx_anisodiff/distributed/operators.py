@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from ..linalg import cg
-from ..linalg.cg import Convergence
-from ..linalg.dispatch import fastest_engine
-from ..linalg.engine import Engine, Laplacian
-from ..linalg.matrices import Csr, Floats, Ints, Mask, divide
-from ..linalg.slices import LastColumn, column_slices
-from ..operators import NO_ROWS, Operator, solve_symmetric
+from nx_anisodiff.graph.linalg import cg
+from nx_anisodiff.graph.linalg.cg import Convergence
+from nx_anisodiff.graph.linalg.dispatch import fastest_engine
+from nx_anisodiff.graph.linalg.engine import Engine, Laplacian
+from nx_anisodiff.graph.linalg.matrices import Csr, Floats, Ints, Mask, divide
+from nx_anisodiff.graph.linalg.slices import LastColumn, column_slices
+from nx_anisodiff.graph.operators import NO_ROWS, Operator, solve_symmetric
+
 from .rows import Rows
 
 #: For the work per node. Not being the usual one, it is never exchanged for the compiled engine.

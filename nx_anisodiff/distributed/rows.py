@@ -17,9 +17,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ..errors import import_extra
-from ..linalg.matrices import Floats, Ints
-from ..linalg.threads import one_core, using_threads
+from nx_anisodiff._utils.errors import import_extra
+from nx_anisodiff._utils.threads import one_core, using_threads
+from nx_anisodiff.graph.linalg.matrices import Floats, Ints
 
 _BYTES_WORTH_A_TASK = 1_000_000
 

@@ -10,11 +10,20 @@ from typing import Any
 
 import numpy as np
 
-from ..graph import Graph
-from ..linalg.dispatch import fastest_engine
-from ..linalg.edges import Arcs
-from ..linalg.matrices import Csr, Floats, Ints, Mask, entry_rows, inverse, with_data
-from ..linalg.triangles import Triangles
+from nx_anisodiff.graph.graph import Graph
+from nx_anisodiff.graph.linalg.dispatch import fastest_engine
+from nx_anisodiff.graph.linalg.edges import Arcs
+from nx_anisodiff.graph.linalg.matrices import (
+    Csr,
+    Floats,
+    Ints,
+    Mask,
+    entry_rows,
+    inverse,
+    with_data,
+)
+from nx_anisodiff.graph.linalg.triangles import Triangles
+
 from .rows import Rows
 
 # A patch's arrays, and some of its triangles.

@@ -8,16 +8,17 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import validate_data
 
-from ..adapters.knn import knn_graph
-from ..adapters.points import to_points
-from ..catalog import Entry, method_options
-from ..errors import AnisodiffError
-from ..linalg.matrices import Csr, Floats, Mask, unit_sum_rows
-from ..model.extension import Extension
-from ..model.table import can_teach
-from ..neighbors import Metric, kernel_values, nearest
-from ..options import Count, Seed, check
-from ..running import running
+from nx_anisodiff._utils.errors import AnisodiffError
+from nx_anisodiff._utils.options import Count, Seed, check
+from nx_anisodiff._utils.running import running
+from nx_anisodiff.data.adapters.knn import knn_graph
+from nx_anisodiff.data.adapters.points import to_points
+from nx_anisodiff.graph.linalg.matrices import Csr, Floats, Mask, unit_sum_rows
+from nx_anisodiff.graph.neighbors import Metric, kernel_values, nearest
+from nx_anisodiff.learn.extension import Extension
+from nx_anisodiff.learn.method import method_options
+from nx_anisodiff.learn.table import can_teach
+from nx_anisodiff.methods.catalog import Entry
 
 
 class GraphEstimator(BaseEstimator):

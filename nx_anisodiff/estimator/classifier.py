@@ -8,12 +8,13 @@ from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from ..adapters.frames import is_missing, plain
-from ..api.classes import propagate
-from ..catalog import METHODS
-from ..errors import AnisodiffError
-from ..linalg.matrices import Floats, unit_sum_rows
-from ..neighbors import Metric
+from nx_anisodiff._utils.errors import AnisodiffError
+from nx_anisodiff.api.classes import propagate
+from nx_anisodiff.data.adapters.frames import is_missing, plain
+from nx_anisodiff.graph.linalg.matrices import Floats, unit_sum_rows
+from nx_anisodiff.graph.neighbors import Metric
+from nx_anisodiff.learn.method import METHODS
+
 from .base import GraphEstimator, sample_weights
 
 _UNLABELLED = -1

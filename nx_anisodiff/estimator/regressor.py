@@ -8,13 +8,14 @@ from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_is_fitted
 
-from ..adapters.frames import is_missing, plain
-from ..api.numbers import regress
-from ..catalog import NUMBER_METHODS
-from ..errors import AnisodiffError
-from ..linalg.matrices import Floats
-from ..neighbors import Metric
-from ..tasks import Numbers
+from nx_anisodiff._utils.errors import AnisodiffError
+from nx_anisodiff.api.numbers import regress
+from nx_anisodiff.data.adapters.frames import is_missing, plain
+from nx_anisodiff.data.tasks import Numbers
+from nx_anisodiff.graph.linalg.matrices import Floats
+from nx_anisodiff.graph.neighbors import Metric
+from nx_anisodiff.learn.method import NUMBER_METHODS
+
 from .base import GraphEstimator, sample_weights
 
 

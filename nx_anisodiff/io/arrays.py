@@ -8,8 +8,9 @@ import numpy as np
 import scipy.io
 from scipy import sparse
 
-from ..errors import AnisodiffError
-from ..files import check_size, encode, parsing
+from nx_anisodiff._utils.errors import AnisodiffError
+from nx_anisodiff._utils.files import check_size, encode, parsing
+
 from .sources import Source
 
 MAX_ROWS = 20_000_000

@@ -7,9 +7,9 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
-from ..adapters.networkx_graph import empty_graph
-from ..errors import AnisodiffError
-from ..files import encode
+from nx_anisodiff._utils.errors import AnisodiffError
+from nx_anisodiff._utils.files import encode
+from nx_anisodiff.data.adapters.networkx_graph import empty_graph
 
 _NUMPY = np.generic | np.ndarray
 # Among a graph's own attributes, NetworkX keeps parts of a format under these names.

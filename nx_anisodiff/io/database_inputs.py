@@ -8,9 +8,10 @@ from typing import Any
 
 import pandas as pd
 
-from ..adapters.database import from_tables
-from ..data.names import spelling
-from ..errors import AnisodiffError
+from nx_anisodiff._utils.errors import AnisodiffError
+from nx_anisodiff.data.adapters.database import from_tables
+from nx_anisodiff.data.names import spelling
+
 from .feature_tables import frame_of
 from .inputs import Found, Inputs
 from .node_tables import NodeTable, read_node_table

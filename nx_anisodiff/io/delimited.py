@@ -11,8 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as arrow
 
-from ..errors import AnisodiffError
-from ..files import encode, line_error
+from nx_anisodiff._utils.errors import AnisodiffError
+from nx_anisodiff._utils.files import encode, line_error
+
 from .sources import Source
 from .tables import Table
 

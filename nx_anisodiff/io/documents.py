@@ -5,10 +5,11 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from ..adapters.edge_table import EdgeTable
-from ..adapters.frames import is_missing
-from ..adapters.networkx_graph import Records
-from ..errors import AnisodiffError
+from nx_anisodiff._utils.errors import AnisodiffError
+from nx_anisodiff.data.adapters.edge_table import EdgeTable
+from nx_anisodiff.data.adapters.frames import is_missing
+from nx_anisodiff.data.adapters.networkx_graph import Records
+
 from .attributes import node_texts
 
 Record = dict[str, Any]

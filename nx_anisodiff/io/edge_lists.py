@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from ..adapters.edge_table import EdgeTable
-from ..adapters.roles import EdgeColumns, is_unnamed, named_ends
-from ..data import Layout
-from ..data.names import NULLS
-from ..errors import warn
+from nx_anisodiff._utils.errors import warn
+from nx_anisodiff.data import Layout
+from nx_anisodiff.data.adapters.edge_table import EdgeTable
+from nx_anisodiff.data.adapters.roles import EdgeColumns, is_unnamed, named_ends
+from nx_anisodiff.data.names import NULLS
+
 from .headers import header_question, split_header
 from .nodes import SECOND_MODE, SECOND_SIDE
 from .tables import Column, Table

@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ..adapters.features import Vectors
-from ..adapters.frames import node_index
-from ..data.names import numbered as distinct
-from ..data.vectors import spread
-from ..errors import AnisodiffError
+from nx_anisodiff._utils.errors import AnisodiffError
+from nx_anisodiff.data.adapters.features import Vectors
+from nx_anisodiff.data.adapters.frames import node_index
+from nx_anisodiff.data.names import numbered as distinct
+from nx_anisodiff.data.vectors import spread
+
 from .arrays import ARRAY_KINDS, read_array
 from .node_tables import NodeTable, read_node_table
 from .nodes import Nodes, numbered, warn_of_twins

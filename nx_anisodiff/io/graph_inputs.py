@@ -8,9 +8,10 @@ from typing import Any
 
 from scipy import sparse
 
-from ..adapters.edges import has_weights
-from ..adapters.writing import TAG_SEPARATOR
-from ..errors import AnisodiffError
+from nx_anisodiff._utils.errors import AnisodiffError
+from nx_anisodiff.data.adapters.edges import has_weights
+from nx_anisodiff.data.adapters.writing import TAG_SEPARATOR
+
 from .arrays import ARRAY_KINDS
 from .edge_lists import Asked
 from .feature_tables import Descriptions, by_node, descriptions_in, read_descriptions

@@ -10,12 +10,13 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from ..adapters.edge_table import EdgeTable
-from ..adapters.networkx_graph import Records, empty_graph
-from ..data.names import spelling
-from ..data.numbers import as_text, numbers_in
-from ..errors import AnisodiffError
-from ..files import FilePath, as_path, check_suffix, parsing, write_files
+from nx_anisodiff._utils.errors import AnisodiffError
+from nx_anisodiff._utils.files import FilePath, as_path, check_suffix, parsing, write_files
+from nx_anisodiff.data.adapters.edge_table import EdgeTable
+from nx_anisodiff.data.adapters.networkx_graph import Records, empty_graph
+from nx_anisodiff.data.names import spelling
+from nx_anisodiff.data.numbers import as_text, numbers_in
+
 from .arrays import ARRAY_KINDS
 from .edge_lists import Asked, edges_of
 from .gml import format_gml, read_gml

@@ -5,10 +5,11 @@ from collections.abc import Callable, Collection
 
 import numpy as np
 
-from ..adapters.keys import key_rank
-from ..adapters.roles import SOURCE_WORDS, TARGET_WORDS
-from ..data.names import MISSING, words
-from ..errors import warn
+from nx_anisodiff._utils.errors import warn
+from nx_anisodiff.data.adapters.keys import key_rank
+from nx_anisodiff.data.adapters.roles import SOURCE_WORDS, TARGET_WORDS
+from nx_anisodiff.data.names import MISSING, words
+
 from .tables import Table, is_number
 
 MAX_TITLE_ROWS = 10

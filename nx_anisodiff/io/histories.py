@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import pandas as pd
 
-from ..adapters.history import columns_of_history
-from ..adapters.times import columns_of_dates
-from ..errors import AnisodiffError
+from nx_anisodiff._utils.errors import AnisodiffError
+from nx_anisodiff.data.adapters.history import columns_of_history
+from nx_anisodiff.data.adapters.times import columns_of_dates
+
 from .headers import split_header
 from .nodes import Nodes, warn_of_twins
 from .sources import Source

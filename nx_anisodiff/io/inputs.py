@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ..adapters.reading import repeated
-from ..errors import AnisodiffError
-from ..files import is_same_file
+from nx_anisodiff._utils.errors import AnisodiffError
+from nx_anisodiff._utils.files import is_same_file
+from nx_anisodiff.data.adapters.reading import repeated
+
 from .histories import read_history
 from .known import known_in, read_known
 from .node_tables import NodeTable

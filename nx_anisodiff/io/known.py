@@ -7,10 +7,11 @@ from typing import Any
 
 import pandas as pd
 
-from ..adapters.frames import node_index
-from ..adapters.writing import TAG_SEPARATOR
-from ..data.names import MISSING
-from ..errors import AnisodiffError, warn
+from nx_anisodiff._utils.errors import AnisodiffError, warn
+from nx_anisodiff.data.adapters.frames import node_index
+from nx_anisodiff.data.adapters.writing import TAG_SEPARATOR
+from nx_anisodiff.data.names import MISSING
+
 from .headers import names_classes
 from .node_tables import NodeTable, read_node_table
 from .nodes import Nodes, warn_of_twins

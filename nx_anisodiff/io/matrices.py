@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ..adapters.edge_table import EdgeTable
-from ..adapters.roles import named_ends
-from ..data.names import spelling
-from ..errors import AnisodiffError
+from nx_anisodiff._utils.errors import AnisodiffError
+from nx_anisodiff.data.adapters.edge_table import EdgeTable
+from nx_anisodiff.data.adapters.roles import named_ends
+from nx_anisodiff.data.names import spelling
+
 from .arrays import ARRAY_KINDS, read_array
 from .headers import MAX_TITLE_ROWS, TOTALS
 from .nodes import SECOND_MODE

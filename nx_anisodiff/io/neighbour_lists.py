@@ -2,9 +2,10 @@
 
 import pandas as pd
 
-from ..adapters.edge_table import EdgeTable
-from ..errors import AnisodiffError
-from ..files import line_error
+from nx_anisodiff._utils.errors import AnisodiffError
+from nx_anisodiff._utils.files import line_error
+from nx_anisodiff.data.adapters.edge_table import EdgeTable
+
 from .sources import Source
 
 

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ..adapters.keys import best_key, key_rank
-from ..errors import AnisodiffError
+from nx_anisodiff._utils.errors import AnisodiffError
+from nx_anisodiff.data.adapters.keys import best_key, key_rank
+
 from .arrays import ARRAY_KINDS, read_array
 from .headers import header_question, names_classes, split_header
 from .nodes import SECOND_MODE, Nodes, numbered

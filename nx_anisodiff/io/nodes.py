@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ..adapters.edge_table import EdgeTable
-from ..data.names import text_of
-from ..errors import AnisodiffError, warn
-from ..files import one_spelling
+from nx_anisodiff._utils.errors import AnisodiffError, warn
+from nx_anisodiff._utils.files import one_spelling
+from nx_anisodiff.data.adapters.edge_table import EdgeTable
+from nx_anisodiff.data.names import text_of
+
 from .sources import Source
 
 # Where both sides of a two-mode network are numbered, this marks the nodes of the second. The

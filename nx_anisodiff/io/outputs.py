@@ -6,10 +6,17 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from ..errors import AnisodiffError, import_extra
-from ..files import FilePath, check_suffix, check_writable, held_back, is_same_file
-from ..plot.images import SUFFIXES
-from ..trust.display import printable
+from nx_anisodiff._utils.errors import AnisodiffError, import_extra
+from nx_anisodiff._utils.files import (
+    FilePath,
+    check_suffix,
+    check_writable,
+    held_back,
+    is_same_file,
+)
+from nx_anisodiff.plot.images import SUFFIXES
+from nx_anisodiff.results.display import printable
+
 from .graphs import FORMATTERS
 from .predictions import TABLE_SUFFIXES
 from .table_writing import SEPARATORS

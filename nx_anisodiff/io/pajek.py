@@ -5,8 +5,9 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..errors import AnisodiffError
-from ..files import line_error
+from nx_anisodiff._utils.errors import AnisodiffError
+from nx_anisodiff._utils.files import line_error
+
 from .documents import Document
 from .sources import Source
 

@@ -5,11 +5,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..adapters.writing import TAG_SEPARATOR
-from ..errors import AnisodiffError
-from ..files import FilePath, as_path, check_suffix, encode, format_suffix, write_files
-from ..options import Flag, check
-from ..results.base import BaseResult
+from nx_anisodiff._utils.errors import AnisodiffError
+from nx_anisodiff._utils.files import (
+    FilePath,
+    as_path,
+    check_suffix,
+    encode,
+    format_suffix,
+    write_files,
+)
+from nx_anisodiff._utils.options import Flag, check
+from nx_anisodiff.data.adapters.writing import TAG_SEPARATOR
+from nx_anisodiff.results.base import BaseResult
+
 from .attributes import node_texts
 from .table_writing import SEPARATORS, STDOUT, format_table
 

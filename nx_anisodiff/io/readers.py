@@ -7,8 +7,9 @@ import networkx as nx
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import AnisodiffError
-from ..files import FilePath, as_path
+from nx_anisodiff._utils.errors import AnisodiffError
+from nx_anisodiff._utils.files import FilePath, as_path
+
 from .database_inputs import DatabaseFiles
 from .edge_lists import Asked
 from .feature_tables import by_node, read_descriptions

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from ..errors import AnisodiffError
-from ..files import decode, format_suffix, read_bytes
-from ..options import FlagOrNone, check, check_choice
+from nx_anisodiff._utils.errors import AnisodiffError
+from nx_anisodiff._utils.files import decode, format_suffix, read_bytes
+from nx_anisodiff._utils.options import FlagOrNone, check, check_choice
 
 # Each format's suffixes, and how a file begins that has it under another suffix.
 FORMATS = {

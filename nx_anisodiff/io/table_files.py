@@ -10,10 +10,11 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import parquet
 
-from ..adapters.roles import is_unnamed
-from ..data.numbers import as_text
-from ..errors import AnisodiffError, import_extra
-from ..files import check_size, parsing
+from nx_anisodiff._utils.errors import AnisodiffError, import_extra
+from nx_anisodiff._utils.files import check_size, parsing
+from nx_anisodiff.data.adapters.roles import is_unnamed
+from nx_anisodiff.data.numbers import as_text
+
 from .delimited import split_text
 from .sources import Source
 from .tables import Table

@@ -8,8 +8,16 @@ from pathlib import Path
 
 import networkx as nx
 
-from ..errors import warn
-from ..files import FilePath, as_path, check_suffix, encode, format_suffix, write_files
+from nx_anisodiff._utils.errors import warn
+from nx_anisodiff._utils.files import (
+    FilePath,
+    as_path,
+    check_suffix,
+    encode,
+    format_suffix,
+    write_files,
+)
+
 from .attributes import portable_copy
 from .delimited import COMMENT, FORMULA
 from .tables import is_number

@@ -11,10 +11,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..adapters.roles import is_unnamed
-from ..data.names import MISSING
-from ..data.numbers import DECIMAL_COMMA, DECIMAL_POINT, numbers_in
-from ..errors import AnisodiffError
+from nx_anisodiff._utils.errors import AnisodiffError
+from nx_anisodiff.data.adapters.roles import is_unnamed
+from nx_anisodiff.data.names import MISSING
+from nx_anisodiff.data.numbers import DECIMAL_COMMA, DECIMAL_POINT, numbers_in
+
 from .sources import Source
 
 # An empty cell, a database's mark for one, and what a spreadsheet shows where a formula fails.

@@ -16,7 +16,8 @@ from xml.sax.saxutils import escape
 
 import networkx as nx
 
-from ..errors import AnisodiffError
+from nx_anisodiff._utils.errors import AnisodiffError
+
 from .attributes import portable_copy
 from .documents import Document, Record
 from .sources import Source

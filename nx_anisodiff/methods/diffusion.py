@@ -16,13 +16,14 @@ from functools import partial
 
 import numpy as np
 
-from ..graph import Graph
-from ..linalg.matrices import Floats
-from ..operators import Operator
-from ..options import Count, CountOrZero, FractionOrNone, Positive, Step
-from ..progress import stage
-from ..targets import Targets
-from ..tasks import Classes
+from nx_anisodiff._utils.options import Count, CountOrZero, FractionOrNone, Positive, Step
+from nx_anisodiff._utils.progress import stage
+from nx_anisodiff.data.tasks import Classes
+from nx_anisodiff.data.tasks.targets import Targets
+from nx_anisodiff.graph.graph import Graph
+from nx_anisodiff.graph.linalg.matrices import Floats
+from nx_anisodiff.graph.operators import Operator
+
 from .diffusivity import Diffusivity
 from .solution import Solution
 

@@ -8,10 +8,10 @@ from functools import cached_property
 
 import numpy as np
 
-from ..graph import Graph
-from ..linalg.matrices import Csr, Floats, Ints, Mask, divide
-from ..targets import Targets
-from ..tasks import Classes
+from nx_anisodiff.data.tasks import Classes
+from nx_anisodiff.data.tasks.targets import Targets
+from nx_anisodiff.graph.graph import Graph
+from nx_anisodiff.graph.linalg.matrices import Csr, Floats, Ints, Mask, divide
 
 FLOOR = 1e-12
 # A mean squared gap below this is float32 rounding, not a class boundary.

@@ -7,12 +7,13 @@ minimiser is harmonic: every other node holds the weighted mean of its neighbour
 from collections.abc import Mapping
 from typing import Any, Literal
 
-from ..graph import Graph
-from ..linalg.cg import Convergence
-from ..linalg.matrices import Floats, Mask
-from ..options import CountOrNone, Fraction, Step
-from ..progress import stage
-from ..targets import Targets
+from nx_anisodiff._utils.options import CountOrNone, Fraction, Step
+from nx_anisodiff._utils.progress import stage
+from nx_anisodiff.data.tasks.targets import Targets
+from nx_anisodiff.graph.graph import Graph
+from nx_anisodiff.graph.linalg.cg import Convergence
+from nx_anisodiff.graph.linalg.matrices import Floats, Mask
+
 from .solution import Solution
 
 CG_LIMIT, _DESCENT_LIMIT = 2000, 100_000

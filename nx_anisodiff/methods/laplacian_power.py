@@ -7,11 +7,12 @@ harmonic function has at its labels.
 
 from typing import Annotated
 
-from ..graph import Graph
-from ..linalg.matrices import Floats
-from ..operators import solve_symmetric
-from ..options import Count, Fraction, Positive, Rule, is_whole
-from ..targets import Targets
+from nx_anisodiff._utils.options import Count, Fraction, Positive, Rule, is_whole
+from nx_anisodiff.data.tasks.targets import Targets
+from nx_anisodiff.graph.graph import Graph
+from nx_anisodiff.graph.linalg.matrices import Floats
+from nx_anisodiff.graph.operators import solve_symmetric
+
 from .solution import Solution
 
 # The condition number grows as a power of p, and float64 has no room beyond this.

@@ -6,10 +6,11 @@ f = (1 − α)(I − αS)⁻¹ Y, with S = D^-½ W D^-½. Labels fade with dista
 from collections.abc import Mapping
 from typing import Any
 
-from ..graph import Graph
-from ..linalg.matrices import Floats
-from ..options import Count, Fraction
-from ..targets import Targets
+from nx_anisodiff._utils.options import Count, Fraction
+from nx_anisodiff.data.tasks.targets import Targets
+from nx_anisodiff.graph.graph import Graph
+from nx_anisodiff.graph.linalg.matrices import Floats
+
 from .solution import Solution
 
 

@@ -9,12 +9,13 @@ import math
 import numpy as np
 from scipy import sparse
 
-from ..graph import Graph
-from ..linalg.matrices import Csr, Floats, Ints, divide, entry_rows, with_data
-from ..linalg.threads import in_parallel
-from ..neighbors.cloud import cached_blocks
-from ..options import Count, Fraction, Positive
-from ..targets import Targets
+from nx_anisodiff._utils.options import Count, Fraction, Positive
+from nx_anisodiff._utils.threads import in_parallel
+from nx_anisodiff.data.tasks.targets import Targets
+from nx_anisodiff.graph.graph import Graph
+from nx_anisodiff.graph.linalg.matrices import Csr, Floats, Ints, divide, entry_rows, with_data
+from nx_anisodiff.graph.neighbors.cloud import cached_blocks
+
 from .solution import Solution
 
 # A hub is rebuilt from this many of its nearest neighbours, to keep its Gram matrix small.

@@ -9,11 +9,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..graph import Graph
-from ..linalg.matrices import Floats
-from ..options import Count
-from ..progress import stage
-from ..tasks import Classes
+from nx_anisodiff._utils.options import Count
+from nx_anisodiff._utils.progress import stage
+from nx_anisodiff.data.tasks import Classes
+from nx_anisodiff.graph.graph import Graph
+from nx_anisodiff.graph.linalg.matrices import Floats
+
 from .poisson import poisson
 from .solution import Solution
 

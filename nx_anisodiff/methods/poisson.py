@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from ..graph import Graph
-from ..linalg.matrices import Floats, Ints, divide, membership
-from ..options import Count, Fraction
-from ..targets import Targets
+from nx_anisodiff._utils.options import Count, Fraction
+from nx_anisodiff.data.tasks.targets import Targets
+from nx_anisodiff.graph.graph import Graph
+from nx_anisodiff.graph.linalg.matrices import Floats, Ints, divide, membership
+
 from .solution import Solution
 
 

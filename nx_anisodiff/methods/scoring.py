@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from ..graph import Graph
-from ..linalg.matrices import Floats, Ints, Mask, divide, unit_sum_rows
-from ..targets import Targets
-from ..tasks import Classes
+from nx_anisodiff.data.tasks import Classes
+from nx_anisodiff.data.tasks.targets import Targets
+from nx_anisodiff.graph.graph import Graph
+from nx_anisodiff.graph.linalg.matrices import Floats, Ints, Mask, divide, unit_sum_rows
+
 from .laplace import CG_LIMIT
 from .solution import Solution
 

@@ -6,9 +6,9 @@ from functools import partial
 
 import numpy as np
 
-from ..graph import Graph
-from ..linalg.matrices import Csr, Floats
-from ..targets import Targets
+from nx_anisodiff.data.tasks.targets import Targets
+from nx_anisodiff.graph.graph import Graph
+from nx_anisodiff.graph.linalg.matrices import Csr, Floats
 
 
 @dataclass(frozen=True, eq=False)

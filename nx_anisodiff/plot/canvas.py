@@ -6,14 +6,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy import sparse
 
-from ..adapters.frames import as_pandas, is_frame
-from ..adapters.graphs import adapt
-from ..adapters.reading import Settings
-from ..errors import AnisodiffError
-from ..graph import Graph
-from ..linalg.matrices import Csr, Floats
-from ..prepared import read
-from ..results.base import BaseResult
+from nx_anisodiff._utils.errors import AnisodiffError
+from nx_anisodiff.api.prepared import read
+from nx_anisodiff.data.adapters.frames import as_pandas, is_frame
+from nx_anisodiff.data.adapters.graphs import adapt
+from nx_anisodiff.data.adapters.reading import Settings
+from nx_anisodiff.graph.graph import Graph
+from nx_anisodiff.graph.linalg.matrices import Csr, Floats
+from nx_anisodiff.results.base import BaseResult
+
 from .layout import layout
 from .style import RASTER_FROM, axes
 

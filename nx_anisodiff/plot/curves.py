@@ -4,12 +4,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..errors import AnisodiffError
-from ..results.classes import Result
-from ..results.evaluation import Evaluation
-from ..results.forecasts import Forecast
-from ..tasks.metrics import METRICS
-from ..trust.decisions import Rare
+from nx_anisodiff._utils.errors import AnisodiffError
+from nx_anisodiff.data.tasks.metrics import METRICS
+from nx_anisodiff.results.classes import Result
+from nx_anisodiff.results.decisions import Rare
+from nx_anisodiff.results.evaluation import Evaluation
+from nx_anisodiff.results.forecasts import Forecast
+
 from .style import AS_TEXT, COLOURS, MARKERS, axes, check_source, legend, plain_text
 
 if TYPE_CHECKING:

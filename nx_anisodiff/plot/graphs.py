@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..errors import AnisodiffError
-from ..results.classes import Result
-from ..results.numbers import Estimates
-from ..results.ranking import Ranking
-from ..results.tags import Tagging
+from nx_anisodiff._utils.errors import AnisodiffError
+from nx_anisodiff.results.classes import Result
+from nx_anisodiff.results.numbers import Estimates
+from nx_anisodiff.results.ranking import Ranking
+from nx_anisodiff.results.tags import Tagging
+
 from .canvas import Canvas
 from .nodes import Nodes
 from .style import check_source, colour_bar, plain_text

@@ -5,9 +5,10 @@ from functools import partial
 from io import BytesIO
 from typing import Any
 
-from ..errors import MissingExtraError, import_extra
-from ..files import FilePath, as_path, check_suffix, write_files
-from ..results.forecasts import Forecast
+from nx_anisodiff._utils.errors import MissingExtraError, import_extra
+from nx_anisodiff._utils.files import FilePath, as_path, check_suffix, write_files
+from nx_anisodiff.results.forecasts import Forecast
+
 from . import graphs
 from .curves import backtest, precision_recall
 from .matrix import confusion

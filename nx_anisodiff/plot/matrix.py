@@ -4,9 +4,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..errors import AnisodiffError
-from ..linalg.matrices import divide
-from ..results.classes import Result
+from nx_anisodiff._utils.errors import AnisodiffError
+from nx_anisodiff.graph.linalg.matrices import divide
+from nx_anisodiff.results.classes import Result
+
 from .style import AS_TEXT, axes, check_source, colour_bar, plain_text, reading_order
 
 if TYPE_CHECKING:

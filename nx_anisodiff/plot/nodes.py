@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ..linalg.matrices import Floats, Ints, Mask
+from nx_anisodiff.graph.linalg.matrices import Floats, Ints, Mask
+
 from .canvas import Canvas
 from .style import COLOURS, MARKERS, RASTER_FROM, Entry, colour_bar, legend, reading_order
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from ..errors import AnisodiffError, import_extra
+from nx_anisodiff._utils.errors import AnisodiffError, import_extra
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -8,18 +8,19 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ..adapters.question import Question
-from ..adapters.writing import WriteScores
-from ..errors import AnisodiffError
-from ..linalg.matrices import Floats, Ints, Mask
-from ..method import Method
-from ..model import Fit
-from ..options import CountOrNone, check
-from ..running import running
-from ..trust.attribution import things_read, worth_of_columns
-from ..trust.display import Sheet, Table, printable
-from ..trust.explanation import Explanation, explain
-from ..trust.shift import WORTH_MENTIONING, Shift, novelty
+from nx_anisodiff._utils.errors import AnisodiffError
+from nx_anisodiff._utils.options import CountOrNone, check
+from nx_anisodiff._utils.running import running
+from nx_anisodiff.data.adapters.question import Question
+from nx_anisodiff.data.adapters.writing import WriteScores
+from nx_anisodiff.graph.linalg.matrices import Floats, Ints, Mask
+from nx_anisodiff.learn import Fit
+from nx_anisodiff.learn.method import Method
+
+from .attribution import things_read, worth_of_columns
+from .display import Sheet, Table, printable
+from .explanation import Explanation, explain
+from .shift import WORTH_MENTIONING, Shift, novelty
 
 #: How many rows a page lists for a second look.
 N_LISTED = 15
@@ -108,7 +109,7 @@ class BaseResult:
         >>> model.predict(nx.path_graph(3), {0: 10, 2: 20}).values.round(3).tolist()
         [10.0, 15.0, 20.0]
         """
-        from ..api.model import Model  # it makes results in its turn
+        from nx_anisodiff.api.model import Model  # it makes results in its turn
 
         return Model._of(self)
 

@@ -4,9 +4,10 @@ from collections import namedtuple
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..tasks import Classes
-from ..tasks.metrics import METRICS
-from ..trust.display import printable
+from nx_anisodiff.data.tasks import Classes
+from nx_anisodiff.data.tasks.metrics import METRICS
+
+from .display import printable
 
 
 @dataclass(frozen=True, repr=False)

@@ -7,20 +7,21 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import AnisodiffError
-from ..forecasting import Outlook
-from ..forecasting.backtest import Figure
-from ..linalg.matrices import Floats, Ints, divide, every_so_often
-from ..options import CountOrNone, check
-from ..running import running
-from ..trust.display import Table
-from ..trust.estimate import Estimate
-from ..trust.explanation import Explanation, clues
-from ..trust.shift import Shift
+from nx_anisodiff._utils.errors import AnisodiffError
+from nx_anisodiff._utils.options import CountOrNone, check
+from nx_anisodiff._utils.running import running
+from nx_anisodiff.graph.linalg.matrices import Floats, Ints, divide, every_so_often
+from nx_anisodiff.learn.forecasting import Outlook
+from nx_anisodiff.learn.forecasting.backtest import Figure
+
 from .base import BaseResult, Suspect, column_names, largest_first
 from .classes import Result
+from .display import Table
+from .estimate import Estimate
+from .explanation import Explanation, clues
 from .numbers import Estimates
 from .report import Report
+from .shift import Shift
 
 _DATES_PRINTED, _NODES_FOR_A_WORTH = 12, 2000
 

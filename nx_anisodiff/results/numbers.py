@@ -7,18 +7,19 @@ from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 
-from ..adapters.question import Question
-from ..adapters.writing import WriteScores, value_columns
-from ..linalg.matrices import Floats, Ints, Mask
-from ..method import Method
-from ..model import Fit
-from ..options import Flag, Fraction, check
-from ..tasks import LABELS_TO_TELL, Numbers
-from ..trust.display import Table
-from ..trust.guarantees import conformal_bound
-from ..trust.shift import worth
+from nx_anisodiff._utils.options import Flag, Fraction, check
+from nx_anisodiff.data.adapters.question import Question
+from nx_anisodiff.data.adapters.writing import WriteScores, value_columns
+from nx_anisodiff.data.tasks import LABELS_TO_TELL, Numbers
+from nx_anisodiff.graph.linalg.matrices import Floats, Ints, Mask
+from nx_anisodiff.learn import Fit
+from nx_anisodiff.learn.method import Method
+
 from .base import BaseResult, column_names
+from .display import Table
+from .guarantees import conformal_bound
 from .report import Report
+from .shift import worth
 
 
 class ColumnRow(NamedTuple):

@@ -6,14 +6,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..adapters.question import Question
-from ..adapters.writing import WriteScores
-from ..linalg.matrices import Floats, Ints, Mask
-from ..method import Method
-from ..model import Fit
-from ..options import Count, CountOrNone, Flag, check
-from ..trust.display import Table
+from nx_anisodiff._utils.options import Count, CountOrNone, Flag, check
+from nx_anisodiff.data.adapters.question import Question
+from nx_anisodiff.data.adapters.writing import WriteScores
+from nx_anisodiff.graph.linalg.matrices import Floats, Ints, Mask
+from nx_anisodiff.learn import Fit
+from nx_anisodiff.learn.method import Method
+
 from .base import N_LISTED, BaseResult, Suspect
+from .display import Table
 from .report import Report
 
 _POSITIVES_TO_TELL = 10

@@ -4,11 +4,12 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from ..files import FilePath, as_path, write_files
-from ..trust.display import Sheet, Table
-from ..trust.page import format_page
-from ..trust.shift import WORTH_MENTIONING
+from nx_anisodiff._utils.files import FilePath, as_path, write_files
+
 from .base import BaseResult, largest_first
+from .display import Sheet, Table
+from .page import format_page
+from .shift import WORTH_MENTIONING
 
 _COLUMNS_PRINTED = 10
 
@@ -155,7 +156,7 @@ class Report:
         )
 
     def _page(self, title: str, inputs: dict[str, str], warnings: list[str]) -> bytes:
-        from ..plot.images import pictures_of  # it draws results, and so lies above them
+        from nx_anisodiff.plot.images import pictures_of  # it draws results, and so lies above them
 
         pictures, remark = pictures_of(self._result)
         return format_page(

@@ -7,16 +7,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..adapters.question import Question
-from ..adapters.writing import WriteScores, joined_tags, score_columns
-from ..linalg.matrices import Floats, Mask, divide
-from ..method import Method
-from ..model import Fit
-from ..options import Flag, check
-from ..tasks import LABELS_TO_TELL
-from ..tasks.metrics import tag_thresholds, tags_said
-from ..trust.display import Table
+from nx_anisodiff._utils.options import Flag, check
+from nx_anisodiff.data.adapters.question import Question
+from nx_anisodiff.data.adapters.writing import WriteScores, joined_tags, score_columns
+from nx_anisodiff.data.tasks import LABELS_TO_TELL
+from nx_anisodiff.data.tasks.metrics import tag_thresholds, tags_said
+from nx_anisodiff.graph.linalg.matrices import Floats, Mask, divide
+from nx_anisodiff.learn import Fit
+from nx_anisodiff.learn.method import Method
+
 from .base import N_LISTED, BaseResult, column_names
+from .display import Table
 from .report import Report
 
 

@@ -1,0 +1,157 @@
+"""Give the columns of the edges their roles: the weight, the type and the features."""
+
+import array
+from collections.abc import Callable, Hashable
+from typing import Any
+
+import numpy as np
+
+from nx_anisodiff._utils.errors import AnisodiffError, warn
+from nx_anisodiff.graph.graph import Graph
+from nx_anisodiff.graph.linalg.matrices import Csr, Floats, Mask, from_edges
+
+from .. import Links
+from ..names import spelling, text_of
+from .base import Adapter
+from .frames import as_number, is_missing, plain
+
+
+def arcs_of(adapter: Adapter, weight: Hashable | None) -> tuple[Csr, bool]:
+    """The edges as a matrix, which may hold parallel ones; and whether they are directed."""
+    _check_name("weight", weight)
+    if hasattr(adapter, "arcs"):  # It is a matrix already, whose weights go by any name.
+        return adapter.arcs(weight)
+    tails, heads, directed, columns = adapter.edges
+    weights = weights_of(adapter, weight)
+    if weight not in (None, "weight") and spelling(weight, columns) is None:
+        warn(_absent(f"weight={weight!r}", columns, ", so every edge weighs 1"))
+    return from_edges(tails, heads, weights, len(adapter.nodes), directed), directed
+
+
+def has_weights(adapter: Adapter, weight: Hashable | None) -> bool:
+    return hasattr(adapter, "arcs") or spelling(weight, adapter.edges.columns) is not None
+
+
+def weights_of(adapter: Adapter, weight: Hashable | None) -> Floats:
+    tails, heads, _, columns = adapter.edges
+    if (name := spelling(weight, columns)) is None:
+        weights: Floats = np.ones(len(tails))
+    else:
+        weights = checked_weights(
+            columns[name],
+            lambda k: (adapter.name(int(tails[k])), adapter.name(int(heads[k]))),
+            adapter.nan_is_gap,
+        )
+    return weights if adapter.ignored is None else weights * ~adapter.ignored
+
+
+def checked_weights(
+    values: Any, edge_at: Callable[[int], tuple[Any, Any]], nan_is_gap: bool = False
+) -> Floats:
+    """A list, an array or a Series as float64. None, and a gap in a Series, count as 1."""
+    if hasattr(values, "iloc"):
+        from ..numbers import numbers_of
+
+        weights = np.where(values.isna(), 1, numbers_of(values))
+        values = values.array
+    elif isinstance(values, np.ndarray):
+        weights = values.astype(np.float64, copy=False)
+    else:
+        try:
+            # Unlike NumPy, this refuses text such as "2".
+            weights = np.frombuffer(array.array("d", values))
+        except (TypeError, ValueError, OverflowError):
+            weights = np.array(
+                [
+                    1
+                    if is_missing(value) and not isinstance(value, float | str)
+                    else as_number(value)
+                    for value in values
+                ],
+                float,
+            )
+    weights = np.where(np.isnan(weights), 1, weights) if nan_is_gap else weights
+    if len(weights) and not 0 <= weights.min() <= weights.max() < np.inf:
+        bad = int(np.argmin((weights >= 0) & (weights < np.inf)))
+        raise AnisodiffError(
+            f"Edge {edge_at(bad)!r} has weight {plain(values[bad])!r}. A weight must be a finite "
+            "number, 0 or more. Correct it, or pass weight=None to ignore the weights."
+        )
+    return weights
+
+
+def to_links(
+    adapter: Adapter, graph: Graph, weight: Any, edge_type: Any, edge_features: Any
+) -> Links | None:
+    """The edges one by one, if they have types or features to use. A list of none counts."""
+    _check_name("edge_type", edge_type)
+    if not isinstance(edge_features, bool | str | list | tuple | None):
+        raise AnisodiffError(
+            "edge_features must be True, or name columns or attributes of the edges, as in "
+            f"['amount', 'when']; got {type(edge_features).__name__}."
+        )
+    if edge_type is None and edge_features in (None, False):
+        return None
+    import pandas as pd
+
+    tails, heads, _, columns = adapter.edges
+
+    def named(argument: str, name: Any) -> Any:
+        if (found := spelling(name, columns)) is None:
+            raise AnisodiffError(_absent(f"{argument}={name!r}", columns))
+        return found
+
+    if edge_features is True:
+        taken = spelling(weight, columns), spelling(edge_type, columns)
+        edge_features = [name for name in columns if name not in taken]
+    wanted = [edge_features] if isinstance(edge_features, str) else edge_features or []
+    table = pd.DataFrame(index=pd.RangeIndex(len(tails), name="Edge"))
+    for name in (named("edge_features", name) for name in wanted):
+        cells = columns[name]  # Left to itself, pandas would make floats beside a None.
+        table[name] = (
+            cells if hasattr(cells, "iloc") else pd.Series(cells, dtype=object).infer_objects()
+        )
+    cells = [] if edge_type is None else columns[named("edge_type", edge_type)]
+    types, names = _types(cells, adapter.ignored)
+    weights = weights_of(adapter, weight)
+    kept = (tails != heads) & (weights > 0)
+    return Links(
+        tails[kept],
+        heads[kept],
+        weights[kept] / graph.unit,
+        graph.arcs is not None,
+        types[kept] if names else np.zeros(kept.sum(), np.uint8),
+        names,
+        table if wanted else None,
+        kept,
+    )
+
+
+def _types(cells: Any, ignored: Mask | None) -> tuple[Any, list[str]]:
+    """Each edge's place among the names of the types, which has the commonest first."""
+    import pandas as pd
+
+    try:
+        codes, kinds = pd.factorize(
+            cells if hasattr(cells, "iloc") else pd.Series(cells, dtype=object)
+        )
+    except TypeError as error:
+        raise AnisodiffError(f"An edge's type must be a name or a number: {error}.") from None
+    names, places = np.unique(
+        [*(text_of(kind) or "untyped" for kind in kinds), "untyped"], return_inverse=True
+    )
+    sizes = np.bincount(places[codes], None if ignored is None else ~ignored)
+    order = np.argsort(-sizes, kind="stable")
+    codes = order.argsort().astype(np.min_scalar_type(len(order)))[places[codes]]
+    return codes, names[order[: np.count_nonzero(sizes)]].tolist()
+
+
+def _check_name(argument: str, name: Any) -> None:
+    if not isinstance(name, Hashable) or isinstance(name, bool):
+        raise AnisodiffError(f"{argument} must name an edge attribute, or be None; got {name!r}.")
+
+
+def _absent(argument: str, columns: Any, outcome: str = "") -> str:
+    names = ", ".join(map(repr, [*columns][:20]))
+    at_hand = f"The edges have: {names}." if names else "The edges have no attributes."
+    return f"{argument} names an attribute that no edge has{outcome}. {at_hand}"

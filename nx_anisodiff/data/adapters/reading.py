@@ -1,0 +1,292 @@
+"""The user's graph and features, each converted when a call first needs it."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from copy import copy
+from dataclasses import dataclass, replace
+from functools import cache, cached_property, partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from nx_anisodiff._utils.errors import AnisodiffError
+from nx_anisodiff._utils.options import Seed, check
+from nx_anisodiff.data import Sampling
+from nx_anisodiff.graph.graph import Graph
+
+from .. import Data, Guesses, Layout, Links, NodeTable, Schema, Timeline
+from ..features import N_NEIGHBORS
+from ..names import spelling, text_of
+from .base import Adapter
+from .edge_pairs import is_edge_index
+from .edges import has_weights, to_links
+from .extras import to_groups, to_guesses
+from .features import names_in, to_table, without
+from .frames import IN_ORDER, as_pandas, is_frame
+from .graphs import Symmetrize, adapt, to_graph
+from .keys import in_node_order, key_of, keyed
+from .nodes import to_mask
+from .question import EDGE_COLUMN, EDGE_TYPE, Given, Names, of_kind, vouched_for
+
+if TYPE_CHECKING:
+    from .times import Times
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Settings:
+    """The arguments that say how `G` is to be read."""
+
+    features: Any = None
+    weight: Hashable | None = "weight"
+    symmetrize: Symmetrize = "sum"
+    directed: bool | None = None
+    edge_type: Hashable | None = None
+    edge_features: Any = None
+
+    def as_options(self) -> dict[str, Any]:
+        """The arguments that would read another graph in the same way."""
+        options = vars(replace(self, features=None)).items()
+        return {name: value for name, value in options if value is not None or name == "weight"}
+
+
+class Reading:
+    def __init__(
+        self,
+        G: Any,
+        settings: Settings,
+        known: Any = None,
+        layout: Layout | None = None,
+        edge_time: Any = None,
+        unlinked: Sequence[Hashable] = (),
+    ) -> None:
+        """What is `known`, and the `layout` of a model, show the ends in a table of edges."""
+        G, features, labelled = as_pandas(G), as_pandas(settings.features), _keys(known)
+        named = [*names_in(settings.edge_features), settings.weight, settings.edge_type]
+        named += names_in(edge_time)
+
+        @cache
+        def known_nodes() -> Adapter:
+            try:
+                return adapt(G, (), named, labelled, layout)
+            except AnisodiffError:  # it has no edges, or needs the features to show its ends
+                return Adapter(labelled or features.iloc[:, 0])
+
+        key, more_nodes = None, ()
+        if hasattr(features, "iloc"):
+            features = features if is_frame(features) else features.to_frame()
+            key, rows = key_of(features, known_nodes, "features"), features.index
+            features = keyed(features, key)
+            more_nodes = features.index
+        elif is_edge_index(G):  # its last nodes may have no edge
+            more_nodes = range(max(map(_n_rows, (features, known))))  # type: ignore[assignment]
+        if key is not None and is_frame(G) and hasattr(known_nodes(), "start_with"):
+            (G := known_nodes()).start_with(more_nodes)  # type: ignore[attr-defined]
+        self.adapter = adapt(G, more_nodes, named, labelled, layout)
+        if unlinked and hasattr(self.adapter, "take_in"):
+            self.adapter = self.adapter.take_in(unlinked)
+        if is_frame(features):
+            features = in_node_order(self.adapter, features, "features")
+        #: Where each of the user's rows went, if a column holds their nodes.
+        self._places = (
+            None if key is None or rows.has_duplicates else features.index.to_series(rows)
+        )
+        settings = self.adapter.complete(replace(settings, features=features))
+        #: The node attributes, or the matrices of an AnnData, that were named as features.
+        self.attributes, features = names_in(features), settings.features
+        #: The features in the user's rows, if they are a table; and in any case in node order.
+        self.frame = features.copy() if is_frame(features) else None
+        self.features = None if features is None else to_table(self.adapter, features)
+        self.settings, self._detached = replace(settings, features=None), False
+        self._latest: tuple[Any, Data] | None = None
+
+    def detach(self) -> None:
+        """Read everything now, so that the user may go on changing the originals."""
+        self.adapter.detach()
+        self.links, self._detached = self.links, True
+
+    @property
+    def layout(self) -> Layout:
+        graph, weight = self.bare_graph, self.settings.weight
+        weighted = weight is not None and has_weights(self.adapter, weight)
+        return Layout(dict(self.adapter.ends), weight if weighted else None, graph.arcs is not None)
+
+    def live(self) -> Adapter:
+        """The user's graph as it is now, to read or write its node attributes."""
+        return self.adapter.refreshed() if self._detached else self.adapter
+
+    @cached_property
+    def bare_graph(self) -> Graph:
+        extra_entries = 2 * N_NEIGHBORS * len(self.adapter.nodes) if self.features else 0
+        own = self.settings
+        return to_graph(self.adapter, own.weight, own.symmetrize, own.directed, extra_entries)
+
+    def data(
+        self,
+        seed: int,
+        spent: Names = frozenset(),
+        guesses: Guesses | None = None,
+        schema: Schema | None = None,
+        timeline: Timeline | None = None,
+    ) -> Data:
+        """The graph with its features, less the columns that hold what is to be predicted."""
+        check("seed", seed, Seed)
+        latest, key = self._latest, (seed, spent, schema, timeline)
+        if latest is None or latest[0] != key:  # only one is kept, as the embeddings are large
+            graph = replace(self.bare_graph, seed=int(seed), _memo={})
+            data = Data.of(graph, self._table(spent), self.links, schema, timeline)
+            latest = self._latest = key, data
+        return latest[1].with_guesses(guesses)
+
+    def known(self, given: Any, what: str, several: bool = False) -> tuple[Adapter, Any, Names]:
+        """Where to read the argument called `what`, what to read, and the features that it is.
+
+        With `several`, a list of texts names attributes or columns, and is no sequence by node.
+        """
+        adapter, frame, given = self.adapter, self.frame, as_pandas(given)
+        given = adapter.column_named(given)
+        if names := names_in(given) if several or isinstance(given, str) else []:
+            adapter = self.live()
+            if frame is not None and {*names} <= {*frame} and names[0] not in adapter.attributes:
+                given = frame[given if isinstance(given, str) else names]
+        elif hasattr(given, "iloc"):
+            given = self._by_node(given, what)
+            if frame is not None and hasattr(given, "iloc") and given.index.name == IN_ORDER:
+                names = repeated(frame, given)
+        return adapter, given, frozenset(names)
+
+    def _by_node(self, given: Any, what: str) -> Any:
+        """A table by its own key. Rows that were taken from the features go where those do."""
+        key = key_of(given, lambda: self.adapter, what) if is_frame(given) else None
+        rows, named = given.index, getattr(given, "name", "") is not None
+        if key is None and self._places is not None and rows.name == self._places.index.name:
+            places = self._places.reindex(rows, fill_value=-1)
+            placed = given.set_axis(places).rename_axis(IN_ORDER)
+            if places.min() >= 0 and repeated(self.frame, placed):
+                return placed
+            own = [*map(self.adapter.find, rows)] if rows.name is None else rows.tolist()
+            if named and rows.equals(self._places.index) and own != places.tolist():
+                if None in own and places.tolist() == [*range(self.adapter.size)]:
+                    return placed
+                if None in own or not repeated(self.frame, given.set_axis(own)):
+                    raise AnisodiffError(
+                        f"The rows of {what} may be those of features, which has its nodes in a "
+                        f"column, or be in another order. Make {what} a column of features and "
+                        "pass its name, or pass a dict by node."
+                    )
+        if not is_frame(given) and rows.name == IN_ORDER:
+            return given if len(given) == self.adapter.size else given.tolist()
+        if is_frame(given) or (self.frame is not None and given.name in self.frame):
+            return in_node_order(self.adapter, keyed(given, key), what)
+        return given
+
+    def guesses(self, given: Any) -> tuple[Guesses | None, Names]:
+        if given is None:
+            return None, frozenset()
+        adapter, given, columns = self.known(given, "guesses")
+        return to_guesses(adapter, given), columns
+
+    def sampling(self, given: Given) -> tuple[Sampling, Names]:
+        """What ``among`` and ``groups`` say, and the feature columns that they name."""
+        among = as_pandas(given.among)
+        if hasattr(among, "iloc") and among.dtype.kind == "b":
+            among = self._by_node(among, "among")
+        adapter, groups, spent = self.known(given.groups, "groups")
+        return Sampling(
+            among=None if among is None else to_mask(self.adapter, among, "among"),
+            groups=None if groups is None else to_groups(adapter, groups),
+        ), spent
+
+    def timeline(
+        self, given: Given, subject: str | None, history: "Times | None" = None
+    ) -> tuple[Timeline, Names]:
+        """When the nodes and the edges came, and the column that was spent on it.
+
+        For a forecast it is on the clock of the `history`, and has each edge apart.
+        """
+        from .times import like, one_clock, times_of_edges, times_of_nodes  # loads pandas
+
+        adapter, cells, spent = self.known(given.time, "time")
+        own, links = [] if cells is None else [times_of_nodes(adapter, cells)], self.links
+        nodes = own[0].values if own else np.full(adapter.size, np.nan)
+        # Within a year, nothing says whether an edge came before a forecast's date or after it.
+        comparable = partial(like, first := history or own[0], years=not history)
+        if hasattr(self.adapter, "dated"):
+            nodes, edges, more = self.adapter.dated(nodes, given.edge_time, subject, comparable)
+        else:
+            features = () if links is None or links.table is None else links.table
+            taken = self.settings.weight, self.settings.edge_type
+            found = times_of_edges(self.adapter, given.edge_time, features, taken)
+            more = [comparable(found)] if found else []
+            edges = more[0].values if more else None
+        clock = one_clock([first, *more])
+        if edges is not None or history:
+            links = self._each_edge
+            edges = None if edges is None else edges[links.kept]
+        larger = self.settings.symmetrize == "max" and edges is not None and adapter.edges.directed
+        return Timeline(
+            clock, np.where(np.isnan(nodes), -np.inf, nodes), links, edges, larger
+        ), spent
+
+    def less(self, names: Names) -> "Reading":
+        """Without the edges of the types, and the edges' columns, that are among these `names`."""
+        types, columns = of_kind(EDGE_TYPE, names), of_kind(EDGE_COLUMN, names)
+        if not (self.links and (types or columns)):
+            return self
+        twin = copy(self)
+        twin._latest, twin.adapter = None, copy(self.adapter)
+        for name in ("bare_graph", "links", "_each_edge")[0 if types else 2 :]:
+            vars(twin).pop(name, None)
+        if types:
+            twin.adapter.ignored = ~self.links.kept
+            twin.adapter.ignored[self.links.kept] = self.links.types_among(types) >= 0
+        if twin.links and (table := twin.links.table) is not None:
+            table = table[[name for name in table if str(name) not in columns]]
+            twin.links = replace(twin.links, table=table)
+        return twin
+
+    def kept(self, keep: Any) -> set[str]:
+        """The names, as texts, of the evidence that the user vouches for."""
+        table, links, names = self.features, self.links, list[Any](["guesses"])
+        if table:
+            names += [*table.values] if table.named else range(table.values.shape[1])
+        if links:
+            names += [*links.type_names, *(() if links.table is None else links.table)]
+        found = vouched_for(keep, names + (labels := (table and table.labels) or []))
+        return found | {str(j) for j, label in enumerate(labels) if label in found}
+
+    @cached_property
+    def links(self) -> Links | None:
+        own = self.settings
+        return to_links(self.adapter, self.bare_graph, own.weight, own.edge_type, own.edge_features)
+
+    @cached_property
+    def _each_edge(self) -> Any:
+        if self.links:
+            return self.links
+        if hasattr(self.adapter, "arcs"):
+            return Links.of(self.bare_graph)
+        return to_links(self.adapter, self.bare_graph, self.settings.weight, None, [])
+
+    def _table(self, spent: Names) -> NodeTable | None:
+        return without(self.adapter, self.features, spent) if self.features else None
+
+
+def repeated(frame: Any, given: Any) -> list[Any]:
+    """The columns of `frame` that have the name and, mostly, the values of one that is `given`."""
+    found = []
+    for name, column in given.items() if is_frame(given) else [(given.name, given)]:
+        if (name := spelling(name, frame)) is not None and frame.index.is_unique:
+            texts = column.dropna().iloc[:1000].astype(object).map(text_of)
+            if frame[name].astype(object).reindex(texts.index).map(text_of).eq(texts).mean() > 0.9:
+                found.append(name)
+    return found
+
+
+def _keys(known: Any) -> list[Hashable]:
+    if hasattr(known, "iloc"):
+        return known.dropna(how="all").index.tolist()
+    return [*known] if isinstance(known, Mapping | set | frozenset) else []
+
+
+def _n_rows(rows: Any) -> int:
+    in_order = isinstance(rows, list) or (hasattr(rows, "shape") and not hasattr(rows, "iloc"))
+    return (rows.shape[0] if hasattr(rows, "shape") else len(rows)) if in_order else 0

@@ -1,0 +1,209 @@
+"""Read when things happened: the times of nodes and of edges, and the length of a horizon."""
+
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping
+from contextlib import suppress
+from datetime import timedelta
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from nx_anisodiff._utils.errors import AnisodiffError
+from nx_anisodiff.graph.linalg.matrices import Floats
+
+from ..cells import HAS_ZONE, ZONES, names_a_date, read_cells
+from ..clock import Clock, Horizon
+from ..names import MISSING, spelling, text_of, words
+from .base import Adapter
+from .labels import known_by_row
+
+_SAMPLE, _YEARS = 200, np.arange(1500, 2200)
+_OF_EDGES = " of the edges"
+_MONTHS = re.compile(r"(\d+) ?(?:(M|MS|ME|(?i:months?))|(Y|(?i:years?)))")
+
+
+class Times(NamedTuple):
+    """Seconds or plain numbers, with NaN in the gaps; and what they are called in a message."""
+
+    values: Floats
+    clock: Clock
+    name: str
+
+
+def read_times(name: str, cells: Any, owner: Callable[[int], str]) -> Times:
+    """`owner` names what the cell at some place belongs to."""
+    column = cells if hasattr(cells, "iloc") else pd.Series(cells, dtype=object)
+    column = column.astype(object) if column.dtype == "category" else column
+    column = column.infer_objects().reset_index(drop=True).rename_axis("Row")
+    found = read_cells(name, column, kind="number")
+    unread = column[np.isnan(found.numbers)].dropna()
+    for place, cell in unread.drop_duplicates().items():
+        if text_of(cell).lower() not in MISSING:
+            raise AnisodiffError(
+                f"{name} gives {owner(place)} {cell!r}. Give it a date, such as 2024-06-01, or a "
+                "number."
+            )
+    if np.isnan(found.numbers).all():
+        raise AnisodiffError(f"{name} is empty. Give dates or numbers.")
+    if found.kind == "date" and column.dtype.kind == "O":
+        texts = column[~np.isnan(found.numbers)].drop_duplicates().map(text_of)
+        if (zoned := texts.str.fullmatch(HAS_ZONE.pattern)).nunique() > 1:
+            raise AnisodiffError(
+                f"{name} has dates with a zone, such as {texts[zoned].iloc[0]!r}, and without, "
+                f"such as {texts[~zoned].iloc[0]!r}. Give all of them a zone, or none."
+            )
+    return Times(found.numbers, Clock(found.kind == "date", found.unit == ZONES[True]), name)
+
+
+def complete(times: Times, owner: Callable[[int], str], gaps: Any = True) -> Times:
+    """Stop if one of the `gaps` has no time, since it might lie in the future."""
+    if len(lacking := np.flatnonzero(np.isnan(times.values) & gaps)):
+        raise AnisodiffError(
+            f"{times.name} gives no date to {owner(int(lacking[0]))}"
+            + f", nor to {len(lacking) - 1:,} more" * (len(lacking) > 1)
+            + ". Fill it in, with an early date for what was always there, or drop what has none."
+        )
+    return times
+
+
+def one_clock(times: Iterable[Times]) -> Clock:
+    first, *others = times
+    for other in others:
+        if other.clock != first.clock:
+            advice = "Give both as dates, or both as numbers."
+            if other.clock.dates and first.clock.dates:
+                advice = "Give both a zone, as with .dt.tz_localize('UTC'), or neither."
+            advice += " Or pass edge_time=False." * other.name.endswith(_OF_EDGES)
+            raise AnisodiffError(
+                f"{first.name} has {first.clock}, and {other.name} has {other.clock}, so they "
+                f"cannot be compared. {advice}"
+            )
+    return first.clock
+
+
+def as_dates(times: Times) -> Times:
+    """If they are numbers that a spreadsheet may have made of dates."""
+    found = None if times.clock.dates else read_cells("date", pd.Series(times.values))
+    return (
+        Times(found.numbers, Clock(dates=True), times.name)
+        if found and found.kind == "date"
+        else times
+    )
+
+
+def like(other: Times, times: Times, years: bool) -> Times:
+    """These times in the `other` ones' terms, where that leaves no doubt: as dates, or as years."""
+    if other.clock.dates:
+        return as_dates(times)
+    if not (
+        years and times.clock.dates and np.isin(other.values[~np.isnan(other.values)], _YEARS).all()
+    ):
+        return times
+    return Times(times.clock.shown(times.values).year.to_numpy(float), other.clock, times.name)
+
+
+def times_of_nodes(adapter: Adapter, given: Any) -> Times:
+    known = known_by_row(adapter, given, "time")
+    rows, values = [*known], np.full(adapter.size, np.nan)
+    found = read_times("time", [*known.values()], lambda i: f"node {adapter.name(rows[i])!r}")
+    values[rows] = found.values
+    return as_dates(found._replace(values=values))
+
+
+def columns_of_dates(columns: Any, names: Iterable[Any]) -> dict[Any, Any]:
+    found = {}
+    for name in names:
+        cells = columns[name]
+        cells = cells if hasattr(cells, "iloc") else pd.Series(cells, dtype=object)
+        sample = cells.dropna().iloc[:_SAMPLE].infer_objects()
+        with suppress(AnisodiffError):  # it holds lists, or is no use for other reasons
+            looked_at = read_cells(None, sample) if len(sample) else None
+            if looked_at and looked_at.kind == "number":  # its name may make dates of them
+                looked_at = read_cells(name, pd.Series(looked_at.numbers))
+            if looked_at and looked_at.kind == "date":
+                found[name] = cells
+    return found
+
+
+def only_one(dates: Mapping[Any, Any], whose: str, how: str) -> Any:
+    """The name of the column that says when each came, or None."""
+    if len(dates) > 1:
+        raise AnisodiffError(
+            f"{whose} have several columns of dates, {[*dates][:6]}. Say which tells when each "
+            f"came, as in {how.format(repr(next(iter(dates))))}."
+        )
+    return next(iter(dates), None)
+
+
+def times_of_edges(
+    adapter: Adapter, edge_time: Any, features: Iterable[Any], taken: Collection[Any]
+) -> Times | None:
+    """By the column that is named; or else by the only one of dates, first among the `features`."""
+    if edge_time is False or (edge_time is None and hasattr(adapter, "arcs")):
+        return None
+    (tails, heads, _, columns), name, dates = adapter.edges, edge_time, {}
+    if name is None:
+        dates = columns_of_dates(columns, (other for other in columns if other not in taken))
+        used = {name: dates[name] for name in features if name in dates}
+        name = only_one(used or dates, "The edges", "edge_time={} (--edge-time), or say False")
+        if name is None:
+            return None
+    if not isinstance(name, str | int) or (found := spelling(name, columns)) is None:
+        raise AnisodiffError(
+            f"edge_time must name a column or an attribute of the edges, which have "
+            f"{[*columns][:20]}; got {name!r:.80}."
+        )
+    cells = dates[found] if found in dates else columns[found]
+
+    def edge(k: int) -> str:
+        return f"edge {(adapter.name(int(tails[k])), adapter.name(int(heads[k])))!r}"
+
+    return complete(read_times(f"column {found!r}{_OF_EDGES}", cells, edge), edge)
+
+
+def is_length_of_time(horizon: Any) -> bool:
+    return not isinstance(horizon, Real) and bool(re.search("[a-zA-Z:]", str(horizon)))
+
+
+def check_timeless(columns: Any) -> None:
+    """Stop if edges that nothing dates have numbers that may be their times."""
+    for name in columns:
+        if names_a_date(name) or {*words(name)} & {
+            "timestamp",
+            "ts",
+            "t",
+            "year",
+            "month",
+            "week",
+            "step",
+        }:
+            raise AnisodiffError(
+                f"If {name!r} says when each edge came, pass edge_time={name!r} (--edge-time). If "
+                "they were always there, pass edge_time=False (--edge-time none)."
+            )
+
+
+def read_horizon(horizon: Any, clock: Clock) -> Horizon:
+    length, months = np.nan, 0
+    with suppress(ValueError, TypeError, OverflowError):
+        if isinstance(horizon, bool):
+            pass
+        elif not clock.dates:
+            length = float(horizon) if isinstance(horizon, Real | str) else length
+        elif isinstance(horizon, str) and (match := _MONTHS.fullmatch(horizon.strip())):
+            months = int(match[1]) * (12 if match[3] else 1)
+            length = months * 365.2425 / 12 * 86_400
+        elif isinstance(horizon, str) and is_length_of_time(horizon):
+            spelt = re.sub(r"(?i) ?(weeks?|w)\b", "W", re.sub(r"(?<=[\d ])d\b", "D", horizon))
+            length = pd.Timedelta(spelt).total_seconds()
+        elif isinstance(horizon, timedelta | np.timedelta64):
+            length = pd.Timedelta(horizon).total_seconds()
+    if not 0 < length < np.inf:
+        form = "a length of time, such as '30D', '12h' or '3 months'"
+        raise AnisodiffError(
+            f"horizon must be {form if clock.dates else 'a number above 0'}, since the history "
+            f"has {clock}; got {horizon!r}."
+        )
+    return Horizon(length, months)

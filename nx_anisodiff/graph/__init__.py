@@ -1,0 +1,1 @@
+"""Graph: the weights, the operators and solvers on them, and the search for nearest neighbours."""

@@ -1,0 +1,135 @@
+"""Solve for all the columns of a block at once, in rounds of conjugate gradients."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from nx_anisodiff._utils.progress import advance, stage
+
+from .engine import Engine
+from .matrices import Floats, divide
+
+BlockMap = Callable[[Floats, Floats], None]  # reads its first argument, fills its second
+
+
+class Convergence(NamedTuple):
+    """How a solver ended."""
+
+    converged: bool
+    n_iter: int
+
+
+@dataclass(frozen=True)
+class System:
+    """A symmetric positive definite matrix A, known by its action on blocks of `dtype`."""
+
+    apply: BlockMap
+    #: An approximation of A⁻¹.
+    precondition: BlockMap
+    #: By what factor the error can exceed the preconditioned residual.
+    underestimate: float
+    dtype: Any
+
+
+class Steps(Protocol):
+    """Iterations towards the correction that a `residual` calls for."""
+
+    residual: Floats
+    n_iter: int
+    #: By what factor the error can be cut before rounding calls for a fresh residual.
+    gain_per_round: float
+
+    def restart(self) -> float:
+        """Start from zero with the `residual` as it is now. Return the likely largest error."""
+
+    def step(self) -> float:
+        """Return the likely largest error that is left."""
+
+    def add_to(self, x: Floats) -> None:
+        """Apply the correction."""
+
+
+class FlexibleCG:
+    """`Steps` for a preconditioner that may vary from step to step (Notay 2000)."""
+
+    def __init__(self, engine: Engine, system: System, shape: tuple[int, ...]) -> None:
+        self.engine, self.system, self.n_iter = engine, system, 0
+        self.residual, self.solution, self._direction, self._image, self._guess = (
+            engine.zeros(shape[0], shape[1], system.dtype) for _ in range(5)
+        )
+        self.gain_per_round = 4 * float(np.finfo(system.dtype).eps)
+        self._curvature: Floats | None = None
+
+    def restart(self) -> float:
+        """This takes the first step, since that is what shows the error."""
+        self._curvature = None
+        return self.step()
+
+    def step(self) -> float:
+        engine, p, image, z = self.engine, self._direction, self._image, self._guess
+        self.system.precondition(self.residual, z)
+        overlap, _, guess_size = engine.inner(z, image, image)
+        started = self._curvature is not None
+        engine.combine(1, z, -divide(overlap, self._curvature) if started else 0, p, p)
+
+        self.system.apply(p, image)
+        self._curvature, slope, direction_size = engine.inner(p, image, self.residual)
+        length = divide(slope, self._curvature)
+        engine.combine(started, self.solution, length, p, self.solution)
+        engine.combine(1, self.residual, -length, image, self.residual)
+        self.n_iter += 1
+        # After k steps CG has met eigenvalues down to about 1 / k², whatever the preconditioner.
+        unseen = guess_size * min(self.system.underestimate, self.n_iter**2)
+        return max(float(abs(length).max()) * direction_size, unseen)
+
+    def add_to(self, x: Floats) -> None:
+        self.engine.combine(1, x, 1, self.solution, x)
+
+
+# An overflow ends the solve as not converged.
+@np.errstate(over="ignore", invalid="ignore")
+def solve(cg: Steps, residual_of: BlockMap, x: Floats, tol: float, max_iter: int) -> Convergence:
+    """Improve the float64 block `x` in place, until its error is below ``tol * max|x|``.
+
+    Each round recomputes the true residual in float64 and solves for a correction in the steps'
+    own precision, so float32 speeds the work without limiting its accuracy. The solve has converged
+    when a round finds at its start that no entry needs to change by more than the tolerance.
+    """
+    previous_error = np.inf
+    with stage("solving", math.ceil(-math.log10(tol)), "digit"):
+        while cg.n_iter < max_iter:
+            scale = float(max(x.max(), -x.min()))
+            residual_of(x, cg.residual)
+            error = first_error = cg.restart()
+            if error <= tol * scale:
+                return Convergence(True, cg.n_iter)
+            scale = scale or error
+            goal = max(tol * scale / 2, cg.gain_per_round * error)
+            while goal < error < np.inf and cg.n_iter < max_iter:
+                error = cg.step()
+                if 0 < error < scale < np.inf:
+                    advance("digit", to=int(math.log10(scale) - math.log10(error)))
+            if not np.isfinite(error):
+                break
+            cg.add_to(x)
+            if first_error >= previous_error:  # rounding allows no more
+                break
+            previous_error = first_error if previous_error < np.inf else np.finfo(float).max
+    return Convergence(False, cg.n_iter)
+
+
+def solve_from_zero(
+    engine: Engine, cg: Steps, apply: BlockMap, rhs: Floats, tol: float, max_iter: int
+) -> tuple[Floats, Convergence]:
+    """Solve A x = rhs, given the action of A on float64 blocks."""
+    rhs = engine.block(rhs)
+    x, image = engine.zeros(*rhs.shape), engine.zeros(*rhs.shape)
+
+    def residual_of(x: Floats, out: Floats) -> None:
+        apply(x, image)
+        engine.combine(1, rhs, -1, image, out)
+
+    return x, solve(cg, residual_of, x, tol, max_iter)

@@ -1,0 +1,74 @@
+"""Penalised linear models.
+
+scikit-learn's warn when they stop early, as these always do, and a warning can only be silenced
+for all of a process's threads at once.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from nx_anisodiff._utils.threads import one_core
+
+from .matrices import Floats, Mask, softmax
+
+_MAX_STEPS, _SPARSE_STEPS = 100, 20
+
+
+def logistic(
+    X: Floats, Y: Floats, weights: Floats, penalty: float, start: Floats | None = None
+) -> Floats:
+    """The slopes, and a last row of intercepts, under whose softmax `Y` is likeliest."""
+    from scipy.optimize import minimize
+
+    shape, total = (X.shape[1] + 1, Y.shape[1]), weights.sum()
+    share = (weights / total).astype(X.dtype)[:, np.newaxis]
+
+    def loss(flat: Floats) -> tuple[float, Floats]:
+        slopes, intercepts = np.split(flat.reshape(shape).astype(X.dtype), [-1])
+        scores = softmax(X @ slopes + intercepts)
+        errors = share * (scores - Y)
+        surprise = -(share * Y * np.log(scores + 1e-30)).sum(dtype=float)
+        gradient = np.vstack([X.T @ errors + penalty / total * slopes, errors.sum(axis=0)])
+        return surprise + penalty / total / 2 * (slopes**2).sum(dtype=float), gradient.ravel()
+
+    options = {"maxiter": _MAX_STEPS, "gtol": 1e-3, "ftol": 1e-6}
+    found = minimize(
+        loss,
+        (np.zeros(shape) if start is None else start.astype(float)).ravel(),
+        jac=True,
+        method="L-BFGS-B",
+        options=options,
+    )
+    return found.x.reshape(shape).astype(X.dtype)
+
+
+def ridge(X: Any, Y: Floats, penalty: float) -> Floats:
+    """The slopes that minimise ‖X slopes − Y‖² + penalty ‖slopes‖²; roughly, if `X` is sparse."""
+    if sparse.issparse(X):
+        from scipy.sparse.linalg import LinearOperator, cg
+
+        def apply(flat: Floats) -> Floats:
+            return (X @ (X.T @ flat.reshape(Y.shape))).ravel() + penalty * flat
+
+        system = LinearOperator((Y.size, Y.size), apply, dtype=Y.dtype)
+        return X.T @ cg(system, Y.ravel(), rtol=1e-2, maxiter=_SPARSE_STEPS)[0].reshape(Y.shape)
+
+    n_rows, n_columns = X.shape
+    gram = (X @ X.T if n_rows < n_columns else X.T @ X).astype(float)
+    gram[np.diag_indices_from(gram)] += penalty
+    if n_rows < n_columns:
+        return X.T @ np.linalg.solve(gram, Y).astype(X.dtype)
+    return np.linalg.solve(gram, X.T @ Y).astype(X.dtype)
+
+
+def chance_of(X: Floats, happened: Mask, weights: Floats) -> Callable[[Floats], Floats]:
+    """The chance that it happens for other rows, which are held to the range of these."""
+    centre, spread, bounds = X.mean(axis=0), X.std(axis=0) + 1e-3, (X.min(axis=0), X.max(axis=0))
+    with one_core():
+        model = logistic((X - centre) / spread, np.eye(2)[happened.astype(int)], weights, 4.0)
+    return lambda rows: softmax((rows.clip(*bounds) - centre) / spread @ model[:-1] + model[-1])[
+        :, 1
+    ]

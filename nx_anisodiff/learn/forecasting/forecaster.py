@@ -1,0 +1,161 @@
+"""Learn from the history what follows a node's past, and test that on each date in turn."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from nx_anisodiff._utils.progress import advance, stage
+from nx_anisodiff._utils.running import running
+from nx_anisodiff._utils.threads import threads_for
+from nx_anisodiff.data.tasks import Task
+from nx_anisodiff.graph.linalg.matrices import Floats, Ints, node_keys
+
+from .. import Fit, HeldOut
+from ..sources import Evidence
+from ..split import growing_blocks
+from ..stack import Recipe, Stack, for_learners
+from ..table import Table, can_teach, rows_of, stacked
+from .backtest import Backtest
+from .past import Past
+from .summaries import Summaries
+
+# At most so many rows, or numbers in them, are learned from. A rare class keeps all its rows.
+_ROWS, _NUMBERS = 60_000, 30_000_000
+_TREES = 96
+# The oldest row counts this share as much as the newest.
+_OLDEST = 0.25
+# The future is noisy, and one node's rows repeat each other. So the learners' caution is this
+# multiple of the root of the number of rows.
+_CAUTION = 0.3
+
+
+@dataclass(frozen=True, eq=False)
+class Forecaster:
+    """All that was learned by one time. It holds no node and no value."""
+
+    summaries: Summaries
+    stack: Stack
+
+    @classmethod
+    def fit(cls, past: Past, t: float, seed: int) -> Self:
+        """Every row of the history that was known by `t` is a snapshot to learn from."""
+        summaries, known = Summaries.fit(past, t, seed), past.history.known_at <= t
+        history = past.history.only(known)
+        strata, places = history.task.strata, np.arange(len(history))
+        share = (
+            min(_ROWS, _NUMBERS / summaries.width)
+            / (strata.max() + 1)
+            / np.bincount(strata)[strata]
+        )
+        rows = history.only(node_keys(places, seed) < share)
+        dates, found = rows.by_date(), []
+        with stage("reading the past", len(dates), "date"):
+            for pieces in summaries.at_dates(past, dates):
+                found.append(pieces)
+                advance("date")
+        pieces = stacked(found)
+        del found
+
+        worth = _OLDEST ** (1 - rows.times.searchsorted(rows.times, "right") / len(rows))
+        # A node's rows are much alike, so a tree leaves them out together.
+        _, first, which = np.unique(rows.nodes, return_index=True, return_inverse=True)
+        table = Table(
+            pieces=pieces,
+            task=rows.task,
+            fold=np.zeros(len(rows), int),
+            teachers=np.ones((1, len(rows)), bool),
+            keys=node_keys(first, seed + 1)[which],
+            worth=worth / worth.mean(),
+            population=history.task.mean,
+        )
+        if not (rows.task.teaches and can_teach(len(rows))):
+            table = table.subset(np.zeros(len(rows), bool))
+        recipe = Recipe(_TREES, seed, caution=max(_CAUTION * len(rows) ** 0.5, 1))
+        with threads_for(len(rows) * summaries.width), stage("learning", 1, "model"):
+            return cls(summaries, Stack.trained(table, recipe)[0])
+
+    def scores(self, evidence: list[Evidence], task: Task) -> Floats:
+        scores = task.finish(task.scores(self.stack.logits(evidence, task)))
+        return task.normalised(scores.astype(float))
+
+    def moves(self, evidence: list[Evidence], rows: Ints, task: Task) -> dict[str, Floats]:
+        """By name: these rows' scores, less what they would be if they were usual in that thing."""
+        pieces = rows_of(evidence, rows)
+        ends = np.cumsum([for_learners(piece, task).shape[1] for piece in pieces])
+        usual = [
+            piece._replace(values=0 * piece.values + (0 if piece.votes else centre))
+            if len(centre) or piece.votes
+            else piece
+            for piece, centre in zip(pieces, np.split(self.stack.scales[0], ends), strict=False)
+        ]
+        scores, moves = self.scores(pieces, task), dict[str, Floats]()
+        for name in dict.fromkeys(piece.name for piece in pieces):
+            instead = [b if a.name == name else a for a, b in zip(pieces, usual, strict=True)]
+            moves[name] = scores - self.scores(instead, task)
+        return moves
+
+
+class Tested(NamedTuple):
+    """The backtest, and its recent rows, on which the guarantees rest."""
+
+    backtest: Backtest
+    held_out: HeldOut
+
+
+@dataclass(eq=False, kw_only=True)
+class Outlook(Fit):
+    """A forecast as a fit. Its `data` is just the nodes that are asked about, and none is known."""
+
+    forecaster: Forecaster
+    evidence: list[Evidence]
+    past: Past
+    at: float
+    all_nodes: Sequence[Hashable]
+    seed: int
+    progress: bool
+
+    @cached_property
+    def foreseen(self) -> tuple[Ints, Floats]:
+        with running("forecast", self.n_jobs, self.progress):
+            return replayed(self.past, self.seed)
+
+    @cached_property
+    def tested(self) -> Tested:
+        """A model brings its own."""
+        return Tested(*Backtest.of(self.past.history, self.foreseen[1]))
+
+    @property
+    def is_tested(self) -> bool:
+        return "tested" in vars(self)
+
+    @cached_property
+    def held_out(self) -> HeldOut:
+        return self.tested.held_out
+
+
+def replayed(past: Past, seed: int) -> tuple[Ints, Floats]:
+    """For each row of the history: its block of dates, and what was foreseen at its date, or NaN.
+
+    A model is fitted anew when each block opens, as a call on that day would have fitted it.
+    """
+    history = past.history
+    blocks, scores = growing_blocks(history.times), np.full(history.task.known.shape, np.nan)
+    with stage("backtesting", int((blocks >= 0).sum()), "row"):
+        for block in range(blocks.max(initial=-1) + 1):
+            rows = np.flatnonzero(blocks == block)
+            if history.teaches_by(t := history.times[rows[0]]):
+                scores[rows] = np.vstack([*_foreseen(past, t, rows, seed)])
+            advance("row", int((blocks[: rows[-1] + 1] >= 0).sum()))
+    return np.where(np.isnan(scores[:, 0]), -1, blocks), scores
+
+
+def _foreseen(past: Past, t: float, rows: Ints, seed: int) -> Iterator[Floats]:
+    # The later rows become known in their turn, as they would to a saved model.
+    history, back = past.history.as_read_at(t)
+    then = replace(past, history=history)
+    forecaster = Forecaster.fit(then, t, seed)
+    for evidence in forecaster.summaries.at_dates(then, past.history.only(rows).by_date()):
+        yield back(forecaster.scores(evidence, history.task))
