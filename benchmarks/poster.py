@@ -15,7 +15,7 @@ from nx_anisodiff.api.trials import Trial, run_trials
 from nx_anisodiff.api.tuning import choose_graph_and_options, knn_graphs
 from nx_anisodiff.data.adapters.knn import to_cloud
 from nx_anisodiff.data.tasks import Classes
-from nx_anisodiff.graph.linalg import dispatch
+from nx_anisodiff.graph.linalg import engine as dispatch
 from nx_anisodiff.learn.method import METHODS, Method
 
 SETS = ["usps", "coil", "coil2", "pcmac", "text", "mnist", "swedish_leaf"]

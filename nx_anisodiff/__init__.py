@@ -21,18 +21,18 @@ if TYPE_CHECKING:
     from ._utils.errors import AnisodiffWarning as AnisodiffWarning
     from ._utils.errors import ConvergenceWarning as ConvergenceWarning
     from ._utils.errors import UnreachedWarning as UnreachedWarning
-    from .api.classes import propagate as propagate
+    from .api.calls import propagate as propagate
+    from .api.calls import rank as rank
+    from .api.calls import regress as regress
+    from .api.calls import tag as tag
     from .api.evaluation import evaluate as evaluate
     from .api.forecasts import forecast as forecast
     from .api.guessing import guess as guess
     from .api.model import Model as Model
     from .api.model import load as load
-    from .api.numbers import regress as regress
     from .api.prepared import PreparedGraph as PreparedGraph
     from .api.prepared import prepare as prepare
-    from .api.ranking import rank as rank
     from .api.suggestion import suggest as suggest
-    from .api.tags import tag as tag
     from .api.tuning import tune as tune
     from .api.tuning import tune_knn as tune_knn
     from .data.adapters.database import from_tables as from_tables
@@ -61,11 +61,11 @@ _HOMES = {
     "load": "api.model",
     "method_list": "learn.method",
     "prepare": "api.prepared",
-    "propagate": "api.classes",
-    "rank": "api.ranking",
-    "regress": "api.numbers",
+    "propagate": "api.calls",
+    "rank": "api.calls",
+    "regress": "api.calls",
     "suggest": "api.suggestion",
-    "tag": "api.tags",
+    "tag": "api.calls",
     "tune": "api.tuning",
     "tune_knn": "api.tuning",
 }

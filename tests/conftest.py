@@ -5,7 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 from support import as_igraph
 
-from nx_anisodiff.graph.linalg import dispatch as engines
+from nx_anisodiff.graph.linalg import engine as engines
 from nx_anisodiff.learn.method import METHODS
 
 settings.register_profile(

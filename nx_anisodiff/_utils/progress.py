@@ -1,4 +1,4 @@
-"""The progress bar of the call that is running, if it was asked for.
+"""The progress bar and the threads of the call that is running.
 
 Work is announced in stages. Only the outermost stage is shown, so a diffusion has a bar of its own
 when it is the whole call, and none when it is one of the many runs of a validation.
@@ -8,6 +8,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
+
+from .options import Flag, Jobs, check
+from .threads import using_threads
 
 _title: ContextVar[str | None] = ContextVar("title", default=None)
 _bar: ContextVar[Any] = ContextVar("bar", default=None)
@@ -45,3 +48,12 @@ def advance(unit: str, to: int | None = None) -> None:
     """Count one `unit` of work, or say how many are done, if that is what the bar counts."""
     if (bar := _bar.get()) is not None and bar.unit == unit:
         bar.update(min(bar.n + 1 if to is None else max(to, bar.n), bar.total) - bar.n)
+
+
+@contextmanager
+def running(title: str, n_jobs: int | None, progress: bool = False) -> Iterator[None]:
+    """Check `n_jobs` and `progress`, and apply them to the work within."""
+    check("n_jobs", n_jobs, Jobs)
+    check("progress", progress, Flag)
+    with using_threads(n_jobs), showing(title if progress else None):
+        yield

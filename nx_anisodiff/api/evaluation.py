@@ -9,10 +9,9 @@ import numpy as np
 
 from nx_anisodiff._utils.errors import AnisodiffError, ConvergenceWarning, warn
 from nx_anisodiff._utils.options import Count, Fraction, check, check_choice
-from nx_anisodiff._utils.running import running
+from nx_anisodiff._utils.progress import running
 from nx_anisodiff.data.adapters.graphs import Symmetrize
-from nx_anisodiff.data.adapters.question import Given, Question
-from nx_anisodiff.data.adapters.reading import Settings
+from nx_anisodiff.data.adapters.reading import Given, Question, Settings
 from nx_anisodiff.data.tasks import Classes, Task
 from nx_anisodiff.data.tasks.metrics import METRICS
 from nx_anisodiff.graph.linalg.matrices import Mask
@@ -21,8 +20,7 @@ from nx_anisodiff.learn.method import METHODS_OF, Method
 from nx_anisodiff.results.evaluation import Evaluation
 
 from .prepared import read
-from .selection_reading import JobName, read_one_task
-from .trials import Trial, run_trials
+from .trials import JobName, Trial, read_one_task, run_trials
 
 _USUAL_METHODS = "auto", "laplace", "poisson", "lgc", "and"
 

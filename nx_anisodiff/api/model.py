@@ -9,18 +9,19 @@ import numpy as np
 
 from nx_anisodiff._utils.errors import AnisodiffError, warn
 from nx_anisodiff._utils.files import FilePath, as_path, write_files
-from nx_anisodiff._utils.running import running
+from nx_anisodiff._utils.progress import running
 from nx_anisodiff.data import Layout, Schema
 from nx_anisodiff.data.adapters.base import Adapter
-from nx_anisodiff.data.adapters.question import (
+from nx_anisodiff.data.adapters.reading import (
     EDGE_COLUMN,
     EDGE_TYPE,
     Given,
     Known,
     Question,
+    Reading,
+    Settings,
     of_kind,
 )
-from nx_anisodiff.data.adapters.reading import Reading, Settings
 from nx_anisodiff.data.adapters.writing import PREDICTION, WriteScores
 from nx_anisodiff.data.columns import check_filled
 from nx_anisodiff.learn import Fit
@@ -29,12 +30,10 @@ from nx_anisodiff.learn.method import Method
 from nx_anisodiff.results.base import BaseResult
 
 from . import storage
-from .call import Output, perform, warn_of_gaps
-from .jobs import JOBS
 from .outlook import Foresight, answer
 from .patch import Patch
+from .perform import JOBS, Output, perform, read_question, warn_of_gaps
 from .prepared import PreparedGraph, read
-from .question import read_question
 from .stages import FADING, Blend, Stage, Supply
 
 
@@ -358,7 +357,7 @@ class Model:
         return result
 
     def _forecast(self, G: Any, settings: Settings, given: Given, at: Any, output: Output) -> Any:
-        from .past import read_past  # loads pandas
+        from .forecasts import read_past  # loads pandas
 
         assert self._foresight
         if given.guesses is not None:

@@ -7,11 +7,10 @@ import numpy as np
 
 from nx_anisodiff._utils.errors import AnisodiffError, warn
 from nx_anisodiff.data import Data, Sampling
-from nx_anisodiff.data.adapters.question import Known, Question
-from nx_anisodiff.data.adapters.reading import Reading
-from nx_anisodiff.data.clock import Clock, Horizon
+from nx_anisodiff.data.adapters.reading import Known, Question, Reading
 from nx_anisodiff.data.columns import check_filled
 from nx_anisodiff.data.tasks import Classes
+from nx_anisodiff.data.timeline import Clock, Horizon
 from nx_anisodiff.graph.graph import Graph
 from nx_anisodiff.graph.linalg.matrices import Csr, Ints
 from nx_anisodiff.learn import Prediction
@@ -19,7 +18,7 @@ from nx_anisodiff.learn.forecasting import Forecaster, Outlook, Past, Tested
 from nx_anisodiff.learn.method import Method
 from nx_anisodiff.results.forecasts import ClassForecast, Forecast, NumberForecast
 
-from .call import Output
+from .perform import Output
 from .stages import anonymous
 
 

@@ -1,27 +1,108 @@
 """`predict(only=...)`: read the part of a graph that lies around a few nodes, and no more of it."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from nx_anisodiff.data import Data, Layout, Schema
 from nx_anisodiff.data.adapters.base import Adapter
-from nx_anisodiff.data.adapters.frames import IN_ORDER, as_pandas, is_frame
+from nx_anisodiff.data.adapters.features import names_in
+from nx_anisodiff.data.adapters.frames import IN_ORDER, as_pandas, is_frame, node_index, plain
 from nx_anisodiff.data.adapters.graphs import adapt, is_walkable
 from nx_anisodiff.data.adapters.keys import key_of
-from nx_anisodiff.data.adapters.patches import narrowed, narrowed_features
-from nx_anisodiff.data.adapters.question import EDGE_TYPE, Given, Known, Names, Question, of_kind
-from nx_anisodiff.data.adapters.reading import Reading, Settings
+from nx_anisodiff.data.adapters.reading import (
+    EDGE_TYPE,
+    Given,
+    Known,
+    Names,
+    Question,
+    Reading,
+    Settings,
+    of_kind,
+)
 from nx_anisodiff.graph.graph import Whole
 from nx_anisodiff.learn.surroundings import patch_around, patch_size, rows_around
 
-from .jobs import JOBS
+from .perform import JOBS, read_question
 from .prepared import read
-from .question import read_question
 from .stages import Supply
+
+# So many entries show whether a sequence holds a flag for each node, or names some nodes.
+_FIRST_FEW = 20
+
+
+def narrowed(
+    adapter: Adapter, given: Any, nodes: list[Hashable], frame: Any = None, listed: bool = False
+) -> Any:
+    """What is `given` of these nodes, by node. A name is of an attribute or a column of `frame`.
+
+    If nodes may be `listed`, a collection of them is narrowed too. Anything odd is left as it is.
+    """
+    import pandas as pd
+
+    index, given = node_index(nodes), adapter.column_named(as_pandas(given))
+    if (names := names_in(given)) and not listed and len(names) != adapter.size:
+        columns = {name: _named(adapter, name, nodes, frame) for name in names}
+        return columns[given] if isinstance(given, str) else pd.DataFrame(columns, index)
+    if isinstance(given, str):
+        return _named(adapter, given, nodes, frame)
+    if isinstance(given, Mapping):
+        return {node: given[key] for key, node in adapter.keys_for(nodes) if key in given}
+    if hasattr(given, "iloc"):
+        if not given.index.is_unique or (listed and given.dtype.kind not in "bf"):
+            return given
+        keys, own = zip(*adapter.keys_for(nodes), strict=True)
+        if given.index.name == IN_ORDER:
+            keys, own = (*adapter.positions(nodes),), (*nodes,)
+        rows = given.index.get_indexer(pd.Index(keys, tupleize_cols=False))
+        return given.iloc[rows[rows >= 0]].set_axis(node_index(own)[rows >= 0])
+    if _has_a_row_for_each(adapter, given) and not (listed and _names_nodes(given)):
+        rows = rows_at(adapter, given, nodes)
+        if getattr(rows, "ndim", 1) == 2:
+            return pd.DataFrame(rows.toarray() if sparse.issparse(rows) else rows, index)
+        return dict(zip(nodes, rows, strict=True))
+    if listed and isinstance(given, Iterable):
+        wanted = dict(adapter.keys_for(nodes))
+        return [wanted[key] for key in map(plain, given) if key in wanted]
+    return given
+
+
+def narrowed_features(adapter: Adapter, features: Any, nodes: list[Hashable]) -> Any:
+    """Attributes travel with their nodes, and a matrix must stay one."""
+    if features is None or names_in(features):
+        return features
+    if _has_a_row_for_each(adapter, features) and not hasattr(features, "iloc"):
+        return rows_at(adapter, features, nodes)
+    return narrowed(adapter, features, nodes)
+
+
+def rows_at(adapter: Adapter, given: Any, nodes: list[Hashable]) -> Any:
+    positions = adapter.positions(nodes)
+    if sparse.issparse(given):
+        return given.tocsr()[positions]
+    return given[positions] if isinstance(given, np.ndarray) else [given[i] for i in positions]
+
+
+def _named(adapter: Adapter, name: str, nodes: list[Hashable], frame: Any) -> dict[Hashable, Any]:
+    pairs = zip(nodes, adapter.attribute_at(name, nodes), strict=True)
+    found = {node: value for node, value in pairs if value is not None}
+    if not found and is_frame(frame) and name in frame.columns:
+        return dict(narrowed(adapter, frame[name], nodes).items())
+    return found
+
+
+def _has_a_row_for_each(adapter: Adapter, given: Any) -> bool:
+    shape: Any = (len(given),) if isinstance(given, list | tuple) else getattr(given, "shape", ())
+    return bool(shape) and shape[0] == adapter.size
+
+
+def _names_nodes(given: Any) -> bool:
+    return not all(cell in (0, 1) for cell in given[:_FIRST_FEW])
+
 
 # The labels of a whole graph are judged by a sample, which grows until it holds so many of them.
 _FIRST_SAMPLE, _LABELS_IN_A_SAMPLE = 300, 60

@@ -24,19 +24,18 @@ from nx_anisodiff import __version__
 from nx_anisodiff._utils import files
 from nx_anisodiff._utils.errors import AnisodiffError
 from nx_anisodiff.data import Layer, Layout, Schema
-from nx_anisodiff.data.clock import Clock, Horizon
 from nx_anisodiff.data.columns import Column
-from nx_anisodiff.data.edge_columns import EdgeColumn
+from nx_anisodiff.data.edges import EdgeColumn
 from nx_anisodiff.data.embedding import Counts, Embedder, Measurements
 from nx_anisodiff.data.features import Encoder
 from nx_anisodiff.data.tasks import Classes, Numbers, Positives, Tags
+from nx_anisodiff.data.timeline import Clock, Horizon
 from nx_anisodiff.learn import HeldOut, Learned
 from nx_anisodiff.learn.budget import Budget
 from nx_anisodiff.learn.combiner import Combiner
 from nx_anisodiff.learn.forecasting import Backtest, Forecaster, Tested
-from nx_anisodiff.learn.forecasting.description import Description
 from nx_anisodiff.learn.forecasting.events import Relation
-from nx_anisodiff.learn.forecasting.summaries import Summaries
+from nx_anisodiff.learn.forecasting.summaries import Description, Summaries
 from nx_anisodiff.learn.forest import Forest
 from nx_anisodiff.learn.learners import Linear
 from nx_anisodiff.learn.method import METHODS_OF, Method

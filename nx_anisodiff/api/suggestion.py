@@ -14,12 +14,11 @@ from typing import Any
 import numpy as np
 
 from nx_anisodiff._utils.options import Count, check
-from nx_anisodiff._utils.running import running
+from nx_anisodiff._utils.progress import running
 from nx_anisodiff._utils.threads import one_core
 from nx_anisodiff.data import Data, Sampling
 from nx_anisodiff.data.adapters.graphs import Symmetrize
-from nx_anisodiff.data.adapters.question import Given
-from nx_anisodiff.data.adapters.reading import Settings
+from nx_anisodiff.data.adapters.reading import Given, Settings
 from nx_anisodiff.data.tasks import Classes, Task
 from nx_anisodiff.graph.graph import Graph
 from nx_anisodiff.graph.linalg.matrices import Floats, Ints, Mask, unit_rows
@@ -27,7 +26,7 @@ from nx_anisodiff.learn.method import Method
 from nx_anisodiff.learn.surroundings import label_density
 
 from .prepared import read
-from .selection_reading import JobName, job_of, read_one_task, rereadable
+from .trials import JobName, job_of, read_one_task, rereadable
 
 # The nodes, and the labels, that are compared with each other at a time.
 _POOL = 2500

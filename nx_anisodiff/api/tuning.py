@@ -9,22 +9,20 @@ from scipy import sparse
 
 from nx_anisodiff._utils.errors import AnisodiffError
 from nx_anisodiff._utils.options import Seed, check, check_choice
-from nx_anisodiff._utils.running import running
+from nx_anisodiff._utils.progress import running
 from nx_anisodiff.data import Data, NodeTable, Sampling
 from nx_anisodiff.data.adapters.graphs import Symmetrize, adapt, to_graph
 from nx_anisodiff.data.adapters.knn import to_cloud
 from nx_anisodiff.data.adapters.labels import to_classes
-from nx_anisodiff.data.adapters.question import Given
-from nx_anisodiff.data.adapters.reading import Settings
+from nx_anisodiff.data.adapters.reading import Given, Settings
 from nx_anisodiff.data.tasks import Classes
 from nx_anisodiff.graph.neighbors import Metric, nearest, neighbor_weights
 from nx_anisodiff.learn.method import METHODS, METHODS_OF, Method
 from nx_anisodiff.learn.split import N_FOLDS, Split, shrinking_blocks
 from nx_anisodiff.methods.catalog import Setting
 
-from .contest import choose
 from .prepared import read
-from .selection_reading import JobName, read_one_task
+from .trials import JobName, choose, read_one_task
 
 
 class KnnOptions(NamedTuple):

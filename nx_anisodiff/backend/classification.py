@@ -209,9 +209,7 @@ def _run_method(
     max_iter: int,
     options: dict[str, Any],
 ) -> list[Any]:
-    from nx_anisodiff.api.classes import (
-        propagate,  # slow to import, and NetworkX's answers do without
-    )
+    from nx_anisodiff.api.calls import propagate
 
     if options.pop("attribute", None) is not None:
         raise AnisodiffError(

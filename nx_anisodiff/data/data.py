@@ -11,15 +11,14 @@ import numpy as np
 
 from nx_anisodiff._utils.threads import one_core
 from nx_anisodiff.graph.graph import Graph
-from nx_anisodiff.graph.linalg.dispatch import engine_for_many_runs
+from nx_anisodiff.graph.linalg.dense import orthonormal
+from nx_anisodiff.graph.linalg.engine import engine_for_many_runs
 from nx_anisodiff.graph.linalg.matrices import Floats, Ints, Mask, membership, unit_rows
-from nx_anisodiff.graph.linalg.subspace import orthonormal
 from nx_anisodiff.graph.operators import Operator
 
 from .columns import by_name
-from .edge_columns import EdgeColumn, EdgeValues
+from .edges import EdgeColumn, EdgeValues, Layer, Links, layers_of
 from .features import N_NEIGHBORS, Encoder, Features, NodeTable, outline
-from .links import Layer, Links, layers_of
 from .names import respelt
 from .timeline import Timeline
 

@@ -11,6 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from nx_anisodiff._utils.threads import one_core
+from nx_anisodiff.graph.linalg.dense import leading_directions
 from nx_anisodiff.graph.linalg.matrices import (
     Csr,
     Floats,
@@ -21,7 +22,6 @@ from nx_anisodiff.graph.linalg.matrices import (
     unit_rows,
     with_data,
 )
-from nx_anisodiff.graph.linalg.subspace import leading_directions
 
 MAX_DIMENSIONS = 256
 #: More columns of counts than this are like words, of which only the mixture matters.

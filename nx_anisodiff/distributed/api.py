@@ -11,15 +11,15 @@ import pandas as pd
 from nx_anisodiff._utils.errors import AnisodiffError, import_extra
 from nx_anisodiff._utils.options import Seed, check
 from nx_anisodiff._utils.threads import using_threads
-from nx_anisodiff.api.call import warn_of_gaps
+from nx_anisodiff.api.perform import warn_of_gaps
 from nx_anisodiff.data import Data, Sampling
 from nx_anisodiff.data.adapters.labels import to_classes
 from nx_anisodiff.data.adapters.values import to_positives, to_weights
 from nx_anisodiff.data.tasks import Task
 from nx_anisodiff.learn import Prediction
 from nx_anisodiff.learn.method import Method
+from nx_anisodiff.results.estimate import doubt_accuracy
 from nx_anisodiff.results.ranking import best_first, rank_columns
-from nx_anisodiff.results.warnings import doubt_accuracy
 
 from .edges import EdgeTable
 from .features import FeatureTable

@@ -15,7 +15,7 @@ from nx_anisodiff.data.adapters.edges import checked_weights
 from nx_anisodiff.data.adapters.roles import named_ends
 from nx_anisodiff.data.names import spelling
 from nx_anisodiff.graph.graph import weight_unit
-from nx_anisodiff.graph.linalg.dispatch import COMPILE_FROM_ENTRIES
+from nx_anisodiff.graph.linalg.engine import COMPILE_FROM_ENTRIES
 from nx_anisodiff.graph.linalg.matrices import Csr, Floats, Ints
 
 from .graph import ClusterGraph

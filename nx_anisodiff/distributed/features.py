@@ -13,7 +13,7 @@ from nx_anisodiff.data import Data, Embedding, Features, NodeTable
 from nx_anisodiff.data.adapters.base import Adapter
 from nx_anisodiff.data.adapters.frames import check_names
 from nx_anisodiff.data.adapters.keys import could_be_ids, key_of
-from nx_anisodiff.data.adapters.question import Names, vouched_for
+from nx_anisodiff.data.adapters.reading import Names, vouched_for
 from nx_anisodiff.data.features import Encoder, outline
 from nx_anisodiff.data.tasks import Task
 from nx_anisodiff.graph.graph import Graph

@@ -7,11 +7,9 @@ from typing import Any
 import numpy as np
 
 from nx_anisodiff.graph.linalg import cg
-from nx_anisodiff.graph.linalg.cg import Convergence
-from nx_anisodiff.graph.linalg.dispatch import fastest_engine
-from nx_anisodiff.graph.linalg.engine import Engine, Laplacian
+from nx_anisodiff.graph.linalg.cg import Convergence, LastColumn, column_slices
+from nx_anisodiff.graph.linalg.engine import Engine, Laplacian, fastest_engine
 from nx_anisodiff.graph.linalg.matrices import Csr, Floats, Ints, Mask, divide
-from nx_anisodiff.graph.linalg.slices import LastColumn, column_slices
 from nx_anisodiff.graph.operators import NO_ROWS, Operator, solve_symmetric
 
 from .rows import Rows

@@ -10,12 +10,12 @@ from sklearn.utils.validation import validate_data
 
 from nx_anisodiff._utils.errors import AnisodiffError
 from nx_anisodiff._utils.options import Count, Seed, check
-from nx_anisodiff._utils.running import running
+from nx_anisodiff._utils.progress import running
+from nx_anisodiff.data.adapters.frames import to_points
 from nx_anisodiff.data.adapters.knn import knn_graph
-from nx_anisodiff.data.adapters.points import to_points
 from nx_anisodiff.graph.linalg.matrices import Csr, Floats, Mask, unit_sum_rows
 from nx_anisodiff.graph.neighbors import Metric, kernel_values, nearest
-from nx_anisodiff.learn.extension import Extension
+from nx_anisodiff.learn.learned import Extension
 from nx_anisodiff.learn.method import method_options
 from nx_anisodiff.learn.table import can_teach
 from nx_anisodiff.methods.catalog import Entry

@@ -9,7 +9,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from nx_anisodiff._utils.errors import AnisodiffError
-from nx_anisodiff.api.classes import propagate
+from nx_anisodiff.api.calls import propagate
 from nx_anisodiff.data.adapters.frames import is_missing, plain
 from nx_anisodiff.graph.linalg.matrices import Floats, unit_sum_rows
 from nx_anisodiff.graph.neighbors import Metric

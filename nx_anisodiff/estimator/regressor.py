@@ -9,7 +9,7 @@ from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_is_fitted
 
 from nx_anisodiff._utils.errors import AnisodiffError
-from nx_anisodiff.api.numbers import regress
+from nx_anisodiff.api.calls import regress
 from nx_anisodiff.data.adapters.frames import is_missing, plain
 from nx_anisodiff.data.tasks import Numbers
 from nx_anisodiff.graph.linalg.matrices import Floats

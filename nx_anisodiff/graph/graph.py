@@ -14,10 +14,10 @@ import numpy as np
 
 from nx_anisodiff._utils.errors import AnisodiffError
 
-from .linalg.dispatch import engine_for
-from .linalg.edges import Edges
-from .linalg.engine import Engine
+from .linalg.edges import Edges, Triangles
+from .linalg.engine import Engine, engine_for
 from .linalg.grounded import GroundedLaplacian
+from .linalg.lean import Order, by_patches, runs
 from .linalg.matrices import (
     Csr,
     Floats,
@@ -31,8 +31,6 @@ from .linalg.matrices import (
     plain_arrays,
     raised,
 )
-from .linalg.ordering import Order, by_patches, runs
-from .linalg.triangles import Triangles
 from .operators import Operator
 
 T = TypeVar("T")

@@ -15,11 +15,10 @@ import numpy as np
 from nx_anisodiff._utils.progress import advance, stage
 
 from .linalg import cg
-from .linalg.cg import Convergence, FlexibleCG
+from .linalg.cg import Convergence, FlexibleCG, column_slices, solve_in_slices
 from .linalg.engine import Engine
 from .linalg.lean import LeanCG, LeanSystem
 from .linalg.matrices import Csr, Floats, Ints, Mask
-from .linalg.slices import column_slices, solve_in_slices
 
 NO_ROWS = np.empty(0, int)
 

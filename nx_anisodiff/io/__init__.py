@@ -2,8 +2,7 @@
 
 from .graphs import write_graph
 from .inputs import Found, Inputs
-from .outputs import print_facts, writing
-from .predictions import write_predictions
+from .outputs import print_facts, write_predictions, writing
 from .readers import (
     read_citations,
     read_features,

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from nx_anisodiff._utils.errors import warn
+from nx_anisodiff._utils.errors import AnisodiffError, warn
+from nx_anisodiff._utils.files import line_error
 from nx_anisodiff.data import Layout
 from nx_anisodiff.data.adapters.edge_table import EdgeTable
 from nx_anisodiff.data.adapters.roles import EdgeColumns, is_unnamed, named_ends
@@ -17,6 +18,7 @@ from nx_anisodiff.data.names import NULLS
 
 from .headers import header_question, split_header
 from .nodes import SECOND_MODE, SECOND_SIDE
+from .sources import Source
 from .tables import Column, Table
 
 _FOR_LISTS = "If rows list a node's neighbours, say format='adjlist' (--format adjlist)."
@@ -135,3 +137,24 @@ def _take_weights_from_braces(table: Table, weight: str | None) -> None:
     pattern = rf"^\{{(?:.*'{re.escape(weight or '')}':\s*(?:np\.\w+\()?([^,}})\s]*))?.*$"
     table.columns[2:] = [pc.utf8_trim(pc.replace_substring_regex(data, pattern, r"\1"), " ")]
     table.keep(table.filled())
+
+
+def read_neighbours(source: Source) -> tuple[EdgeTable, str]:
+    """SIF has the kind of relation between a node and its neighbours. A node may stand alone."""
+    text, sif = source.text(), source.kind == "sif"
+    sep = source.sep or next((mark for mark in ("\t" if sif else ";,") if mark in text), " ")
+    nodes, rows = [], []
+    for number, line in enumerate(text.split("\n"), 1):
+        cells = [cell.strip() for cell in line.split(sep.strip(" ") or None) if cell.strip()]
+        if not cells or cells[0].startswith(("#", "%")):
+            continue
+        if sif and len(cells) == 2:
+            problem = "a SIF line needs a node, a relation and at least one other node."
+            raise line_error(source.path, number, problem)
+        relation = cells.pop(1) if sif and len(cells) > 1 else None
+        nodes += cells
+        rows += [(cells[0], other, relation) for other in cells[1:]]
+    if not rows:
+        raise AnisodiffError(f"{source.path} has no edges.")
+    frame = pd.DataFrame(rows, columns=[0, 1, "interaction"]).dropna(axis=1)
+    return EdgeTable(frame, nodes), "SIF" if sif else "adjacency list"

@@ -14,20 +14,17 @@ from nx_anisodiff._utils.errors import AnisodiffError
 from nx_anisodiff._utils.files import FilePath, as_path, check_suffix, parsing, write_files
 from nx_anisodiff.data.adapters.edge_table import EdgeTable
 from nx_anisodiff.data.adapters.networkx_graph import Records, empty_graph
+from nx_anisodiff.data.cells import as_text, numbers_in
 from nx_anisodiff.data.names import spelling
-from nx_anisodiff.data.numbers import as_text, numbers_in
 
-from .arrays import ARRAY_KINDS
-from .edge_lists import Asked, edges_of
-from .gml import format_gml, read_gml
+from .edge_lists import Asked, edges_of, read_neighbours
 from .matrices import as_matrix, read_matrix
-from .neighbour_lists import read_neighbours
 from .node_link import read_apoc, read_node_link
 from .nodes import warn_of_twins
-from .pajek import read_pajek
-from .sources import Source
+from .sources import ARRAY_KINDS, Source
 from .table_files import read_table
 from .table_writing import SEPARATORS, format_edge_list
+from .text_graphs import format_gml, read_gml, read_pajek
 from .xml_graphs import format_gexf, format_graphml, read_xml
 
 # The formats whose nodes have attributes. The others hold only edges.

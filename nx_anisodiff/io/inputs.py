@@ -1,20 +1,39 @@
 """The files of one call, read together, since each shows how to read the others."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
+from textwrap import dedent
 from typing import Any
+
+import pandas as pd
+from scipy import sparse
 
 from nx_anisodiff._utils.errors import AnisodiffError
 from nx_anisodiff._utils.files import is_same_file
+from nx_anisodiff.data.adapters.database import from_tables
+from nx_anisodiff.data.adapters.edges import has_weights
 from nx_anisodiff.data.adapters.reading import repeated
+from nx_anisodiff.data.adapters.writing import TAG_SEPARATOR
+from nx_anisodiff.data.names import spelling
 
-from .histories import read_history
-from .known import known_in, read_known
-from .node_tables import NodeTable
+from .edge_lists import Asked
+from .graphs import DOCUMENTS, read_any_graph, to_networkx
+from .known import known_in, read_history, read_known
+from .node_tables import (
+    Descriptions,
+    NodeTable,
+    by_node,
+    descriptions_in,
+    frame_of,
+    read_descriptions,
+    read_node_table,
+)
 from .nodes import Nodes
-from .sources import Source
+from .sources import ARRAY_KINDS, Source
 from .tables import Column
 
 
@@ -170,3 +189,184 @@ class Found:
             same = found.table.source is table.table.source
             spent.update(found.chosen if same else map(table.table.column, copies))
         return spent
+
+
+class GraphFiles(Found):
+    """The graph stays a table, unless a NetworkX graph is asked for."""
+
+    def __init__(self, inputs: Inputs) -> None:
+        super().__init__(inputs)
+        G, tabular = self._graph(), self._files["graph"].kind not in DOCUMENTS
+        nodes, attributes = Nodes.of(G, spelt=tabular), G.attributes
+        for role, name in self._about.items():
+            if name in attributes:
+                self._known[role] = self._attribute(name, nodes, attributes)
+            elif role != "features":
+                tables = (
+                    ()
+                    if os.path.exists(name)
+                    else (self._features(nodes), self._known.get("labels"))
+                )
+                self._known[role] = self._find(
+                    role, nodes, tables, f"one of the node attributes {sorted(attributes)[:20]}"
+                )
+        ids, rows, account = self._descriptions(nodes)
+        # An edge list cannot hold the nodes that have no edge.
+        listed = [found.cells.index for found in self._known.values() if inputs.add_nodes]
+        nodes |= {text: text for text in chain(ids, *listed) if text not in nodes}
+        self._convert(nodes)
+        if inputs.job == "propagate" and self._about.get("labels") in attributes:
+            self.arguments["labels"] = self._about["labels"]  # so that its classes keep their type
+
+        described = [*map(nodes.get, ids)]
+        if described or listed:  # A file that lists its nodes has given them their order.
+            G.start_with([*described * tabular, *nodes.values()])
+        if tabular and not inputs.directed:
+            G.edges = G.edges._replace(directed=False)
+        self.G = to_networkx(G) if inputs.networkx else G
+        self.n_edges, self.edge_columns = len(G.edges.tails), G.edges.columns
+        kind = "weighted" if has_weights(G, inputs.weight) else "unweighted"
+        self.facts["graph"] = f"{G.size:,} nodes, {self.n_edges:,} edges, {kind}"
+        if ids:
+            self.facts["feature file"] = f"{self._about['features']}: {account}"
+            self.facts["features"] = f"{rows.shape[1]:,} for each of {len(ids):,} nodes"
+            # A sparse matrix with a row for every node stays whole, since cutting it up is slow.
+            whole = sparse.issparse(rows) and described == G.nodes
+            self.arguments["features"] = rows if whole else by_node(described, rows)
+
+    def _graph(self) -> Any:
+        inputs, file = self._inputs, self._files["graph"]
+        layout = inputs.model and inputs.model._layout
+        ends = inputs.source, inputs.target
+        asked = Asked(inputs.weight, ends, inputs.node_key, inputs.edge_columns, self._ids, layout)
+        G, account = read_any_graph(file, asked)
+        self.facts["graph file"] = f"{file.path}: {account}"
+        return G
+
+    def _ids(self) -> Iterator[set[str]]:
+        """Those in each of the other files. What is wrong there is said when it is read anew."""
+        if self._history is not None:
+            yield {*self._history.iloc[:, 0].dropna()}
+        for role in filter(self._about.get, ["labels", "guesses", "features"]):
+            with suppress(AnisodiffError):
+                if role == "features":
+                    yield {*read_node_table(self._files[role], Nodes(), (), "nodes").ids}
+                elif self._files[role].kind != "pajek":  # It has places, and no ids.
+                    yield {*self._read(role, Nodes()).cells.index}
+
+    def _attribute(self, name: str, nodes: Nodes, attributes: Any) -> NodeTable:
+        cells = [
+            TAG_SEPARATOR.join(map(str, c)) if isinstance(c, list) else c for c in attributes[name]
+        ]
+        # The names of the others show whether it holds an answer of ours.
+        columns = {name: cells} | {
+            other: cells for other in attributes if other == f"{name}_confidence"
+        }
+        return NodeTable.of(self._files["graph"], "attributes", nodes, columns)
+
+    def _features(self, nodes: Nodes) -> NodeTable | None:
+        """Their table, unless they are an array. It may be another role's too."""
+        if not (file := self._files.get("features")) or file.kind in ARRAY_KINDS:
+            return None
+        shared = (found for found in self._known.values() if found.table.source is file)
+        return next(shared, None) or read_node_table(file, nodes, self._inputs.ignore, "features")
+
+    def _descriptions(self, nodes: Nodes) -> Descriptions:
+        if found := self._features(nodes):
+            unused = {*map(found.table.column, self._inputs.ignore)} | self._spent(
+                found, self._known
+            )
+            return descriptions_in(found, nodes, unused, "features")
+        file = self._files.get("features")
+        return read_descriptions(file, nodes, (), "features") if file else ([], None, "")
+
+
+class DatabaseFiles(Found):
+    """The other files name their nodes by the keys of one table, the subject."""
+
+    def __init__(self, inputs: Inputs) -> None:
+        super().__init__(inputs)
+        keys, self._tables = dict(inputs.key), dict[str, NodeTable]()
+        for path in map(Path, inputs.graph):
+            if (name := path.name.partition(".")[0]) in self._tables:
+                raise AnisodiffError(f"Two files hold a table called {name!r}. Rename one.")
+            file = replace(
+                self._files["graph"], path=path, header=True, node_column=keys.get(name, False)
+            )
+            self._tables[name] = read_node_table(file, Nodes(), (), "nodes")
+        keys = dict(self._pair(f"{name}.{key}") for name, key in keys.items())
+        links = {self._pair(column): table for column, table in dict(inputs.link).items()}
+
+        times = {n: c and self._pair(f"{n}.{c}")[1] for n, c in dict(inputs.times).items()}
+
+        named = [
+            name.partition(".")[0] for name in self._about.values() if not os.path.isfile(name)
+        ]
+        if self._history is not None:
+            named += [name for name, key in keys.items() if spelling(key, self._history)]
+            named += [inputs.model.options.get("among")] if inputs.model else []
+        subject = next(filter(self._tables.get, named), "".join(keys))
+        if subject not in self._tables:
+            raise AnisodiffError(
+                f"Which of the tables {[*self._tables]} is the question about? Say --labels "
+                "TABLE.COLUMN, or --among TABLE."
+            )
+        ids = self._tables[subject].ids
+        nodes = Nodes({text: (subject, text if subject in keys else int(text)) for text in ids})
+        if (table := self._about.get("time", "").partition(".")[0]) in self._tables.keys() - {
+            subject
+        }:
+            self.arguments["time"] = table, self._pair(self._about.pop("time"))[1]
+        self._known = {role: self._named(role, subject, nodes) for role in self._about}
+        self._convert(nodes)
+        if "only" not in self._about:
+            self.arguments.setdefault("among", subject)
+
+        self.facts = {"table file": "", **self.facts}
+        joining = [*keys.values(), *(column for _, column in links)]
+        frames = {name: self._frame(name, joining) for name in self._tables}
+        self.G = from_tables(
+            frames, keys, {(t, c): links[t, c] for t, c in links if c in frames[t]}, times
+        )
+        self.G.rows_named(subject)  # Its rows may have turned out to be edges.
+        self.n_edges = len(self.G.edges.tails)
+        self.facts["graph"] = dedent(repr(self.G).partition("\n")[2])
+        self.facts["answers"] = f"for the {len(nodes):,} rows of {subject}"
+
+    def _frame(self, name: str, joining: list[str]) -> pd.DataFrame:
+        """Keys and links stay text. A link that only says how to hold rows out is still an edge."""
+        table, key, *_ = found = self._tables[name]
+        links = {i for i in found.others if spelling(table.name(i), joining)}
+        unused = {table.column(c) for t, c in map(self._pair, self._inputs.ignore) if t == name}
+        unused |= self._spent(found, ["labels", "negatives"]) | (
+            self._spent(found, self._known) - links
+        )
+        roles: Any = {"key": [key], "links": sorted(links - unused), "left out": sorted(unused)}
+        self.facts["table file"] += f"{table.source.path}: {table.account(roles)}\n"
+        texts = {
+            table.name(i): table.texts(i).array
+            for i in table.named()
+            if i in links - unused or i == key
+        }
+        return frame_of(table, [i for i in found.others if i not in links | unused]).assign(**texts)
+
+    def _named(self, role: str, subject: str, nodes: Nodes) -> NodeTable:
+        name, found, asked = self._about[role], self._tables[subject], self._inputs.label_column
+        if os.path.isfile(name) or name.partition(".")[0] not in self._tables:
+            return self._find(role, nodes, (), f"a column such as {subject}.COLUMN")
+        if name == subject and (role == "among" or (role == "labels" and asked)):
+            return found._replace(
+                chosen=[*map(found.table.column, asked)] if role == "labels" else ()
+            )
+        table, column = self._pair(name)
+        if table != subject:
+            raise AnisodiffError(f"--{role} must name a column of {subject}, not of {table}.")
+        return found._replace(chosen=[found.table.column(column)])
+
+    def _pair(self, text: str) -> tuple[str, str]:
+        """The table and the column in TABLE.COLUMN, as the header spells it."""
+        name, _, column = text.partition(".")
+        if name not in self._tables or not column:
+            raise AnisodiffError(f"{text!r} is not TABLE.COLUMN for one of {[*self._tables]}.")
+        table = self._tables[name].table
+        return name, table.name(table.column(column))

@@ -12,10 +12,9 @@ from nx_anisodiff.data.adapters.edge_table import EdgeTable
 from nx_anisodiff.data.adapters.roles import named_ends
 from nx_anisodiff.data.names import spelling
 
-from .arrays import ARRAY_KINDS, read_array
 from .headers import MAX_TITLE_ROWS, TOTALS
 from .nodes import SECOND_MODE
-from .sources import LAYOUTS, Source
+from .sources import ARRAY_KINDS, LAYOUTS, Source, read_array
 from .tables import Table, is_number
 
 

@@ -10,13 +10,11 @@ from numpy.typing import NDArray
 from nx_anisodiff._utils.errors import AnisodiffError
 from nx_anisodiff._utils.files import FilePath, as_path
 
-from .database_inputs import DatabaseFiles
 from .edge_lists import Asked
-from .feature_tables import by_node, read_descriptions
-from .graph_inputs import GraphFiles
 from .graphs import read_any_graph, to_networkx
-from .inputs import Found, Inputs
+from .inputs import DatabaseFiles, Found, GraphFiles, Inputs
 from .known import known_in, read_known
+from .node_tables import by_node, read_descriptions
 from .nodes import Nodes
 from .sources import Source
 

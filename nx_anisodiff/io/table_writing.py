@@ -18,8 +18,8 @@ from nx_anisodiff._utils.files import (
     write_files,
 )
 
-from .attributes import portable_copy
-from .delimited import COMMENT, FORMULA
+from .documents import portable_copy
+from .table_files import COMMENT, FORMULA
 from .tables import is_number
 
 SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t"}

@@ -13,8 +13,8 @@ import pyarrow.compute as pc
 
 from nx_anisodiff._utils.errors import AnisodiffError
 from nx_anisodiff.data.adapters.roles import is_unnamed
+from nx_anisodiff.data.cells import DECIMAL_COMMA, DECIMAL_POINT, numbers_in
 from nx_anisodiff.data.names import MISSING
-from nx_anisodiff.data.numbers import DECIMAL_COMMA, DECIMAL_POINT, numbers_in
 
 from .sources import Source
 

@@ -18,8 +18,7 @@ import networkx as nx
 
 from nx_anisodiff._utils.errors import AnisodiffError
 
-from .attributes import portable_copy
-from .documents import Document, Record
+from .documents import Document, Record, portable_copy
 from .sources import Source
 
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")

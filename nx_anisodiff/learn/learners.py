@@ -1,4 +1,4 @@
-"""The learners, which find out what the evidence means (stacking, after Wolpert 1992).
+"""A user's own scikit-learn estimator as the learner. It is cloned, and never fitted itself.
 
 Each is fitted to the held-out evidence of the known nodes, and gives the combiner one more vote.
 """
@@ -8,9 +8,10 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from nx_anisodiff._utils.errors import AnisodiffError
 from nx_anisodiff._utils.threads import one_core
-from nx_anisodiff.data.tasks import Task
-from nx_anisodiff.graph.linalg.matrices import Floats, Ints, Mask
+from nx_anisodiff.data.tasks import Classes, Numbers, Task
+from nx_anisodiff.graph.linalg.matrices import Floats, Ints, Mask, softmax
 
 # For standardised columns, most of which say the same: imagined rows of zeros, per column.
 _PENALTY = 0.5
@@ -86,3 +87,94 @@ def fit_linear(sample: Sample, blind: bool = False) -> Trained:
 def as_vote(task: Task, scores: Floats, mean: Floats) -> Floats:
     """The logits of a learner's estimates, less those of their `mean`."""
     return task.logits(0.97 * scores + 0.03 * mean) - task.logits(mean[np.newaxis])
+
+
+# Many estimators refuse fewer rows than this.
+_FEWEST_ROWS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Custom:
+    name: str
+    #: For each fold that was left out: one for the classes, or one for each other target.
+    clones: list[list[Any]]
+    mean: Floats
+    columns: Mask
+
+    def vote(self, X: Floats, task: Task) -> Floats:
+        return np.mean([self.vote_of(clones, X, task) for clones in self.clones], axis=0)
+
+    def vote_of(self, clones: list[Any], X: Floats, task: Task) -> Floats:
+        X = X[:, self.columns]
+        if isinstance(task, Classes):
+            scores = _class_scores(clones[0], X, len(task.names))
+        elif isinstance(task, Numbers):
+            scores = np.column_stack([clone.predict(X) for clone in clones])
+        else:
+            scores = np.column_stack([_class_scores(clone, X, 2)[:, 1] for clone in clones])
+        return as_vote(task, scores.astype(np.float32), self.mean)
+
+
+def fit_custom(estimator: Any, sample: Sample, blind: bool) -> Trained:
+    """It reads the votes or, if `blind`, everything but the votes that rest on the features.
+
+    From both features and a model of them, it could work out the labels that the model hid.
+    """
+    columns = ~sample.of_features if blind else ~sample.blind
+    name = type(estimator).__name__ if blind else f"{type(estimator).__name__} on the votes"
+    narrow = sample._replace(X=sample.X[:, columns])
+    task, fold = sample.task, sample.fold if np.ptp(sample.fold) else (3 * sample.keys).astype(int)
+    aims = [task.given] if isinstance(task, Classes) else list(task.given.T)
+    learner = Custom(name, [], task.mean.astype(np.float32), columns)
+    held_out = np.zeros(task.known.shape, np.float32)
+    for hidden in fold == np.unique(fold)[:, np.newaxis]:
+        with one_core():
+            learner.clones.append([_fitted(estimator, narrow, ~hidden, aim) for aim in aims])
+            held_out[hidden] = learner.vote_of(learner.clones[-1], sample.X[hidden], task)
+    return Trained(learner, held_out, columns.astype(float))
+
+
+def check_learner(estimator: Any, task: Task) -> None:
+    from sklearn.base import is_classifier, is_regressor
+
+    numbers = isinstance(task, Numbers)
+    usable = hasattr(estimator, "__sklearn_tags__") and not isinstance(estimator, type)
+    if not (usable and (is_regressor if numbers else is_classifier)(estimator)):
+        kind = "regressor" if numbers else "classifier"
+        raise AnisodiffError(
+            f"learner must be a scikit-learn {kind}, such as RandomForest{kind.title()}(); "
+            f"got {estimator!r}."
+        )
+
+
+def _fitted(estimator: Any, sample: Sample, rows: Mask, aim: np.ndarray) -> Any:
+    from sklearn.base import clone
+    from sklearn.dummy import DummyClassifier, DummyRegressor
+
+    task, numbers = sample.task, isinstance(sample.task, Numbers)
+    X, aim = (part[rows if rows.any() else ~rows] for part in (sample.X, aim))
+    aim = aim if numbers else aim.astype(int)
+    if len(aim) < _FEWEST_ROWS or not np.ptp(aim):
+        return (DummyRegressor() if numbers else DummyClassifier()).fit(X, aim)
+    changes: dict[str, Any] = {}
+    for name, value in estimator.get_params().items():
+        if name.endswith("random_state") and value is None:
+            changes[name] = sample.seed
+        elif (
+            name.endswith("class_weight") and isinstance(value, dict) and isinstance(task, Classes)
+        ):
+            changes[name] = {code: value.get(task.names[code], 1) for code in np.unique(aim)}
+    return clone(estimator).set_params(**changes).fit(X, aim)
+
+
+def _class_scores(model: Any, X: Floats, n_classes: int) -> Floats:
+    scores = np.zeros((len(X), n_classes))
+    if hasattr(model, "predict_proba"):
+        scores[:, model.classes_] = model.predict_proba(X)
+    elif hasattr(model, "decision_function"):
+        margins = model.decision_function(X)
+        margins = np.column_stack([-margins, margins]) if margins.ndim == 1 else 2 * margins
+        scores[:, model.classes_] = softmax(margins)
+    else:
+        scores[np.arange(len(X)), model.predict(X)] = 1
+    return scores

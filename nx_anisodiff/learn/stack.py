@@ -19,9 +19,8 @@ from nx_anisodiff.data.tasks import LABELS_TO_TELL, Classes, Task
 from nx_anisodiff.graph.linalg.matrices import Floats, Mask, divide, membership
 
 from .combiner import Combiner
-from .custom import fit_custom
 from .forest import Forest, fit_forest
-from .learners import Learner, Sample, Trained, fit_linear
+from .learners import Learner, Sample, Trained, fit_custom, fit_linear
 from .sources import Evidence
 from .table import Table, can_teach, rows_of
 

@@ -1,15 +1,18 @@
-"""The table that the default method learns from: a row of evidence for each held-out label."""
+"""Run the sources that suit some data, into a table with a row for each held-out label."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from nx_anisodiff.data.tasks import Task
-from nx_anisodiff.graph.linalg.matrices import Floats, Ints, Mask
+from nx_anisodiff.data import Data
+from nx_anisodiff.data.tasks import Classes, Task
+from nx_anisodiff.graph.linalg.matrices import Floats, Ints, Mask, every_so_often
 
-from .sources import Evidence
+from .budget import Budget
+from .sources import SOURCES, Evidence, Fold, View
 
 #: So many held-out labels count for nothing. They could only teach their own quirks.
 IDLE_ROWS = 5
@@ -67,3 +70,85 @@ def stacked(parts: list[list[Evidence]]) -> list[Evidence]:
         same[0]._replace(values=np.vstack([piece.values for piece in same]))
         for same in zip(*parts, strict=True)
     ]
+
+
+#: So many nodes settle a statistic of all of them.
+SAMPLE = 20_000
+
+#: The keys of some sources, in order, with their prior weights.
+Sources = dict[str, float]
+
+
+def suited_sources(data: Data, task: Task, budget: Budget) -> Sources:
+    keys = [key for key, source in SOURCES.items() if isinstance(task, source.tasks)]
+    priors = {key: SOURCES[key].prior(data, task, budget) for key in keys}
+    if not len(task):  # nothing else has anything to go by
+        priors = {"guesses": priors["guesses"]}
+    return {key: float(prior) for key, prior in priors.items() if prior is not None}
+
+
+def without_labels(sources: Sources) -> Sources:
+    """Those that have something to say when no label lies on the graph, if any has."""
+    kept: Sources = {}
+    for key, prior in sources.items():
+        supplied = all({"prior", *kept}.intersection(need) for need in SOURCES[key].needs)
+        if supplied and not SOURCES[key].spreads:
+            kept[key] = prior
+    return kept or sources
+
+
+def for_sources(task: Task, sources: Sources) -> Task:
+    """Priors move the answer afterwards, and so keep its order. Only clusters are cut to size."""
+    sized = isinstance(task, Classes) and task.priors is not None and "clusters" not in sources
+    return replace(task, priors=None) if sized else task  # type: ignore[call-arg]
+
+
+def gather(view: View, sources: Sources, supplies: dict[str, Floats]) -> Iterator[Evidence]:
+    """All the evidence at every node. A shown node finds its own label in it.
+
+    `supplies` is filled with the blocks that some source needs, and always gets the "prior".
+    """
+    supplies["prior"] = view.silence()
+    suppliers = {key: _suppliers(key, sources) for key in sources}
+    wanted = {name for names in suppliers.values() for name in names}
+    others = [_open_nodes(fold.shown) for fold in view.folds]
+    for key, prior in sources.items():
+        source = SOURCES[key]
+        pieces = source.gather(view, *(supplies[name] for name in suppliers[key]))
+        for number, piece in enumerate(pieces):
+            if key in wanted:
+                supplies[key] = piece.values
+            if piece.votes and not source.calibrated:
+                loudness = _loudness(view, f"vote {number} of {key}", piece.values, others)
+                values = np.multiply(piece.values, loudness, dtype=np.float32)
+                weights = np.multiply(piece.prior, prior, dtype=np.float32)
+                if prior:
+                    supplies["prior"] += weights * values
+                weight = float(weights.flat[0])
+                piece = piece._replace(values=values, prior=weight)
+            yield piece._replace(source=key)
+
+
+def reached(data: Data, shown: Task) -> Mask:
+    """With no label on the graph, a node's own description is all that there is to go by."""
+    if not (len(shown) or data.guesses):
+        return np.ones(len(data), bool)
+    return data.reached_from(shown.rows)
+
+
+def _suppliers(key: str, sources: Sources) -> list[str]:
+    at_hand = {"prior", *sources}
+    return [next(name for name in need if name in at_hand) for need in SOURCES[key].needs]
+
+
+def _loudness(view: View, key: str, votes: Floats, others: list[Ints]) -> Floats:
+    """For each fold, what makes this vote as loud as the rest, going by its `others`."""
+
+    def of_one(j: int, fold: Fold) -> float:
+        return fold.trained(key, lambda taught: taught.vote_scale(votes[others[j], j]))
+
+    return np.array([[of_one(j, fold)] for j, fold in enumerate(view.folds)], np.float32)
+
+
+def _open_nodes(shown: Task) -> Ints:
+    return every_so_often(np.flatnonzero(~shown.labelled | shown.labelled.all()), SAMPLE)

@@ -1,9 +1,10 @@
 """Train the default method: run the sources on the folds, and fit the stack to what they say."""
 
 from collections import deque
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,22 +13,153 @@ from nx_anisodiff._utils.progress import advance, stage
 from nx_anisodiff._utils.threads import threads_for
 from nx_anisodiff.data import Data, Sampling
 from nx_anisodiff.data.tasks import Classes, Task
-from nx_anisodiff.graph.linalg.matrices import Floats, Ints, Mask, every_so_often
+from nx_anisodiff.graph.linalg.matrices import Floats, Ints, Mask, divide, every_so_often
 
-from .ageing import age_shows, fold_as_of
 from .budget import Budget
 from .combiner import Combiner
-from .custom import check_learner
-from .evidence import SAMPLE, Sources, for_sources, gather, reached, suited_sources, without_labels
 from .fit import Fit, Probes, Training
 from .learned import Learned, evidence_of_one
-from .rounds import Batch, fit_rounds
+from .learners import check_learner
 from .sources import SOURCES, Evidence, Fold, View
-from .sources.rounds import STEPS, as_evidence
+from .sources.base import GUESS
+from .sources.edges import edge_summaries
+from .sources.neighbourhood import structure_of
+from .sources.rounds import ROWS_PER_LEAF, STEPS, Beliefs, as_evidence, first_votes
 from .split import Split, shrinking_blocks
 from .stack import Recipe, Stack
 from .surroundings import far_from
-from .table import Table, can_teach, rows_of, stacked
+from .table import (
+    SAMPLE,
+    Sources,
+    Table,
+    can_teach,
+    for_sources,
+    gather,
+    reached,
+    rows_of,
+    stacked,
+    suited_sources,
+    without_labels,
+)
+
+# By chance, a column follows the order of time this closely about once in 100,000 tries.
+_STANDARD_ERRORS = 4.4
+
+
+def age_shows(data: Data, split: Split, among: Mask | None) -> bool:
+    """Whether the known nodes have gained edges with age that the open ones cannot have yet."""
+    # The first test also settles the scales of those columns on the whole graph, for all the folds.
+    return data.linked and (
+        _go_with_time(data, split.nodes) or _a_kind_comes_late(data, split, among)
+    )
+
+
+def _a_kind_comes_late(data: Data, split: Split, among: Mask | None) -> bool:
+    """Whether some type or value of the edges comes later in life than most open nodes are old.
+
+    Chargebacks do, and can give a rare class away though they are too few to show in any count.
+    """
+    timeline, links = data.timeline, data.links
+    if not (timeline and links and timeline.edges is not None and len(split.probes)):
+        return False
+    alike = True if among is None else among | split.task.labelled
+    born, usual = np.where(alike, timeline.nodes, -np.inf), np.median(split.ages(data)[1])
+    came = timeline.came(links.tails, links.heads, timeline.edges)
+    late = came - usual > np.maximum(born[links.tails], born[links.heads])
+    names = (own.column.name for own in data.schema.edge_columns if own.column.kind != "date")
+    for codes in links.types, *(data.edge_values[name].codes for name in names):
+        kinds = codes.astype(int) + 1
+        expected = np.bincount(kinds) * late.mean()
+        if (np.bincount(kinds, late) - expected > _STANDARD_ERRORS * (expected + 1) ** 0.5).any():
+            return True
+    return False
+
+
+def _go_with_time(data: Data, nodes: Ints) -> bool:
+    """Whether any count or summary of these nodes' edges goes with when they came."""
+    from scipy.stats import rankdata
+
+    assert data.timeline
+    parts = [piece.values for piece in structure_of(data)]
+    parts += edge_summaries(data).values() if data.schema.edge_columns else []
+    columns = [data.timeline.nodes[nodes], *(part[nodes].round(4) for part in parts)]
+    ranks = rankdata(np.column_stack(columns), axis=0)
+    ranks = divide(ranks - ranks.mean(axis=0), ranks.std(axis=0))
+    return bool(abs(ranks[:, 0] @ ranks[:, 1:]).max() > _STANDARD_ERRORS * len(nodes) ** 0.5)
+
+
+def fold_as_of(view: View, split: Split, number: int) -> tuple[View, Ints]:
+    """The view of one fold when its block closed, and where ``split.nodes`` lie in that.
+
+    It is to learn from, so the hidden nodes are given the ages that the open ones have now: the
+    view is taken as much later as the youngest of those is old, and none outlives its like in rank.
+    """
+    data, [fold], hidden = view.data, view.folds, split.fold == number
+    assert data.timeline
+    assert fold.taught is not None
+    ends, (then, now) = np.full(len(data), split.end(data, number)), split.ages(data)
+    if len(now):
+        ends += now.min()
+        ranks = np.sort(then[hidden]).searchsorted(then[hidden], "right") / hidden.sum()
+        nodes, ages = split.task.rows[hidden], np.quantile(now, ranks, method="higher")
+        ends[nodes] = np.minimum(ends[nodes], data.timeline.nodes[nodes] + ages)
+    rows, past = data.as_of(ends)
+    own = Fold(fold.shown.part(rows), fold.taught.part(rows), fold.memory)
+    place = rows.searchsorted(split.nodes).clip(max=len(rows) - 1)
+    return replace(view, data=past, folds=[own]), place
+
+
+# What a further round must save on the held-out labels.
+_NATS_FOR_A_ROUND, _NATS_PER_LABEL = 3.0, 0.002
+
+
+class Batch(NamedTuple):
+    """Some folds that ran as one block, the nodes asked of each, and what the sources supplied."""
+
+    view: View
+    nodes: list[Ints]
+    supplies: dict[str, Floats]
+
+    def asked(self, block: np.ndarray) -> np.ndarray:
+        """Each node's row from its own fold. Further axes may come before those of a block."""
+        return np.concatenate([block[..., own, j, :] for j, own in enumerate(self.nodes)], axis=-2)
+
+    def rows_of(self, piece: Evidence) -> Evidence:
+        if piece.votes:
+            return piece._replace(values=self.asked(piece.values))
+        return piece._replace(values=np.vstack([piece.values[own] for own in self.nodes]))
+
+
+def fit_rounds(batches: list[Batch], table: Table, rows: Ints) -> tuple[list[Combiner], Floats]:
+    """A combiner for each round, if any gains; and their vote on the nodes that were asked.
+
+    The `table` is at these `rows` among those nodes. Each fold keeps its own beliefs, which are
+    made without its labels.
+    """
+    task, known = table.task, table.task.known.astype(np.float32)
+
+    def step(votes: list[Floats]) -> tuple[Combiner, Floats, float]:
+        asked = np.concatenate([b.asked(v) for b, v in zip(batches, votes, strict=True)], axis=1)
+        combiner = Combiner.fit(asked[:, rows], table, np.eye(len(asked))[0])
+        logits = combiner(asked)
+        return combiner, logits, task.loss(logits[rows], known, table.weights)[0]
+
+    guesser = next(key for key in GUESS if key in batches[0].supplies)
+    votes = [first_votes(b.view, b.supplies["prior"], b.supplies[guesser]) for b in batches]
+    first, believed, loss = step(votes)
+    steps, n_rounds = [first], batches[0].view.budget.n_rounds
+    rounds: list[Callable[[Floats], Floats]] = []
+    if len(task) > 2 * ROWS_PER_LEAF:
+        rounds = [Beliefs(batch.view).votes for batch in batches]
+    while rounds and len(steps) <= n_rounds:
+        votes = [again(steps[-1](last)) for again, last in zip(rounds, votes, strict=True)]
+        combiner, logits, new_loss = step(votes)
+        if loss - new_loss < _NATS_FOR_A_ROUND + _NATS_PER_LABEL * table.weights.sum():
+            break
+        steps.append(combiner)
+        believed, loss = logits, new_loss
+    return (steps if len(steps) > 1 else []), believed - first.bias.astype(np.float32)
+
 
 # The folds of one block hold no more scores than this together, unless one alone does.
 _SCORES_IN_A_BLOCK = 2_000_000

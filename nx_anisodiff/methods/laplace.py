@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from nx_anisodiff._utils.options import CountOrNone, Fraction, Step
 from nx_anisodiff._utils.progress import stage
-from nx_anisodiff.data.tasks.targets import Targets
+from nx_anisodiff.data.tasks.base import Targets
 from nx_anisodiff.graph.graph import Graph
 from nx_anisodiff.graph.linalg.cg import Convergence
 from nx_anisodiff.graph.linalg.matrices import Floats, Mask

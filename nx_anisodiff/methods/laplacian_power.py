@@ -8,7 +8,7 @@ harmonic function has at its labels.
 from typing import Annotated
 
 from nx_anisodiff._utils.options import Count, Fraction, Positive, Rule, is_whole
-from nx_anisodiff.data.tasks.targets import Targets
+from nx_anisodiff.data.tasks.base import Targets
 from nx_anisodiff.graph.graph import Graph
 from nx_anisodiff.graph.linalg.matrices import Floats
 from nx_anisodiff.graph.operators import solve_symmetric

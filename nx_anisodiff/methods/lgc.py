@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from nx_anisodiff._utils.options import Count, Fraction
-from nx_anisodiff.data.tasks.targets import Targets
+from nx_anisodiff.data.tasks.base import Targets
 from nx_anisodiff.graph.graph import Graph
 from nx_anisodiff.graph.linalg.matrices import Floats
 

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from nx_anisodiff._utils.options import Count, Fraction, Positive
 from nx_anisodiff._utils.threads import in_parallel
-from nx_anisodiff.data.tasks.targets import Targets
+from nx_anisodiff.data.tasks.base import Targets
 from nx_anisodiff.graph.graph import Graph
 from nx_anisodiff.graph.linalg.matrices import Csr, Floats, Ints, divide, entry_rows, with_data
 from nx_anisodiff.graph.neighbors.cloud import cached_blocks

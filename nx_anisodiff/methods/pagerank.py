@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from nx_anisodiff._utils.options import Count, Fraction
-from nx_anisodiff.data.tasks.targets import Targets
+from nx_anisodiff.data.tasks.base import Targets
 from nx_anisodiff.graph.graph import Graph
 from nx_anisodiff.graph.linalg.matrices import divide, plain_arrays, reduce_rows
 from nx_anisodiff.graph.operators import Operator

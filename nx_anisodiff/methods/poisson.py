@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from nx_anisodiff._utils.options import Count, Fraction
-from nx_anisodiff.data.tasks.targets import Targets
+from nx_anisodiff.data.tasks.base import Targets
 from nx_anisodiff.graph.graph import Graph
 from nx_anisodiff.graph.linalg.matrices import Floats, Ints, divide, membership
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from nx_anisodiff.data.tasks import Classes
-from nx_anisodiff.data.tasks.targets import Targets
+from nx_anisodiff.data.tasks.base import Targets
 from nx_anisodiff.graph.graph import Graph
 from nx_anisodiff.graph.linalg.matrices import Floats, Ints, Mask, divide, unit_sum_rows
 

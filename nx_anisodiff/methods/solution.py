@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from nx_anisodiff.data.tasks.targets import Targets
+from nx_anisodiff.data.tasks.base import Targets
 from nx_anisodiff.graph.graph import Graph
 from nx_anisodiff.graph.linalg.matrices import Csr, Floats
 

@@ -1,9 +1,8 @@
 """Pictures of results. They need Matplotlib, which comes with the ``plot`` extra."""
 
-from .curves import accuracy, backtest, precision_recall
+from .charts import accuracy, backtest, confusion, precision_recall
 from .graphs import classes, diffusivity, ranking, tags, values
 from .images import save
-from .matrix import confusion
 
 __all__ = [
     "accuracy",

@@ -10,8 +10,7 @@ from nx_anisodiff._utils.files import FilePath, as_path, check_suffix, write_fil
 from nx_anisodiff.results.forecasts import Forecast
 
 from . import graphs
-from .curves import backtest, precision_recall
-from .matrix import confusion
+from .charts import backtest, confusion, precision_recall
 
 MAX_NODES_DRAWN = 20_000
 SUFFIXES = ".png", ".svg", ".pdf"

@@ -10,16 +10,15 @@ import numpy as np
 
 from nx_anisodiff._utils.errors import AnisodiffError
 from nx_anisodiff._utils.options import CountOrNone, check
-from nx_anisodiff._utils.running import running
-from nx_anisodiff.data.adapters.question import Question
+from nx_anisodiff._utils.progress import running
+from nx_anisodiff.data.adapters.reading import Question
 from nx_anisodiff.data.adapters.writing import WriteScores
 from nx_anisodiff.graph.linalg.matrices import Floats, Ints, Mask
 from nx_anisodiff.learn import Fit
 from nx_anisodiff.learn.method import Method
 
-from .attribution import things_read, worth_of_columns
 from .display import Sheet, Table, printable
-from .explanation import Explanation, explain
+from .explanation import Explanation, explain, things_read, worth_of_columns
 from .shift import WORTH_MENTIONING, Shift, novelty
 
 #: How many rows a page lists for a second look.

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from nx_anisodiff._utils.options import Flag, Fraction, check
-from nx_anisodiff.data.adapters.question import Question
+from nx_anisodiff.data.adapters.reading import Question
 from nx_anisodiff.data.adapters.writing import WriteScores, class_columns
 from nx_anisodiff.data.tasks.metrics import auc, confusion
 from nx_anisodiff.graph.linalg.matrices import Csr, Floats, Mask, divide
@@ -16,13 +16,19 @@ from nx_anisodiff.learn import Fit
 from nx_anisodiff.learn.method import Method
 
 from .base import N_LISTED, BaseResult, column_names
-from .decisions import Rare, TopRow, as_chances, cost_matrix, rarest
 from .display import Table
-from .estimate import Estimate, estimate
-from .guarantees import conformal_bound, safe_confidence
+from .estimate import ClassRow, Estimate, PromiseRow, estimate, in_words, remarks
+from .guarantees import (
+    Rare,
+    TopRow,
+    as_chances,
+    conformal_bound,
+    cost_matrix,
+    rarest,
+    safe_confidence,
+)
 from .report import Report
 from .shift import deserted, worth
-from .verdicts import ClassRow, PromiseRow, in_words, remarks
 
 _CLASSES_IN_A_PRINTED_MATRIX = 20
 

@@ -1,19 +1,230 @@
-"""Which labels, neighbours and columns lie behind one prediction."""
+"""What each thing that the user gave was worth, to the whole result and to one prediction.
+
+The thing is shuffled among the nodes, and the model that answered is asked again (Breiman 2001).
+If its scores are chances, their squared change is what that adds to the expected squared error. So
+no label need be held out, and the open nodes themselves can be asked. The scores of a named method
+or of a ranking are no chances, and are judged on some labels that are hidden.
+"""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from copy import copy
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
-from nx_anisodiff.data.tasks import Classes, Task
-from nx_anisodiff.graph.linalg.matrices import Floats, divide
+from nx_anisodiff._utils.threads import in_parallel
+from nx_anisodiff.data import Data, Features
+from nx_anisodiff.data.tasks import Classes, Positives, Task
+from nx_anisodiff.graph.linalg.matrices import (
+    Floats,
+    Ints,
+    divide,
+    every_so_often,
+    inverse,
+    node_keys,
+    with_data,
+)
 from nx_anisodiff.learn import Fit
 from nx_anisodiff.learn.method import Method
+from nx_anisodiff.learn.surroundings import patch_size, rows_around
 from nx_anisodiff.methods.laplace import laplace_influence
 
-from .attribution import moves_at
 from .display import Sheet, Table
+
+# Of a graph with more nodes and edges than this, only the part around so many nodes is run.
+_WHOLE_UP_TO, _CENTRES = 100_000, 300
+# Many columns are shuffled in so many groups, and the telling groups are halved so many times.
+_GROUPS, _HALVINGS, _TELLING = 8, 12, 0.02
+# A node is given the values of the nodes at these places, from the least like it to the most.
+_DONORS = 1 / 6, 1 / 2, 5 / 6
+# Where scores are no chances, the labels are hidden in so many parts.
+_PARTS = 3
+
+Error = Callable[[Data], Floats]
+
+
+class Thing(NamedTuple):
+    name: str
+    kind: Literal["columns", "edges", "type", "edge column", "guesses"]
+    #: Its encoded columns, or its name in the data.
+    key: Any = None
+
+
+def things_read(method: Method, data: Data) -> list[Thing]:
+    """A named method reads only the edges and the nodes' features, and PageRank only the edges."""
+    things, learns = [], method.entry.learns
+    if data.features and (learns or method.job != Positives.job):
+        encoder = data.features.encoder
+        columns = encoder.embedder.measurements.columns
+        words = encoder.embedder.counts.columns if encoder.embedder.counts else columns[:0]
+        names = encoder.names(columns)
+        names += encoder.names(words) if encoder.columns else ["(features)"] * len(words)
+        owned: dict[str, list[int]] = {}
+        for name, column in zip(names, np.append(columns, words).tolist(), strict=True):
+            owned.setdefault(name, []).append(column)
+        things += [Thing(name, "columns", own) for name, own in owned.items()]
+    if learns:
+        taken = {thing.name for thing in things}
+        for name in (column.column.name for column in data.schema.edge_columns):
+            things.append(
+                Thing(f"{name} (of edges)" if name in taken else name, "edge column", name)
+            )
+        for name in dict.fromkeys(layer.type for layer in data.schema.layers if layer.type):
+            things.append(Thing(f"(edges of type {name})", "type", name))
+        if data.guesses:
+            things.append(Thing("(guesses)", "guesses"))
+    return [*things, Thing("(edges)", "edges")] if data.linked or not things else things
+
+
+def worth_of_columns(method: Method, fit: Fit) -> dict[str, float]:
+    """By name: the share of a constant guess's squared error that is lost without it."""
+    asked = np.flatnonzero(fit.open_nodes if fit.open_nodes.any() else fit.prediction.reached)
+    rows: Ints = np.arange(len(fit.data))
+    shown = fit.task
+    if len(rows) + fit.data.graph.weights.nnz // 2 > _WHOLE_UP_TO:
+        asked = np.random.default_rng(0).permutation(asked)[:_CENTRES]
+        centres = np.append(asked, np.setdiff1d(every_so_often(shown.rows, _CENTRES // 6), asked))
+        rows, asked = rows_around(fit.data.graph, centres, 10 * _CENTRES), np.arange(len(asked))
+    data, shown = _part(method, fit.data, rows), shown.part(rows)
+    order = np.random.default_rng(0).permutation(len(rows))
+    if method.entry.learns and fit.task.teaches and not shown.labelled[asked].all():
+        error = _distance_from_answer(fit, data, shown, asked)
+    else:
+        error = _error_on_labels(fit, data, shown, asked)
+    usual = error(data)
+    found = _by_halving(
+        things_read(method, fit.data), lambda things: error(_shuffled(data, things, order)) - usual
+    )
+    return {name: float(worth) for name, worth in found.items()}
+
+
+def _distance_from_answer(fit: Fit, data: Data, shown: Task, asked: Ints) -> Error:
+    answer = _scores(fit, data, shown)[asked]
+    known = fit.borrowed.task.known if fit.borrowed else fit.task.known
+    variance = (known.var(axis=0).sum() if len(known) else 0) or answer.var(axis=0).sum()
+
+    def error(other: Data) -> Floats:
+        moves = 0 * answer if other is data else _scores(fit, other, shown)[asked] - answer
+        return divide((moves**2).sum(axis=1).mean(), variance)
+
+    return error
+
+
+def _error_on_labels(fit: Fit, data: Data, shown: Task, asked: Ints) -> Error:
+    """The share of the variance of hidden labels that no multiple of the scores explains."""
+    if len(shown) < 2 * _PARTS:
+        return _distance_from_answer(fit, data, shown, asked)
+    part = np.argsort(node_keys(shown.rows, 0)) % _PARTS
+    # Positives are told from the nodes at large.
+    others = asked[:0] if shown.teaches else every_so_often(asked, _CENTRES)
+    truth = np.vstack([shown.known, np.zeros((_PARTS * len(others), len(shown.names)))])
+    weights = np.ones(len(truth))
+    weights[len(shown) :] = divide(len(shown), _PARTS * len(others))
+
+    def centred(rows: Floats) -> Floats:
+        return (rows - np.average(rows, axis=0, weights=weights)) * weights[:, np.newaxis] ** 0.5
+
+    def error(other: Data) -> Floats:
+        hidden, at_large = np.zeros(shown.known.shape), []
+        for number in range(_PARTS):
+            rest = shown.subset(part != number)
+            scores = _scores(fit, other, rest, None if fit.borrowed else rest)
+            hidden[part == number] = scores[shown.rows[part == number]]
+            at_large.append(scores[others])
+        x, y = centred(np.vstack([hidden, *at_large])), centred(truth)
+        return 1 - divide(max(float(np.vdot(x, y)), 0) ** 2, np.vdot(x, x) * np.vdot(y, y))
+
+    return error
+
+
+def moves_at(method: Method, fit: Fit, row: int) -> dict[str, Floats]:
+    """By name: a node's scores, less what they would be with other nodes' values of that thing."""
+    n, scores = len(fit.data), fit.prediction.scores
+    rows = rows_around(fit.data.graph, np.array([row]), patch_size(len(fit.task) / n))
+    # Its own part of the graph may hold no label, and no node with another answer.
+    others = np.append(every_so_often(fit.task.rows, 20), every_so_often(np.arange(n), 100))
+    rows = np.append(rows, others := np.unique(others[~np.isin(others, rows)]))
+    data, shown = _part(method, fit.data, rows), fit.task.part(rows)
+    likeness = -((scores[rows] - scores[row]) ** 2).sum(axis=1)
+    pool = np.flatnonzero(np.isin(rows, every_so_often(np.arange(n), 100)))
+    pool, orders = pool[np.argsort(likeness[pool], kind="stable")], []
+    for seed, place in enumerate(_DONORS):
+        order = np.random.default_rng(seed).permutation(len(rows))
+        donor = np.flatnonzero(order == pool[int(place * len(pool))])[0]
+        order[[0, donor]] = order[[donor, 0]]
+        orders.append(order)
+    usual = _scores(fit, data, shown)[0]
+
+    def move(things: list[Thing]) -> Floats:
+        instead = [_scores(fit, _shuffled(data, things, order), shown)[0] for order in orders]
+        return usual - np.mean(instead, axis=0)
+
+    return _by_halving(things_read(method, fit.data), move)
+
+
+def _part(method: Method, data: Data, rows: Ints) -> Data:
+    return data.part(rows).compiled if method.entry.learns else data.part(rows)
+
+
+def _scores(fit: Fit, data: Data, shown: Task, taught: Task | None = None) -> Floats:
+    prediction = fit.fitted.predict(data, shown, taught)
+    return np.where(prediction.reached[:, np.newaxis], prediction.scores, fit.task.mean)
+
+
+def _by_halving(things: list[Thing], effect: Callable[[list[Thing]], Floats]) -> dict[str, Floats]:
+    """The `effect` of each thing. Columns whose group was never split share its effect equally."""
+    columns = [thing for thing in things if thing.kind == "columns"]
+    groups = [columns[start::_GROUPS] for start in range(min(len(columns), _GROUPS))]
+    groups += [[thing] for thing in things[len(columns) :]]
+    effects = in_parallel(effect, groups)
+    for _ in range(_HALVINGS):
+        sizes = np.array([abs(found).sum() for found in effects])
+        best = int(np.argmax(np.where([len(group) > 1 for group in groups], sizes, -1)))
+        if len(groups[best]) == 1 or sizes[best] <= _TELLING * sizes.sum():
+            break
+        halves = [groups[best][::2], groups[best][1::2]]
+        groups[best : best + 1], effects[best : best + 1] = halves, in_parallel(effect, halves)
+    pairs = zip(groups, effects, strict=True)
+    return {thing.name: found / len(group) for group, found in pairs for thing in group}
+
+
+def _shuffled(data: Data, things: list[Thing], order: Ints) -> Data:
+    """The data in which node i has what node ``order[i]`` had of these things."""
+    graph, features, links, guesses = copy(data.graph), data.columns, data.links, data.guesses
+    graph._memo, edge_values = {}, dict(data.edge_values)
+    for thing in things:
+        if thing.kind == "edges":
+            graph = replace(data.graph.part(order), engine=graph.engine)
+        elif thing.kind == "type" and links:
+            own, place = links.types_among([thing.key]) == 0, inverse(order)
+            tails, heads = (np.where(own, place[ends], ends) for ends in (links.tails, links.heads))
+            links = replace(links, tails=tails, heads=heads)
+        elif thing.kind == "edge column":
+            values = edge_values[thing.key]
+            edges = np.random.default_rng(order[:4]).permutation(len(values.codes))
+            edge_values[thing.key] = values.at(edges)
+        elif thing.kind == "guesses" and guesses:
+            guesses = guesses.at(order)
+    if features:
+        columns = [j for thing in things if thing.kind == "columns" for j in thing.key]
+        matrix = _with_shuffled_columns(features, columns, order)
+        features = Features.encoded(graph, features.table, features.encoder, matrix)
+    shuffled = Data(graph, features, links, guesses, data.given)
+    shuffled.edge_values = edge_values
+    return shuffled
+
+
+def _with_shuffled_columns(features: Features, columns: list[int], order: Ints) -> Any:
+    matrix, present, places = features.matrix, features.table.present, features.table.places
+    donors = np.where(present[order], places[order], places)[present]
+    if not sparse.issparse(matrix):
+        return np.where(np.isin(np.arange(matrix.shape[1]), columns), matrix[donors], matrix)
+    moved = np.isin(matrix.indices, columns)
+    mixed = with_data(matrix, matrix.data * ~moved) + with_data(matrix, matrix.data * moved)[donors]
+    return mixed.sorted_indices()
+
 
 _PRINTED = 10
 _WORTH_MENTIONING = 0.02

@@ -9,10 +9,10 @@ import numpy as np
 
 from nx_anisodiff._utils.errors import AnisodiffError
 from nx_anisodiff._utils.options import CountOrNone, check
-from nx_anisodiff._utils.running import running
+from nx_anisodiff._utils.progress import running
 from nx_anisodiff.graph.linalg.matrices import Floats, Ints, divide, every_so_often
 from nx_anisodiff.learn.forecasting import Outlook
-from nx_anisodiff.learn.forecasting.backtest import Figure
+from nx_anisodiff.learn.forecasting.forecaster import Figure
 
 from .base import BaseResult, Suspect, column_names, largest_first
 from .classes import Result

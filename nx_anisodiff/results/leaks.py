@@ -14,7 +14,7 @@ import numpy as np
 
 from nx_anisodiff._utils.errors import warn
 from nx_anisodiff.data import Data, Sampling
-from nx_anisodiff.data.adapters.question import GUESSES, Names, described
+from nx_anisodiff.data.adapters.reading import GUESSES, Names, described
 from nx_anisodiff.data.embedding import dense
 from nx_anisodiff.data.tasks import LABELS_TO_TELL, Classes, Task
 from nx_anisodiff.graph.linalg.matrices import Floats, Mask, divide

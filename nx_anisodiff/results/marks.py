@@ -15,7 +15,7 @@ import numpy as np
 from scipy import sparse
 
 from nx_anisodiff.data import Data, Features
-from nx_anisodiff.data.adapters.question import EDGE_COLUMN, EDGE_TYPE, GUESSES
+from nx_anisodiff.data.adapters.reading import EDGE_COLUMN, EDGE_TYPE, GUESSES
 from nx_anisodiff.data.embedding import dense
 from nx_anisodiff.data.tasks import Task
 from nx_anisodiff.graph.linalg.matrices import (

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self, cast
 import numpy as np
 
 from nx_anisodiff._utils.options import Flag, Fraction, check
-from nx_anisodiff.data.adapters.question import Question
+from nx_anisodiff.data.adapters.reading import Question
 from nx_anisodiff.data.adapters.writing import WriteScores, value_columns
 from nx_anisodiff.data.tasks import LABELS_TO_TELL, Numbers
 from nx_anisodiff.graph.linalg.matrices import Floats, Ints, Mask

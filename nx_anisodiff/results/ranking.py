@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nx_anisodiff._utils.options import Count, CountOrNone, Flag, check
-from nx_anisodiff.data.adapters.question import Question
+from nx_anisodiff.data.adapters.reading import Question
 from nx_anisodiff.data.adapters.writing import WriteScores
 from nx_anisodiff.graph.linalg.matrices import Floats, Ints, Mask
 from nx_anisodiff.learn import Fit

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Any
 from nx_anisodiff._utils.files import FilePath, as_path, write_files
 
 from .base import BaseResult, largest_first
-from .display import Sheet, Table
-from .page import format_page
+from .display import Sheet, Table, format_page
 from .shift import WORTH_MENTIONING
 
 _COLUMNS_PRINTED = 10

@@ -11,11 +11,11 @@ from typing import Self
 
 import numpy as np
 
-from nx_anisodiff._utils.running import running
+from nx_anisodiff._utils.progress import running
 from nx_anisodiff._utils.threads import one_core
 from nx_anisodiff.data.tasks import LABELS_TO_TELL, Numbers
+from nx_anisodiff.graph.linalg.dense import logistic
 from nx_anisodiff.graph.linalg.matrices import Floats, Mask, divide, every_so_often
-from nx_anisodiff.graph.linalg.regression import logistic
 from nx_anisodiff.learn import Fit, HeldOut
 from nx_anisodiff.learn.surroundings import ASPECTS, label_density, lack_of_labels
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nx_anisodiff._utils.options import Flag, check
-from nx_anisodiff.data.adapters.question import Question
+from nx_anisodiff.data.adapters.reading import Question
 from nx_anisodiff.data.adapters.writing import WriteScores, joined_tags, score_columns
 from nx_anisodiff.data.tasks import LABELS_TO_TELL
 from nx_anisodiff.data.tasks.metrics import tag_thresholds, tags_said

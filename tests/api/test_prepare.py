@@ -15,8 +15,8 @@ from support import ENDS, as_igraph, node_attributes, pair, planted, snapshot, w
 import nx_anisodiff as ad
 from nx_anisodiff.data import embedding, features
 from nx_anisodiff.graph.linalg import grounded
+from nx_anisodiff.graph.linalg.edges import Triangles
 from nx_anisodiff.graph.linalg.engine import Engine
-from nx_anisodiff.graph.linalg.triangles import Triangles
 
 
 def test_every_call_gives_exactly_what_the_graph_itself_gives(engine, method):

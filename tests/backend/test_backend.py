@@ -129,7 +129,7 @@ def test_lgc_has_its_own_alpha_unless_one_is_given(given, alpha, monkeypatch):
         return seen[0]
 
     seen, propagate = [], ad.propagate
-    monkeypatch.setattr("nx_anisodiff.api.classes.propagate", spy)
+    monkeypatch.setattr("nx_anisodiff.api.calls.propagate", spy)
     local_and_global_consistency(labelled_path(4), backend="anisodiff", method="lgc", **given)
     assert seen[0].options["alpha"] == alpha
 

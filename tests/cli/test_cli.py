@@ -177,7 +177,7 @@ def test_ctrl_c(run, monkeypatch):
     def interrupt(*args, **options):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("nx_anisodiff.api.classes.propagate", interrupt)
+    monkeypatch.setattr("nx_anisodiff.api.calls.propagate", interrupt)
     assert run(PAIR, 130) == ("", "nx-anisodiff: interrupted\n")
 
 
@@ -262,7 +262,7 @@ def test_direction_and_edge_types_reach_the_call(run, folder, monkeypatch):
         return propagate(*inputs, **options)
 
     seen, propagate = {}, ad.propagate
-    monkeypatch.setattr("nx_anisodiff.api.classes.propagate", spy)
+    monkeypatch.setattr("nx_anisodiff.api.calls.propagate", spy)
     (folder / "edges.csv").write_text("from,to,kind\n0,1,kin\n1,7,work\n")
     run(f"{PAIR} --method laplace --undirected --edge-type kind -o out.graphml")
     assert (seen["directed"], seen["edge_type"]) == (False, "kind")

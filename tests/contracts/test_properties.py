@@ -14,7 +14,7 @@ from support import assert_valid, planted, run
 import nx_anisodiff as ad
 from nx_anisodiff.data.adapters.graphs import adapt, to_graph
 from nx_anisodiff.data.adapters.labels import to_classes
-from nx_anisodiff.methods.diffusivity import Diffusivity
+from nx_anisodiff.methods.diffusion import Diffusivity
 
 SEEDS = st.integers(0, 10**6)
 

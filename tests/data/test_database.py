@@ -8,10 +8,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 import nx_anisodiff as ad
+from nx_anisodiff.api.perform import read_question
 from nx_anisodiff.api.prepared import read
-from nx_anisodiff.api.question import read_question
-from nx_anisodiff.data.adapters.question import Given
-from nx_anisodiff.data.adapters.reading import Settings
+from nx_anisodiff.data.adapters.reading import Given, Settings
 from nx_anisodiff.learn.budget import Budget
 from nx_anisodiff.learn.sources import SOURCES, Fold, View
 

@@ -14,10 +14,9 @@ from scipy import sparse
 from support import ENDS, accuracy, pair, sample, word
 
 import nx_anisodiff as ad
+from nx_anisodiff.api.perform import read_question
 from nx_anisodiff.api.prepared import read
-from nx_anisodiff.api.question import read_question
-from nx_anisodiff.data.adapters.question import Given
-from nx_anisodiff.data.adapters.reading import Settings
+from nx_anisodiff.data.adapters.reading import Given, Settings
 from nx_anisodiff.data.columns import encode, fit_columns
 
 N = 200

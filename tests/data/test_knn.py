@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 from sklearn.neighbors import kneighbors_graph
 
 import nx_anisodiff as ad
-from nx_anisodiff.data.adapters.points import to_points
+from nx_anisodiff.data.adapters.frames import to_points
 
 # A k-d tree serves the first width, and a comparison of every pair the second.
 widths = pytest.mark.parametrize("width", [3, 40])

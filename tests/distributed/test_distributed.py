@@ -20,8 +20,8 @@ from sklearn.datasets import make_moons
 import nx_anisodiff as ad
 from nx_anisodiff.distributed import edges as edge_reading
 from nx_anisodiff.distributed import propagate, rank
+from nx_anisodiff.distributed.graph import Patch
 from nx_anisodiff.distributed.rows import Rows
-from nx_anisodiff.distributed.triangles import Patch
 from nx_anisodiff.learn import budget
 
 PATH = pd.DataFrame({"source": [10, 20, 30], "target": [20, 30, 40]})

@@ -19,7 +19,8 @@ import nx_anisodiff as ad
 from nx_anisodiff.distributed import edges as edge_reading
 from nx_anisodiff.distributed import features, graph, propagate
 from nx_anisodiff.distributed.rows import Rows
-from nx_anisodiff.graph.linalg import matrices, slices
+from nx_anisodiff.graph.linalg import cg as slices
+from nx_anisodiff.graph.linalg import matrices
 from nx_anisodiff.graph.linalg.engine import Engine
 from nx_anisodiff.learn import budget
 
@@ -182,7 +183,7 @@ def test_named_methods_without_numba_and_on_large_graphs(monkeypatch, method, co
     if compiled:
         monkeypatch.setattr(edge_reading, "COMPILE_FROM_ENTRIES", 0)
     else:
-        for module in "operators", "graph", "triangles":
+        for module in "operators", "graph":
             monkeypatch.setattr(f"nx_anisodiff.distributed.{module}.fastest_engine", Engine)
     edges = network(weighted=True)
     G = nx.from_pandas_edgelist(edges, edge_attr="weight")

@@ -13,7 +13,8 @@ from threadpoolctl import threadpool_info
 
 import nx_anisodiff as ad
 from nx_anisodiff._utils.threads import using_threads
-from nx_anisodiff.graph.neighbors import approximate, nearest
+from nx_anisodiff.graph.neighbors import nearest
+from nx_anisodiff.graph.neighbors import search as approximate
 
 
 def curved_cloud(n, width, intrinsic=5):

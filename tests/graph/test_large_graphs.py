@@ -8,7 +8,7 @@ from scipy.sparse.linalg import splu
 from support import one_hot, run
 
 import nx_anisodiff as ad
-from nx_anisodiff.graph.linalg import dispatch
+from nx_anisodiff.graph.linalg import engine as dispatch
 
 
 def path(weights):

@@ -9,7 +9,9 @@ from scipy.sparse.csgraph import connected_components
 from support import noise, one_hot
 
 import nx_anisodiff as ad
-from nx_anisodiff.graph.linalg import dispatch, grounded, slices
+from nx_anisodiff.graph.linalg import cg as slices
+from nx_anisodiff.graph.linalg import engine as dispatch
+from nx_anisodiff.graph.linalg import grounded
 
 pytestmark = pytest.mark.usefixtures("engine")
 

@@ -8,7 +8,7 @@ from support import ENDS, accuracy, pair, planted, with_words
 
 import nx_anisodiff as ad
 from nx_anisodiff.data.adapters.graphs import adapt, to_graph
-from nx_anisodiff.data.kernels import from_a_kernel
+from nx_anisodiff.data.features import from_a_kernel
 
 
 def test_one_label_per_class_is_enough_but_gives_no_estimate():

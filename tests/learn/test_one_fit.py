@@ -11,7 +11,8 @@ from model_cases import CASES, World, fit
 from support import accuracy, blocks, noise, sample
 
 import nx_anisodiff as ad
-from nx_anisodiff.learn import evidence, learned, stack, training
+from nx_anisodiff.learn import learned, stack, training
+from nx_anisodiff.learn import table as evidence
 
 pytestmark = pytest.mark.filterwarnings("ignore::nx_anisodiff.AnisodiffWarning")
 WORLD = World.drawn(240, seed=0)

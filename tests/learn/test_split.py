@@ -11,9 +11,9 @@ from sklearn.neighbors import KNeighborsClassifier
 from support import blocks, sample
 
 import nx_anisodiff as ad
-from nx_anisodiff.learn.evidence import gather, suited_sources
 from nx_anisodiff.learn.sources import Fold, View
 from nx_anisodiff.learn.split import Split
+from nx_anisodiff.learn.table import gather, suited_sources
 
 pytestmark = pytest.mark.filterwarnings("ignore::nx_anisodiff.AnisodiffWarning")
 

@@ -11,7 +11,7 @@ from support import one_hot, planted
 
 import nx_anisodiff as ad
 from nx_anisodiff.graph import graph
-from nx_anisodiff.graph.linalg import triangles
+from nx_anisodiff.graph.linalg import edges as triangles
 
 pytestmark = pytest.mark.usefixtures("engine")
 

@@ -11,7 +11,7 @@ from scipy.spatial.distance import pdist
 
 import nx_anisodiff as ad
 from nx_anisodiff.data.adapters.graphs import adapt, to_graph
-from nx_anisodiff.plot.layout import layout
+from nx_anisodiff.plot.canvas import layout
 from nx_anisodiff.plot.style import COLOURS
 from nx_anisodiff.results.evaluation import Evaluation
 

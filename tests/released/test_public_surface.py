@@ -15,7 +15,7 @@ from support import ENDS, pair
 import nx_anisodiff as ad
 from nx_anisodiff import _info, backend
 from nx_anisodiff.cli.arguments import build_parser
-from nx_anisodiff.io.predictions import format_predictions
+from nx_anisodiff.io.outputs import format_predictions
 from nx_anisodiff.learn.method import METHODS_OF, method_options
 
 

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from support import accuracy, planted
 
 import nx_anisodiff as ad
-from nx_anisodiff.graph.linalg import slices
+from nx_anisodiff.graph.linalg import cg as slices
 
 
 def slice_everything(monkeypatch):

@@ -146,10 +146,10 @@ def test_a_limit_is_refused_before_memory_runs_out(call, limit):
 
 
 KERNEL = """
-    from nx_anisodiff.graph.linalg.dispatch import fastest_engine
+    from nx_anisodiff.graph.linalg.engine import fastest_engine
     print(fastest_engine().components(sparse.csr_array(np.eye(3))))
-    from nx_anisodiff.graph.linalg.kernels import structure
-    print(sum(structure.components.stats.cache_hits.values()))
+    from nx_anisodiff.graph.linalg import kernels
+    print(sum(kernels.components.stats.cache_hits.values()))
 """
 
 
@@ -164,7 +164,7 @@ def test_a_damaged_cache_of_kernels_is_mended(tmp_path, suffix):
 
 def test_kernels_that_were_filed_under_each_others_types_are_not_run(tmp_path):
     script = """
-        from nx_anisodiff.graph.linalg.dispatch import fastest_engine
+        from nx_anisodiff.graph.linalg.engine import fastest_engine
         for dtype in np.float32, np.float64:
             print(fastest_engine().row_sums(sparse.csr_array(np.ones((2, 3), dtype))))
     """

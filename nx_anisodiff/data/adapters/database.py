@@ -1,24 +1,24 @@
 """Several tables that are joined by their keys, as one graph of typed nodes."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from copy import copy
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from nx_anisodiff._utils.errors import AnisodiffError, warn
-from nx_anisodiff.graph.linalg.matrices import Ints, Mask
+from nx_anisodiff.graph.linalg.matrices import Floats, Ints, Mask
 
 from .. import Layout
 from ..names import spelling, text_of
-from . import database_times
 from .base import Adapter, Edges
 from .edge_table import end_names
 from .frames import IN_ORDER, as_ids, as_pandas, check_names, is_frame, node_index
 from .reading import Settings
+from .times import Times, columns_of_dates, complete, only_one, read_times
 
 # Many tables call their own key so, and two such keys need have nothing in common.
 _OWN_KEYS = {"id", "uid", "pk", "key", "code", "name", "index", "no", "number"}
@@ -133,7 +133,50 @@ class Database(Adapter):
             edge_features=True if settings.edge_features is None else settings.edge_features,
         )
 
-    dated, check_timeless = database_times.dated, database_times.check_timeless
+    def dated(
+        self,
+        given: Floats,
+        edge_time: Any,
+        subject: str | None,
+        comparable: Callable[[Times], Times],
+    ) -> tuple[Floats, Floats, list[Times]]:
+        """The times of the nodes, of which some are `given`; those of the edges; and their columns.
+
+        A row without a time has the latest of the rows that it links to.
+        """
+        (tails, heads, _, _), nodes, read = self.edges, given.copy(), {}
+        edges, linking = np.full(len(tails), -np.inf), np.ones(len(tails), bool)
+        for name, table in self._tables.items():
+            span, (own, rows) = self._spans.get(name), self._edges_of(name)
+            linking &= ~own
+            settled = name == subject or (span is not None and not np.isnan(given[span]).all())
+            if (column := _column(self, name, edge_time, settled)) is not None:
+                row = partial(_row, name)
+                read[name] = found = comparable(read_times(f"{name}.{column}", table[column], row))
+                if span:
+                    nodes[span] = np.fmax(nodes[span], found.values)
+                else:
+                    edges[own] = complete(found, row).values[rows]
+        if edge_time not in (None, False) and not np.isfinite(edges).any():
+            raise AnisodiffError(
+                f"edge_time={edge_time!r} is no column of a table of edges. To date the rows of "
+                "any table, pass times={table: column} to from_tables."
+            )
+        linking &= np.isnan(nodes)[tails]
+        for _ in self._tables:
+            np.fmax.at(nodes, tails[linking], nodes[heads[linking]])
+        for name in filter(self._spans.get, read):
+            complete(read[name], partial(_row, name), np.isnan(nodes[self._spans[name]]))
+        return nodes, edges, [*read.values()]
+
+    def check_timeless(self, subject: str | None) -> None:
+        """Stop if no row has a time, though some table has dates."""
+        for name, table in self._tables.items():
+            for column in () if name in (subject, *self._times) else columns_of_dates(table, table):
+                raise AnisodiffError(
+                    f"No row has a time. If {column!r} says when those of {name!r} came, pass "
+                    f"{_how(name).format(repr(column))}."
+                )
 
     def _edges_of(self, name: str) -> tuple[Mask, Ints]:
         """The edges that are rows of this table, and their places there."""
@@ -386,3 +429,24 @@ def _columns(name: str, table: pd.DataFrame, taken: list[Any]) -> pd.DataFrame:
     own = table[[c for c in table if c not in taken]]
     whole = {c: f"{'U' * (t.kind == 'u')}Int64" for c, t in own.dtypes.items() if t.kind in "biu"}
     return own.astype(whole).add_prefix(f"{name}.")
+
+
+def _column(db: "Database", name: str, edge_time: Any, settled: bool) -> Any:
+    """Rows that refer to others record events, so a date of theirs says when they came."""
+    table = db._tables[name]
+    if name not in db._spans and edge_time is not None:
+        said = spelling(str(edge_time).removeprefix(f"{name}."), table)
+        if said is not None or edge_time is False:
+            return said
+    if name in db._times or settled or all(own != name for own, _ in db._links):
+        return db._times.get(name)
+    return only_one(columns_of_dates(table, table), f"The rows of {name!r}", _how(name))
+
+
+def _how(name: str) -> str:
+    """With a place for the column."""
+    return f"from_tables(times={{{{{name!r}: {{}}}}}}) (--times TABLE.COLUMN), or say None"
+
+
+def _row(table: str, place: int) -> str:
+    return f"row {place} of {table!r}"

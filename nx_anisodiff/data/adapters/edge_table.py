@@ -14,8 +14,8 @@ from nx_anisodiff._utils.errors import AnisodiffError, warn
 from nx_anisodiff.graph.linalg.matrices import Ints
 
 from .. import Layout
+from ..cells import as_text
 from ..names import spelling, text_of
-from ..numbers import as_text
 from .base import Adapter, Edges
 from .frames import IN_ORDER, as_ids, check_names, node_index
 from .roles import EdgeColumns, is_unnamed

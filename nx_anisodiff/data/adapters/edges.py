@@ -50,7 +50,7 @@ def checked_weights(
 ) -> Floats:
     """A list, an array or a Series as float64. None, and a gap in a Series, count as 1."""
     if hasattr(values, "iloc"):
-        from ..numbers import numbers_of
+        from ..cells import numbers_of
 
         weights = np.where(values.isna(), 1, numbers_of(values))
         values = values.array

@@ -11,11 +11,10 @@ from nx_anisodiff._utils.errors import AnisodiffError
 from nx_anisodiff.graph.linalg.matrices import with_data
 
 from .. import NodeTable
-from ..vectors import is_vector
+from ..columns import is_vector
 from .base import Adapter
-from .frames import check_names, is_frame, node_index
+from .frames import check_names, is_frame, node_index, to_points
 from .labels import known_by_row
-from .points import to_points
 
 
 class Vectors(dict[Hashable, Any]):

@@ -10,15 +10,21 @@ from scipy import sparse
 from nx_anisodiff._utils.errors import AnisodiffError
 from nx_anisodiff._utils.options import FlagOrNone, check
 from nx_anisodiff.graph.graph import MAX_ENTRIES, Graph, weight_unit
-from nx_anisodiff.graph.linalg.dispatch import engine_for
+from nx_anisodiff.graph.linalg.engine import engine_for
 from nx_anisodiff.graph.linalg.matrices import Csr, entry_rows, plain_arrays, with_data
 
 from .. import Layout
 from .anndata_graph import AnnDataAdapter
 from .base import Adapter
-from .edge_pairs import as_edge_frame, is_edge_index, is_list_of_pairs, node_numbers
 from .edges import arcs_of
-from .frames import as_pandas, is_frame
+from .frames import (
+    as_edge_frame,
+    as_pandas,
+    is_edge_index,
+    is_frame,
+    is_list_of_pairs,
+    node_numbers,
+)
 from .igraph_graph import IgraphAdapter
 from .matrix import MatrixAdapter
 from .networkx_graph import NetworkXAdapter

@@ -11,8 +11,7 @@ from nx_anisodiff._utils.threads import using_threads
 from nx_anisodiff.graph.neighbors import Kernel, Metric, nearest, neighbor_weights
 
 from .base import ROW_IDS
-from .frames import is_frame, is_missing
-from .points import to_points
+from .frames import is_frame, is_missing, to_points
 
 Output = Literal["networkx", "igraph", "scipy"]
 

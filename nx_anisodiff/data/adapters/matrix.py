@@ -7,7 +7,7 @@ import numpy as np
 
 from nx_anisodiff._utils.errors import AnisodiffError
 from nx_anisodiff.graph.graph import MAX_ENTRIES
-from nx_anisodiff.graph.linalg.dispatch import engine_for
+from nx_anisodiff.graph.linalg.engine import engine_for
 from nx_anisodiff.graph.linalg.matrices import Csr, from_entries, plain_arrays, with_data
 
 from .base import ROW_IDS, NumberedAdapter

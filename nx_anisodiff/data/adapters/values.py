@@ -1,4 +1,4 @@
-"""Read known numbers, tags and positives, in any of the forms that users hold them."""
+"""Read known numbers, tags and positives, and the guesses and groups that may come with them."""
 
 from collections.abc import Hashable, Iterable, Mapping
 from contextlib import suppress
@@ -10,15 +10,15 @@ import numpy as np
 from scipy import sparse
 
 from nx_anisodiff._utils.errors import AnisodiffError
-from nx_anisodiff.graph.linalg.matrices import Floats, Ints, Mask
+from nx_anisodiff.graph.linalg.matrices import Floats, Ints, Mask, softmax, unit_sum_rows
 
-from ..names import MISSING, respelt
+from .. import Guesses
+from ..names import MISSING, respelt, text_of
 from ..tasks import Classes, Numbers, Positives, Tags, check_size, in_order
 from .base import Adapter
 from .features import names_in
 from .frames import as_number, check_names, is_frame, is_missing, plain
-from .labels import known_by_row, unknown_to_model
-from .nodes import to_mask
+from .labels import classes_by_row, known_by_row, to_mask, unknown_to_model
 from .writing import TAG_SEPARATOR
 
 #: It leaves room for errors and intervals, which may be larger than any value.
@@ -209,7 +209,7 @@ def _placed(adapter: Adapter, known: dict[int, Any], what: str) -> Floats:
         cells = [part for cell in cells for part in cell]
     numbers = np.array([*map(as_number, cells)])
     if texts := [i for i, cell in enumerate(cells) if isinstance(cell, str) and cell]:
-        from ..numbers import as_text, numbers_in  # loads pandas
+        from ..cells import as_text, numbers_in  # loads pandas
 
         found = numbers_in(as_text([cells[i] for i in texts])).values
         gaps = [cells[i].strip().lower() in MISSING for i in texts]
@@ -224,3 +224,35 @@ def _placed(adapter: Adapter, known: dict[int, Any], what: str) -> Floats:
     table = np.full((adapter.size, *shape), np.nan)
     table[[*known]] = numbers.reshape(-1, *shape)
     return table
+
+
+def to_guesses(adapter: Adapter, given: Any) -> Guesses:
+    """From a class for each of some nodes, or a DataFrame with a column of scores per class."""
+    n = len(adapter.nodes)
+    if is_frame(given) and given.shape[1] > 1:
+        table, classes = to_numbers(adapter, given, "guesses")
+        known = np.asarray(~np.isnan(table).all(axis=1))
+        # Negative scores can only be logits or similarities, of which the differences count.
+        if (table < 0).any():
+            table = softmax(np.nan_to_num(2 * table / (np.nanstd(table) or 1), nan=-1e9))
+        scores = unit_sum_rows(np.nan_to_num(table) * known[:, np.newaxis])
+        return Guesses([plain(name) for name in classes or []], scores.astype(np.float32))
+    guessed = classes_by_row(adapter, given, "guesses")
+    if not guessed:
+        raise AnisodiffError(
+            "guesses must give one class to each of some nodes, or be a DataFrame that is indexed "
+            "by node and has a column of scores for each class."
+        )
+    classes = in_order(list(guessed.values()))
+    check_size(n, len(classes))
+    code, scores = {name: j for j, name in enumerate(classes)}, np.zeros((n, len(classes)), "f")
+    scores[list(guessed), [code[name] for name in guessed.values()]] = 1
+    return Guesses(classes, scores)
+
+
+def to_groups(adapter: Adapter, given: Any) -> Ints:
+    """A number for each node's group. One without a group is its own."""
+    groups, first = np.arange(adapter.size), dict[str, int]()
+    for row, name in classes_by_row(adapter, given, "groups").items():
+        groups[row] = first.setdefault(text_of(name), row)
+    return groups

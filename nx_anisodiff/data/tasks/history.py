@@ -9,7 +9,7 @@ import numpy as np
 
 from nx_anisodiff.graph.linalg.matrices import Floats, Ints, Mask
 
-from ..clock import Horizon
+from ..timeline import Horizon
 from .base import Task
 from .numbers import Numbers
 

@@ -9,9 +9,8 @@ import numpy as np
 
 from nx_anisodiff._utils.threads import team
 
-from . import simd
+from . import kernels, simd
 from .engine import Engine, Laplacian, Patches
-from .kernels import blocks, edges, structure
 from .matrices import Csr, Floats, Ints, with_data
 
 _MAX_LANES = 16
@@ -41,20 +40,18 @@ class CompiledEngine(Engine):
     ) -> Csr:
         data = np.empty(matrix.nnz, dtype)
         columns = rows[:0] if columns is None else columns
-        self._by_entries(partial(structure.rescale, _arrays(matrix), rows, columns, data), matrix)
+        self._by_entries(partial(kernels.rescale, _arrays(matrix), rows, columns, data), matrix)
         return with_data(matrix, data)
 
     def row_sums(self, matrix: Csr) -> Floats:
         out = np.empty(matrix.shape[0])
-        self._by_entries(partial(structure.row_sums, _arrays(matrix), out), matrix)
+        self._by_entries(partial(kernels.row_sums, _arrays(matrix), out), matrix)
         return out
 
     def looks_symmetric(self, matrix: Csr, x: Ints, y: Ints) -> bool:
         gaps, (indptr, indices, data) = np.empty_like(x), _arrays(matrix)
         arrays = indptr, indices, data.view(np.uint64)
-        self._by_entries(
-            partial(structure.asymmetry, arrays, np.column_stack([x, y]), gaps), matrix
-        )
+        self._by_entries(partial(kernels.asymmetry, arrays, np.column_stack([x, y]), gaps), matrix)
         return not gaps.sum()
 
     def for_products(self, symmetric: Csr) -> Any:
@@ -63,12 +60,12 @@ class CompiledEngine(Engine):
     def product(self, matrix: Csr, x: Floats, out: Floats, add: Floats | None = None) -> None:
         add = x[:0] if add is None else add
         tiny = 1e-32 if out.itemsize == 4 else 1e-300
-        task = partial(blocks.product, _arrays(matrix), x, add, out, tiny, _lanes(out))
+        task = partial(kernels.product, _arrays(matrix), x, add, out, tiny, _lanes(out))
         self._by_entries(task, matrix, x)
 
     def extremes(self, matrix: Csr, x: Floats) -> Floats:
         out = np.zeros((matrix.shape[0], 2, x.shape[1]), x.dtype)
-        self._by_entries(partial(blocks.extremes, *_arrays(matrix)[:2], x, out), matrix, x)
+        self._by_entries(partial(kernels.extremes, *_arrays(matrix)[:2], x, out), matrix, x)
         return out.reshape(len(out), -1)
 
     def relax(
@@ -76,24 +73,24 @@ class CompiledEngine(Engine):
     ) -> None:
         rhs = x[:0] if rhs is None else rhs
         arguments = _arrays(L.weights), L.ground, x, rhs, out, gain, float(keep), _lanes(x)
-        self._by_entries(partial(blocks.relax, *arguments), L.weights, x)
+        self._by_entries(partial(kernels.relax, *arguments), L.weights, x)
 
     def combine(self, a: Any, x: Floats, b: Any, y: Floats, out: Floats) -> None:
         factors = np.empty((2, x.shape[1]), out.dtype)
         factors[0], factors[1] = a, b
-        self._evenly(partial(blocks.combine, factors, x, y, out, _lanes(x)), len(x), x.size // 8)
+        self._evenly(partial(kernels.combine, factors, x, y, out, _lanes(x)), len(x), x.size // 8)
 
     def inner(self, x: Floats, y: Floats, z: Floats) -> tuple[Floats, Floats, float]:
-        n_groups = -(-len(x) // blocks.ROWS_PER_SUM)
+        n_groups = -(-len(x) // kernels.ROWS_PER_SUM)
         sums = np.empty((3 * n_groups, x.shape[1]))
-        task = partial(blocks.inner, x, y, z, sums, _lanes(x, np.float64))
+        task = partial(kernels.inner, x, y, z, sums, _lanes(x, np.float64))
         self._evenly(task, n_groups, x.size // 8)
         return sums[0::3].sum(axis=0), sums[1::3].sum(axis=0), float(sums[2::3].max())
 
     def curvature(self, S: Csr, p: Floats, image: Floats) -> float:
-        entries_before = np.append(S.indptr[: -1 : blocks.ROWS_PER_SUM], S.indptr[-1])
+        entries_before = np.append(S.indptr[: -1 : kernels.ROWS_PER_SUM], S.indptr[-1])
         sums = np.empty((len(entries_before) - 1, p.shape[1]))
-        task = partial(blocks.curvature, _arrays(S), p, image, sums, _lanes(p))
+        task = partial(kernels.curvature, _arrays(S), p, image, sums, _lanes(p))
         self._split(task, entries_before, _n_vectors(p))
         return float(sums.sum())
 
@@ -102,7 +99,7 @@ class CompiledEngine(Engine):
     ) -> tuple[Floats, float]:
         sums, squares = np.empty((2, len(patches.bounds) - 1, r.shape[1]))
         arguments = patches.bounds, patches.root, r, length, image, sums, squares, _lanes(r)
-        self._split(partial(blocks.descend, *arguments), patches.bounds, r.strides[0] / 32)
+        self._split(partial(kernels.descend, *arguments), patches.bounds, r.strides[0] / 32)
         return sums, float(squares.sum())
 
     def redirect(
@@ -116,52 +113,50 @@ class CompiledEngine(Engine):
         x: Floats,
     ) -> None:
         arguments = patches.bounds, patches.root, coarse, r, turn, p, length, x, _lanes(r)
-        self._split(partial(blocks.redirect, *arguments), patches.bounds, r.strides[0] / 32)
+        self._split(partial(kernels.redirect, *arguments), patches.bounds, r.strides[0] / 32)
 
     def peak(self, x: Floats, scale: Floats) -> float:
-        out = np.empty((-(-len(x) // blocks.ROWS_PER_SUM), len(_lanes(x))))
-        self._evenly(partial(blocks.peaks, x, scale, out, _lanes(x)), len(out), x.size // 8)
+        out = np.empty((-(-len(x) // kernels.ROWS_PER_SUM), len(_lanes(x))))
+        self._evenly(partial(kernels.peaks, x, scale, out, _lanes(x)), len(out), x.size // 8)
         return float(out.max())
 
     def between_patches(self, weights: Csr, bounds: Ints, patch: Ints) -> Floats:
         out = np.empty((len(bounds) - 1, len(bounds)))
         task = partial(
-            structure.between_patches, _arrays(weights), bounds, patch.view(np.uint32), out
+            kernels.between_patches, _arrays(weights), bounds, patch.view(np.uint32), out
         )
         self._split(task, weights.indptr[bounds], 1)
         return out
 
     def nearest_seed(self, weights: Csr, seeds: Ints) -> Ints:
-        return structure.nearest_seed(*_arrays(weights)[:2], seeds)
+        return kernels.nearest_seed(*_arrays(weights)[:2], seeds)
 
     def permuted(self, matrix: Csr, order: Ints, place: Ints) -> Csr:
         indptr = np.zeros_like(matrix.indptr)
         np.cumsum(np.diff(matrix.indptr)[order], out=indptr[1:])
         out = Csr((np.empty_like(matrix.data), np.empty_like(matrix.indices), indptr), matrix.shape)
-        self._by_entries(
-            partial(structure.permute, _arrays(matrix), order, place, _arrays(out)), out
-        )
+        self._by_entries(partial(kernels.permute, _arrays(matrix), order, place, _arrays(out)), out)
         return out
 
     def aggregate(self, weights: Csr, strongest: Floats, group: Ints) -> int:
-        return structure.aggregate(weights.indptr, weights.indices, weights.data, strongest, group)
+        return kernels.aggregate(weights.indptr, weights.indices, weights.data, strongest, group)
 
     def contract(self, weights: Csr, members: Csr, group: Ints) -> tuple[Csr, Floats]:
         n = members.shape[0]
         indptr, lost = np.zeros(n + 1, np.int32), np.zeros(n)
         indices, data = np.empty_like(weights.indices), np.empty_like(weights.data)
-        structure.contract(_arrays(weights), _arrays(members), group, (indptr, indices, data), lost)
+        kernels.contract(_arrays(weights), _arrays(members), group, (indptr, indices, data), lost)
         return Csr((data[: indptr[-1]], indices[: indptr[-1]], indptr), shape=(n, n)), lost
 
     def edge_distances(self, pattern: Csr, x: Floats) -> Floats:
         out = np.empty(pattern.nnz, x.dtype)
-        task = partial(edges.edge_distances, _arrays(pattern), x, out, _lanes(x))
+        task = partial(kernels.edge_distances, _arrays(pattern), x, out, _lanes(x))
         self._by_entries(task, pattern, x)
         return out
 
     def list_triangles(self, forward: Csr, start: int, stop: int, n_paths: int) -> Ints:
         room = np.empty((n_paths + 1, 3), np.uint32)
-        return room[: edges.list_triangles(_arrays(forward), room, start, stop)]
+        return room[: kernels.list_triangles(_arrays(forward), room, start, stop)]
 
     def transitions(
         self, tails: Ints, heads: Ints, weights: Floats, q: Floats, inverse_degree: Floats
@@ -169,17 +164,17 @@ class CompiledEngine(Engine):
         table, sums = np.empty((len(q), 3), q.dtype), np.empty_like(q)
         ends = tails.view(np.uint32), heads.view(np.uint32), weights
         self._evenly(
-            partial(edges.transitions, ends, q, inverse_degree, table, sums), len(q), len(q)
+            partial(kernels.transitions, ends, q, inverse_degree, table, sums), len(q), len(q)
         )
         return table, sums
 
     def add_triangle_sums(
         self, triangles: Ints, table: Floats, sums: tuple[Floats, Floats]
     ) -> None:
-        self._evenly(partial(edges.add_triangle_sums, triangles, table, sums), 2, triangles.size)
+        self._evenly(partial(kernels.add_triangle_sums, triangles, table, sums), 2, triangles.size)
 
     def components(self, weights: Csr) -> Ints:
-        return structure.components(*_arrays(weights)[:2])
+        return kernels.components(*_arrays(weights)[:2])
 
     def _by_entries(
         self, task: Callable[[int, int], None], matrix: Csr, x: Floats | None = None

@@ -1,4 +1,4 @@
-"""The few operations that every solver is built from, here on SciPy and NumPy.
+"""The few operations that every solver is built from, on SciPy; and which engine suits a job.
 
 Nearly all the work is a sparse matrix times a *block*: a tall array with a row per node and a
 column per class. `compiled.CompiledEngine` replaces these operations on large graphs. Both pad
@@ -6,15 +6,59 @@ blocks with zero columns, so make them with `Engine.zeros` or `Engine.block`.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 from scipy.linalg.blas import daxpy, saxpy
 from scipy.sparse.csgraph import breadth_first_order, connected_components
 
-from .aggregation import aggregate
 from .matrices import Csr, Floats, Ints, Mask, entry_rows, membership, reduce_rows, with_data
+
+STRONG = 0.25
+LEFT_OUT, UNASSIGNED = -1, -2
+
+
+def aggregate(indptr: Any, indices: Any, data: Any, strongest: Any, group: Any) -> int:
+    """Number every UNASSIGNED entry of `group`, and return the number of groups.
+
+    This is the greedy scheme of Vaněk, Mandel and Brezina (1996), except that a node joins a group
+    only over an edge that is strong *for that node*, next to its `strongest` edge. So no group
+    straddles a weak cut, however widely the weights range.
+
+    The loop is plain enough to run interpreted on lists, or compiled on arrays.
+    """
+    n_groups = 0
+    for root in range(len(group)):
+        if group[root] != UNASSIGNED:
+            continue
+        untouched = True
+        for k in range(indptr[root], indptr[root + 1]):
+            if group[indices[k]] >= 0 and data[k] >= STRONG * strongest[root]:
+                untouched = False
+                break
+        if untouched:
+            for k in range(indptr[root], indptr[root + 1]):
+                j = indices[k]
+                if group[j] == UNASSIGNED and data[k] >= STRONG * strongest[j]:
+                    group[root] = group[j] = n_groups
+            n_groups += group[root] >= 0
+
+    # Latecomers attach to founders only. Otherwise a group could grow into a long chain.
+    founders = group.copy()
+    for i in range(len(group)):
+        if group[i] != UNASSIGNED:
+            continue
+        best, best_weight = i, STRONG * strongest[i]
+        for k in range(indptr[i], indptr[i + 1]):
+            j = indices[k]
+            if data[k] >= best_weight and (founders[j] >= 0 or group[j] == UNASSIGNED):
+                best, best_weight = j, data[k]
+        if group[best] == UNASSIGNED:
+            founders[best] = group[best] = n_groups
+            n_groups += 1
+        group[i] = group[best]
+    return n_groups
 
 
 @dataclass(eq=False)
@@ -268,3 +312,49 @@ class Engine:
 def _add_multiple(y: Floats, a: float, x: Floats) -> None:
     """y += a x on contiguous blocks, in one pass where NumPy takes two."""
     (saxpy if y.itemsize == 4 else daxpy)(x.ravel(), y.ravel(), y.size, a)
+
+
+# Below these sizes SciPy has finished before numba would have loaded.
+COMPILE_FROM_ENTRIES = 100_000
+COMPILE_FROM_ENTRIES_FOR_MANY_RUNS = 20_000
+COMPILE_FROM_PATHS = 1_000_000
+
+_PLAIN = Engine()
+
+
+def engine_for(n_entries: int) -> Engine:
+    """The engine for products with a matrix of so many entries."""
+    return _PLAIN if n_entries < COMPILE_FROM_ENTRIES else fastest_engine()
+
+
+def sparse_product(matrix: Csr, x: Floats) -> Floats:
+    """``matrix @ x``, in the matrix's precision, on the engine that suits it."""
+    if len(x) != matrix.shape[1]:  # the kernels check no index, and `x` may come from a file
+        raise ValueError("The shapes do not fit.")
+    engine = engine_for(matrix.nnz)
+    out = engine.zeros(matrix.shape[0], x.shape[1], matrix.dtype)
+    engine.product(matrix.tocsr(), engine.block(x, matrix.dtype), out)
+    return np.ascontiguousarray(out[:, : x.shape[1]])
+
+
+def engine_for_many_runs(engine: Engine, n_entries: int) -> Engine:
+    """The engine for a method that learns, and loads numba for its trees in any case."""
+    worthwhile = engine is _PLAIN and n_entries >= COMPILE_FROM_ENTRIES_FOR_MANY_RUNS
+    return fastest_engine() if worthwhile else engine
+
+
+def engine_for_paths(engine: Engine, n_paths: int) -> Engine:
+    """The engine for listing triangles, of which even a small graph can have a great many."""
+    return engine if n_paths < COMPILE_FROM_PATHS else fastest_engine()
+
+
+@cache
+def fastest_engine() -> Engine:
+    """The compiled engine, unless numba has been switched off."""
+    import numba
+
+    if getattr(numba.config, "DISABLE_JIT", False):
+        return _PLAIN
+    from .compiled import CompiledEngine
+
+    return CompiledEngine()

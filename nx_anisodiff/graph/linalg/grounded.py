@@ -11,12 +11,11 @@ import numpy as np
 from nx_anisodiff._utils.threads import one_core
 
 from . import cg
-from .cg import Convergence, FlexibleCG
+from .cg import Convergence, FlexibleCG, LastColumn, solve_in_slices
 from .engine import Engine, Laplacian
 from .lean import LeanCG, LeanSystem, Stalled
 from .matrices import Csr, Floats, Ints, Mask
 from .multigrid import DIRECT_UP_TO, Level, coarsen, multigrid_system
-from .slices import LastColumn, solve_in_slices
 
 #: For some columns, and whether the steps will be lean: the first guess and the right-hand side.
 Start = Callable[[Floats, bool], tuple[Floats, Floats | None]]

@@ -12,9 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from .aggregation import LEFT_OUT, UNASSIGNED
 from .cg import BlockMap, FlexibleCG, System
-from .engine import Engine, Laplacian
+from .engine import LEFT_OUT, UNASSIGNED, Engine, Laplacian
 from .matrices import Csr, Floats, Mask, diagonal, divide, membership, reduce_rows
 
 DIRECT_UP_TO = 150

@@ -9,7 +9,7 @@ import numpy as np
 from nx_anisodiff._utils.errors import AnisodiffError
 from nx_anisodiff.data import Links, NodeTable, Timeline
 from nx_anisodiff.data.columns import Column, places
-from nx_anisodiff.data.edge_columns import EdgeColumn, EdgeValues
+from nx_anisodiff.data.edges import EdgeColumn, EdgeValues
 from nx_anisodiff.data.tasks.history import History
 from nx_anisodiff.graph.linalg.matrices import Floats
 

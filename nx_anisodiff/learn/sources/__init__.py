@@ -5,17 +5,7 @@ A new kind of evidence is one function, and one line in `SOURCES`. They run in t
 
 from nx_anisodiff.data.tasks import Classes, Numbers, Positives, Tags
 
-from . import (
-    diffusions,
-    edges,
-    guesses,
-    joins,
-    likeness,
-    neighbourhood,
-    priors,
-    regressions,
-    rounds,
-)
+from . import diffusions, edges, guesses, likeness, neighbourhood, priors, regressions, rounds
 from .base import GUESS, PRIOR, Evidence, Fold, Source, View
 
 __all__ = ["SOURCES", "Evidence", "Fold", "Source", "View"]
@@ -49,7 +39,7 @@ SOURCES = {
     "edge summaries": Source(edges.summed_up, priors.with_edge_columns, _ALL),
     "telling edges": Source(edges.telling_edges, priors.with_kinds_of_edges, _ALL, spreads=True),
     "every type": Source(edges.every_type, priors.with_many_types, _ALL),
-    "joins": Source(joins.through_joins, joins.affordable, _ALL),
+    "joins": Source(regressions.through_joins, regressions.affordable, _ALL),
     "links": Source(regressions.links, priors.with_edges, _ALL, spreads=True),
     "place": Source(regressions.place, priors.with_edges, (Tags,), spreads=True),
     "nearby": Source(regressions.nearby_features, priors.with_both, _ALL),

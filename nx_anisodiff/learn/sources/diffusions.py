@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from nx_anisodiff.data.kernels import PATHS_PER_EDGE
+from nx_anisodiff.data.features import PATHS_PER_EDGE
 from nx_anisodiff.data.tasks import Classes
-from nx_anisodiff.data.tasks.targets import Targets
+from nx_anisodiff.data.tasks.base import Targets
 from nx_anisodiff.graph.graph import Graph
 from nx_anisodiff.graph.linalg.cg import Convergence
 from nx_anisodiff.graph.linalg.matrices import Floats, divide, membership, softmax, unit_sum_rows

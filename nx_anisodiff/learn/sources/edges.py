@@ -9,8 +9,9 @@ from scipy import sparse
 
 from nx_anisodiff._utils.threads import one_core
 from nx_anisodiff.data import Data
-from nx_anisodiff.data.edge_columns import EdgeValues, summaries
+from nx_anisodiff.data.edges import EdgeValues, summaries
 from nx_anisodiff.data.tasks import Task
+from nx_anisodiff.graph.linalg.dense import ridge
 from nx_anisodiff.graph.linalg.matrices import (
     Csr,
     Floats,
@@ -22,7 +23,6 @@ from nx_anisodiff.graph.linalg.matrices import (
     unit_rows,
     with_data,
 )
-from nx_anisodiff.graph.linalg.regression import ridge
 
 from .base import Evidence, Fold, View
 from .neighbourhood import LONG, centred_labels, shrunken_mean

@@ -7,8 +7,8 @@ import numpy as np
 
 from nx_anisodiff._utils.threads import one_core
 from nx_anisodiff.data import Data
-from nx_anisodiff.data.kernels import from_a_kernel
-from nx_anisodiff.data.links import MAX_LAYERED_TYPES
+from nx_anisodiff.data.edges import MAX_LAYERED_TYPES
+from nx_anisodiff.data.features import from_a_kernel
 from nx_anisodiff.data.tasks import Task
 from nx_anisodiff.graph.linalg.matrices import Floats, some_rows
 
