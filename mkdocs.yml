@@ -1,27 +1,11 @@
 site_name: nx-anisodiff
 theme: readthedocs
 nav:
-  - index.md
-  - guide.md
-  - data.md
-  - time.md
-  - models.md
-  - trust.md
-  - methods.md
-  - mathematics.md
-  - backend.md
-  - estimator.md
-  - files.md
-  - cli.md
-  - pictures.md
-  - cluster.md
-  - attributes.md
-  - limits.md
-  - api.md
-  - accuracy.md
-  - speed.md
-  - experiments.md
-  - architecture.md
+  - Start: [index.md, tutorial.md, guide.md]
+  - Use: [data.md, trust.md, models.md, time.md, pictures.md]
+  - Other interfaces: [backend.md, estimator.md, cli.md, cluster.md]
+  - Understand: [methods.md, mathematics.md, accuracy.md, speed.md, architecture.md]
+  - Look up: [api.md, files.md, attributes.md, limits.md]
 validation:
   omitted_files: warn
   anchors: warn
