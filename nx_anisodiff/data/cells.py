@@ -8,7 +8,7 @@ import unicodedata
 from collections.abc import Hashable
 from contextlib import suppress
 from functools import cache
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -38,11 +38,34 @@ _CLOCK = (
     r"(?P<h>\d+):(?P<m>\d\d)(?::(?P<s>\d\d\.?\d*))? ?(?P<half>[ap]m)?$"
 )
 # Ledgers write a negative number as (3) or 3-.
-_RESPELT = {"\N{MINUS SIGN}": "-", r"^\((.+)\)$|^([\d.,]+)-$": r"-\1\2"}
-_RESPELT |= {"^true$": "1", "^false$": "0"}
+_RESPELT = {
+    "\N{MINUS SIGN}": "-",
+    r"^\((.+)\)$|^([\d.,]+)-$": r"-\1\2",
+    "^true$": "1",
+    "^false$": "0",
+}
 # Beside bare numbers, these change the size of theirs.
 _FACTORS = {"%", "k", "m", "b", "bn"}
 _LONGEST = 60
+
+# Thai, Lao, Burmese, Khmer, Japanese and Chinese put no spaces between their words.
+UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
+
+_DATE_LIKE = re.compile(r"\w+[-/. ]+\w+[-/., ]+\d.*|\d{4}[-/]\d\d|(\d\d|[A-Z][a-z]+)[-/ ]\d{4}")
+_DAY_AND_MONTH = re.compile(r"(?<![-/.\d])\d\d?([-/. ])\d\d?(?=\1\d\d)")
+HAS_ZONE = re.compile(r".*\d:\d\d[\d:.]* ?(Z|UTC|GMT|[-+]\d\d(:?\d\d)?)")
+ZONES = "times without a zone", "times with a zone"
+# pandas guesses none of these.
+_OTHER_SPELLINGS = {
+    r"\d\d?\W\w{1,3}\W\d\d": ("%m/%d/%y", "%d/%m/%y", "%d.%m.%y", "%d-%b-%y"),
+    r"\w+\W\d{4}": ("%m/%Y", "%b %Y", "%B %Y", "%b-%Y"),
+}
+_SAMPLES, _MOST_SPELLINGS = 20, 4
+# A spreadsheet counts days, and 1970 begins on this one. Those between the two are 1927 to 2064.
+_SERIAL_OF_1970, _SERIALS = 25_569, (10_000, 60_000)
+_NAMES_A_DATE = re.compile(
+    r"(.* )?date( .*)?|.*ed (at|on)|day|time|when|born|joined|created|opened"
+)
 
 
 class Numbers(NamedTuple):
@@ -53,7 +76,7 @@ class Numbers(NamedTuple):
     unit: str = ""
 
 
-def numbers_in(texts: Any, known: str = "") -> Numbers:
+def numbers_in(texts: pa.Array | pa.ChunkedArray, known: str = "") -> Numbers:
     """Read Arrow's texts. Where they do not show what a comma is, the `known` spelling does.
 
     Thousands may be grouped, and a unit or a currency may stand beside them, if it is the only one.
@@ -70,9 +93,8 @@ def numbers_in(texts: Any, known: str = "") -> Numbers:
         cells = pc.replace_substring_regex(cells, old, new)
     if len(clock := _parts(cells, _CLOCK, odd)) > np.isfinite(numbers).sum():
         days, hours, minutes, seconds = (np.nan_to_num(_plain(pa.array(clock[c]))) for c in "dhms")
-        hours = np.where(
-            clock["half"] == "", hours, hours % 12 + np.where(clock["half"] == "pm", 12, 0)
-        )
+        half = clock["half"]
+        hours = np.where(half == "", hours, hours % 12 + np.where(half == "pm", 12, 0))
         numbers[clock.index] = ((24 * days + hours) * 60 + minutes) * 60 + seconds
         return Numbers(numbers, "", "seconds")
 
@@ -104,7 +126,7 @@ def numbers_of(column: pd.Series) -> Floats:
     return numbers if unit != "seconds" else numbers * np.nan
 
 
-def as_text(cells: Any) -> pa.ChunkedArray:
+def as_text(cells: pd.Series | np.ndarray | pa.ChunkedArray) -> pa.ChunkedArray:
     """A column of pandas, NumPy or Arrow as a CSV file would spell it, with "" in the gaps."""
     with suppress(pa.ArrowException, OverflowError, UnicodeError):
         found = cells if isinstance(cells, pa.ChunkedArray) else pa.array(cells, from_pandas=True)
@@ -122,7 +144,7 @@ def as_text(cells: Any) -> pa.ChunkedArray:
     )
 
 
-def _spelt(value: Any) -> str:
+def _spelt(value: object) -> str:
     if isinstance(value, bytes):
         value = value.decode() if value.decode(errors="ignore").encode() == value else value.hex()
     value = value.tolist() if isinstance(value, np.ndarray) else value
@@ -132,52 +154,29 @@ def _spelt(value: Any) -> str:
     )
 
 
-def _plain(texts: Any) -> Floats:
+def _plain(texts: pa.Array) -> Floats:
     with suppress(pa.ArrowInvalid):
-        texts[:100].cast(pa.float64())  # A long cast is slow to fail.
-        return np.asarray(texts.cast(pa.float64())).copy()
-    return np.asarray(
-        pc.if_else(pc.match_substring_regex(texts, _PLAIN), texts, "nan").cast("f8")
-    ).copy()
+        texts[:100].cast("f8")  # A long cast is slow to fail.
+        return np.asarray(texts.cast("f8")).copy()
+    plain = pc.if_else(pc.match_substring_regex(texts, _PLAIN), texts, "nan")
+    return np.asarray(plain.cast("f8")).copy()
 
 
-def _parts(cells: Any, pattern: str, places: Any) -> pd.DataFrame:
+def _parts(cells: pa.Array, pattern: str, places: Ints) -> pd.DataFrame:
     """The groups of the cells that match, by their places."""
     found = pc.extract_regex(cells, pattern)
     parts = {part.name: _series(pc.struct_field(found, part.name)) for part in found.type}
     return pd.DataFrame(parts).set_axis(places).dropna()
 
 
-def _series(texts: Any) -> pd.Series:
+def _series(texts: pa.Array) -> pd.Series:
     return pd.Series(pd.arrays.ArrowExtensionArray(texts))
-
-
-Kind = Literal["number", "date", "text"]
-
-# Thai, Lao, Burmese, Khmer, Japanese and Chinese put no spaces between their words.
-UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
-
-_DATE_LIKE = re.compile(r"\w+[-/. ]+\w+[-/., ]+\d.*|\d{4}[-/]\d\d|(\d\d|[A-Z][a-z]+)[-/ ]\d{4}")
-_DAY_AND_MONTH = re.compile(r"(?<![-/.\d])\d\d?([-/. ])\d\d?(?=\1\d\d)")
-HAS_ZONE = re.compile(r".*\d:\d\d[\d:.]* ?(Z|UTC|GMT|[-+]\d\d(:?\d\d)?)")
-ZONES = "times without a zone", "times with a zone"
-# pandas guesses none of these.
-_OTHER_SPELLINGS = {
-    r"\d\d?\W\w{1,3}\W\d\d": ("%m/%d/%y", "%d/%m/%y", "%d.%m.%y", "%d-%b-%y"),
-    r"\w+\W\d{4}": ("%m/%Y", "%b %Y", "%B %Y", "%b-%Y"),
-}
-_SAMPLES, _MOST_SPELLINGS = 20, 4
-# A spreadsheet counts days, and 1970 begins on this one. Those between the two are 1927 to 2064.
-_SERIAL_OF_1970, _SERIALS = 25_569, (10_000, 60_000)
-_NAMES_A_DATE = re.compile(
-    r"(.* )?date( .*)?|.*ed (at|on)|day|time|when|born|joined|created|opened"
-)
 
 
 class Cells(NamedTuple):
     """The numbers of a column, or its dates in seconds, with NaN in the gaps; and its text."""
 
-    kind: Kind
+    kind: Literal["number", "date", "text"]
     numbers: Floats
     #: The cells that are neither, with "" for the others. None if there are none.
     text: pd.Series | None = None
@@ -203,7 +202,14 @@ def read_cells(name: Hashable, column: pd.Series, spelling: str = "", kind: str 
         cells = Cells("number", column.to_numpy(float, na_value=np.nan))
     else:
         cells = _from_text(name, column, spelling, kind)
-    known = _finite(name, column, cells.numbers)
+    if np.isinf(cells.numbers).any():
+        row = np.isinf(cells.numbers).argmax()
+        raise AnisodiffError(
+            f"{column.index.name or 'Node'} {column.index.tolist()[row]!r} has "
+            f"{cells.numbers[row]} for the feature {name!r}. Give it a finite number, or leave the "
+            "cell empty."
+        )
+    known = cells.numbers[~np.isnan(cells.numbers)]
     if cells.kind == "number" and len(known) and not cells.unit:
         # A model that knows the column for dates needs less to go on.
         named = not kind and names_a_date(name)
@@ -306,7 +312,7 @@ def _best_reading(name: Hashable, cells: pd.Series, known: str) -> tuple[Floats,
     return readings[best], best
 
 
-def _spellings(cell: str) -> list[Any]:
+def _spellings(cell: str) -> list[str]:
     """The likeliest first. pandas would warn of a day before a month, so it is shown none."""
     probe, unordered = _DAY_AND_MONTH.subn(r"01\g<1>02", cell, 1)
     found = [guess_datetime_format(probe) or ""]
@@ -320,14 +326,3 @@ def _seconds(dates: pd.Series) -> Floats:
     """Since 1970. Differences of nanoseconds would overflow within 300 years."""
     moments = pd.to_datetime(dates, utc=True).dt.tz_localize(None).to_numpy("datetime64[ms]")
     return np.where(np.isnat(moments), np.nan, moments.astype(np.int64) / 1000)
-
-
-def _finite(name: Hashable, column: pd.Series, numbers: Floats) -> Floats:
-    """The numbers without their gaps."""
-    if np.isinf(numbers).any():
-        row = int(np.isinf(numbers).argmax())
-        raise AnisodiffError(
-            f"{column.index.name or 'Node'} {column.index.tolist()[row]!r} has {numbers[row]} for "
-            f"the feature {name!r}. Give it a finite number, or leave the cell empty."
-        )
-    return numbers[~np.isnan(numbers)]

@@ -12,26 +12,32 @@ import numpy as np
 from scipy import sparse
 
 from nx_anisodiff._utils.errors import AnisodiffError
-from nx_anisodiff.graph.linalg.matrices import Csr, Floats
+from nx_anisodiff.graph.linalg.matrices import Csr
 
+from .embedding import Matrix
 from .names import ID_NAME, MISSING, NULLS, spelling, text_of
 
 if TYPE_CHECKING:
-    from .cells import Cells
+    import pandas as pd
 
+    from .cells import Cells
 
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _SPELT = re.compile(rf"[\[(]?\s*{_NUMBER}([,\s]+{_NUMBER})+\s*[\])]?")
 _ONE_NUMBER = re.compile(
     r"\(?[-+]?([1-9]\d{0,2}([,. ]\d{2,3})*[,. ]\d{3}([.,]\d+)?|\d+,\d+([eE].*)?)\)?"
 )
+# Fewer rows than this can count up from 0 or 1 by chance.
+_ROWS_TO_TELL_A_COUNTER = 20
+#: The year, the week and the day, in seconds.
+PERIODS = 365.2425 * 86_400, 7 * 86_400, 86_400
 
 
-def is_vector(cell: Any) -> bool:
+def is_vector(cell: object) -> bool:
     return sparse.issparse(cell) or isinstance(cell, list | tuple | set | np.ndarray)
 
 
-def spread(frame: Any, wanted: Collection[str] = ()) -> Any:
+def spread(frame: "pd.DataFrame", wanted: Collection[str] = ()) -> "pd.DataFrame":
     """With a column for each number of a vector, and a text for each list of words.
 
     Those columns are counted from 1, unless a model has `wanted` them from 0 or as one text.
@@ -40,8 +46,7 @@ def spread(frame: Any, wanted: Collection[str] = ()) -> Any:
 
     parts = {}
     for name, column in frame.items():
-        cells: Any = column.dropna() if column.dtype.kind in "OU" else ()
-        if not len(cells) or not _holds_several(cells, name, wanted):
+        if column.dtype.kind not in "OU" or not _holds_several(column.dropna(), name, wanted):
             continue
         cells = column.reset_index(drop=True).astype(object).dropna()
         if any(isinstance(word, str) for cell in filter(is_vector, cells[:100]) for word in cell):
@@ -60,23 +65,24 @@ def spread(frame: Any, wanted: Collection[str] = ()) -> Any:
     )
 
 
-def _holds_several(cells: Any, name: Any, wanted: Collection[str]) -> bool:
+def _holds_several(cells: "pd.Series", name: Hashable, wanted: Collection[str]) -> bool:
     """A tuple in a table is one category."""
+    if cells.empty:
+        return False
     if not isinstance(cells.iloc[0], str):
         return is_vector(cells.iloc[0]) and not isinstance(cells.iloc[0], tuple)
     first = [cell for cell in map(str, cells.iloc[:20]) if cell.lower() not in MISSING]
-    spelt = (
-        first and all(map(_SPELT.fullmatch, first)) and not all(map(_ONE_NUMBER.fullmatch, first))
-    )
-    return bool(spelt) and str(name) not in wanted
+    spelt = all(map(_SPELT.fullmatch, first)) and not all(map(_ONE_NUMBER.fullmatch, first))
+    return spelt and str(name) not in wanted
 
 
-def _vectors(name: Any, cells: Any, nodes: Any) -> Any:
+def _vectors(name: Hashable, cells: "pd.Series", nodes: "pd.Index") -> "pd.DataFrame | None":
     """None for texts that are no vectors after all."""
     import pandas as pd
 
     if isinstance(cells.iloc[0], str):
-        cells = cells[~cells.astype(str).str.lower().isin(MISSING)].astype(str).str.findall(_NUMBER)
+        texts = cells.astype(str)
+        cells = texts[~texts.str.lower().isin(MISSING)].str.findall(_NUMBER)
         with suppress(ValueError):
             return pd.DataFrame(np.array(cells.tolist(), float), cells.index)
         return None
@@ -88,12 +94,6 @@ def _vectors(name: Any, cells: Any, nodes: Any) -> Any:
                 f"holds vectors of {len(rows[0])} numbers. Give each node as many, or none."
             )
     return pd.DataFrame(np.array(rows, float), cells.index)
-
-
-# Fewer rows than this can count up from 0 or 1 by chance.
-_ROWS_TO_TELL_A_COUNTER = 20
-#: The year, the week and the day, in seconds.
-PERIODS = 365.2425 * 86_400, 7 * 86_400, 86_400
 
 
 @dataclass(frozen=True)
@@ -116,42 +116,35 @@ class Column:
     filled: float = 0.0
 
     @classmethod
-    def fit(cls, name: Hashable, column: Any, most: int | None = None) -> Self | None:
+    def fit(cls, name: Hashable, column: "pd.Series", most: int | None = None) -> Self | None:
         """With the `most` common texts. None if the column is empty, or only names its rows."""
         from .cells import UNSPACED, read_cells  # loads pandas
 
         cells = read_cells(name, column)
         kind: str = cells.kind
-        # Beside empty cells, NA is a category of its own.
-        if cells.text is not None and (kind != "text" or cells.text.all()):
-            cells = cells._replace(text=_without(NULLS if kind == "text" else MISSING, cells.text))
-        if kind == "text" and cells.text is not None:
-            filled = cells.text[cells.text != ""]
+        text = cells.text
+        if kind == "text":
+            assert text is not None
+            # Beside empty cells, NA is a category of its own.
+            text = _without(NULLS, text) if text.all() else text
+            filled = text[text != ""]
             prose = filled.nunique() > len(filled) / 2
             prose = prose and filled.str.contains(rf"\s|[{UNSPACED}]{{4}}").mean() > 0.5
             kind = "text" if prose else "category"
-        counts = _token_counts(kind, cells)
-        plain: Counter[str] = Counter()
-        for token, count in counts.items():
-            plain[_plain(token)] += count
-        # The letter case counts only where it is all that differs, as in AA, Aa and aa.
-        counts = plain if kind == "category" and len(plain.keys() - {""}) > 1 else counts
-        vocabulary = sorted(token for token, count in _commonest(counts, most) if count > 1)
-        if cells.kind == "text":
-            if kind == "category" and len(counts) == 2:  # One says all that the other does.
-                vocabulary = [token for token in vocabulary if token][:1]
-            share = len(filled) / len(column)
+            vocabulary, share = _vocabulary(kind, text, most), len(filled) / len(column)
             return cls(str(name), kind, vocabulary=vocabulary, filled=share) if vocabulary else None
 
         known = ~np.isnan(cells.numbers)
         numbers = cells.numbers[known]
         if not len(numbers):
             return None
-        counter: Any = False
+        counter = False
         # The cells are compared, since floats cannot tell long ids apart.
         if kind == "number" and not (numbers % 1).any() and column[known].is_unique:
             long_enough = len(numbers) >= _ROWS_TO_TELL_A_COUNTER
-            counter = long_enough and numbers.min() in (0, 1) and np.ptp(numbers) < len(numbers)
+            counter = (
+                long_enough and numbers.min() in (0, 1) and int(np.ptp(numbers)) < len(numbers)
+            )
             repeats_nodes = long_enough and all(
                 text_of(node) == text_of(cell) for node, cell in column[known].items()
             )
@@ -162,9 +155,9 @@ class Column:
             kind,
             median=float(np.median(numbers)),
             gaps=not known.all(),
-            vocabulary=vocabulary,
+            vocabulary=[] if text is None else _vocabulary(kind, _without(MISSING, text), most),
             spelling=cells.spelling,
-            counter=bool(counter),
+            counter=counter,
             unit=cells.unit,
             filled=float(known.mean()),
         )
@@ -174,78 +167,83 @@ class Column:
         own = {"number": 1, "date": 1 + 2 * len(PERIODS)}.get(self.kind, 0)
         return own + self.gaps + len(self.vocabulary)
 
-    def read(self, column: Any) -> "Cells":
+    def read(self, column: "pd.Series") -> "Cells":
         """The cells of this column in a table, which must be of the kind that it was fitted on."""
         import pandas as pd
 
         from .cells import read_cells
 
+        of_texts = self.kind in ("category", "text")
         cells = read_cells(
-            self.name, column.astype(object) if self._is_text else column, self.spelling, self.kind
+            self.name, column.astype(object) if of_texts else column, self.spelling, self.kind
         )
-        if cells.text is not None:
-            cells = cells._replace(text=_without(NULLS - {*map(_plain, self._known)}, cells.text))
-        if self._is_text:
-            changed = not any(map({*self._known}.intersection, self._tokens(cells)))
+        text, has_numbers = cells.text, not np.isnan(cells.numbers).all()
+        if text is not None:
+            text = _without(NULLS - {*map(_plain, self._known)}, text)
+        if of_texts:
+            changed = not any(map({*self._known}.intersection, self._tokens(text)))
             # Codes and months may all be new, as long as they are codes or months again.
             changed = changed and read_cells(self.name, column).kind not in (
                 "text",
                 read_cells(self.name, pd.Series(self.vocabulary, dtype=object)).kind,
             )
             changed = changed and column.notna().any()
-        elif np.isnan(cells.numbers).all():
-            changed = bool(_token_counts(self.kind, cells).keys() - {*self._known})
-        else:
+        elif has_numbers:
             changed = cells.kind not in (self.kind, "text")
-        other_unit = len({self.unit, cells.unit} - {""}) > 1 and not np.isnan(cells.numbers).all()
+        else:
+            changed = text is not None and not {*text.unique()} <= {"", *self._known}
+        other_unit = has_numbers and len({self.unit, cells.unit} - {""}) > 1
         if changed or other_unit:
             held = f"a {self.kind}" if changed else self.unit
             raise AnisodiffError(
                 f"Column {self.name!r} held {held} when the model was fitted, and now holds "
                 f"values such as {column.dropna().tolist()[0]!r}. Convert it, or fit a new model."
             )
-        return cells
-
-    @property
-    def _is_text(self) -> bool:
-        return self.kind in ("category", "text")
+        return cells._replace(text=text)
 
     @property
     def _known(self) -> list[str]:
         """Older models have 10.0 for the code 10."""
         return [*map(text_of, self.vocabulary)]
 
-    def encode(self, column: Any) -> list[Any]:
+    def encode(self, column: "pd.Series") -> list[Matrix]:
         """Dense or sparse blocks of finite numbers, together `width` wide."""
         cells, parts = self.read(column), []
         if self.kind in ("number", "date"):
             missing = np.isnan(cells.numbers)
             filled = np.where(missing, self.median, cells.numbers)
-            turns = _on_circles(filled) if self.kind == "date" else []
+            # A date's places in the year, the week and the day lie on circles, so their ends meet.
+            angles = (2 * np.pi * (filled % p) / p for p in PERIODS if self.kind == "date")
+            turns = [wave(angle) for angle in angles for wave in (np.cos, np.sin)]
             gaps = [missing] if self.gaps else []
             parts.append(np.column_stack([filled, *turns, *gaps]))
         if self.vocabulary and cells.text is None:
             parts.append(Csr((len(column), len(self.vocabulary))))
-        elif self.vocabulary and cells.text is not None:
-            codes, distinct = cells.text.factorize()
-            tokens = self._tokens(cells._replace(text=distinct))
-            parts.append(_flags(tokens, self._known, len(distinct))[codes])
+        elif self.vocabulary:
+            parts.append(self._flags(cells.text))
         return parts
 
-    def _tokens(self, cells: "Cells") -> Iterable[Iterable[str]]:
+    def _flags(self, texts: "pd.Series") -> Csr:
+        codes, distinct = texts.factorize()
+        place, rows = {token: j for j, token in enumerate(self._known)}, self._tokens(distinct)
+        found = [(i, place[token]) for i, row in enumerate(rows) for token in row if token in place]
+        ends = np.array(found, np.int32).reshape(-1, 2).T
+        return Csr((np.ones(len(found)), tuple(ends)), (len(distinct), len(self.vocabulary)))[codes]
+
+    def _tokens(self, texts: "pd.Series") -> Iterable[Iterable[str]]:
         """Categories are read in any letter case, unless the vocabulary kept theirs."""
-        rows, known = _tokens(self.kind, cells), set(self.vocabulary)
-        if self.kind != "category" or any(token != _plain(token) for token in known):
+        rows = _tokens(self.kind, texts)
+        if self.kind != "category" or any(token != _plain(token) for token in self.vocabulary):
             return rows
         return (map(_plain, row) for row in rows)
 
 
-def fit_columns(frame: Any) -> list[Column]:
+def fit_columns(frame: "pd.DataFrame") -> list[Column]:
     fitted = (Column.fit(name, column) for name, column in by_name(spread(frame)))
     return [column for column in fitted if column]
 
 
-def by_name(frame: Any) -> list[tuple[Hashable, Any]]:
+def by_name(frame: "pd.DataFrame") -> list[tuple[Hashable, "pd.Series"]]:
     """The columns in the order of their names, so that their order in the table changes nothing."""
 
     def padded(name: Hashable) -> str:
@@ -254,22 +252,22 @@ def by_name(frame: Any) -> list[tuple[Hashable, Any]]:
     return sorted(frame.items(), key=lambda item: padded(item[0]))
 
 
-def places(wanted: list[str], names: Iterable[Any], what: str = "features") -> list[int]:
+def places(wanted: list[str], names: Iterable[Hashable], what: str = "features") -> list[int]:
     """Where the columns of a model stand among these."""
     place = {str(name): j for j, name in enumerate(names)}
-    found = [place.get(spelling(name, place)) for name in wanted]
-    if missing := [name for name, j in zip(wanted, found, strict=True) if j is None]:
+    if missing := [name for name in wanted if spelling(name, place) is None]:
         more = f" and {len(missing) - 1:,} more, such as {missing[1:6]}" * (len(missing) > 1)
         raise AnisodiffError(
             f"{what} lacks the column {missing[0]!r}{more}, which the model was fitted on. Add "
             "what is lacking, or fit a model without it."
         )
-    return found  # type: ignore[return-value]
+    return [place[spelling(name, place)] for name in wanted]
 
 
-def encode(frame: Any, columns: list[Column]) -> Any:
+def encode(frame: "pd.DataFrame", columns: list[Column]) -> Matrix:
     """A dense or sparse matrix with a row for each row of `frame`."""
-    names, parts = [column.name for column in columns], [np.zeros((len(frame), 0))]
+    names = [column.name for column in columns]
+    parts: list[Matrix] = [np.zeros((len(frame), 0))]
     frame = spread(frame, names)
     for column, place in zip(columns, places(names, frame.columns), strict=True):
         parts += column.encode(frame.iloc[:, place])
@@ -290,7 +288,7 @@ def check_filled(columns: list[Column], frame: Any) -> None:
             )
 
 
-def _without(marks: Collection[str], text: Any) -> Any:
+def _without(marks: Collection[str], text: "pd.Series") -> "pd.Series":
     """With "" for these marks of a gap."""
     found = [cell for cell in text.unique() if cell and cell.lower() in marks]
     return text.mask(text.isin(found), "") if found else text
@@ -300,41 +298,29 @@ def _plain(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".") or text
 
 
-def _commonest(counts: Counter[str], most: int | None) -> list[tuple[str, int]]:
-    """Ties fall by the alphabet, since the order of a set differs from process to process."""
-    return sorted(counts.items(), key=lambda item: (-item[1], item[0]))[:most]
-
-
-def _tokens(kind: str, cells: "Cells") -> Iterable[Iterable[str]]:
+def _tokens(kind: str, texts: "pd.Series") -> Iterable[Iterable[str]]:
     from .cells import words_of
 
-    if cells.text is None:
-        return []
     if kind == "text":
-        return (set(words_of(text)) for text in cells.text.tolist())
+        return (set(words_of(text)) for text in texts.tolist())
     # Among categories a gap is one more, and among numbers it has its own flag.
-    return ([text] if text or kind == "category" else [] for text in cells.text.tolist())
+    return ([text] if text or kind == "category" else [] for text in texts.tolist())
 
 
-def _token_counts(kind: str, cells: "Cells") -> Counter[str]:
-    """In how many rows each occurs."""
-    counts: Counter[str] = Counter()
-    if cells.text is not None:
-        sizes = cells.text.value_counts(sort=False)
-        for row, size in zip(_tokens(kind, cells._replace(text=sizes.index)), sizes, strict=True):
-            for token in row:
-                counts[token] += size
-    return counts
-
-
-def _flags(rows: Iterable[Iterable[str]], vocabulary: list[str], n_rows: int) -> Csr:
-    place = {token: j for j, token in enumerate(vocabulary)}
-    found = [(i, place[token]) for i, row in enumerate(rows) for token in row if token in place]
-    ends = np.array(found, np.int32).reshape(-1, 2).T
-    return Csr((np.ones(len(found)), tuple(ends)), shape=(n_rows, len(vocabulary)))
-
-
-def _on_circles(seconds: Floats) -> list[Floats]:
-    """The places in the year, the week and the day, so that their ends meet."""
-    angles = [2 * np.pi * (seconds % period) / period for period in PERIODS]
-    return [wave(angle) for angle in angles for wave in (np.cos, np.sin)]
+def _vocabulary(kind: str, texts: "pd.Series", most: int | None) -> list[str]:
+    """Of the `most` common tokens, those that occur in two rows or more."""
+    sizes, counts, plain = texts.value_counts(sort=False), Counter[str](), Counter[str]()
+    for row, size in zip(_tokens(kind, sizes.index), sizes, strict=True):
+        for token in row:
+            counts[token] += size
+    if kind == "category":
+        for token, count in counts.items():
+            plain[_plain(token)] += count
+        # The letter case counts only where it is all that differs, as in AA, Aa and aa.
+        counts = plain if len(plain.keys() - {""}) > 1 else counts
+    # Ties fall by the alphabet, since the order of a set differs from process to process.
+    commonest = sorted(counts, key=lambda token: (-counts[token], token))[:most]
+    found = sorted(token for token in commonest if counts[token] > 1)
+    if kind == "category" and len(counts) == 2:  # One says all that the other does.
+        return [token for token in found if token][:1]
+    return found

@@ -1,11 +1,11 @@
 """A graph with its features, and all that follows from them without any label."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import compress
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -16,11 +16,12 @@ from nx_anisodiff.graph.linalg.engine import engine_for_many_runs
 from nx_anisodiff.graph.linalg.matrices import Floats, Ints, Mask, membership, unit_rows
 from nx_anisodiff.graph.operators import Operator
 
-from .columns import by_name
-from .edges import EdgeColumn, EdgeValues, Layer, Links, layers_of
+from .edges import EdgeColumn, EdgeValues, Layer, Links, fit_edge_columns, layers_of
 from .features import N_NEIGHBORS, Encoder, Features, NodeTable, outline
 from .names import respelt
 from .timeline import Timeline
+
+T = TypeVar("T")
 
 # The leading eigenvectors that stand for a node's place in the graph, as many as DeepWalk uses.
 _SPECTRAL_DIMENSIONS, _SUBSPACE_ROUNDS, _STEPS_PER_ROUND = 128, 6, 8
@@ -39,13 +40,16 @@ class Sampling(NamedTuple):
     groups: Ints | None = None
 
     def part(self, rows: Ints) -> "Sampling":
-        return Sampling(*(None if own is None else own[rows] for own in self))  # type: ignore[arg-type]
+        among, groups = self
+        return Sampling(
+            None if among is None else among[rows], None if groups is None else groups[rows]
+        )
 
 
 class Guesses(NamedTuple):
     """A row of `scores` for each node, which sums to 1, or to 0 where there is no guess."""
 
-    classes: list[Any]
+    classes: list[Hashable]
     scores: Floats
     #: How many labels they were made from. A fold that lacks one of those must not hear them.
     n_seen: int = 0
@@ -53,7 +57,7 @@ class Guesses(NamedTuple):
     def at(self, rows: Ints) -> "Guesses":
         return self._replace(scores=self.scores[rows])
 
-    def of(self, classes: list[Any]) -> Floats:
+    def of(self, classes: list[Hashable]) -> Floats:
         """With a column for each of these classes."""
         place = {name: j for j, name in enumerate(classes)}
         own = np.array([place.get(name, -1) for name in respelt(self.classes, classes)])
@@ -74,6 +78,10 @@ class Schema:
     @property
     def directed(self) -> bool:
         return any(layer.way == "successors" for layer in self.layers)
+
+    @property
+    def weighted(self) -> bool:
+        return Layer("neighbours of any weight") in self.layers
 
 
 @dataclass(eq=False)
@@ -98,12 +106,9 @@ class Data:
         given: Schema | None = None,
         timeline: Timeline | None = None,
     ) -> Self:
-        wanted = table and (given is None or given.encoder)
-        features = (
-            Features.of(graph, table, given.encoder if given else None)
-            if table and wanted
-            else None
-        )
+        encoder, features = given.encoder if given else None, None
+        if table and (encoder or not given):
+            features = Features.of(graph, table, encoder)
         return cls(graph, features, links, None, given, timeline)
 
     def with_guesses(self, guesses: Guesses | None) -> Self:
@@ -128,7 +133,7 @@ class Data:
         def twin() -> Data:
             graph = replace(self.graph, engine=engine, _memo={})
             columns = replace(self.columns, graph=graph) if self.columns else None
-            data = Data(graph, columns, self.links, None, self.given, self.timeline)
+            data = replace(self, graph=graph, columns=columns, guesses=None)
             data.edge_values = self.edge_values
             return data
 
@@ -181,16 +186,16 @@ class Data:
         if self.given:
             return replace(self.given, fitted=dict(self.given.fitted))
         encoder = self.features.encoder if self.features else None
-        links, table = self.links, self.links.table if self.links else None
-        columns = [] if table is None else [EdgeColumn.fit(*item) for item in by_name(table)]
+        links = self.links
         types = links.type_names[:_MOST_TYPES] if links else []
-        return Schema(encoder, layers_of(self.graph, links), types, [c for c in columns if c])
+        columns = fit_edge_columns(links.table) if links else []
+        return Schema(encoder, layers_of(self.graph, links), types, columns)
 
     @cached_property
     def edge_values(self) -> dict[str, EdgeValues]:
         """By its name, each column of the edges."""
-        links: Any = self.links
-        return {c.column.name: c.read(links.table, links.kept) for c in self.schema.edge_columns}
+        columns = self.schema.edge_columns
+        return {own.column.name: self.links.read(own) for own in columns} if self.links else {}
 
     @cached_property
     def twins(self) -> Ints | None:
@@ -203,7 +208,7 @@ class Data:
         twins[present] = np.where(sizes[which] <= len(self) / 20, which, twins[present])
         return twins
 
-    def fitted(self, name: str, compute: Callable[[], Any]) -> Any:
+    def fitted(self, name: str, compute: Callable[[], T]) -> T:
         """Something that is measured on the first graph, and taken over on any other."""
         if name not in self.schema.fitted:
             self.schema.fitted[name] = compute()
@@ -229,7 +234,7 @@ class Data:
         stats = [self.fitted("usual 0", partial(outline, degree))]
         if features := self.features:
             parts += [features.measured, features.own.known[:, np.newaxis]]
-            names += [*map(repr, features.measured_names), "how many nodes have features"]
+            names += [*map(repr, features.encoder.measured_names), "how many nodes have features"]
             stats.append(self.fitted("usual 1", features.outline))
             stats.append(self.fitted("usual 2", partial(outline, parts[2])))
         if not self.given:

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
@@ -21,11 +21,18 @@ from nx_anisodiff.graph.linalg.matrices import (
     plain_arrays,
 )
 
-from .columns import Column, places
+from .columns import Column, by_name, places
 from .names import respelt
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Way = Literal["neighbours", "successors", "predecessors", "neighbours of any weight"]
 
 #: So many of the commonest types get layers of their own. Every type counts in `sources.edges`.
 MAX_LAYERED_TYPES = 8
+# A category or a text gets a flag for so many of its commonest values. A number gets so many bins.
+_FLAGS, _BINS, _SAMPLE = 8, 6, 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +82,6 @@ class Links:
         order = sorted(np.flatnonzero(sizes) if names else [], key=lambda i: (-sizes[i], names[i]))
         place = np.zeros(max(len(names), 1), types.dtype)
         place[order] = np.arange(len(order))
-        table = None if self.table is None else self.table.iloc[np.flatnonzero(self.kept)[edges]]
         return replace(
             self,
             tails=rows.searchsorted(self.tails[edges]).astype(np.int32),
@@ -83,7 +89,7 @@ class Links:
             weights=self.weights[edges],
             types=place[types],
             type_names=[names[i] for i in order],
-            table=table,
+            table=self.rows_at(edges),
             kept=np.ones(len(types), bool),
         )
 
@@ -96,6 +102,15 @@ class Links:
         ends = self.tails[which], self.heads[which]
         return Csr((self.weights[which], ends), shape=(n, n))
 
+    def read(self, own: "EdgeColumn") -> "EdgeValues":
+        """One column of their table."""
+        [place] = places([own.column.name], self.table.columns, "edge_features")
+        return own.read(self.table.iloc[:, place], self.kept)
+
+    def rows_at(self, edges: Mask | Ints) -> "pd.DataFrame | None":
+        """The rows of their table for these edges."""
+        return None if self.table is None else self.table.iloc[np.flatnonzero(self.kept)[edges]]
+
     def types_among(self, names: list[str]) -> Ints:
         """The place of each edge's type in `names`, or -1."""
         place = {name: i for i, name in enumerate(respelt(names, self.type_names))}
@@ -106,7 +121,7 @@ class Links:
 class Layer:
     """One way of being a node's neighbour. It can be looked up on any graph."""
 
-    way: Literal["neighbours", "successors", "predecessors", "neighbours of any weight"]
+    way: Way
     #: The type of the edges, or None for all of them.
     type: str | None = None
 
@@ -148,10 +163,6 @@ def layers_of(graph: Graph, links: Links | None) -> list[Layer]:
     return layers
 
 
-# A category or a text gets a flag for so many of its commonest values. A number gets so many bins.
-_FLAGS, _BINS, _SAMPLE = 8, 6, 20_000
-
-
 class EdgeValues(NamedTuple):
     """One column of the edges. Edge ``e`` has the flags in row ``codes[e]`` of `flags`."""
 
@@ -160,6 +171,11 @@ class EdgeValues(NamedTuple):
     codes: Ints
     #: A column for each bin, category or word.
     flags: Csr
+
+    @classmethod
+    def one_hot(cls, numbers: Floats | None, codes: Ints, n: int) -> Self:
+        """A flag for each of `n` codes. The code after those, which is also -1, has none."""
+        return cls(numbers, codes, sparse.eye_array(n + 1, n, dtype=np.float32, format="csr"))
 
     def at(self, edges: Ints) -> "EdgeValues":
         numbers = None if self.numbers is None else self.numbers[edges]
@@ -176,7 +192,7 @@ class EdgeColumn:
     cuts: Floats
 
     @classmethod
-    def fit(cls, name: Any, cells: Any) -> Self | None:
+    def fit(cls, name: Hashable, cells: "pd.Series") -> Self | None:
         if (gaps := cells.isna().to_numpy()).all():
             return None
         # The gaps must not crowd a rare column out of its sample, but a category may need one.
@@ -190,26 +206,27 @@ class EdgeColumn:
         unit = float(np.quantile(sizes[sizes > 0], 0.05)) if sizes.any() else 1.0
         return cls(column, unit, _cuts(np.arcsinh(numbers / unit)))
 
-    def read(self, table: Any, kept: Mask) -> EdgeValues:
+    def read(self, cells: "pd.Series", kept: Mask | slice = slice(None)) -> EdgeValues:
         from .cells import distinct_cells  # loads pandas
 
-        cells = table.iloc[:, places([self.column.name], table.columns, "edge_features")[0]]
         if not self.unit:
             codes, distinct = distinct_cells(self.column.name, cells)
             flags = self.column.encode(distinct)[-1].astype(np.float32)
             return EdgeValues(None, codes[kept].astype(np.min_scalar_type(-len(distinct))), flags)
         with np.errstate(over="ignore"):
-            numbers = (
-                (_numbers(self.column, cells) / self.unit).clip(-1e25, 1e25).astype(np.float32)
-            )
-        numbers = np.arcsinh(numbers[kept])
+            sizes = (_numbers(self.column, cells) / self.unit).clip(-1e25, 1e25).astype(np.float32)
+        numbers = np.arcsinh(sizes[kept])
         codes = sum((numbers > cut for cut in self.cuts), np.zeros(len(numbers), np.int8))
         codes[np.isnan(numbers)] = n_bins = len(self.cuts) + 1
-        flags = membership(np.append(np.arange(n_bins), -1), n_bins, np.float32)
-        return EdgeValues(numbers, codes, flags)
+        return EdgeValues.one_hot(numbers, codes, n_bins)
 
 
-def summaries(ways: list[Any], values: EdgeValues) -> Iterator[Floats]:
+def fit_edge_columns(table: "pd.DataFrame | None") -> list[EdgeColumn]:
+    fitted = [] if table is None else [EdgeColumn.fit(*item) for item in by_name(table)]
+    return [column for column in fitted if column]
+
+
+def summaries(ways: list[sparse.csc_array], values: EdgeValues) -> Iterator[Floats]:
     """What one column holds at each node. Each of the `ways` is a matrix from `Links.at`."""
     x, codes = values.numbers, values.codes
     if x is None:
@@ -244,7 +261,7 @@ def _cuts(numbers: Floats) -> Floats:
     return (distinct[after] + distinct[after + 1]) / 2
 
 
-def _numbers(column: Column, cells: Any) -> Floats:
+def _numbers(column: Column, cells: "pd.Series") -> Floats:
     """A date counts as its age, so that a later snapshot looks like an earlier one."""
     numbers = column.read(cells).numbers
     if column.kind != "date" or not len(dates := numbers[~np.isnan(numbers)]):
@@ -255,7 +272,7 @@ def _numbers(column: Column, cells: Any) -> Floats:
 
 @dataclass(frozen=True)
 class Layout:
-    """The model of an older release knows none of it but, perhaps, that it needs direction."""
+    """How a graph's edges were read. An older model knows only whether it needs direction."""
 
     #: For each table of edges, what its two ends are called, in lower case. A lone table is "".
     ends: dict[str, tuple[str, str]]
@@ -273,9 +290,9 @@ class Layout:
         """Stop if a graph, as it was read `now`, lacks what the fit had. Weights may be waived."""
         for table, ends in now.ends.items():
             if self.directed and self.turned(table, ends):
+                tail, head = self.ends[table]
                 raise AnisodiffError(
-                    f"The model's edges went from {self.ends[table][0]!r} to "
-                    f"{self.ends[table][1]!r}, and these go from "
+                    f"The model's edges went from {tail!r} to {head!r}, and these go from "
                     f"{ends[0]!r} to {ends[1]!r}. Swap the two columns."
                 )
         if weighted and self.weight is not None and now.weight is None:

@@ -4,8 +4,9 @@ How columns are treated follows from their values, not from whether they are sto
 The columns' units have no effect. What is found on one table can be applied to another.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -23,9 +24,13 @@ from nx_anisodiff.graph.linalg.matrices import (
     with_data,
 )
 
-MAX_DIMENSIONS = 256
-#: More columns of counts than this are like words, of which only the mixture matters.
-NARROW = 32
+Matrix: TypeAlias = Floats | Csr
+
+#: Of words, and of many columns, so many of the directions that vary most stand for them all.
+N_AXES = 12
+_MAX_DIMENSIONS = 256
+# More columns of counts than this are like words, of which only the mixture matters.
+_NARROW = 32
 # A column is a measurement if it has more than two values, and hardly any row lacks it.
 _FILLED_IF_MEASURED = 0.9
 _ROWS_FOR_A_MEDIAN = 50_000
@@ -52,7 +57,7 @@ class Measurements:
     scales: Floats
 
     @classmethod
-    def fit(cls, table: Any, columns: Ints, flags: Mask) -> Self:
+    def fit(cls, table: Matrix, columns: Ints, flags: Mask) -> Self:
         scales = np.empty((5, len(columns)))
         for part, x in _few_at_a_time(table, columns):
             size = abs(x).max(axis=0)
@@ -66,7 +71,7 @@ class Measurements:
             scales[:, part] = size, median, usual, x.mean(axis=0), spread
         return cls(columns, scales)
 
-    def __call__(self, table: Any) -> Floats:
+    def __call__(self, table: Matrix) -> Floats:
         rows = np.empty((table.shape[0], len(self.columns)), np.float32)
         for part, x in _few_at_a_time(table, self.columns):
             size, median, usual, mean, spread = self.scales[:, part]
@@ -90,21 +95,18 @@ class Counts:
     directions: Floats | None
 
     @classmethod
-    def fit(cls, table: Any, columns: Ints, seed: int) -> Self:
-        counts = Csr(taken(table, columns))
+    def fit(cls, table: Matrix, columns: Ints, seed: int) -> Self:
+        counts = Csr(_taken(table, columns))
         which, values = counts.indices, abs(counts.data).astype(np.float64)
         largest, n_rows = np.zeros(len(columns)), np.bincount(which, minlength=len(columns))
         np.maximum.at(largest, which, values)
         typical = largest * np.sqrt(np.bincount(which, (values / largest[which]) ** 2) / n_rows)
-        weights = (1 + np.log((1 + counts.shape[0]) / (1 + n_rows))) / typical
+        weights = rarity(n_rows, counts.shape[0]) / typical
         return cls(columns, weights, _directions(_tf_idf(counts, weights), seed))
 
-    def weighted(self, table: Any) -> Csr:
+    def weighted(self, table: Matrix) -> Csr:
         """Sparse rows of length 1, with a column for each count."""
-        return _tf_idf(Csr(taken(table, self.columns)), self.weights)
-
-    def __call__(self, table: Any) -> Floats:
-        return _along(self.weighted(table), self.directions)
+        return _tf_idf(Csr(_taken(table, self.columns)), self.weights)
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,12 +121,11 @@ class Embedder:
     centre: Floats
 
     @classmethod
-    def fit(cls, table: Any, counters: Ints, seed: int) -> tuple[Self, Floats, Floats]:
+    def fit(cls, table: Matrix, counters: Ints, seed: int) -> tuple[Self, Floats, Floats]:
         """Return what it makes of `table` too. The `counters` are kept out of the distances."""
-        varying = _varying_columns(table)
-        filled, two_valued = _describe_columns(taken(table, varying))
+        varying, filled, two_valued = _varying_columns(table)
         counted = np.where(two_valued, filled < 1, filled < _FILLED_IF_MEASURED)
-        counted &= counted.sum() > NARROW
+        counted &= counted.sum() > _NARROW
         measurements = Measurements.fit(table, varying[~counted], two_valued[~counted])
         counts = Counts.fit(table, varying[counted], seed) if counted.any() else None
 
@@ -148,7 +149,7 @@ class Embedder:
     def directional(self) -> bool:
         return not len(self.measurements.columns)
 
-    def __call__(self, table: Any) -> tuple[Floats, Floats]:
+    def __call__(self, table: Matrix) -> tuple[Floats, Floats]:
         """The measurements, for a learner to pick from; and the rows of the embedding."""
         measured, words = _parts(table, self.measurements, self.counts)
         return measured, self._joined(measured, words)
@@ -160,21 +161,34 @@ class Embedder:
         return _along(rows, self.directions)
 
 
-def dense(table: Any) -> Any:
+def dense(table: Any) -> Floats:
     return table.toarray() if sparse.issparse(table) else table
 
 
-def _parts(table: Any, measurements: Measurements, counts: Counts | None) -> tuple[Floats, Floats]:
+def rarity(uses: Ints, n_rows: int) -> Floats:
+    """The inverse document frequency of columns that so many of the rows use."""
+    return 1 + np.log((1 + n_rows) / (1 + uses))
+
+
+def leading_axes(rows: Floats) -> Floats:
+    """The directions in which these centred rows vary most."""
+    with one_core():
+        return np.linalg.eigh(rows.T @ rows)[1][:, -N_AXES:]
+
+
+def _parts(
+    table: Matrix, measurements: Measurements, counts: Counts | None
+) -> tuple[Floats, Floats]:
     measured = measurements(table)
-    words = counts(table) if counts else measured[:, :0]
+    words = _along(counts.weighted(table), counts.directions) if counts else measured[:, :0]
     return measured, words if measured.size else unit_rows(words)
 
 
-def taken(table: Any, columns: Ints) -> Any:
+def _taken(table: Matrix, columns: Ints) -> Matrix:
     """These ascending columns. Hashed features may have far more columns than values."""
     if len(columns) == table.shape[1]:
         return table
-    if not sparse.issparse(table) or table.shape[1] <= table.nnz:
+    if isinstance(table, np.ndarray) or table.shape[1] <= table.nnz:
         return table[:, columns]
     place = columns.searchsorted(table.indices)
     wanted = np.append(columns, -1)[place] == table.indices
@@ -182,33 +196,30 @@ def taken(table: Any, columns: Ints) -> Any:
     return Csr((table.data[wanted], place[wanted], indptr), (table.shape[0], len(columns)))
 
 
-def _few_at_a_time(table: Any, columns: Ints) -> Any:
+def _few_at_a_time(table: Matrix, columns: Ints) -> Iterator[tuple[slice, Floats]]:
     """Only these need float64 at once."""
-    for start in range(0, len(columns), NARROW):
-        part = slice(start, start + NARROW)
-        yield part, dense(taken(table, columns[part])).astype(np.float64)
+    for start in range(0, len(columns), _NARROW):
+        part = slice(start, start + _NARROW)
+        yield part, dense(_taken(table, columns[part])).astype(np.float64)
 
 
-def _varying_columns(table: Any) -> Ints:
-    used = np.unique(table.indices) if sparse.issparse(table) else np.arange(table.shape[1])
+def _varying_columns(table: Matrix) -> tuple[Ints, Floats, Mask]:
+    """Their numbers, the share of each that is not zero, and whether it has just two values."""
+    used = np.arange(table.shape[1]) if isinstance(table, np.ndarray) else np.unique(table.indices)
     if not len(used):
-        return used
-    table = taken(table, used)
-    return used[(dense(table.min(axis=0)) < dense(table.max(axis=0))).ravel()]
-
-
-def _describe_columns(table: Any) -> tuple[Floats, Mask]:
-    """The share of each column that is not zero, and whether it has just two values."""
-    n_rows, n_columns = table.shape
-    if not (sparse.issparse(table) and n_columns):
-        table = dense(table)
-        at_an_end = (table == table.min(axis=0)) | (table == table.max(axis=0))
-        return np.count_nonzero(table, axis=0) / n_rows, np.asarray(at_an_end.all(axis=0))
-    low, high = table.min(axis=0).toarray().ravel(), table.max(axis=0).toarray().ravel()
-    filled = np.bincount(table.indices, minlength=n_columns) / n_rows
-    between = (table.data != low[table.indices]) & (table.data != high[table.indices])
-    zero_between = (filled < 1) & (low < 0) & (high > 0)
-    return filled, (np.bincount(table.indices, between, n_columns) == 0) & ~zero_between
+        return used, np.zeros(0), np.zeros(0, bool)
+    table = _taken(table, used)
+    low, high = dense(table.min(axis=0)).ravel(), dense(table.max(axis=0)).ravel()
+    if isinstance(table, np.ndarray):
+        filled = np.count_nonzero(table, axis=0) / len(table)
+        two_valued = ((table == low) | (table == high)).all(axis=0)
+    else:
+        filled = np.bincount(table.indices) / table.shape[0]
+        between = (table.data != low[table.indices]) & (table.data != high[table.indices])
+        zero_between = (filled < 1) & (low < 0) & (high > 0)
+        two_valued = (np.bincount(table.indices, between) == 0) & ~zero_between
+    varies = low < high
+    return used[varies], filled[varies], two_valued[varies]
 
 
 def _tf_idf(counts: Csr, weights: Floats) -> Csr:
@@ -218,11 +229,11 @@ def _tf_idf(counts: Csr, weights: Floats) -> Csr:
     return with_data(counts, values.astype(np.float32))
 
 
-def _directions(rows: Any, seed: int) -> Floats | None:
-    wide = rows.shape[1] > MAX_DIMENSIONS
-    return leading_directions(rows, MAX_DIMENSIONS, seed) if wide else None
+def _directions(rows: Matrix, seed: int) -> Floats | None:
+    wide = rows.shape[1] > _MAX_DIMENSIONS
+    return leading_directions(rows, _MAX_DIMENSIONS, seed) if wide else None
 
 
-def _along(rows: Any, directions: Floats | None) -> Floats:
+def _along(rows: Matrix, directions: Floats | None) -> Floats:
     with one_core():
         return dense(rows) if directions is None else rows @ directions

@@ -1,12 +1,8 @@
-"""Node features on a graph: their embedding, its smoothed form, and the edges that they add.
-
-Its weights may be sharpened and its clusters followed, neither of which is safe on a network.
-"""
+"""Node features on a graph: their embedding, its smoothed form, and the edges that they add."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import compress
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from scipy import sparse
@@ -27,43 +23,16 @@ from nx_anisodiff.graph.linalg.matrices import (
 from nx_anisodiff.graph.neighbors import nearest, neighbor_weights
 
 from .columns import Column, encode, fit_columns, places, spread
-from .embedding import Embedder, Embedding, dense
+from .embedding import Embedder, Embedding, Matrix, dense
 
-# In a graph of nearest neighbours, every node has at least this many.
-_FEWEST_NEIGHBORS = 5
-#: Listing the triangles visits every two-edge path. With more per edge than this, it is left out.
-PATHS_PER_EDGE = 30
-
-
-def from_a_kernel(graph: Graph) -> bool:
-    return graph.remember(
-        from_a_kernel, lambda: _could_be(graph) and _close_pairs_agree(graph.ordered)
-    )
-
-
-def _could_be(graph: Graph) -> bool:
-    """Every node has several neighbours, and the weights are neither equal nor counts."""
-    if graph.P.n_neighbors.min() < _FEWEST_NEIGHBORS:
-        return False
-    return bool(np.ptp(graph.weight_range) and (graph.some_weights * graph.unit % 1).any())
-
-
-def _close_pairs_agree(graph: Graph) -> bool:
-    """The heavier an edge, the more neighbours its ends share, by three standard errors."""
-    if graph.triangles.n_paths > PATHS_PER_EDGE * len(graph.edges):
-        return True  # so dense that all pairs share most of their neighbours
-    shared, weights = graph.shared_neighbors()
-    closeness = np.log(weights)
-    if not (np.ptp(shared) and np.ptp(closeness)):
-        return bool(shared.any())
-    return bool(np.corrcoef(shared, closeness)[0, 1] > 3 / len(shared) ** 0.5)
-
+if TYPE_CHECKING:
+    import pandas as pd
 
 N_NEIGHBORS = 15
 _SMOOTHING, _SMOOTHING_STEPS = 0.8, 10
 # Where the true neighbours are hard to find, they are hardly closer than those found in so many
 # cells.
-QUICK_SEARCH = 14
+_QUICK_SEARCH = 14
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +59,7 @@ class NodeTable:
         values = self.values.iloc[own] if self.named else self.values[own]
         return NodeTable(values, self.present[rows], self.labels) if len(own) else None
 
-    def placed(self, rows: Any) -> Any:
+    def placed(self, rows: Matrix) -> Matrix:
         """These rows at the present nodes, and zeros at the others."""
         if self.present.all():
             return rows
@@ -108,7 +77,7 @@ class Encoder:
     labels: list[str] | None = None
 
     @classmethod
-    def fit(cls, table: NodeTable, seed: int) -> tuple[Self, Any, tuple[Floats, Floats]]:
+    def fit(cls, table: NodeTable, seed: int) -> tuple[Self, Matrix, tuple[Floats, Floats]]:
         """Return the table's `matrix` too, and what the embedder makes of that."""
         columns = fit_columns(table.values) if table.named else None
         matrix = table.values if columns is None else encode(table.values, columns)
@@ -116,25 +85,30 @@ class Encoder:
         embedder, measured, rows = Embedder.fit(matrix, counters, seed)
         return cls(columns, matrix.shape[1], embedder, table.labels), matrix, (measured, rows)
 
+    @property
+    def measured_names(self) -> list[str]:
+        return self.names(self.embedder.measurements.columns)
+
     def names(self, encoded: Ints) -> list[str]:
+        """The user's column that each of these comes from."""
         if self.columns is None:
             return [self.labels[j] if self.labels else f"column {j}" for j in encoded.tolist()]
         starts = np.cumsum([column.width for column in self.columns])
         return [self.columns[i].name for i in starts.searchsorted(encoded, "right").tolist()]
 
-    def matrix(self, table: NodeTable) -> Any:
+    def matrix(self, table: NodeTable) -> Matrix:
         values, labels = table.values, table.labels
-        if self.columns is not None and not table.named:
-            values = _as_frame(values, labels, [column.name for column in self.columns])
         if self.columns is not None:
+            if not table.named:
+                values = _as_frame(values, labels, [column.name for column in self.columns])
             return encode(values, self.columns)
         if table.named:
             names = self.labels or [*map(str, (values := spread(values)).columns)]
             values = encode(values, [Column(name, "number", np.nan) for name in names])
-            for name in compress(names, np.isnan(values).any(axis=0)):
+            for j in np.flatnonzero(np.isnan(values).any(axis=0)):
                 raise AnisodiffError(
-                    f"The model was fitted on a matrix, so column {name!r} needs a number in every "
-                    "row. Fill in its gaps."
+                    f"The model was fitted on a matrix, so column {names[j]!r} needs a number in "
+                    "every row. Fill in its gaps."
                 )
         elif self.labels and labels and labels != self.labels:
             values = values[:, places(self.labels, labels)]
@@ -146,7 +120,7 @@ class Encoder:
         return values
 
 
-def _as_frame(matrix: Any, labels: list[str] | None, names: list[str]) -> Any:
+def _as_frame(matrix: Matrix, labels: list[str] | None, names: list[str]) -> "pd.DataFrame":
     """The columns of these `names`. Without `labels`, they can only be the places of one vector."""
     import pandas as pd
 
@@ -185,7 +159,7 @@ class Features:
         graph: Graph,
         table: NodeTable,
         encoder: Encoder,
-        matrix: Any,
+        matrix: Matrix,
         embedded: tuple[Floats, Floats] | None = None,
     ) -> Self:
         """From the encoded `matrix`, and from what the embedder makes of it if that is at hand."""
@@ -202,11 +176,6 @@ class Features:
         matrix = self.matrix[self.table.places[rows[present]]]
         table = NodeTable(None, present)
         return Features(graph, table, self.encoder, matrix, self.measured[rows], own)
-
-    @property
-    def measured_names(self) -> list[str]:
-        """The user's column that each of the `measured` ones comes from."""
-        return self.encoder.names(self.encoder.embedder.measurements.columns)
 
     @cached_property
     def words(self) -> Csr:
@@ -251,9 +220,10 @@ class Features:
     @staticmethod
     def means(sums: Floats, mass: Floats, directional: bool) -> Floats:
         """Rows of the embedding, from sums of so much `mass` of them."""
-        return unit_rows(divide(sums, mass)) if directional else divide(sums, mass)
+        rows = divide(sums, mass)
+        return unit_rows(rows) if directional else rows
 
-    def fused_graph(self, max_probes: float = QUICK_SEARCH) -> Graph:
+    def fused_graph(self, max_probes: float = _QUICK_SEARCH) -> Graph:
         """W / ΣW + K / ΣK, where K joins each node that has features to those most like it."""
 
         def fuse() -> Graph:
@@ -273,7 +243,7 @@ class Features:
             return self.fused_graph()
         return self.graph.reweighted(self._similarities(self.own))
 
-    def _similarities(self, embedding: Embedding, max_probes: float = QUICK_SEARCH) -> Csr:
+    def _similarities(self, embedding: Embedding, max_probes: float = _QUICK_SEARCH) -> Csr:
         """Weights that join each node that has features to those whose rows are most like its."""
         known = self.own.known
         n, n_known = len(known), int(known.sum())

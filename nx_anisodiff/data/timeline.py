@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -20,6 +20,9 @@ from nx_anisodiff.graph.linalg.matrices import (
 
 from .edges import Links
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 
 @dataclass(frozen=True)
 class Clock:
@@ -31,7 +34,7 @@ class Clock:
     def __str__(self) -> str:
         return f"dates {'with' if self.zoned else 'without'} a zone" if self.dates else "numbers"
 
-    def shown(self, times: Floats) -> Any:
+    def shown(self, times: Floats) -> "pd.Index":
         """An index of these times in the user's terms."""
         import pandas as pd
 
@@ -117,6 +120,6 @@ class Timeline:
         if past.links:
             past = replace(past, links=replace(past.links, weights=sizes / unit))
         nodes, directed = [graph.nodes[row] for row in rows.tolist()], graph.arcs is not None
-        own = Graph(nodes, weights, engine_for(weights.nnz), unit, arcs if directed else None)
-        own.seed = graph.seed
+        engine = engine_for(weights.nnz)
+        own = Graph(nodes, weights, engine, unit, arcs if directed else None, seed=graph.seed)
         return rows, own, past

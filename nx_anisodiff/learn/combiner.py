@@ -14,10 +14,10 @@ from nx_anisodiff.graph.linalg.matrices import Floats, softmax
 
 from .table import Table
 
-#: The prior weights are either about right, or of little use, so that the learners deserve a share.
-#: For each belief: the nats that it starts behind by; half the nats that it costs to drop its
-#: weights altogether; and the learners' share of those.
-BELIEFS = (0.0, 16.0, 0.0), (5.5, 4.0, 0.4)
+# The prior weights are either about right, or of little use, so that the learners deserve a share.
+# For each belief: the nats that it starts behind by; half the nats that it costs to drop its
+# weights altogether; and the learners' share of those.
+_BELIEFS = (0.0, 16.0, 0.0), (5.5, 4.0, 0.4)
 # How far, in logits, the labels may move a target from its mean before they must insist. In time
 # it is less: a fold knew few of what has since become common, and the answer needs no such lift.
 _BIAS_SPREAD, _BIAS_SPREAD_IN_TIME = 0.6, 0.1
@@ -39,7 +39,7 @@ class Combiner:
         n_learners: int = 0,
         start: "Combiner | None" = None,
     ) -> Self:
-        """From held-out `votes` of shape (n_votes, n_labels, n_targets), averaged over `BELIEFS`.
+        """From held-out `votes` of shape (n_votes, n_labels, n_targets), averaged over `_BELIEFS`.
 
         The prior keeps the weights' proportions near `prior`, by Hellinger distance; their sum near
         the task's sharpness; and the bias near the logits of the population.
@@ -50,7 +50,7 @@ class Combiner:
         if table.weights.any():
             found = np.append(start.weights, start.bias - bias) if start else found
             tries, losses = [], []
-            for handicap, strength, to_learners in BELIEFS:
+            for handicap, strength, to_learners in _BELIEFS:
                 # A prior that hedges between several sources is sure of none.
                 centre, strength = prior.copy(), strength * prior.max()
                 if n_learners:
@@ -61,6 +61,9 @@ class Combiner:
                 losses.append(loss + handicap)
             found = softmax(-np.array([losses]))[0] @ np.array(tries)
         return cls(found[: len(prior)], bias + found[len(prior) :])
+
+    def shifted(self, by: Floats) -> "Combiner":
+        return Combiner(self.weights, self.bias + by)
 
     def __call__(self, votes: Floats) -> Floats:
         return np.einsum("m,m...->...", self.weights.astype("f"), votes) + self.bias.astype("f")

@@ -24,6 +24,13 @@ from .sources import Evidence
 from .split import N_FOLDS, Split, growing_blocks
 from .stack import Stack
 from .surroundings import labelled_side, surroundings
+from .table import SAMPLE
+
+# With so many held-out labels at hand, a report runs no further fold.
+_ENOUGH_FOR_A_REPORT = 2000
+# A label counts so little if it was older than so many of the open nodes are, when it was tested.
+# Its edges had had time to tell what theirs cannot yet.
+_TOO_OLD, _MOST_OPEN_NODES = 0.01, 0.9
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -44,8 +51,13 @@ class Prediction:
         return scores if self.balanced_by is None else unit_sum_rows(scores * self.balanced_by)
 
     def at(self, rows: Ints) -> Self:
-        scores, values, reached = self.scores[rows], self.values[rows], self.reached[rows]
-        return replace(self, scores=scores, values=values, reached=reached, diffusivity=None)
+        return replace(
+            self,
+            scores=self.scores[rows],
+            values=self.values[rows],
+            reached=self.reached[rows],
+            diffusivity=None,
+        )
 
 
 class Fitted(Protocol):
@@ -100,14 +112,6 @@ class HeldOut:
             aspects=np.vstack([part.aspects for part in parts]),
             weights=np.concatenate([part.weights for part in parts]),
         )
-
-
-# With so many held-out labels at hand, a report runs no further fold.
-_ENOUGH_FOR_A_REPORT = 2000
-_SAMPLE = 20_000
-# A label counts so little if it was older than so many of the open nodes are, when it was tested.
-# Its edges had had time to tell what theirs cannot yet.
-_TOO_OLD, _MOST_OPEN_NODES = 0.01, 0.9
 
 
 class Probes(NamedTuple):
@@ -226,12 +230,10 @@ class Fit:
         """A row for each of ``split.nodes``, with what training has found out of it, or NaN."""
         scores = np.full((len(self.split.nodes), len(self.task.names)), np.nan)
         if training := self._training:
-            task = self.task
-            scores[: len(task)] = training.scores
+            scores[: len(self.task)] = training.scores
             with running("validating", self.n_jobs):
                 for places, evidence, stack in training.probes:
-                    found = task.finish(task.scores(stack.logits(evidence, task)))
-                    scores[places] = self.prediction.balanced(found)
+                    scores[places] = self.prediction.balanced(stack.scores(evidence, self.task))
         return scores
 
     @cached_property
@@ -284,4 +286,4 @@ class Fit:
 
     @property
     def _sample(self) -> Ints:
-        return every_so_often(np.flatnonzero(self.open_nodes), _SAMPLE)
+        return every_so_often(np.flatnonzero(self.open_nodes), SAMPLE)

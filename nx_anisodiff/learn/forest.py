@@ -35,22 +35,16 @@ class Forest:
         """The compiled loops check no index, and a forest may come from a file."""
         nodes, leaf = np.arange(len(self.child)), self.threshold == np.inf
         onward = (nodes < self.child) & (self.child < len(nodes) - 1)
-        sound = all(part.dtype == np.uint32 for part in (self.feature, self.child, self.roots))
-        sound &= (
-            self.feature.shape == self.threshold.shape == nodes.shape
-            and self.roots.max() < len(nodes)
-        )
         if not (
-            sound
+            all(part.dtype == np.uint32 for part in (self.feature, self.child, self.roots))
+            and self.feature.shape == self.threshold.shape == nodes.shape
+            and self.roots.max() < len(nodes)
             and np.where(leaf, self.child == nodes, onward).all()
             and leaf.sum() == len(self.values)
         ):
             raise ValueError("These arrays are no forest.")
 
     def vote(self, X: Floats, task: Task) -> Floats:
-        return as_vote(task, self.estimates(X), self.mean)
-
-    def estimates(self, X: Floats) -> Floats:
         if self.feature.max() >= X.shape[1]:
             raise ValueError("The forest reads more columns than there are.")
         nodes = self.feature, self.threshold, self.child
@@ -58,7 +52,7 @@ class Forest:
         shares = np.full(leaves.size, 1 / len(self.roots), np.float32)
         indptr = np.arange(len(X) + 1, dtype=np.int32) * len(self.roots)
         averaging = Csr((shares, leaves.ravel(), indptr), (len(X), len(self.values)))
-        return averaging @ self.values
+        return as_vote(task, averaging @ self.values, self.mean)
 
     @cached_property
     def _leaf(self) -> Ints:
@@ -66,9 +60,8 @@ class Forest:
 
 
 class _Tree(NamedTuple):
-    feature: Ints
-    threshold: Floats
-    child: Ints
+    #: The `feature`, `threshold` and `child` of each node.
+    nodes: tuple[np.ndarray, ...]
     values: Floats
     gains: Floats
     #: The rows that it was not trained on, and their leaves.
@@ -94,11 +87,14 @@ def fit_forest(sample: Sample, blind: bool = False) -> Trained:
     held_out = np.zeros((len(sample.X), len(mean)), np.float32)
     for tree in trees:
         held_out[tree.left_out] += tree.values[tree.leaf] - mean
-    sizes, importance = np.array([len(tree.child) for tree in trees]), np.zeros(len(sample.blind))
+    sizes, importance = (
+        np.array([len(tree.nodes[0]) for tree in trees]),
+        np.zeros(len(sample.blind)),
+    )
     importance[columns] = sum(tree.gains for tree in trees)
     roots = (sizes.cumsum() - sizes).astype(np.uint32)
     feature, threshold, child, values = map(
-        np.concatenate, zip(*(t[:4] for t in trees), strict=True)
+        np.concatenate, zip(*((*tree.nodes, tree.values) for tree in trees), strict=True)
     )
     name = "trees on the nodes' descriptions" if blind else "trees on all the evidence"
     feature, child = columns.astype(np.uint32)[feature], child + roots.repeat(sizes)
@@ -125,18 +121,14 @@ def _plant(sample: Sample, weighted: Floats, number: int) -> _Tree:
     leaf_size = sample.caution * _LEAF_SIZE * min(n_rows / _ROWS_FOR_FULL_LEAVES, 1.0)
     if isinstance(sample.task, Numbers):  # a leaf of one row would give its value away
         leaf_size = max(leaf_size, 1.01 * float(weighted[:, 0].max()))
-    rows, chance = (
-        np.flatnonzero(~third).astype(np.uint32),
-        rng.random(4 * width + 4099, np.float32),
-    )
+    rows = np.flatnonzero(~third).astype(np.uint32)
+    chance = rng.random(4 * width + 4099, np.float32)
     size = grow(X, (aims, weighted), rows, leaf_size, chance, (*nodes, values, gains))
 
     nodes, left_out = tuple(part[:size].copy() for part in nodes), np.flatnonzero(third)
     leaf = np.isinf(nodes[1]).cumsum() - 1
     found = leaf[_descend(X, nodes, np.zeros(1, np.uint32), left_out)[0]]
-    return _Tree(
-        nodes[0], nodes[1], nodes[2], values[: leaf[-1] + 1].copy(), gains, left_out, found
-    )
+    return _Tree(nodes, values[: leaf[-1] + 1].copy(), gains, left_out, found)
 
 
 def _descend(X: Floats, nodes: tuple[np.ndarray, ...], roots: Ints, rows: Ints) -> Ints:

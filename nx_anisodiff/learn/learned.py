@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from nx_anisodiff.data import Data, NodeTable, Schema
+from nx_anisodiff.data.embedding import Matrix
 from nx_anisodiff.data.tasks import Classes, Task
 from nx_anisodiff.graph.graph import Graph
 from nx_anisodiff.graph.linalg.cg import Convergence
@@ -53,10 +54,13 @@ class Learned:
         budget = Budget.of(data, shown)
         shown = for_sources(shown, self.sources)
         fold = Fold(shown, shown, {"mean": self.memory["mean"]} if "mean" in self.memory else {})
-        sources = {key: p for key, p in self.sources.items() if p and SOURCES[key].spreads}
-        supplies: dict[str, Floats] = {}
-        deque(gather(View(data.compiled, [fold], budget, self.options), sources, supplies), 0)
-        return supplies["prior"][:, 0]
+        view = View(data.compiled, [fold], budget, self.options)
+        return prior_vote(view, self.diffusions)[:, 0]
+
+    @property
+    def diffusions(self) -> Sources:
+        """The sources that spread labels, and are believed before any has spoken."""
+        return {key: p for key, p in self.sources.items() if p and SOURCES[key].spreads}
 
     def view(self, data: Data, fold: Fold) -> View:
         budget = self.budget.suited_to(data, fold.shown)
@@ -64,13 +68,10 @@ class Learned:
             fold = replace(fold, shown=for_sources(fold.shown, self.sources))
         return View(data.compiled, [fold], budget, self.options)
 
-    def scores(self, evidence: Iterable[Evidence], task: Task) -> Floats:
-        return task.finish(task.scores(self.stack.logits(evidence, task)))
-
     def answer(self, view: View, evidence: Iterable[Evidence], known: Task) -> Prediction:
         """From the `evidence` of a view with one fold."""
         data = view.data
-        scores = self.scores(evidence, known)
+        scores = self.stack.scores(evidence, known)
         familiarity = data.familiarity()[0]
         if (stranded := far_from(data.graph, known.labelled[:, np.newaxis])[:, 0]).any():
             familiarity[stranded] *= min(1, self.stranded / stranded.mean()) ** 0.5
@@ -79,13 +80,10 @@ class Learned:
             # What a diffusion cannot bring into a component, only a learner can find there.
             learned = sum(self.stack.shares[learner.name] for learner in self.stack.learners)
             known.confine(scores, data.graph.component, learned)
-        scores, answered, factors = (
-            known.normalised(scores.astype(float)),
-            reached(data, known),
-            None,
-        )
+        scores, answered = known.normalised(scores.astype(float)), reached(data, known)
         scores[~answered] = 0
         known.restore(scores)
+        factors = None
         if self.balance and isinstance(known, Classes):
             factors = balance_classes(scores, known.shares)
             known.restore(scores)
@@ -108,6 +106,13 @@ def evidence_of_one(view: View, sources: Sources) -> Iterator[Evidence]:
         yield piece._replace(values=piece.values[:, 0]) if piece.votes else piece
 
 
+def prior_vote(view: View, sources: Sources) -> Floats:
+    """The sum of these sources' votes under their prior weights, as a block."""
+    supplies: dict[str, Floats] = {}
+    deque(gather(view, sources, supplies), 0)
+    return supplies["prior"]
+
+
 @dataclass(frozen=True, eq=False)
 class Extension:
     """A new point has its own features, and otherwise the mean evidence of its neighbours.
@@ -125,7 +130,7 @@ class Extension:
         view = learned.view(data, Fold(task, None, learned.memory))
         return cls(learned, data.schema, task, list(evidence_of_one(view, learned.sources)))
 
-    def scores(self, mean: Csr, features: Any) -> Floats:
+    def scores(self, mean: Csr, features: Matrix) -> Floats:
         """`mean` has a row of weights for each new point, and a column for each old one."""
         own, n, learned = {}, mean.shape[0], self.learned
         if self.schema.encoder:
@@ -137,4 +142,4 @@ class Extension:
             pieces = evidence_of_one(view, pointwise)
             own = {piece.name: piece for piece in pieces if piece.basis == "features"}
         evidence = (own.get(p.name) or p._replace(values=mean @ p.values) for p in self.evidence)
-        return learned.scores(evidence, self.task)
+        return learned.stack.scores(evidence, self.task)

@@ -1,10 +1,11 @@
-"""A user's own scikit-learn estimator as the learner. It is cloned, and never fitted itself.
+"""What a learner is, and two kinds: a ridge, and a user's own scikit-learn estimator.
 
 Each is fitted to the held-out evidence of the known nodes, and gives the combiner one more vote.
+The user's estimator is cloned, and never fitted itself.
 """
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
 
@@ -13,8 +14,13 @@ from nx_anisodiff._utils.threads import one_core
 from nx_anisodiff.data.tasks import Classes, Numbers, Task
 from nx_anisodiff.graph.linalg.matrices import Floats, Ints, Mask, softmax
 
+if TYPE_CHECKING:
+    from sklearn.base import BaseEstimator
+
 # For standardised columns, most of which say the same: imagined rows of zeros, per column.
 _PENALTY = 0.5
+# Many estimators refuse fewer rows than this.
+_FEWEST_ROWS = 10
 
 
 class Sample(NamedTuple):
@@ -31,7 +37,7 @@ class Sample(NamedTuple):
     of_features: Mask
     n_trees: int
     seed: int
-    caution: float = 1
+    caution: float
 
 
 class Learner(Protocol):
@@ -42,7 +48,7 @@ class Learner(Protocol):
 
 
 class Trained(NamedTuple):
-    learner: Any
+    learner: Learner
     #: Its vote on each row of the sample, from parts of it that were not trained on that row.
     held_out: Floats
     #: How much each column mattered.
@@ -89,22 +95,18 @@ def as_vote(task: Task, scores: Floats, mean: Floats) -> Floats:
     return task.logits(0.97 * scores + 0.03 * mean) - task.logits(mean[np.newaxis])
 
 
-# Many estimators refuse fewer rows than this.
-_FEWEST_ROWS = 10
-
-
 @dataclass(frozen=True, eq=False)
 class Custom:
     name: str
     #: For each fold that was left out: one for the classes, or one for each other target.
-    clones: list[list[Any]]
+    clones: list[list["BaseEstimator"]]
     mean: Floats
     columns: Mask
 
     def vote(self, X: Floats, task: Task) -> Floats:
         return np.mean([self.vote_of(clones, X, task) for clones in self.clones], axis=0)
 
-    def vote_of(self, clones: list[Any], X: Floats, task: Task) -> Floats:
+    def vote_of(self, clones: list["BaseEstimator"], X: Floats, task: Task) -> Floats:
         X = X[:, self.columns]
         if isinstance(task, Classes):
             scores = _class_scores(clones[0], X, len(task.names))
@@ -115,7 +117,7 @@ class Custom:
         return as_vote(task, scores.astype(np.float32), self.mean)
 
 
-def fit_custom(estimator: Any, sample: Sample, blind: bool) -> Trained:
+def fit_custom(estimator: "BaseEstimator", sample: Sample, blind: bool) -> Trained:
     """It reads the votes or, if `blind`, everything but the votes that rest on the features.
 
     From both features and a model of them, it could work out the labels that the model hid.
@@ -134,7 +136,7 @@ def fit_custom(estimator: Any, sample: Sample, blind: bool) -> Trained:
     return Trained(learner, held_out, columns.astype(float))
 
 
-def check_learner(estimator: Any, task: Task) -> None:
+def check_learner(estimator: "BaseEstimator", task: Task) -> None:
     from sklearn.base import is_classifier, is_regressor
 
     numbers = isinstance(task, Numbers)
@@ -147,7 +149,9 @@ def check_learner(estimator: Any, task: Task) -> None:
         )
 
 
-def _fitted(estimator: Any, sample: Sample, rows: Mask, aim: np.ndarray) -> Any:
+def _fitted(
+    estimator: "BaseEstimator", sample: Sample, rows: Mask, aim: np.ndarray
+) -> "BaseEstimator":
     from sklearn.base import clone
     from sklearn.dummy import DummyClassifier, DummyRegressor
 
@@ -156,7 +160,7 @@ def _fitted(estimator: Any, sample: Sample, rows: Mask, aim: np.ndarray) -> Any:
     aim = aim if numbers else aim.astype(int)
     if len(aim) < _FEWEST_ROWS or not np.ptp(aim):
         return (DummyRegressor() if numbers else DummyClassifier()).fit(X, aim)
-    changes: dict[str, Any] = {}
+    changes: dict[str, object] = {}
     for name, value in estimator.get_params().items():
         if name.endswith("random_state") and value is None:
             changes[name] = sample.seed
@@ -167,7 +171,7 @@ def _fitted(estimator: Any, sample: Sample, rows: Mask, aim: np.ndarray) -> Any:
     return clone(estimator).set_params(**changes).fit(X, aim)
 
 
-def _class_scores(model: Any, X: Floats, n_classes: int) -> Floats:
+def _class_scores(model: "BaseEstimator", X: Floats, n_classes: int) -> Floats:
     scores = np.zeros((len(X), n_classes))
     if hasattr(model, "predict_proba"):
         scores[:, model.classes_] = model.predict_proba(X)

@@ -19,26 +19,24 @@ from nx_anisodiff.methods.scoring import to_estimates, to_scores
 from nx_anisodiff.methods.solution import in_order
 
 from . import Fit, Prediction
-from .training import auto, stack
+from .training import learn
 
 METHODS = {
-    "auto": Entry(auto, learns=True, grid=[]),
+    "auto": Entry(partial(learn, False), learns=True, grid=[]),
     **NAMED_METHODS,
-    "stack": Entry(stack, learns=True, grid=[]),
+    "stack": Entry(partial(learn, True), learns=True, grid=[]),
 }
 NUMBER_METHODS = {name: METHODS[name] for name in ("auto", "stack", "laplace", "and")}
-TAG_METHODS = {name: METHODS[name] for name in ("auto", "laplace")}
-RANK_METHODS = {"auto": METHODS["auto"], "pagerank": Entry(pagerank)}
 METHODS_OF = {
     "propagate": METHODS,
     "regress": NUMBER_METHODS,
-    "tag": TAG_METHODS,
-    "rank": RANK_METHODS,
+    "tag": {name: METHODS[name] for name in ("auto", "laplace")},
+    "rank": {"auto": METHODS["auto"], "pagerank": Entry(pagerank)},
 }
 
 
 def method_options(
-    name: str, given: Mapping[str, Any], methods: Mapping[str, Entry] = METHODS
+    name: str, given: Mapping[str, object], methods: Mapping[str, Entry] = METHODS
 ) -> Setting:
     """Check a method's name and its own options, and fill in the defaults."""
     check_choice("method", name, methods)
@@ -85,7 +83,7 @@ class Method:
     directed: bool = False
 
     @classmethod
-    def of(cls, job: str, name: str, options: Mapping[str, Any]) -> Self:
+    def of(cls, job: str, name: str, options: Mapping[str, object]) -> Self:
         """Check the `options`. For classes they may hold ``balance`` beside the method's own."""
         own = dict(options)
         balance = own.pop("balance", None) if job == Classes.job else None
@@ -165,8 +163,9 @@ class Method:
     def graph_of(self, data: Data) -> Graph:
         """The graph that a named method runs on."""
         if not self.entry.needs_coordinates:
-            fuse = data.features and self.job != Positives.job
-            return data.features.fused_graph(np.inf) if data.features and fuse else data.graph
+            if data.features and self.job != Positives.job:
+                return data.features.fused_graph(np.inf)
+            return data.graph
         if data.columns is None:
             raise AnisodiffError(
                 f"method={self.name!r} rebuilds each node from its neighbours' coordinates. Pass "

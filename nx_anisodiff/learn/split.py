@@ -7,7 +7,7 @@ labels come only from a `Split`.
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from nx_anisodiff.data.tasks import Task
 from nx_anisodiff.graph.graph import Graph
 from nx_anisodiff.graph.linalg.matrices import Floats, Ints, Mask, node_keys
 
-NEVER_HIDDEN = -1
+_NEVER_HIDDEN = -1
 #: For a method that does not choose their number itself.
 N_FOLDS = 5
 # Labels count as crowded between these ratios of their labelled neighbours to other nodes'.
@@ -30,7 +30,6 @@ _FADING = 0.7
 # If groups or times leave a smaller share of the labels to test on, folds are drawn at random.
 _LEAST_USABLE = 0.2
 _PROBES = 2000
-
 
 #: Gives each time the number of its block. The first has nothing before it, and is never hidden.
 Blocks = Callable[[Floats, int], Ints]
@@ -82,7 +81,7 @@ class Split:
             np.maximum.at(latest, leaders, timeline.nodes[task.rows])
             split = split._in_time(blocks(latest[leaders], n_folds))
         elif task.teaches:  # positives lie together because they are alike, however drawn
-            split = split._spaced(data.graph, crowding(data.graph, task, sampling.among))
+            split = split._spaced(data.graph, _crowding(data.graph, task, asked))
         if (timeline or groups is not None) and split._is_lopsided:
             plain = cls.of(data, task, n_folds, Sampling(sampling.among))
             return replace(plain, kind="one batch")
@@ -131,10 +130,6 @@ class Split:
         times = data.timeline.nodes
         return self.ends(data) - times[self.task.rows], data.timeline.latest - times[self.probes]
 
-    def blank(self) -> Self:
-        """The same, with no label left on the graph."""
-        return replace(self, shown=np.zeros_like(self.shown))
-
     @property
     def _is_lopsided(self) -> bool:
         """Whether nearly all the labels are never hidden, or are hidden with none to learn from."""
@@ -146,7 +141,7 @@ class Split:
         earlier, weights = block < np.c_[: n_folds + 1], _FADING ** (n_folds - 1.0 - block)
         first = np.full(strata.max(initial=0) + 1, n_folds)
         np.minimum.at(first, strata, block)  # nothing can foresee the first of a class
-        fold = np.where(block > first[strata], block, NEVER_HIDDEN)
+        fold = np.where(block > first[strata], block, _NEVER_HIDDEN)
         return replace(self, fold=fold, taught=earlier, shown=earlier, weights=weights, kind="time")
 
     def _spaced(self, graph: Graph, crowded: float) -> Self:
@@ -167,10 +162,10 @@ class Split:
         return replace(self, shown=shown, weights=worth * self.weights, kind="crowded")
 
 
-def crowding(graph: Graph, task: Task, among: Mask | None) -> float:
-    """From 0 if labels are linked to labels as often as other nodes are, to 1 if far more often."""
+def _crowding(graph: Graph, task: Task, asked: Mask) -> float:
+    """From 0 if labels are linked to labels as often as the `asked` are, to 1 if far more."""
     near, linked = (graph.P @ task.labelled[:, np.newaxis])[:, 0], graph.degree > 0
-    others = graph.reached_from(task.rows) & ~task.labelled & (True if among is None else among)
+    others = graph.reached_from(task.rows) & asked
     if not (others.any() and (n_linked := np.count_nonzero(near[task.rows]))):
         return 0
     # If each class is sampled at a rate of its own, all the nodes are at the rates' harmonic mean.
@@ -206,16 +201,17 @@ def _at_random(strata: Ints, leaders: Ints, n_folds: int, seed: int) -> Ints:
     rank = np.empty(len(order), int)
     rank[order] = np.arange(len(order)) - (sizes.cumsum() - sizes)[strata[order]]
     fold = (rank * n_folds // sizes[strata] + strata) % n_folds
-    return np.where(sizes[strata] > 1, fold, NEVER_HIDDEN)[which]
+    return np.where(sizes[strata] > 1, fold, _NEVER_HIDDEN)[which]
 
 
 def shrinking_blocks(times: Floats, n_folds: int) -> Ints:
     """To learn from: the later blocks are shorter, so that the last is much like the future."""
     # Labels of one moment stay together, in the block that holds their middle.
-    middle: Any = sum(np.sort(times).searchsorted(times, side) for side in ("left", "right")) / 2
+    ordered = np.sort(times)
+    middle = (ordered.searchsorted(times) + ordered.searchsorted(times, "right")) / 2
     blocks = ((n_folds + 1) * (1 - (1 - middle / max(len(times), 1)) ** (2 / 3))).astype(int)
     later = times > times.min(initial=np.inf)
-    return np.where(later, np.maximum(blocks - 1, NEVER_HIDDEN), NEVER_HIDDEN)
+    return np.where(later, np.maximum(blocks - 1, _NEVER_HIDDEN), _NEVER_HIDDEN)
 
 
 def growing_blocks(times: Floats, n_folds: int = 0) -> Ints:
@@ -224,4 +220,4 @@ def growing_blocks(times: Floats, n_folds: int = 0) -> Ints:
     while (n := n + max(_SMALLEST_BLOCK, int(_GROWTH * n))) < len(times):
         ends.append(ordered[n - 1])
         n = int(ordered.searchsorted(ends[-1], "right"))
-    return np.searchsorted(ends, times) + NEVER_HIDDEN
+    return np.searchsorted(ends, times) + _NEVER_HIDDEN

@@ -9,14 +9,14 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import compress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from nx_anisodiff._utils.progress import advance, stage
 from nx_anisodiff._utils.threads import in_parallel
 from nx_anisodiff.data.tasks import LABELS_TO_TELL, Classes, Task
-from nx_anisodiff.graph.linalg.matrices import Floats, Mask, divide, membership
+from nx_anisodiff.graph.linalg.matrices import Floats, Ints, Mask, divide, membership
 
 from .combiner import Combiner
 from .forest import Forest, fit_forest
@@ -51,7 +51,7 @@ class Recipe(NamedTuple):
     n_trees: int
     seed: int
     #: A scikit-learn estimator that takes the place of the learners.
-    learner: Any = None
+    learner: object = None
     #: Whether the learners stand alone, and the sources have no vote of their own.
     alone: bool = False
     #: Whether it will answer for so many nodes that sparing the trees is worth a test.
@@ -100,25 +100,27 @@ class Stack:
 
     def without_extras(self, voters: list[bool]) -> "Stack | None":
         """With only these of the sources' votes, if all else together is not worth its time."""
-        weights = self.combiner.weights[: len(voters)][voters]
         if sum(compress(self.shares.values(), voters)) < 1 - _EXTRAS:
             return None
-        combiner = replace(self.combiner, weights=weights)
+        combiner = replace(self.combiner, weights=self.combiner.weights[: len(voters)][voters])
         return replace(
             self, scales=self.scales[:, :0], learners=[], combiner=combiner, shortcut=None
         )
 
     def shifted(self, by: Floats) -> "Stack":
         """With this added to all its logits."""
-        both = (own and replace(own, bias=own.bias + by) for own in (self.combiner, self.shortcut))
-        return replace(self, combiner=next(both) or self.combiner, shortcut=next(both))
+        shortcut = self.shortcut and self.shortcut.shifted(by)
+        return replace(self, combiner=self.combiner.shifted(by), shortcut=shortcut)
+
+    def scores(self, evidence: Iterable[Evidence], task: Task) -> Floats:
+        return task.finish(task.scores(self.logits(evidence, task)))
 
     def logits(self, evidence: Iterable[Evidence], task: Task) -> Floats:
         """At the rows of this evidence, which is read a piece at a time."""
         weights, parts, answers = iter(self.combiner.weights.astype(np.float32)), [], []
-        logits: Any = None
+        logits = np.zeros((0, len(task.names)), np.float32)
         for piece in evidence:
-            if logits is None:
+            if not len(logits):
                 logits = np.zeros((len(piece.values), len(task.names)), np.float32)
             if piece.votes and (weight := next(weights)):
                 logits += weight * piece.values
@@ -133,7 +135,7 @@ class Stack:
             X = _standardized(np.hstack([part[rows] for part in parts], dtype="f"), self.scales)
             own = logits[rows]
             own += sum(w * it.vote(X, task) for w, it in learners if not isinstance(it, Forest))
-            rest: Any = slice(None)
+            rest: Mask | slice = slice(None)
             if self.shortcut:
                 rest = ~_agree([answer[rows] for answer in answers], own)
                 own[~rest] = self.shortcut(own[np.newaxis, ~rest]) - self.combiner.bias
@@ -258,7 +260,7 @@ def _standardized(X: Floats, scales: Floats) -> Floats:
     return X.clip(-_FURTHEST, _FURTHEST, out=X)
 
 
-def _agree(answers: list[Any], logits: Floats) -> Mask:
+def _agree(answers: list[Ints], logits: Floats) -> Mask:
     best = logits.argmax(axis=1)
     return np.all([best == answer for answer in [best, *answers]], axis=0)
 

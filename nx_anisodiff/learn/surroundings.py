@@ -4,7 +4,7 @@ import heapq
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable
 from itertools import islice
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from scipy import sparse
@@ -61,7 +61,7 @@ def lack_of_labels(graph: Graph, rows: Ints) -> Floats:
     return divide(rate * around[:, _PARTS] - found, np.sqrt(abs(variance)))
 
 
-def far_from(graph: Graph, marks: Any) -> Mask:
+def far_from(graph: Graph, marks: np.ndarray) -> Mask:
     """For each column of `marks`, the nodes that have no marked one within four steps."""
     return graph.spread(marks, 1, 4) == 0
 

@@ -12,10 +12,15 @@ from nx_anisodiff.data.tasks import Classes, Task
 from nx_anisodiff.graph.linalg.matrices import Floats, Ints, Mask, every_so_often
 
 from .budget import Budget
-from .sources import SOURCES, Evidence, Fold, View
+from .sources import SOURCES, Evidence, View
 
 #: So many held-out labels count for nothing. They could only teach their own quirks.
 IDLE_ROWS = 5
+#: So many nodes settle a statistic of all of them.
+SAMPLE = 20_000
+
+#: The keys of some sources, in order, with their prior weights.
+Sources = dict[str, float]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -72,19 +77,17 @@ def stacked(parts: list[list[Evidence]]) -> list[Evidence]:
     ]
 
 
-#: So many nodes settle a statistic of all of them.
-SAMPLE = 20_000
-
-#: The keys of some sources, in order, with their prior weights.
-Sources = dict[str, float]
-
-
 def suited_sources(data: Data, task: Task, budget: Budget) -> Sources:
     keys = [key for key, source in SOURCES.items() if isinstance(task, source.tasks)]
     priors = {key: SOURCES[key].prior(data, task, budget) for key in keys}
     if not len(task):  # nothing else has anything to go by
         priors = {"guesses": priors["guesses"]}
     return {key: float(prior) for key, prior in priors.items() if prior is not None}
+
+
+def believed(sources: Sources) -> Sources:
+    """Those that have a prior weight."""
+    return {key: prior for key, prior in sources.items() if prior}
 
 
 def without_labels(sources: Sources) -> Sources:
@@ -99,8 +102,9 @@ def without_labels(sources: Sources) -> Sources:
 
 def for_sources(task: Task, sources: Sources) -> Task:
     """Priors move the answer afterwards, and so keep its order. Only clusters are cut to size."""
-    sized = isinstance(task, Classes) and task.priors is not None and "clusters" not in sources
-    return replace(task, priors=None) if sized else task  # type: ignore[call-arg]
+    if isinstance(task, Classes) and task.priors is not None and "clusters" not in sources:
+        return replace(task, priors=None)
+    return task
 
 
 def gather(view: View, sources: Sources, supplies: dict[str, Floats]) -> Iterator[Evidence]:
@@ -119,13 +123,12 @@ def gather(view: View, sources: Sources, supplies: dict[str, Floats]) -> Iterato
             if key in wanted:
                 supplies[key] = piece.values
             if piece.votes and not source.calibrated:
-                loudness = _loudness(view, f"vote {number} of {key}", piece.values, others)
+                loudness = view.loudness(f"vote {number} of {key}", piece.values, others)
                 values = np.multiply(piece.values, loudness, dtype=np.float32)
                 weights = np.multiply(piece.prior, prior, dtype=np.float32)
                 if prior:
                     supplies["prior"] += weights * values
-                weight = float(weights.flat[0])
-                piece = piece._replace(values=values, prior=weight)
+                piece = piece._replace(values=values, prior=float(weights.flat[0]))
             yield piece._replace(source=key)
 
 
@@ -139,15 +142,6 @@ def reached(data: Data, shown: Task) -> Mask:
 def _suppliers(key: str, sources: Sources) -> list[str]:
     at_hand = {"prior", *sources}
     return [next(name for name in need if name in at_hand) for need in SOURCES[key].needs]
-
-
-def _loudness(view: View, key: str, votes: Floats, others: list[Ints]) -> Floats:
-    """For each fold, what makes this vote as loud as the rest, going by its `others`."""
-
-    def of_one(j: int, fold: Fold) -> float:
-        return fold.trained(key, lambda taught: taught.vote_scale(votes[others[j], j]))
-
-    return np.array([[of_one(j, fold)] for j, fold in enumerate(view.folds)], np.float32)
 
 
 def _open_nodes(shown: Task) -> Ints:

@@ -7,8 +7,9 @@ from numpy.testing import assert_array_equal
 from support import ENDS, accuracy, pair, planted, with_words
 
 import nx_anisodiff as ad
+from nx_anisodiff.data import Data
 from nx_anisodiff.data.adapters.graphs import adapt, to_graph
-from nx_anisodiff.data.features import from_a_kernel
+from nx_anisodiff.learn.sources.priors import from_a_kernel
 
 
 def test_one_label_per_class_is_enough_but_gives_no_estimate():
@@ -98,4 +99,4 @@ def test_all_but_one_node_labelled(features):
 def test_only_weights_that_follow_the_structure_count_as_a_kernel():
     points = np.random.default_rng(0).normal(size=(300, 5))
     kernel, network = ad.knn_graph(points, output="scipy"), planted(300, p_in=0.2)[0]
-    assert [from_a_kernel(to_graph(adapt(W))) for W in (kernel, network)] == [True, False]
+    assert [from_a_kernel(Data(to_graph(adapt(W)))) for W in (kernel, network)] == [True, False]

@@ -12,6 +12,16 @@ from nx_anisodiff.graph.linalg.matrices import Floats, Ints, Mask, divide
 
 from .metrics import Metric
 
+#: Turns the scores of one task into those of another.
+WayBack = Callable[[Floats], Floats]
+
+MAX_CLASSES = 1000
+_MAX_SCORES = 500_000_000
+#: Fewer held-out labels than this say too little to quote a figure from.
+LABELS_TO_TELL = 20
+#: Fewer distinct values than this may well be classes, whatever they look like.
+MANY_VALUES = 15
+
 
 @dataclass(frozen=True, eq=False)
 class Targets:
@@ -92,14 +102,6 @@ class Targets:
         return self.estimates(f)
 
 
-MAX_CLASSES = 1000
-MAX_SCORES = 500_000_000
-#: Fewer held-out labels than this say too little to quote a figure from.
-LABELS_TO_TELL = 20
-#: Fewer distinct values than this may well be classes, whatever they look like.
-MANY_VALUES = 15
-
-
 @dataclass(frozen=True, eq=False)
 class Task(Targets):
     """Evidence is added up as *logits*, which `scores` turns into estimates of the known rows.
@@ -145,11 +147,11 @@ class Task(Targets):
         """The targets of which these nodes can show that they are guessed too high or too low."""
         return np.asarray(self.known.any(axis=0))
 
-    def alone(self, guessed: Collection[Any] = ()) -> tuple[Self, Callable[[Floats], Floats]]:
+    def alone(self, guessed: Collection[Hashable] = ()) -> tuple[Self, WayBack]:
         """As a call that knew only this subset would have it, and the way back for its scores."""
         return self, lambda scores: scores
 
-    def _widened(self, kept: Mask) -> Callable[[Floats], Floats]:
+    def _widened(self, kept: Mask) -> WayBack:
         return lambda scores: scores @ np.eye(len(kept))[kept]
 
     def restore(self, scores: Floats) -> None:
@@ -216,7 +218,7 @@ class Task(Targets):
         """What the user would call each row of `scores`."""
         return scores[:, -1].tolist()
 
-    def direction(self, move: Floats) -> Any:
+    def direction(self, move: Floats) -> Hashable:
         """In the user's terms, where this change of a node's scores points."""
         return self.names[int(move.argmax())]
 
@@ -230,10 +232,10 @@ def check_size(n_nodes: int, n_columns: int, what: str = "classes") -> None:
         raise AnisodiffError(
             f"There are {n_columns:,} distinct {what}, and the limit is {MAX_CLASSES:,}. {advice}"
         )
-    if n_nodes * n_columns > MAX_SCORES:
+    if n_nodes * n_columns > _MAX_SCORES:
         raise AnisodiffError(
             f"{n_nodes:,} nodes and {n_columns:,} {what} need {n_nodes * n_columns:,} scores, and "
-            f"the limit is {MAX_SCORES:,}. Merge rare {what}, or work on a part of the graph."
+            f"the limit is {_MAX_SCORES:,}. Merge rare {what}, or work on a part of the graph."
         )
 
 

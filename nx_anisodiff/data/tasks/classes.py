@@ -5,17 +5,17 @@ unlabelled nodes are. If one class was labelled far beyond its share, they are n
 for label shift of Lipton, Wang and Smola (2018), along the line from the counts to equal sizes.
 """
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection, Hashable
 from dataclasses import dataclass, replace
 from itertools import compress
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from nx_anisodiff.graph.linalg.matrices import Floats, Ints, Mask, divide, softmax, unit_sum_rows
 
-from .base import Task
-from .metrics import CLASS_METRICS
+from .base import Task, WayBack
+from .metrics import CLASS_METRICS, confusion
 
 _POWERS = np.linspace(0, 1, 11)
 # The belief, before any test, that the labels were drawn without regard to their class; and
@@ -23,44 +23,6 @@ _POWERS = np.linspace(0, 1, 11)
 _TRUST, _LIKELY = 0.7, (0.4, 0.65)
 # The share of a class may differ by this much between two runs, for no reason.
 _SHARE_NOISE = 0.03
-
-
-def trust_in_counts(counts: Ints, truth: Ints, guessed: Ints, unlabelled: Ints) -> float:
-    """The power of the `counts`, from 0 to 1, that best explains the guesses for the `unlabelled`.
-
-    `truth` and `guessed` are the classes of the held-out labels, and what was guessed for them.
-    """
-    n_classes = len(counts)
-    if counts.min() == counts.max() or not len(truth) or not len(unlabelled):
-        return 1.0
-    tally = np.bincount(truth * n_classes + guessed, minlength=n_classes**2)
-    tally = tally.reshape(n_classes, n_classes)
-    tested = tally.sum(axis=1, keepdims=True)
-    # A class with few labels to test is taken to be recognised as well as the others are.
-    recall = (tally.diagonal().sum() + 1) / (len(truth) + 2)
-    typical = np.where(np.eye(n_classes), recall, (1 - recall) / (n_classes - 1))
-    confusion = (tally + 2 * typical) / (tested + 2)
-    uncertainty = confusion * (1 - confusion) / (tested + 3)
-    observed = np.bincount(unlabelled, minlength=n_classes) / len(unlabelled)
-
-    shares = softmax(np.outer(_POWERS, np.log(np.maximum(counts, 0.5))))
-    expected = np.einsum("pc,cd->pd", shares, confusion)
-    variance = np.einsum("pc,cd->pd", shares**2, uncertainty).mean(axis=0)
-    variance += (observed + 1 / n_classes) * (1 / len(unlabelled) + _SHARE_NOISE**2)
-    belief = np.where(_POWERS == 1, _TRUST, (1 - _TRUST) / (len(_POWERS) - 1))
-    misfit = ((expected - observed) ** 2 / variance).sum(axis=1) / 2
-    chances = softmax((np.log(belief) - misfit)[np.newaxis])[0]
-    # Unless the test speaks against the counts, they are taken as they are.
-    return float(np.interp(chances[-1], _LIKELY, [chances @ _POWERS, 1]))
-
-
-def label_weights(codes: Ints, shares: Floats) -> Floats:
-    """Weights that give each class its share, and sum to as many equal labels as they are worth."""
-    # A class without a label is as little known as one with half a label.
-    each = shares / np.maximum(np.bincount(codes, minlength=len(shares)), 0.5)
-    return each[codes] / (each @ shares)
-
-
 # No source may rule a class out: its score counts as at least this share of an even one.
 _FLOOR = 1e-3
 # Some nodes defy their whole neighbourhood, and some labels are wrong.
@@ -128,7 +90,7 @@ class Classes(Task):
         """One class cannot be raised without lowering those that no label speaks for."""
         return np.full(len(self.names), self.counts.all())
 
-    def alone(self, guessed: Collection[Any] = ()) -> tuple[Self, Callable[[Floats], Floats]]:
+    def alone(self, guessed: Collection[Hashable] = ()) -> tuple[Self, WayBack]:
         kept = (self.counts > 0) | np.array([name in guessed for name in self.names])
         priors = None if self.priors is None else self.priors[kept] / self.priors[kept].sum()
         names, given = [*compress(self.names, kept)], kept.cumsum()[self.given] - 1
@@ -198,14 +160,15 @@ class Classes(Task):
     def population(self, held_out: Task, guessed: Floats, others: Floats) -> Floats:
         if self.priors is not None:
             return self.priors
-        guesses = guessed.argmax(axis=1), others.argmax(axis=1)
-        shares = np.maximum(self.counts, 0.5) ** trust_in_counts(
-            self.counts, held_out.given, *guesses
-        )
+        power = _trust_in_counts(self.counts, held_out.given, guessed, others)
+        shares = np.maximum(self.counts, 0.5) ** power
         return shares / shares.sum()
 
     def row_weights(self, population: Floats) -> Floats:
-        return label_weights(self.given, population) * self.importance
+        """They give each class its share, and sum to as many equal labels as they are worth."""
+        # A class without a label is as little known as one with half a label.
+        each = population / np.maximum(self.counts, 0.5)
+        return each[self.given] / (each @ population) * self.importance
 
     def finish(self, scores: Floats) -> Floats:
         scores *= 1 - _NOISE
@@ -262,6 +225,34 @@ class Classes(Task):
         """One minus the lead of the best class."""
         return 1 - np.ptp(np.sort(scores, axis=1)[:, -2:], axis=1)
 
-    def answer(self, scores: Floats) -> list[Any]:
+    def answer(self, scores: Floats) -> list[Hashable]:
         codes = np.where(scores.any(axis=1), scores.argmax(axis=1), -1)
         return list(map([*self.names, None].__getitem__, codes.tolist()))
+
+
+def _trust_in_counts(counts: Ints, truth: Ints, guessed: Floats, unlabelled: Floats) -> float:
+    """The power of the `counts`, from 0 to 1, that best explains the guesses for the `unlabelled`.
+
+    `truth` and `guessed` are the classes of the held-out labels, and the scores that they got.
+    """
+    n_classes = len(counts)
+    if counts.min() == counts.max() or not len(truth) or not len(unlabelled):
+        return 1.0
+    tally = confusion(guessed, truth)
+    tested = tally.sum(axis=1, keepdims=True)
+    # A class with few labels to test is taken to be recognised as well as the others are.
+    recall = (tally.diagonal().sum() + 1) / (len(truth) + 2)
+    typical = np.where(np.eye(n_classes), recall, (1 - recall) / (n_classes - 1))
+    rates = (tally + 2 * typical) / (tested + 2)
+    uncertainty = rates * (1 - rates) / (tested + 3)
+    observed = np.bincount(unlabelled.argmax(axis=1), minlength=n_classes) / len(unlabelled)
+
+    shares = softmax(np.outer(_POWERS, np.log(np.maximum(counts, 0.5))))
+    expected = np.einsum("pc,cd->pd", shares, rates)
+    variance = np.einsum("pc,cd->pd", shares**2, uncertainty).mean(axis=0)
+    variance += (observed + 1 / n_classes) * (1 / len(unlabelled) + _SHARE_NOISE**2)
+    belief = np.where(_POWERS == 1, _TRUST, (1 - _TRUST) / (len(_POWERS) - 1))
+    misfit = ((expected - observed) ** 2 / variance).sum(axis=1) / 2
+    chances = softmax((np.log(belief) - misfit)[np.newaxis])[0]
+    # Unless the test speaks against the counts, they are taken as they are.
+    return float(np.interp(chances[-1], _LIKELY, [chances @ _POWERS, 1]))

@@ -1,6 +1,5 @@
 """A task that recurs: what happened to each node in the horizon after each date."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -10,7 +9,7 @@ import numpy as np
 from nx_anisodiff.graph.linalg.matrices import Floats, Ints, Mask
 
 from ..timeline import Horizon
-from .base import Task
+from .base import Task, WayBack
 from .numbers import Numbers
 
 
@@ -47,7 +46,7 @@ class History:
         times, starts = np.unique(self.times, return_index=True)
         return [*zip(times.tolist(), np.split(self.nodes, starts[1:]), strict=True)]
 
-    def as_read_at(self, t: float) -> tuple[Self, Callable[[Floats], Floats]]:
+    def as_read_at(self, t: float) -> tuple[Self, WayBack]:
         """In the classes or the units of the rows known by `t`; and the way back for scores.
 
         Rows of a class that came later are left out.

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,10 +15,10 @@ _MEMBERS_FOR_A_THRESHOLD = 20
 class Metric(NamedTuple):
     title: str
     #: Takes the rows of scores, and what a task holds as `given`.
-    score: Callable[[Floats, Any], float]
+    score: Callable[[Floats, np.ndarray], float]
 
 
-def confusion(scores: Floats, truth: Ints, weights: Floats | None = None) -> Any:
+def confusion(scores: Floats, truth: Ints, weights: Floats | None = None) -> np.ndarray:
     """How many of each true class (a row) were predicted as each class (a column)."""
     n = scores.shape[1]
     return np.bincount(truth * n + scores.argmax(axis=1), weights, n * n).reshape(n, n)
@@ -56,10 +56,8 @@ def tag_thresholds(scores: Floats, truth: Mask) -> Floats:
 def tags_said(scores: Floats, truth: Mask) -> Mask:
     """The tags of each half of the rows, by the thresholds that suit the other half."""
     said = np.empty(scores.shape, bool)
-    for half, other in (
-        (slice(0, None, 2), slice(1, None, 2)),
-        (slice(1, None, 2), slice(0, None, 2)),
-    ):
+    even, odd = slice(0, None, 2), slice(1, None, 2)
+    for half, other in (even, odd), (odd, even):
         said[half] = scores[half] >= tag_thresholds(scores[other], truth[other])
     return said
 
@@ -74,7 +72,7 @@ def _best_threshold(scores: Floats, truth: Mask) -> float:
     return float(np.clip(ranked[best : best + 2].mean(), 1e-6, 1))
 
 
-def _sklearn(name: str, truth: Any, said: Any, **options: Any) -> float:
+def _sklearn(name: str, truth: np.ndarray, said: np.ndarray, **options: object) -> float:
     from sklearn import metrics
 
     return float(getattr(metrics, name)(truth, said, **options))

@@ -1,14 +1,14 @@
 """A number for each node, or several: Gaussian errors of an unknown size."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection, Hashable
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from nx_anisodiff.graph.linalg.matrices import Floats, Ints, Mask, divide
 
-from .base import LABELS_TO_TELL, Task
+from .base import LABELS_TO_TELL, Task, WayBack
 from .metrics import NUMBER_METRICS
 
 
@@ -59,7 +59,7 @@ class Numbers(Task):
         originals = None if self.originals is None else self.originals[keep]
         return replace(super().subset(keep), originals=originals)
 
-    def alone(self, guessed: Collection[Any] = ()) -> tuple[Self, Callable[[Floats], Floats]]:
+    def alone(self, guessed: Collection[Hashable] = ()) -> tuple[Self, WayBack]:
         table = np.full((self.n_nodes, len(self.names)), np.nan)
         table[self.rows] = self.originals
         own = replace(self.standardized(table, [*range(table.shape[1])]), names=self.names)
@@ -85,10 +85,10 @@ class Numbers(Task):
         unit = np.where(self.scale == 0, 1, self.scale)
         return scores.clip(*np.sort((self.bounds - self.centre) / unit, axis=0), out=scores)
 
-    def direction(self, move: Floats) -> Any:
+    def direction(self, move: Floats) -> str:
         j = int(abs(move).argmax())
         return "higher" if move[j] * self.scale[j] > 0 else "lower"
 
-    def answer(self, scores: Floats) -> list[Any]:
+    def answer(self, scores: Floats) -> list[float | list[float]]:
         values = self.in_users_units(scores)
         return (values[:, 0] if values.shape[1] == 1 else values).tolist()

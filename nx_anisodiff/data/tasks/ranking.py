@@ -15,18 +15,12 @@ class Positives(Task):
 
     job = "rank"
     noun = "given node"
-
-    @property
-    def teaches(self) -> bool:
-        return False
+    teaches = False
+    sharpness = 1.5
 
     @property
     def mean(self) -> Floats:
         return np.zeros(1)
-
-    @property
-    def sharpness(self) -> float:
-        return 1.5
 
     def scores(self, logits: Floats) -> Floats:
         """Between 0 and 1, of which only the order has meaning."""

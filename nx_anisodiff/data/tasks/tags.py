@@ -1,15 +1,15 @@
 """Any number of tags for each node: a logistic model for each tag, and a threshold."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection, Hashable
 from dataclasses import dataclass, replace
 from itertools import compress
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from nx_anisodiff.graph.linalg.matrices import Floats
 
-from .base import Task
+from .base import Task, WayBack
 from .metrics import TAG_METRICS
 
 # No source may be surer of a tag than this.
@@ -28,7 +28,7 @@ class Tags(Task):
     def mean(self) -> Floats:
         return (self.given.sum(axis=0) + 0.5) / (len(self) + 1)
 
-    def alone(self, guessed: Collection[Any] = ()) -> tuple[Self, Callable[[Floats], Floats]]:
+    def alone(self, guessed: Collection[Hashable] = ()) -> tuple[Self, WayBack]:
         kept = self.given.any(axis=0) | (not self.given.any())
         own = replace(self, names=[*compress(self.names, kept)], given=self.given[:, kept])
         return own, self._widened(kept)
@@ -44,9 +44,6 @@ class Tags(Task):
         scores = self.scores(logits)
         losses = np.maximum(logits, 0) - known * logits - np.log(np.maximum(scores, 1 - scores))
         return float(weights @ losses.sum(axis=1)), weights[:, np.newaxis] * (scores - known)
-
-    def finish(self, scores: Floats) -> Floats:
-        return scores.clip(0, 1, out=scores)
 
     def certainty(self, scores: Floats) -> Floats:
         return -np.log((scores * (1 - scores)).clip(min=0).sum(axis=1) + 1e-3)

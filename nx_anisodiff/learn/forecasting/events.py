@@ -1,4 +1,4 @@
-"""Edges as events that befall a node, and their counts and means, which fade with age.
+"""The past as events that befall a node, and their counts and means, which fade with age.
 
 One pass through the dates serves them all: the sums of one date are faded, and the new events are
 added. So the work grows with the events plus the dates, and not with their product.
@@ -6,26 +6,66 @@ added. So the work grows with the events plus the dates, and not with their prod
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 
-from nx_anisodiff.data import Layer
-from nx_anisodiff.data.columns import by_name
-from nx_anisodiff.data.edges import MAX_LAYERED_TYPES, EdgeColumn, EdgeValues
+from nx_anisodiff._utils.errors import AnisodiffError
+from nx_anisodiff.data import Layer, Links, NodeTable, Timeline
+from nx_anisodiff.data.columns import Column, places
+from nx_anisodiff.data.edges import MAX_LAYERED_TYPES, EdgeColumn, EdgeValues, Way, fit_edge_columns
+from nx_anisodiff.data.tasks.history import History
 from nx_anisodiff.graph.linalg.matrices import Csr, Floats, Ints, Mask, divide, every_so_often
 
-from .past import Past
+if TYPE_CHECKING:
+    import pandas as pd
 
 #: In horizons. Under the last nothing fades, and what was always there counts too.
 HALF_LIVES = np.array([1, 4, 16, np.inf])
 # Where its events weigh this much, a mean goes halfway to that of the next half-life.
 _LITTLE = 0.3
 _EVENTS_AT_ONCE = 100_000
+_SAMPLE, _MOST_COLUMNS = 20_000, 32
+
+
+@dataclass(frozen=True, eq=False)
+class Past:
+    """All that a forecast may read, each part with the time at which it became known."""
+
+    timeline: Timeline
+    table: NodeTable | None
+    history: History
+    #: The user's weights are this multiple of those of the links.
+    unit: float
+
+    def __len__(self) -> int:
+        return len(self.timeline.nodes)
+
+    @property
+    def links(self) -> Links:
+        assert self.timeline.links
+        return self.timeline.links
+
+    @cached_property
+    def came(self) -> Floats:
+        """When each edge came."""
+        return self.timeline.came(self.links.tails, self.links.heads, self.timeline.edges)
+
+    def cells(self, column: Column) -> "pd.Series":
+        assert self.table
+        if not self.table.named:
+            raise AnisodiffError(
+                "The model was fitted on named columns, so features must be a table."
+            )
+        return self.table.values.iloc[:, places([column.name], self.table.values.columns)[0]]
 
 
 class Fading:
-    """Event e befell ``owners[e]``, one of `n`, at ``times[e]``, and has the row ``rows([e])``."""
+    """Event e befell ``owners[e]``, one of `n`, at ``times[e]``, and has the row ``rows([e])``.
+
+    A gap in a row counts as 0.
+    """
 
     def __init__(
         self, n: int, owners: Ints, times: Floats, rows: Callable[[Ints], Floats], horizon: float
@@ -49,7 +89,9 @@ class Fading:
             np.fmin.at(self._first, self._owners[new], dated)
             np.fmax.at(self._last, self._owners[new], dated)
             now = self._last[touched]
-            rows = np.column_stack([np.ones(len(times)), self._rows(self._order[new])])
+            rows = np.column_stack(
+                [np.ones(len(times)), np.nan_to_num(self._rows(self._order[new]))]
+            )
             self._sums[:, touched] *= self._weights(now - before)[..., np.newaxis]
             for sums, weights in zip(self._sums, self._weights(now[which] - dated), strict=True):
                 sums[touched] += Csr((weights, (which, np.arange(len(which))))) @ rows
@@ -58,18 +100,18 @@ class Fading:
     def sums(self, t: float, owners: Ints) -> Floats:
         return self._sums[:, owners] * self._weights(t - self._last[owners])[..., np.newaxis]
 
-    def counts(self, t: float, owners: Ints) -> Floats:
-        """A row for each owner: how many events it had, and how near the first and last are."""
-        counts = self._sums[:, owners, 0] * self._weights(t - self._last[owners])
-        ages = (t - np.array([self._first[owners], self._last[owners]])) / self._horizon
-        return np.vstack([np.log1p(counts), np.nan_to_num(1 / (1 + ages))]).T
+    def summed_up(self, t: float, owners: Ints) -> tuple[Floats, Floats]:
+        """For each owner: the means of its rows; and its events' number, and the first and last.
 
-    def means(self, t: float, owners: Ints) -> Floats:
-        """Of shape (owners, columns, half-lives). Each is drawn to the next, and the last to 0."""
-        means: list[Any] = [0]
-        for sums in self.sums(t, owners)[::-1]:
-            means.append((sums[:, 1:] + _LITTLE * means[-1]) / (sums[:, :1] + _LITTLE))
-        return np.stack(means[:0:-1], axis=-1)
+        The means have the shape (owners, columns, half-lives). Each is drawn to that of the next
+        half-life, and the last to 0.
+        """
+        sums, means = self.sums(t, owners), [np.zeros(1)]
+        for own in sums[::-1]:
+            means.append((own[:, 1:] + _LITTLE * means[-1]) / (own[:, :1] + _LITTLE))
+        ages = (t - np.array([self._first[owners], self._last[owners]])) / self._horizon
+        counts = np.vstack([np.log1p(sums[..., 0]), np.nan_to_num(1 / (1 + ages))])
+        return np.stack(means[:0:-1], axis=-1), counts.T
 
     def _weights(self, ages: Floats) -> Floats:
         """For each half-life. What has no age counts only under the last."""
@@ -78,13 +120,10 @@ class Fading:
         return weights
 
 
-_SAMPLE, _MOST_COLUMNS = 20_000, 32
-
-
 class Events(NamedTuple):
     nodes: Ints
     times: Floats
-    #: The rows of some of them, and the user's column that each number comes from.
+    #: The centred rows of some of them, with NaN in the gaps; and the user's column of each number.
     rows: Callable[[Ints], Floats]
     names: list[str]
 
@@ -109,41 +148,35 @@ class Relation:
         if not (there := past.came[edges] <= t).any():
             return None
         edges, far = (every_so_often(rows[there], _SAMPLE) for rows in (edges, far))
-        links, table, own, beyond = past.links, past.table, [], {}
-        if links.table is not None:
-            own = _columns_in(links.table.iloc[np.flatnonzero(links.kept)[edges]])
-        for way in [None, *_references(past, layer, t, far)] if table and table.named else []:
-            assert table
-            rows = _onward(past, way, far, past.came[edges])
-            if len(rows := table.places[rows[(rows >= 0) & table.present[rows]]]):
-                beyond[way] = _columns_in(table.values.iloc[rows])
-        relation = cls(layer, own, beyond, np.zeros(1))
-        _, times, read, _ = relation._uncentred(past, subjects)
+        beyond = {}
+        if past.table and past.table.named:
+            for way in None, *_references(past, layer, t, far):
+                rows = _far_rows(past, way, far, past.came[edges])
+                if len(rows := rows[rows >= 0]):
+                    beyond[way] = _columns_in(past.table.values.iloc[rows])
+        relation = cls(layer, _columns_in(past.links.rows_at(edges)), beyond, np.zeros(1))
+        _, times, read, _ = relation.events(past, subjects)
         sample = read(every_so_often(np.flatnonzero(times <= t), _SAMPLE))
         centre = divide(np.nansum(sample, axis=0), np.isfinite(sample).sum(axis=0))
         return replace(relation, centre=centre)
 
     def events(self, past: Past, subjects: Mask) -> Events:
-        """Those of these nodes. Their rows are centred, and 0 in a gap."""
-        found = self._uncentred(past, subjects)
-        return found._replace(rows=lambda which: np.nan_to_num(found.rows(which) - self.centre))
-
-    def _uncentred(self, past: Past, subjects: Mask) -> Events:
+        """Those of these nodes."""
         edges, nodes, far = _edges_at(past, self.layer, subjects)
         times, everywhere = past.came[edges], np.ones(len(edges), bool)
-        parts = [(c.column.name, past.of_edges(c).at(edges), everywhere) for c in self.columns]
+        parts = [(c.column.name, past.links.read(c).at(edges), everywhere) for c in self.columns]
         for way, columns in self.far_columns.items():
-            assert past.table
-            rows = _onward(past, way, far, times)
-            rows = np.where(rows < 0, -1, past.table.places[rows])
-            parts += [(c.column.name, past.of_nodes(c).at(rows), rows >= 0) for c in columns]
+            rows = _far_rows(past, way, far, times)
+            parts += [
+                (c.column.name, c.read(past.cells(c.column)).at(rows), rows >= 0) for c in columns
+            ]
 
         def read(which: Ints) -> Floats:
             blocks = (
                 np.where(there[which, np.newaxis], _as_numbers(own.at(which)), np.nan)
                 for _, own, there in parts
             )
-            return np.hstack([np.zeros((len(which), 0)), *blocks])
+            return np.hstack([np.zeros((len(which), 0)), *blocks]) - self.centre
 
         names = [name for name, own, _ in parts for _ in _as_numbers(own.at(edges[:0])).T]
         return Events(nodes, times, read, names)
@@ -154,9 +187,9 @@ def relations_of(past: Past, t: float, subjects: Mask) -> list[Relation]:
     links = past.links
     at_hand = (past.came <= t) & (subjects[links.tails] | subjects[links.heads])
     sizes = dict(zip(links.type_names, np.bincount(links.types[at_hand]), strict=False))
-    types: list[Any] = sorted(sizes, key=lambda name: (-sizes[name], name))[:MAX_LAYERED_TYPES]
-    ways: Any = ("successors", "predecessors") if links.directed else ("neighbours",)
-    layers = (Layer(way, name) for name in types or [None] for way in ways)
+    types: list[str | None] = [*sorted(sizes, key=lambda name: (-sizes[name], name))] or [None]
+    ways: list[Way] = ["successors", "predecessors"] if links.directed else ["neighbours"]
+    layers = (Layer(way, name) for name in types[:MAX_LAYERED_TYPES] for way in ways)
     return [*filter(None, (Relation.fit(past, layer, t, subjects) for layer in layers))]
 
 
@@ -182,22 +215,25 @@ def _references(past: Past, layer: Layer, t: float, far: Ints) -> list[str]:
     return sorted(name for name in found if name != layer.type)[:MAX_LAYERED_TYPES]
 
 
-def _onward(past: Past, way: str | None, far: Ints, times: Floats) -> Ints:
-    """Where each node's first edge of this type leads, or -1 if it had none by its time."""
+def _far_rows(past: Past, way: str | None, far: Ints, times: Floats) -> Ints:
+    """The row in the table for each of these nodes, or for where its first edge of a type leads.
+
+    It is -1 if there is no such row, or if there was no such edge by its time.
+    """
+    assert past.table
     if way is None:
-        return far
+        return past.table.places[far]
     edges = np.flatnonzero(past.links.types_among([way]) == 0)
     edges = edges[np.argsort(past.came[edges], kind="stable")]
     tails, first = np.unique(past.links.tails[edges], return_index=True)
-    heads, came = np.full(len(past), -1), np.zeros(len(past))
-    heads[tails], came[tails] = past.links.heads[edges[first]], past.came[edges[first]]
-    return np.where(came[far] <= times, heads[far], -1)
+    rows, came, edges = np.full(len(past), -1), np.zeros(len(past)), edges[first]
+    rows[tails], came[tails] = past.table.places[past.links.heads[edges]], past.came[edges]
+    return np.where(came[far] <= times, rows[far], -1)
 
 
-def _columns_in(frame: Any) -> list[EdgeColumn]:
+def _columns_in(frame: "pd.DataFrame | None") -> list[EdgeColumn]:
     """Another date of an event, such as when it was closed, may lie in the future."""
-    fitted = (EdgeColumn.fit(*item) for item in by_name(frame.dropna(axis=1, how="all")))
-    return [own for own in fitted if own and own.column.kind != "date"][:_MOST_COLUMNS]
+    return [own for own in fit_edge_columns(frame) if own.column.kind != "date"][:_MOST_COLUMNS]
 
 
 def _as_numbers(values: EdgeValues) -> Floats:

@@ -20,12 +20,20 @@ from ..split import growing_blocks
 from ..stack import Recipe, Stack, for_learners
 from ..surroundings import ASPECTS
 from ..table import Table, can_teach, rows_of, stacked
-from .past import Past
+from .events import Past
 from .summaries import Summaries
 
 # The last so many dates speak for the next, or more if it takes more to hold so many rows.
 _RECENT_DATES, _RECENT_ROWS = 12, 1000
 _ROWS_KEPT = 20_000
+# At most so many rows, or numbers in them, are learned from. A rare class keeps all its rows.
+_ROWS, _NUMBERS = 60_000, 30_000_000
+_TREES = 96
+# The oldest row counts this share as much as the newest.
+_OLDEST = 0.25
+# The future is noisy, and one node's rows repeat each other. So the learners' caution is this
+# multiple of the root of the number of rows.
+_CAUTION = 0.3
 
 
 class Figure(NamedTuple):
@@ -49,7 +57,7 @@ class Backtest:
     n_recent: int
 
     @classmethod
-    def of(cls, history: History, scores: Floats) -> tuple[Self, HeldOut]:
+    def of(cls, history: History, scores: Floats) -> "Tested":
         """From what was foreseen of each row, or NaN."""
         task, tested = history.task, np.flatnonzero(np.isfinite(scores[:, 0]))
         metrics = ["mean error"] if isinstance(task, Numbers) else ["accuracy"]
@@ -69,13 +77,14 @@ class Backtest:
 
         kept = every_so_often(recent, _ROWS_KEPT)
         known = task.unplaced(kept)
-        return backtest, HeldOut(
+        held_out = HeldOut(
             task=known,
             scores=scores[kept],
             aspects=np.full((len(kept), len(ASPECTS) + 1), np.nan),
             weights=np.ones(len(kept)),
             population=(known if len(kept) else task).mean,
         )
+        return Tested(backtest, held_out)
 
     def figure(self, metric: str) -> Figure:
         """Its interval is Student's for one more draw like the recent dates."""
@@ -101,16 +110,6 @@ def _measure(metric: str, task: Task, scores: Floats, truth: Floats) -> float:
     return outscoring(scores[:, 1], truth[:, 1] > 0)
 
 
-# At most so many rows, or numbers in them, are learned from. A rare class keeps all its rows.
-_ROWS, _NUMBERS = 60_000, 30_000_000
-_TREES = 96
-# The oldest row counts this share as much as the newest.
-_OLDEST = 0.25
-# The future is noisy, and one node's rows repeat each other. So the learners' caution is this
-# multiple of the root of the number of rows.
-_CAUTION = 0.3
-
-
 @dataclass(frozen=True, eq=False)
 class Forecaster:
     """All that was learned by one time. It holds no node and no value."""
@@ -123,13 +122,9 @@ class Forecaster:
         """Every row of the history that was known by `t` is a snapshot to learn from."""
         summaries, known = Summaries.fit(past, t, seed), past.history.known_at <= t
         history = past.history.only(known)
-        strata, places = history.task.strata, np.arange(len(history))
-        share = (
-            min(_ROWS, _NUMBERS / summaries.width)
-            / (strata.max() + 1)
-            / np.bincount(strata)[strata]
-        )
-        rows = history.only(node_keys(places, seed) < share)
+        strata, n_rows = history.task.strata, min(_ROWS, _NUMBERS / summaries.width)
+        share = n_rows / (strata.max() + 1) / np.bincount(strata)[strata]
+        rows = history.only(node_keys(np.arange(len(history)), seed) < share)
         dates, found = rows.by_date(), []
         with stage("reading the past", len(dates), "date"):
             for pieces in summaries.at_dates(past, dates):
@@ -157,8 +152,7 @@ class Forecaster:
             return cls(summaries, Stack.trained(table, recipe)[0])
 
     def scores(self, evidence: list[Evidence], task: Task) -> Floats:
-        scores = task.finish(task.scores(self.stack.logits(evidence, task)))
-        return task.normalised(scores.astype(float))
+        return task.normalised(self.stack.scores(evidence, task).astype(float))
 
     def moves(self, evidence: list[Evidence], rows: Ints, task: Task) -> dict[str, Floats]:
         """By name: these rows' scores, less what they would be if they were usual in that thing."""
@@ -199,12 +193,12 @@ class Outlook(Fit):
     @cached_property
     def foreseen(self) -> tuple[Ints, Floats]:
         with running("forecast", self.n_jobs, self.progress):
-            return replayed(self.past, self.seed)
+            return _replayed(self.past, self.seed)
 
     @cached_property
     def tested(self) -> Tested:
         """A model brings its own."""
-        return Tested(*Backtest.of(self.past.history, self.foreseen[1]))
+        return Backtest.of(self.past.history, self.foreseen[1])
 
     @property
     def is_tested(self) -> bool:
@@ -215,7 +209,7 @@ class Outlook(Fit):
         return self.tested.held_out
 
 
-def replayed(past: Past, seed: int) -> tuple[Ints, Floats]:
+def _replayed(past: Past, seed: int) -> tuple[Ints, Floats]:
     """For each row of the history: its block of dates, and what was foreseen at its date, or NaN.
 
     A model is fitted anew when each block opens, as a call on that day would have fitted it.

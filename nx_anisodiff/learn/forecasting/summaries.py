@@ -6,18 +6,27 @@ from typing import Self
 
 import numpy as np
 
-from nx_anisodiff._utils.threads import one_core
 from nx_anisodiff.data.columns import PERIODS, Column, fit_columns
+from nx_anisodiff.data.embedding import N_AXES, leading_axes
 from nx_anisodiff.data.features import Encoder
 from nx_anisodiff.graph.linalg.matrices import Csr, Floats, Ints, Mask, divide
 
 from ..sources import Evidence
 from ..stack import for_learners
-from .events import HALF_LIVES, Fading, Relation, relations_of
-from .past import Past
+from .events import HALF_LIVES, Fading, Past, Relation, relations_of
 
-#: Of words, and of many columns, the directions that vary most.
-DIRECTIONS = 12
+_OWN, _NEARBY, _EDGES = "(its past values)", "(the values near it)", "(edges)"
+# Between neighbours, an edge fades with this half-life in horizons, and is dropped at this age.
+_HALF_LIFE_OF_A_TIE, _OLDEST_TIE = 4, 24
+# In a database it takes so many steps to reach a like node: a driver, by way of the team.
+_STEPS = 4
+# A mean of the values nearby is halved where this weight of them has arrived.
+_LITTLE = 0.01
+# A season is learned once it has come round so many times.
+_SEASONS = 3
+
+#: Ascending dates, each with the nodes that are asked about then.
+Dates = Sequence[tuple[float, Ints]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,10 +45,7 @@ class Description:
             others = [name for name in table.values if all(str(name) != c.name for c in dates)]
             table = replace(table, values=table.values[others])
         encoder, _, (_, rows) = Encoder.fit(table, seed)
-        axes = None
-        if encoder.embedder.counts or rows.shape[1] > DIRECTIONS:
-            with one_core():
-                axes = np.linalg.eigh(rows.T @ rows)[1][:, -DIRECTIONS:]
+        axes = leading_axes(rows) if encoder.embedder.counts or rows.shape[1] > N_AXES else None
         return cls(encoder if rows.shape[1] else None, axes, dates)
 
     def read(self, past: Past) -> tuple[Floats, list[str], Floats]:
@@ -50,26 +56,11 @@ class Description:
             measured, rows = self.encoder.embedder(self.encoder.matrix(table))
             leading = measured[:, :0] if self.axes is None else rows @ self.axes
             numbers = table.placed(np.hstack([measured, leading]))
-            names = self.encoder.names(self.encoder.embedder.measurements.columns)
-            names += ["(features)"] * leading.shape[1]
+            names = self.encoder.measured_names + ["(features)"] * leading.shape[1]
         for j, column in enumerate(self.dates):
             assert table
             dates[table.present, j] = column.read(past.cells(column)).numbers
         return numbers, names, dates
-
-
-_OWN, _NEARBY, _EDGES = "(its past values)", "(the values near it)", "(edges)"
-# Between neighbours, an edge fades with this half-life in horizons, and is dropped at this age.
-_HALF_LIFE_OF_A_TIE, _OLDEST_TIE = 4, 24
-# In a database it takes so many steps to reach a like node: a driver, by way of the team.
-_STEPS = 4
-# A mean of the values nearby is halved where this weight of them has arrived.
-_LITTLE = 0.01
-# A season is learned once it has come round so many times.
-_SEASONS = 3
-
-#: Ascending dates, each with the nodes that are asked about then.
-Dates = Sequence[tuple[float, Ints]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +96,7 @@ class Summaries:
         """For each of some ascending dates, the evidence on the nodes that are asked about then."""
         numbers, names, dates = self.description.read(past)
         # The columns of a table come with the events, and those of a matrix with the neighbours.
-        beside = numbers[:, -DIRECTIONS:] if past.table and not past.table.named else None
+        beside = numbers[:, -N_AXES:] if past.table and not past.table.named else None
         parts = [
             self._values(past, asked, beside),
             self._events(past, asked),
@@ -124,16 +115,15 @@ class Summaries:
             Fading(n, history.nodes, history.known_at, own.__getitem__, history.horizon.length)
             for own in (known, mixed)
         )
-        ties, last, n_known = _Ties(past), np.zeros((n, mixed.shape[1])), 0
-        heard = np.zeros(n, bool)
-        for t, nodes in asked:
+        last, heard, n_known = np.zeros((n, mixed.shape[1])), np.zeros(n, bool), 0
+        for (t, nodes), (P, degree) in zip(asked, _ties(past, asked), strict=True):
             whole.advance(t)
             values.advance(t)
             new = slice(n_known, n_known := int(history.known_at.searchsorted(t, "right")))
             last[history.nodes[new]], heard[history.nodes[new]] = mixed[new], True
             usual = self.mean + _means(whole.sums(t, nodes)[1], 1)
             vote = task.logits(usual) - task.logits(self.mean[np.newaxis])
-            own = values.means(t, nodes), values.counts(t, nodes), last[nodes]
+            own = *values.summed_up(t, nodes), last[nodes]
             pieces = [Evidence(_OWN, "past values", vote, votes=True)]
             pieces += [Evidence(_OWN, "past values", columns) for columns in own]
 
@@ -141,7 +131,6 @@ class Summaries:
             sums[heard] = values.sums(t, np.flatnonzero(heard))[:2].transpose(1, 0, 2)
             level = np.tile(_means(sums[heard].sum(axis=0), 1), (len(nodes), 1, 1))
             pieces.append(Evidence("(the date)", "past values", level))
-            P, degree = ties.as_of(t)
             for _ in range(_STEPS):
                 sums = (P @ sums.reshape(n, -1)).reshape(sums.shape)
                 pieces.append(Evidence(_NEARBY, "edges", _means(sums[nodes], _LITTLE)))
@@ -165,8 +154,8 @@ class Summaries:
             pieces = []
             for title, fading, columns in streams:
                 fading.advance(t)
-                means = fading.means(t, place[nodes])
-                pieces.append(Evidence(title, "edges", fading.counts(t, place[nodes])))
+                means, counts = fading.summed_up(t, place[nodes])
+                pieces.append(Evidence(title, "edges", counts))
                 pieces += [Evidence(c, "edges and features", means[:, columns[c]]) for c in columns]
             yield pieces
 
@@ -184,26 +173,24 @@ class Summaries:
             yield [*pieces, Evidence("(the date)", "past values", season)]
 
 
-class _Ties:
-    """The graph at any date, in which the recent edges weigh most."""
+def _ties(past: Past, asked: Dates) -> Iterator[tuple[Csr, Floats]]:
+    """At each date: the mean over each node's neighbours, and the weight of its edges.
 
-    def __init__(self, past: Past) -> None:
-        links, order = past.links, np.argsort(past.came, kind="stable")
-        self._n, self._horizon = len(past), past.history.horizon.length
-        self._tails, self._heads = links.tails[order], links.heads[order]
-        self._times, self._weights = past.came[order], past.unit * links.weights[order]
-
-    def as_of(self, t: float) -> tuple[Csr, Floats]:
-        """The mean over each node's neighbours, and the weight of its edges."""
-        oldest = t - _OLDEST_TIE * self._horizon
-        n_always, start, stop = self._times.searchsorted([-np.inf, oldest, t], "right")
-        edges, ages = np.r_[:n_always, start:stop], (t - self._times[start:stop]) / self._horizon
-        weights = self._weights[edges]
+    The recent edges weigh most.
+    """
+    links, order, horizon = past.links, np.argsort(past.came, kind="stable"), past.history.horizon
+    tails, heads = links.tails[order], links.heads[order]
+    times, unfaded = past.came[order], past.unit * links.weights[order]
+    for t, _ in asked:
+        oldest = t - _OLDEST_TIE * horizon.length
+        n_always, start, stop = times.searchsorted([-np.inf, oldest, t], "right")
+        edges, ages = np.r_[:n_always, start:stop], (t - times[start:stop]) / horizon.length
+        weights = unfaded[edges]
         weights[n_always:] *= np.exp2(-ages / _HALF_LIFE_OF_A_TIE)
-        arcs = Csr((weights, (self._tails[edges], self._heads[edges])), (self._n, self._n))
-        degree = (W := arcs + arcs.T).sum(axis=1)
+        W = Csr((weights, (tails[edges], heads[edges])), (len(past), len(past)))
+        degree = (W := W + W.T).sum(axis=1)
         W.data = divide(W.data, degree.repeat(np.diff(W.indptr)))
-        return W, degree
+        yield W, degree
 
 
 def _places(names: list[str]) -> dict[str, Ints]:

@@ -39,7 +39,7 @@ SOURCES = {
     "edge summaries": Source(edges.summed_up, priors.with_edge_columns, _ALL),
     "telling edges": Source(edges.telling_edges, priors.with_kinds_of_edges, _ALL, spreads=True),
     "every type": Source(edges.every_type, priors.with_many_types, _ALL),
-    "joins": Source(regressions.through_joins, regressions.affordable, _ALL),
+    "joins": Source(regressions.through_joins, priors.with_joins, _ALL),
     "links": Source(regressions.links, priors.with_edges, _ALL, spreads=True),
     "place": Source(regressions.place, priors.with_edges, (Tags,), spreads=True),
     "nearby": Source(regressions.nearby_features, priors.with_both, _ALL),

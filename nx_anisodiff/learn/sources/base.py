@@ -1,7 +1,8 @@
 """What a source is given, and what it gives back."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import wraps
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -10,7 +11,7 @@ from nx_anisodiff._utils.threads import in_parallel, one_core, threads_for
 from nx_anisodiff.data import Data
 from nx_anisodiff.data.tasks import Task
 from nx_anisodiff.graph.linalg.cg import Convergence
-from nx_anisodiff.graph.linalg.matrices import Floats
+from nx_anisodiff.graph.linalg.matrices import Floats, Ints, Mask
 
 from ..budget import Budget
 
@@ -37,7 +38,7 @@ class Evidence(NamedTuple):
     #: Whether it holds logits. The combiner weighs such votes itself. The learners read everything.
     votes: bool = False
     #: Its share of the source's prior weight: one number, or a row of one for each fold.
-    prior: Any = 1
+    prior: float | Floats = 1
     #: The key of its source, which whoever runs that fills in.
     source: str = ""
 
@@ -53,9 +54,10 @@ class Fold:
     #: What the sources have fitted. A model keeps this, so the keys must stay.
     memory: dict[str, Any]
 
-    def trained(self, key: str, train: Callable[[Any], T]) -> T:
+    def trained(self, key: str, train: Callable[[Task], T]) -> T:
         """What `train` makes of the taught labels, or made of them when the model was fitted."""
         if key not in self.memory:
+            assert self.taught is not None
             self.memory[key] = train(self.taught)
         return self.memory[key]
 
@@ -97,9 +99,22 @@ class View:
                 parts = in_parallel(columns, self.folds)
         return parts[0][:, np.newaxis] if len(parts) == 1 else np.stack(parts, axis=1)
 
-    def trained(self, key: str, train: Callable[[Fold, Any], T]) -> list[T]:
+    def trained(self, key: str, train: Callable[[Fold, Task], T]) -> list[T]:
         """`Fold.trained`, for each fold."""
         return in_parallel(lambda f: f.trained(key, lambda taught: train(f, taught)), self.folds)
+
+    def sample(self, labels: Task, usable: Mask | None = None) -> Task:
+        """As many of these labels as the budget allows to train on, less those not `usable`."""
+        chosen = self.budget.sample(labels.rows)
+        return labels.subset(chosen if usable is None else chosen & usable[labels.rows])
+
+    def loudness(self, key: str, votes: Floats, nodes: Sequence[Ints | slice]) -> Floats:
+        """For each fold, what makes this vote as loud as the rest, going by its own `nodes`."""
+
+        def of_one(j: int, fold: Fold) -> float:
+            return fold.trained(key, lambda taught: taught.vote_scale(votes[nodes[j], j]))
+
+        return np.array([[of_one(j, fold)] for j, fold in enumerate(self.folds)], np.float32)
 
     def logits(self, deviation: Floats) -> Floats:
         """Of a block of estimates that lie so far from the mean. No deviation is no vote."""
@@ -127,3 +142,8 @@ class Source(NamedTuple):
     pointwise: bool = False
     #: Whether its votes were fitted as the answer is, and so need no scaling.
     calibrated: bool = False
+
+
+def remembered(compute: Callable[[Data], T]) -> Callable[[Data], T]:
+    """For work that needs no label. It is done once for each graph, however often a source runs."""
+    return wraps(compute)(lambda data: data.graph.remember(compute, lambda: compute(data)))

@@ -7,11 +7,9 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from nx_anisodiff.data.features import PATHS_PER_EDGE
 from nx_anisodiff.data.tasks import Classes
 from nx_anisodiff.data.tasks.base import Targets
 from nx_anisodiff.graph.graph import Graph
@@ -25,8 +23,7 @@ from nx_anisodiff.methods.scoring import to_estimates, to_scores
 from nx_anisodiff.methods.solution import Solution, in_order
 
 from .base import Evidence, Fold, View
-
-Solver = Callable[[Graph, Targets], Solution]
+from .priors import PATHS_PER_EDGE
 
 # AND draws the sharper boundaries, and Poisson learning is the steadier with few labels.
 _POISSON_SHARE = 0.2
@@ -120,16 +117,20 @@ def _and(view: View, graph: Graph, settle: float | None = None) -> Floats:
     """AND, with bounded work on edges and triangles."""
     n_steps = view.budget.n_steps
     smooth = graph.remember(_smoothable, partial(_smoothable, graph.ordered))
-    options: dict[str, Any] = {
-        "n_steps": n_steps * 8 if settle else n_steps,
-        "delta": 1.0,
-        "settle": settle,
-        "refresh_every": min(20, n_steps // 2),
-        "q_bandwidth": 4.0,
-        "q_steps": 3 if smooth else 0,
-    }
     # Nothing is stretched: a source evens out the classes, and the combiner sets its scale.
-    return _spread(view, partial(joint, math.inf, True, False, **options), graph)
+    solve = partial(
+        joint,
+        math.inf,
+        True,
+        False,
+        n_steps=n_steps * 8 if settle else n_steps,
+        delta=1.0,
+        settle=settle,
+        refresh_every=min(20, n_steps // 2),
+        q_bandwidth=4.0,
+        q_steps=3 if smooth else 0,
+    )
+    return _spread(view, solve, graph)
 
 
 def _smoothable(graph: Graph) -> bool:
@@ -137,7 +138,7 @@ def _smoothable(graph: Graph) -> bool:
     return few_paths and graph.triangles.count >= _TRIANGLES_PER_EDGE * len(graph.edges)
 
 
-def _spread(view: View, solve: Solver, graph: Graph) -> Floats:
+def _spread(view: View, solve: Callable[[Graph, Targets], Solution], graph: Graph) -> Floats:
     """The scores of the classes, or how far other targets lie from their mean. 0 says nothing.
 
     Each fold holds other nodes fixed and finds its own diffusivity, so they share no product.

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -11,21 +10,20 @@ from nx_anisodiff._utils.threads import one_core
 from nx_anisodiff.data import Data
 from nx_anisodiff.data.edges import EdgeValues, summaries
 from nx_anisodiff.data.tasks import Task
-from nx_anisodiff.graph.linalg.dense import ridge
 from nx_anisodiff.graph.linalg.matrices import (
     Csr,
     Floats,
     divide,
     every_so_often,
     from_edges,
-    membership,
     plain_arrays,
     unit_rows,
     with_data,
 )
 
-from .base import Evidence, Fold, View
-from .neighbourhood import LONG, centred_labels, shrunken_mean
+from .base import Evidence, Fold, View, remembered
+from .neighbourhood import LONG, centred_labels, mean_label
+from .regressions import ridge_slopes
 
 _PAIRS_TO_LEARN_FROM = 50_000
 
@@ -35,12 +33,9 @@ def summed_up(view: View) -> Iterator[Evidence]:
         yield Evidence(f"{name!r} on its edges", "edge features", values)
 
 
+@remembered
 def edge_summaries(data: Data) -> dict[str, Floats]:
     """By the column's name, a row per node: for the edges that leave it, and that reach it."""
-    return data.graph.remember(edge_summaries, lambda: _summaries(data))
-
-
-def _summaries(data: Data) -> dict[str, Floats]:
     links = data.links
     assert links
     ways = [[links.tails, links.heads]]
@@ -59,14 +54,12 @@ def telling_edges(view: View) -> Iterator[Evidence]:
     assert links
     kinds = [*data.edge_values.values()]
     if n_types := len(data.schema.types):
-        flags = membership(np.append(np.arange(n_types), -1), n_types, np.float32)
-        kinds.append(EdgeValues(None, links.types_among(data.schema.types), flags))
-
-    neighbours = data.graph.remember(_neighbours, lambda: _neighbours(data))
+        kinds.append(EdgeValues.one_hot(None, links.types_among(data.schema.types), n_types))
+    neighbours = _neighbours(data)
 
     def train(fold: Fold, taught: Task) -> Floats:
-        both: Any = np.flatnonzero(taught.labelled[links.tails] & taught.labelled[links.heads])
-        both = every_so_often(both, _PAIRS_TO_LEARN_FROM)
+        pairs = np.flatnonzero(taught.labelled[links.tails] & taught.labelled[links.heads])
+        both = every_so_often(pairs, _PAIRS_TO_LEARN_FROM)
         labels = unit_rows(taught.placed(taught.known - fold.mean))
         agreement = np.einsum("ij,ij->i", labels[links.tails[both]], labels[links.heads[both]])
         return _effects([kind.flags[kind.codes[both]] for kind in kinds], agreement)
@@ -86,16 +79,16 @@ def telling_edges(view: View) -> Iterator[Evidence]:
 
     basis = "edge features" if data.edge_values else "edge types"
     near, far = np.split(view.block(near_and_far), 2, axis=2)
-    for name, sums in ("beside it", near), ("further away", far):
-        logits = view.logits(shrunken_mean(view, sums))
-        yield Evidence(f"the labels {name}, along telling edges", basis, logits, votes=True)
+    yield mean_label(view, "the labels beside it, along telling edges", basis, near)
+    yield mean_label(view, "the labels further away, along telling edges", basis, far)
 
 
+@remembered
 def _neighbours(data: Data) -> Csr:
     """Each node's neighbours, with parallel edges apart. An entry is the number of its edge."""
     links = data.links
     assert links
-    numbers: Any = np.arange(len(links.tails), dtype=np.int32)
+    numbers: np.ndarray = np.arange(len(links.tails), dtype=np.int32)
     return from_edges(links.tails, links.heads, numbers, len(data), directed=False)
 
 
@@ -135,12 +128,7 @@ def every_type(view: View) -> Iterator[Evidence]:
             sides.append(Csr((found.data, places), (len(data), n_types * marks.shape[1]), "f"))
         X = sparse.hstack(sides, "csr") if arrows else sides[0] + sides[1]
         X.data = np.arcsinh(X.data)
-
-        def train(taught: Task) -> Floats:
-            taught = taught.subset(view.budget.sample(taught.rows))
-            return ridge(X[taught.rows], taught.known.astype(np.float32) - fold.mean, 1.0)
-
         # What is learned here holds only for as many labels as were shown.
-        return X @ fold.trained("vote by types", train)
+        return X @ fold.trained("vote by types", partial(ridge_slopes, view, X, fold))
 
     yield Evidence("its edges of each type", "edge types", view.block(guess), votes=True)

@@ -59,12 +59,13 @@ def outside_guesses(view: View) -> Iterator[Evidence]:
     trust = np.array([[fold.trained("guesses", credit)] for fold in view.folds], np.float32)
     n_seen = data.guesses.n_seen
     heard = np.array([[f.taught is None or len(f.taught) >= n_seen] for f in view.folds])
-    for name, scores, prior in [
-        ("the guesses", 0.9 * guess + 0.1 / n_classes, 0.0),
-        ("the guesses, diffused", mended, trust),
-    ]:
+
+    def vote(name: str, scores: Floats, prior: float | Floats) -> Evidence:
         logits = view.silence() + heard * shown.logits(scores)[:, np.newaxis]
-        yield Evidence(name, "guesses", logits, votes=True, prior=prior)
+        return Evidence(name, "guesses", logits, votes=True, prior=prior)
+
+    yield vote("the guesses", 0.9 * guess + 0.1 / n_classes, 0.0)
+    yield vote("the guesses, diffused", mended, trust)
 
 
 def _mended(graph: Graph, guess: Floats, own: float, nearby: float, n_steps: int) -> Floats:

@@ -5,7 +5,6 @@ discriminant of the positives against all the nodes.
 """
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from nx_anisodiff.data.tasks import Task
 from nx_anisodiff.graph.linalg.matrices import Floats, divide
 from nx_anisodiff.methods.pagerank import pagerank
 
-from .base import Evidence, Fold, View
+from .base import Evidence, Fold, View, remembered
 from .edges import edge_summaries
 from .regressions import typical_length
 
@@ -30,7 +29,7 @@ _SHRINKAGE = 0.02
 def discriminant(view: View) -> Iterator[Evidence]:
     """As far as fewer positives are shown than taught it, it rests on the degree and features."""
     data = view.data
-    X, covariance = data.graph.remember(_described, lambda: _described(data))
+    X, covariance = _described(data)
     portable = slice(data.spectral.shape[1], None)
 
     def direction(positives: Task, columns: slice) -> Floats:
@@ -40,9 +39,11 @@ def discriminant(view: View) -> Iterator[Evidence]:
     def of_one(fold: Fold) -> Floats:
         n_taught, learned = fold.trained("discriminant", lambda t: (len(t), direction(t, portable)))
         share = min(len(fold.shown) / n_taught, 1)
-        values: Any = share * (X @ direction(fold.shown, slice(None))) if share else 0
+        values = np.zeros(len(X), np.float32)
+        if share:
+            values += share * (X @ direction(fold.shown, slice(None)))
         if share < 1:
-            values = values + (1 - share) * (X[:, portable] @ learned)
+            values += (1 - share) * (X[:, portable] @ learned)
         return values[:, np.newaxis]
 
     basis = "edges and features" if data.features else "edges"
@@ -64,6 +65,7 @@ def closeness(view: View) -> Iterator[Evidence]:
     yield Evidence("PageRank, discounted by degree", "edges", view.block(of_one), votes=True)
 
 
+@remembered
 def _described(data: Data) -> tuple[Floats, Floats]:
     """Centred columns that describe the nodes, and their shrunken covariance."""
     degree = np.log1p(data.graph.P.n_neighbors)[:, np.newaxis]

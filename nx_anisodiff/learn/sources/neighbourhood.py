@@ -2,66 +2,51 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import product
 
 import numpy as np
 
 from nx_anisodiff._utils.threads import one_core
 from nx_anisodiff.data import Data
+from nx_anisodiff.data.embedding import leading_axes
 from nx_anisodiff.graph.linalg.matrices import Floats, divide, some_rows
 
-from .base import Evidence, Fold, View
+from .base import Evidence, Fold, View, remembered
 
 #: How far a long diffusion reaches, and a short one for what is already smooth: α and the steps.
 LONG, SHORT = (0.9, 10), (0.7, 4)
 # A mean over labels is halved where this share of the usual mass of labels has arrived.
 _SHRINKAGE = 0.1
 # Around a node, so many columns are read as they are. Of more, the directions that vary most.
-_NARROW, _DIRECTIONS = 24, 12
+_NARROW = 24
 
 
 def labels_nearby(view: View) -> Iterator[Evidence]:
     """The mean label one step away, two steps away and further."""
     layers, sources = view.data.layers, view.block(centred_labels)
     everyone = next(iter(layers))
-
-    def vote(name: str, basis: str, sums: Floats) -> Evidence:
-        return Evidence(name, basis, view.logits(shrunken_mean(view, sums)), votes=True)
-
     arrows = [layer for layer in layers if layer.basis == "direction"]
     for layer, Q in layers.items():
         near = Q @ sources
-        yield vote(f"the labels of its {layer.name}", layer.basis, near)
-        for first, second in [(everyone, everyone), *product(arrows, repeat=2)]:
-            if second == layer:
-                name = f"the labels of the {second.name} of its {first.name}"
-                yield vote(name, first.basis, layers[first] @ near)
+        yield mean_label(view, f"the labels of its {layer.name}", layer.basis, near)
+        # Two steps both go along any edges, or both along arrows.
+        for first in [layer] if layer == everyone else arrows if layer in arrows else []:
+            name = f"the labels of the {layer.name} of its {first.name}"
+            yield mean_label(view, name, first.basis, layers[first] @ near)
     far = (1 - LONG[0]) * view.data.graph.spread(sources, *LONG)
-    yield vote("the labels further away", "edges", far)
+    yield mean_label(view, "the labels further away", "edges", far)
 
 
-def structure(view: View) -> Iterator[Evidence]:
-    return iter(structure_of(view.data))
-
-
-def structure_of(data: Data) -> list[Evidence]:
-    return data.graph.remember(structure, lambda: [*_structure(data)])
+def structure(view: View) -> list[Evidence]:
+    return structure_of(view.data)
 
 
 def triangles(view: View) -> Iterator[Evidence]:
-    def count() -> Floats:
-        closed, n = graph.ordered.triangles_per_node()[graph.ordered.place], graph.P.n_neighbors
-        return np.column_stack([np.log1p(closed), divide(2 * closed, n * (n - 1.0))]).astype("f")
-
-    graph = view.data.graph
-    yield Evidence(
-        "how many of its neighbours are linked", "edges", graph.remember(triangles, count)
-    )
+    yield Evidence("how many of its neighbours are linked", "edges", _clustering(view.data))
 
 
-def features_nearby(view: View) -> Iterator[Evidence]:
+def features_nearby(view: View) -> list[Evidence]:
     data, old = view.data, view.of_version_1
-    return iter(data.graph.remember((features_nearby, old), lambda: [*_features(data, old)]))
+    return data.graph.remember((features_nearby, old), lambda: [*_features(data, old)])
 
 
 def centred_labels(fold: Fold) -> Floats:
@@ -76,6 +61,11 @@ def shrunken_mean(view: View, sums: Floats) -> Floats:
     return (sums[..., :-1] / (sums[..., -1:] + _SHRINKAGE * usual)).astype(np.float32, copy=False)
 
 
+def mean_label(view: View, name: str, basis: str, sums: Floats) -> Evidence:
+    """The vote of that mean."""
+    return Evidence(name, basis, view.logits(shrunken_mean(view, sums)), votes=True)
+
+
 def leading_features(data: Data) -> Floats:
     """The columns themselves if they are few, and else the directions that vary most."""
     assert data.features
@@ -83,21 +73,28 @@ def leading_features(data: Data) -> Floats:
     narrow = [measured[:]] if measured.shape[1] <= _NARROW else []
     if narrow and measured.shape[1] == rows.shape[1]:
         return narrow[0]
-
-    def axes() -> Floats:
-        sample = some_rows(rows)
-        return np.linalg.eigh(sample.T @ sample)[1][:, -_DIRECTIONS:]
-
+    axes = data.fitted("axes", lambda: leading_axes(some_rows(rows)))
     with one_core():
-        return np.hstack([*narrow, rows @ data.fitted("axes", axes)])
+        return np.hstack([*narrow, rows @ axes])
+
+
+@remembered
+def structure_of(data: Data) -> list[Evidence]:
+    return [*_structure(data)]
+
+
+@remembered
+def _clustering(data: Data) -> Floats:
+    ordered, n = data.graph.ordered, data.graph.P.n_neighbors
+    closed = ordered.triangles_per_node()[ordered.place]
+    return np.column_stack([np.log1p(closed), divide(2 * closed, n * (n - 1.0))]).astype("f")
 
 
 def _structure(data: Data) -> Iterator[Evidence]:
     graph, degrees = data.graph, []
-    weighted = any(layer.way == "neighbours of any weight" for layer in data.layers)
     for layer, P in data.layers.items():
         sizes = [np.log1p(P.n_neighbors)]
-        if weighted:
+        if data.schema.weighted:
             lightest = data.fitted("lightest", lambda: np.log(graph.weight_range[0] * graph.unit))
             total = -np.log(P.left, where=P.left > 0, out=np.full(len(data), np.inf))
             sizes.append(np.maximum(total + np.log(graph.unit) - lightest, -1))

@@ -4,15 +4,16 @@ All this is judged from the data and the number of labels, and never from what t
 """
 
 import numpy as np
+from scipy import sparse
 
 from nx_anisodiff._utils.threads import one_core
-from nx_anisodiff.data import Data
+from nx_anisodiff.data import Data, Embedding
 from nx_anisodiff.data.edges import MAX_LAYERED_TYPES
-from nx_anisodiff.data.features import from_a_kernel
 from nx_anisodiff.data.tasks import Task
-from nx_anisodiff.graph.linalg.matrices import Floats, some_rows
+from nx_anisodiff.graph.linalg.matrices import Ints, some_rows
 
 from ..budget import WORK, Budget
+from .base import remembered
 
 # Up to the first number of effective dimensions, neighbours in feature space are a good guide.
 # From the second on, a linear model is a better one.
@@ -24,8 +25,14 @@ _EDGES_TO_SHARPEN = 200_000
 # From the second number of labels per class on, the labels find the boundaries by themselves.
 _LABELS_FOR_CLUSTERS = 3, 10
 _EDGES_TO_COMPARE = 20_000
-#: Outside guesses weigh as much as so many labels per class.
-GUESS_SHARE = 2.5
+# Outside guesses weigh as much as so many labels per class.
+_GUESS_SHARE = 2.5
+# In a graph of nearest neighbours, every node has at least this many.
+_FEWEST_NEIGHBORS = 5
+# A node with more neighbours than this is a thing of its own, and no row of a joining table.
+_WIDEST = 8
+#: Listing the triangles visits every two-edge path. With more per edge than this, it is left out.
+PATHS_PER_EDGE = 30
 
 
 def with_edges(data: Data, task: Task, budget: Budget) -> float | None:
@@ -59,18 +66,15 @@ def with_measurements(data: Data, task: Task, budget: Budget) -> float | None:
 
 def centres(data: Data, task: Task, budget: Budget) -> float | None:
     """With many labels, the trees find a deciding column by themselves."""
-    measured = with_measurements(data, task, budget) is not None
-    return 2 * budget.scarcity if measured and budget.scarcity and not _a_kernel(data) else None
+    measured = data.features and data.features.measured.shape[1]
+    return 2 * budget.scarcity if measured and budget.scarcity and not from_a_kernel(data) else None
 
 
 def with_many_words(data: Data, task: Task, budget: Budget) -> float | None:
     counts = data.features and data.features.encoder.embedder.counts
-    wide = (
-        counts
-        and counts.directions is not None
-        and len(counts.columns) * len(task.names) < WORK / 10
-    )
-    return 0 if wide else None
+    if not counts or counts.directions is None:
+        return None
+    return 0 if len(counts.columns) * len(task.names) < WORK / 10 else None
 
 
 def with_edge_columns(data: Data, task: Task, budget: Budget) -> float | None:
@@ -86,8 +90,20 @@ def with_many_types(data: Data, task: Task, budget: Budget) -> float | None:
     return 0 if n_types > MAX_LAYERED_TYPES and n_types * len(task.names) ** 2 < WORK else None
 
 
+def with_joins(data: Data, task: Task, budget: Budget) -> float | None:
+    """Only edges of several types can come from several tables."""
+    if len(data.schema.types) < 2 or not len(middle := joining_nodes(data)):
+        return None
+    paths, words = (data.graph.P.n_neighbors[middle] ** 2.0).sum(), 1.0
+    if data.features and sparse.issparse(matrix := data.features.matrix):
+        words = matrix.nnz / matrix.shape[0]
+    elif data.features and data.features.encoder.embedder.counts:
+        words = matrix.shape[1]
+    return 0 if paths * words < 5 * WORK and len(data) * len(task.names) < WORK else None
+
+
 def guesses(data: Data, task: Task, budget: Budget) -> float | None:
-    return GUESS_SHARE * len(task.names) / max(len(task), 1) if data.guesses else None
+    return _GUESS_SHARE * len(task.names) / max(len(task), 1) if data.guesses else None
 
 
 def edges_alone(data: Data, task: Task, budget: Budget) -> float | None:
@@ -101,7 +117,7 @@ def features_alone(data: Data, task: Task, budget: Budget) -> float | None:
     """Where the two disagree, one is probably useless, and there is no telling which."""
     if not data.features:
         return None
-    return 0 if _a_kernel(data) else (1 - _agreement(data)) / 2
+    return 0 if from_a_kernel(data) else (1 - _agreement(data)) / 2
 
 
 def similar_features(data: Data, task: Task, budget: Budget) -> float | None:
@@ -113,7 +129,7 @@ def both_by_regression(data: Data, task: Task, budget: Budget) -> float | None:
 
 
 def both_by_similarity(data: Data, task: Task, budget: Budget) -> float | None:
-    if not (data.features and budget.search and _linearity(data) < 1) or _a_kernel(data):
+    if not (data.features and budget.search and _linearity(data) < 1) or from_a_kernel(data):
         return None
     return _agreement(data) * (1 - _linearity(data))
 
@@ -123,35 +139,59 @@ def numbers_along_edges(data: Data, task: Task, budget: Budget) -> float | None:
 
 
 def numbers_by_similarity(data: Data, task: Task, budget: Budget) -> float | None:
-    if not (data.features and budget.search) or _a_kernel(data):
+    if not (data.features and budget.search) or from_a_kernel(data):
         return None
     return 0.5 if data.linked else 1
 
 
 def sharpened(data: Data, task: Task, budget: Budget) -> float | None:
-    kernel = _a_kernel(data)
+    kernel = from_a_kernel(data)
     blunt = 0 < _spread(data) < (1 + kernel) * _WIDE_SPREAD
     return float(kernel) if blunt and data.graph.weights.nnz // 2 < _EDGES_TO_SHARPEN else None
 
 
 def flattened(data: Data, task: Task, budget: Budget) -> float | None:
-    if not _spread(data) or _a_kernel(data):
+    if not _spread(data) or from_a_kernel(data):
         return None
     return (_spread(data) > _WIDE_SPREAD) * (1 - _agreement(data)) / 2
 
 
 def clusters(data: Data, task: Task, budget: Budget) -> float | None:
     need = np.interp(len(task) / len(task.names), _LABELS_FOR_CLUSTERS, [4, 0])
-    return float(need) if need and _a_kernel(data) else None
+    return float(need) if need and from_a_kernel(data) else None
 
 
-def _a_kernel(data: Data) -> bool:
-    return from_a_kernel(data.graph)
+def joining_nodes(data: Data) -> Ints:
+    n = data.graph.P.n_neighbors
+    return np.flatnonzero((n > 1) & (n <= _WIDEST))
+
+
+@remembered
+def from_a_kernel(data: Data) -> bool:
+    """Whether it is a graph of nearest neighbours.
+
+    Then its weights may be sharpened and its clusters followed, neither of which is safe on a
+    network.
+    """
+    graph = data.graph
+    # Every node has several neighbours, and the weights are neither equal nor counts.
+    if graph.P.n_neighbors.min() < _FEWEST_NEIGHBORS:
+        return False
+    if not (np.ptp(graph.weight_range) and (graph.some_weights * graph.unit % 1).any()):
+        return False
+    graph = graph.ordered
+    if graph.triangles.n_paths > PATHS_PER_EDGE * len(graph.edges):
+        return True  # so dense that all pairs share most of their neighbours
+    # The heavier an edge, the more neighbours its ends share, by three standard errors.
+    shared, weights = graph.shared_neighbors()
+    closeness = np.log(weights)
+    if not (np.ptp(shared) and np.ptp(closeness)):
+        return bool(shared.any())
+    return bool(np.corrcoef(shared, closeness)[0, 1] > 3 / len(shared) ** 0.5)
 
 
 def _spread(data: Data) -> float:
-    weighted = any(layer.way == "neighbours of any weight" for layer in data.schema.layers)
-    return float(np.log(data.graph.some_weights).std()) if weighted else 0
+    return float(np.log(data.graph.some_weights).std()) if data.schema.weighted else 0
 
 
 def _agreement(data: Data) -> float:
@@ -159,20 +199,20 @@ def _agreement(data: Data) -> float:
 
     A graph of nearest neighbours already says what the features do, and says it better.
     """
-    if not data.features or _a_kernel(data):
+    if not data.features or from_a_kernel(data):
         return 0
     own = data.features.own
-    return data.fitted("agreement", lambda: assortativity(data, own.rows, own.known))
+    return data.fitted("agreement", lambda: _assortativity(data, own))
 
 
-def assortativity(data: Data, rows: Floats, known: np.ndarray) -> float:
+def _assortativity(data: Data, own: Embedding) -> float:
     """From 0 if linked rows are no more alike than chance would make them, to 1 if surely so."""
-    usable = data.graph.edges_among(known)
+    usable = data.graph.edges_among(own.known)
     if not len(usable):
         return 1.0  # nothing speaks against it
     rng = np.random.default_rng(data.graph.seed)
     edges = usable[rng.choice(len(usable), min(len(usable), _EDGES_TO_COMPARE), replace=False)]
-    ends = rows[edges.T.ravel()]
+    ends = own.rows[edges.T.ravel()]
     tail_rows, head_rows = np.split(ends - ends.mean(axis=0), 2)
     linked = np.einsum("ij,ij->i", tail_rows, head_rows)
     shuffled = np.einsum("ij,ij->i", tail_rows, rng.permutation(head_rows))

@@ -5,13 +5,13 @@ Diffusing a simple model's predictions follows Correct and Smooth (Huang et al. 
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from nx_anisodiff._utils.threads import in_parallel, one_core
 from nx_anisodiff.data import Data, Embedding
+from nx_anisodiff.data.embedding import Matrix, rarity
 from nx_anisodiff.data.tasks import Task
 from nx_anisodiff.graph.graph import Graph
 from nx_anisodiff.graph.linalg.dense import logistic, ridge
@@ -31,10 +31,10 @@ from nx_anisodiff.graph.linalg.matrices import (
     with_data,
 )
 
-from ..budget import WORK, Budget
-from .base import Evidence, Fold, View
+from .base import Evidence, Fold, View, remembered
 from .diffusions import with_similar_nodes
 from .neighbourhood import SHORT, centred_labels, leading_features, shrunken_mean
+from .priors import joining_nodes
 
 # For rows of length 1: one imagined row of zeros in every direction, and less for a softmax.
 _RIDGE_PENALTY, _LOGISTIC_PENALTY = 1.0, 0.1
@@ -64,7 +64,7 @@ def telling_columns(view: View) -> Iterator[Evidence]:
         return np.concatenate([some_rows(part).std(axis=0) for part in X])
 
     def relevance(fold: Fold, taught: Task) -> Floats:
-        taught = taught.subset(view.budget.sample(taught.rows))
+        taught = view.sample(taught)
         x, y = _rows_of(X, taught.rows).astype(float), taught.known - taught.known.mean(axis=0)
         x -= x.mean(axis=0)
         explained = np.einsum("ij,ij->j", x, y @ ridge(y, x, 1e-6))
@@ -104,8 +104,7 @@ def class_centres(view: View) -> Iterator[Evidence]:
         return model.astype(np.float32), float(np.interp(explained.max(), _DECISIVE, [0, 1]))
 
     models, trust = zip(*view.trained("centres", train), strict=True)
-    logits = _applied(features.measured, [model[:-1] for model in models])
-    logits = view.task.logits(softmax(logits + np.array([model[-1] for model in models])))
+    logits = view.task.logits(_class_scores(features.measured, models))
     logits[~features.table.present] = 0
     name, prior = "the nearest class in the most telling columns", np.c_[list(trust)]
     yield Evidence(name, "features", logits, votes=True, prior=prior)
@@ -115,27 +114,25 @@ def every_word(view: View) -> Iterator[Evidence]:
     """The embedding keeps the common words. With many labels, the rare ones tell too."""
     data, name = view.data, "regression on every word"
     assert data.features
-    guess = on_sparse_rows(view, "words", data.features.words)
+    guess = _on_sparse_rows(view, "words", data.features.words)
     yield Evidence(name, "features", guess, votes=True)
     yield Evidence(f"{name}, for its neighbours", "edges and features", data.graph.P @ guess, True)
 
 
 def links(view: View) -> Iterator[Evidence]:
     """A kernel between nodes that have the same neighbours. It holds on this graph alone."""
-    data = view.data
-    X = data.graph.remember(_adjacency_rows, lambda: _adjacency_rows(data))
-    yield Evidence("which nodes it is linked to", "edges", interpolated(view, X), votes=True)
+    guess = _interpolated(view, _adjacency_rows(view.data))
+    yield Evidence("which nodes it is linked to", "edges", guess, votes=True)
 
 
 def place(view: View) -> Iterator[Evidence]:
-    guess = interpolated(view, view.data.spectral)
+    guess = _interpolated(view, view.data.spectral)
     yield Evidence("its place in the graph", "edges", guess, votes=True)
 
 
 def nearby_features(view: View) -> Iterator[Evidence]:
     """The features of a node and of those one and two steps away, each scaled to about 1 long."""
-    data = view.data
-    X = data.graph.remember(_hops, lambda: _hops(data))
+    data, X = view.data, _hops(view.data)
     lengths = data.fitted("hops", lambda: np.array([typical_length(part) for part in X]))
     scales = np.repeat(1 / lengths, [part.shape[1] for part in X]).astype(np.float32)
     guess = _regressed(
@@ -175,6 +172,23 @@ def similar_features(view: View) -> Iterator[Evidence]:
     yield Evidence("regression, diffused between similar features", "features", logits, True)
 
 
+def through_joins(view: View) -> Iterator[Evidence]:
+    """Linear models of the nodes two steps away, and of their words."""
+    ends, words = _joined(view.data)
+    guess = _interpolated(view, ends)
+    yield Evidence("which nodes it is joined to, by way of another", "edges", guess, votes=True)
+    if words is not None:
+        name = "regression on the words of the nodes that it is joined to"
+        yield Evidence(name, "edges and features", _on_sparse_rows(view, "joins", words), True)
+
+
+def ridge_slopes(view: View, X: Matrix, fold: Fold, labels: Task) -> Floats:
+    """From a node's row of `X` to how far its label lies from the fold's mean."""
+    if not len(labels := view.sample(labels)):
+        return np.zeros((X.shape[1], len(labels.names)), np.float32)
+    return ridge(X[labels.rows], labels.known.astype(np.float32) - fold.mean, _RIDGE_PENALTY)
+
+
 def _regressed(
     view: View,
     key: str,
@@ -192,7 +206,7 @@ def _regressed(
     scales = scales or [np.ones(ends[-1], np.float32)] * len(view.folds)
 
     def train(fold: Fold, taught: Task) -> Floats:
-        taught = taught.subset(usable[taught.rows] & view.budget.sample(taught.rows))
+        taught = view.sample(taught, usable)
         if not len(taught):
             return np.zeros((ends[-1] + 1, len(taught.names)), np.float32)
         weights = _even_weights(taught.strata) if even else np.ones(len(taught))
@@ -216,30 +230,28 @@ def _rows_of(X: list[Floats], rows: Ints) -> Floats:
     return np.hstack([part[rows] for part in X], dtype=np.float32)
 
 
-def on_sparse_rows(view: View, key: str, X: Csr) -> Floats:
-    def train(fold: Fold, taught: Task) -> Floats:
-        taught = taught.subset(view.budget.sample(taught.rows))
-        return ridge(X[taught.rows], taught.known.astype(np.float32) - fold.mean, _RIDGE_PENALTY)
-
-    return _applied(X, view.trained(key, train))
+def _on_sparse_rows(view: View, key: str, X: Csr) -> Floats:
+    """Ridge regression on the labels that are taught, which a model keeps."""
+    return _applied(X, view.trained(key, partial(ridge_slopes, view, X)))
 
 
-def interpolated(view: View, X: Any) -> Floats:
-    def slopes(fold: Fold) -> Floats:
-        shown = fold.shown.subset(view.budget.sample(fold.shown.rows))
-        if not len(shown):
-            return np.zeros((X.shape[1], len(shown.names)), np.float32)
-        return ridge(X[shown.rows], shown.known.astype(np.float32) - fold.mean, _RIDGE_PENALTY)
-
-    return _applied(X, in_parallel(slopes, view.folds))
+def _interpolated(view: View, X: Matrix) -> Floats:
+    """The same on those that are shown, for columns that mean nothing on another graph."""
+    return _applied(X, in_parallel(lambda f: ridge_slopes(view, X, f, f.shown), view.folds))
 
 
-def _applied(X: Any, slopes: Sequence[Floats]) -> Floats:
+def _applied(X: Matrix, slopes: Sequence[Floats]) -> Floats:
     """The block that each fold's linear model makes of these rows."""
     joined = np.hstack(slopes)
     with one_core():
         product = sparse_product(X, joined) if sparse.issparse(X) else X @ joined
     return product.reshape(X.shape[0], len(slopes), -1)
+
+
+def _class_scores(X: Floats, models: Sequence[Floats]) -> Floats:
+    """The same with a softmax. The last row of each model holds its intercepts."""
+    logits = _applied(X, [model[:-1] for model in models])
+    return softmax(logits + np.array([model[-1] for model in models]))
 
 
 def _self_trained(view: View, key: str, embedding: Embedding, graph: Graph) -> Floats:
@@ -252,15 +264,14 @@ def _self_trained(view: View, key: str, embedding: Embedding, graph: Graph) -> F
         return unit_sum_rows(graph.spread(start, _ALPHA, _STEPS))
 
     def guess(models: Sequence[Floats]) -> Floats:
-        logits = _applied(embedding.rows, [model[:-1] for model in models])
-        scores = softmax(logits + np.array([model[-1] for model in models]))
+        scores = _class_scores(embedding.rows, models)
         scores[~embedding.known] = 0
         return scores
 
     def fit(j: int, last: list[Floats] | None = None, diffused: Floats | None = None) -> Floats:
         taught = folds[j].taught
         assert taught is not None
-        taught = taught.subset(embedding.known[taught.rows] & view.budget.sample(taught.rows))
+        taught = view.sample(taught, embedding.known)
         rows, codes, weights = taught.rows, taught.given, _even_weights(taught.given)
         if diffused is not None:
             more, guessed = _surest(diffused[:, j], embedding.known & ~taught.labelled)
@@ -285,7 +296,7 @@ def _self_trained(view: View, key: str, embedding: Embedding, graph: Graph) -> F
 
 
 def _softmax_model(
-    X: Floats, codes: Ints, weights: Floats, n_classes: int, start: Floats | None = None
+    X: Floats, codes: Ints, weights: Floats, n_classes: int, start: Floats | None
 ) -> Floats:
     """Slopes, and a last row of intercepts. A class without a row is never guessed."""
     model, seen = np.zeros((X.shape[1] + 1, n_classes), np.float32), np.unique(codes)
@@ -319,6 +330,7 @@ def _surest(scores: Floats, eligible: Mask) -> tuple[Ints, Ints]:
     return rows, predicted[rows]
 
 
+@remembered
 def _hops(data: Data) -> list[Floats]:
     assert data.features
     own, (P, *others) = data.features.own.rows, data.layers.values()
@@ -330,71 +342,36 @@ def typical_length(rows: Floats) -> float:
     return float(np.sqrt(some_rows(rows, _ROWS_FOR_A_LENGTH).var(axis=0, dtype=float).sum())) or 1.0
 
 
+@remembered
 def _adjacency_rows(data: Data) -> Csr:
     """Each node's neighbours, of each kind apart, as the words of a text."""
     parts = [P.weights for layer, P in data.layers.items() if layer.basis != "edges"]
     if parts:
         links = sparse.hstack(parts, format="csr")
-        return as_words(links, rarity(links))
+        return as_words(links, _rarity(links))
     graph = data.graph
     n_nodes = graph.whole.n_nodes if graph.whole else len(graph)
-    return graph.as_words(_rarity(graph.P.n_neighbors, n_nodes))
+    return graph.as_words(rarity(graph.P.n_neighbors, n_nodes))
 
 
-def rarity(rows: Csr) -> Floats:
-    """The inverse document frequency of each column."""
-    return _rarity(np.bincount(rows.indices, None, rows.shape[1]), rows.shape[0])
+def _rarity(rows: Csr) -> Floats:
+    return rarity(np.bincount(rows.indices, None, rows.shape[1]), rows.shape[0])
 
 
-def _rarity(uses: Ints, n_rows: int) -> Floats:
-    return 1 + np.log((1 + n_rows) / (1 + uses))
-
-
-# A node with more neighbours than this is a thing of its own, and no row of a joining table.
-_WIDEST = 8
-
-
-def affordable(data: Data, task: Task, budget: Budget) -> float | None:
-    """Only edges of several types can come from several tables."""
-    if len(data.schema.types) < 2 or not len(middle := _middle(data)):
-        return None
-    paths, words = (data.graph.P.n_neighbors[middle] ** 2.0).sum(), 1.0
-    if data.features and sparse.issparse(matrix := data.features.matrix):
-        words = matrix.nnz / matrix.shape[0]
-    elif data.features and data.features.encoder.embedder.counts:
-        words = matrix.shape[1]
-    return 0 if paths * words < 5 * WORK and len(data) * len(task.names) < WORK else None
-
-
-def through_joins(view: View) -> Iterator[Evidence]:
-    """Linear models of the nodes two steps away, and of their words."""
-    data = view.data
-    ends, words = data.graph.remember(_joined, lambda: _joined(data))
-    guess = interpolated(view, ends)
-    yield Evidence("which nodes it is joined to, by way of another", "edges", guess, votes=True)
-    if words is not None:
-        name = "regression on the words of the nodes that it is joined to"
-        yield Evidence(name, "edges and features", on_sparse_rows(view, "joins", words), True)
-
-
+@remembered
 def _joined(data: Data) -> tuple[Csr, Csr | None]:
     """Rows of length 1: the nodes that are two steps away, and their words beside its own."""
-    joining = data.graph.weights[_middle(data)].astype(bool).astype(np.float32)
+    joining = data.graph.weights[joining_nodes(data)].astype(bool).astype(np.float32)
     paths = joining.T.tocsr() @ joining
     paths.data *= entry_rows(paths) != paths.indices
     paths.eliminate_zeros()
-    ends = _weighed(with_data(paths, np.sqrt(paths.data)), rarity(paths))
+    ends = _weighed(with_data(paths, np.sqrt(paths.data)), _rarity(paths))
     if not (data.features and (counts := data.features.encoder.embedder.counts)):
         return ends, None
     own = data.features.table.placed(counts.weighted(data.features.matrix))
     far = ends @ own
-    far = _weighed(far, data.fitted("rarity beyond joins", lambda: rarity(far)))
+    far = _weighed(far, data.fitted("rarity beyond joins", lambda: _rarity(far)))
     return ends, sparse.hstack([own, far], format="csr")
-
-
-def _middle(data: Data) -> Ints:
-    n = data.graph.P.n_neighbors
-    return np.flatnonzero((n > 1) & (n <= _WIDEST))
 
 
 def _weighed(rows: Csr, weights: Floats) -> Csr:

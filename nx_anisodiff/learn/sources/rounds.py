@@ -17,7 +17,7 @@ from nx_anisodiff.graph.linalg.matrices import Floats, divide, every_so_often, m
 from .base import Evidence, Fold, View
 from .neighbourhood import leading_features
 
-#: The key in memory of the combiners, one for each round, that `model.rounds` has fitted.
+#: The key in memory of the combiners, one for each round, that `training` has fitted.
 STEPS = "steps"
 ROWS_PER_LEAF = 20
 _LEAVES, _ROWS_FOR_THE_TREE = 16, 10_000
@@ -36,12 +36,8 @@ def further_rounds(view: View, prior: Floats, guess: Floats) -> Iterator[Evidenc
 
 def first_votes(view: View, prior: Floats, guess: Floats) -> Floats:
     """The sources under their prior weights, and the regression on the features nearby."""
-
-    def loudness(fold: Fold, taught: Task) -> float:
-        return taught.vote_scale(guess[:, view.folds.index(fold)])
-
-    scales = np.array(view.trained("vote of the guess", loudness), np.float32)
-    return np.array([prior, scales[:, np.newaxis] * guess], np.float32)
+    loudness = view.loudness("vote of the guess", guess, [slice(None)] * len(view.folds))
+    return np.array([prior, loudness * guess], np.float32)
 
 
 def as_evidence(logits: Floats) -> Evidence:
