@@ -1,6 +1,6 @@
 """Learning: the default method. Sources vote, learners read them all, and one combiner adds up."""
 
-from .fit import Fit, Fitted, HeldOut, Prediction
+from .fit import Fit, HeldOut, Prediction
 from .learned import Learned
 
-__all__ = ["Fit", "Fitted", "HeldOut", "Learned", "Prediction"]
+__all__ = ["Fit", "HeldOut", "Learned", "Prediction"]

@@ -101,10 +101,10 @@ class Fading:
         return self._sums[:, owners] * self._weights(t - self._last[owners])[..., np.newaxis]
 
     def summed_up(self, t: float, owners: Ints) -> tuple[Floats, Floats]:
-        """For each owner: the means of its rows; and its events' number, and the first and last.
+        """The means of these owners' rows, and the counts of their events.
 
         The means have the shape (owners, columns, half-lives). Each is drawn to that of the next
-        half-life, and the last to 0.
+        half-life, and the last to 0. The counts end with how near the first and last events are.
         """
         sums, means = self.sums(t, owners), [np.zeros(1)]
         for own in sums[::-1]:

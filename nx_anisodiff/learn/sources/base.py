@@ -146,4 +146,10 @@ class Source(NamedTuple):
 
 def remembered(compute: Callable[[Data], T]) -> Callable[[Data], T]:
     """For work that needs no label. It is done once for each graph, however often a source runs."""
-    return wraps(compute)(lambda data: data.graph.remember(compute, lambda: compute(data)))
+
+    @wraps(compute)
+    def once(data: Data) -> T:
+        # Of the two functions, only this one can be pickled with the graph.
+        return data.graph.remember(once, lambda: compute(data))
+
+    return once
