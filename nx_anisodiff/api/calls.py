@@ -16,22 +16,22 @@ from .perform import Output, perform
 
 
 def propagate(
-    G: Any,
-    labels: Any,
+    G: object,
+    labels: object,
     *,
     method: str = "auto",
-    features: Any = None,
+    features: object = None,
     weight: Hashable | None = "weight",
     symmetrize: Symmetrize = "sum",
     directed: bool | None = None,
     edge_type: Hashable | None = None,
-    edge_features: Any = None,
-    guesses: Any = None,
-    among: Any = None,
-    time: Any = None,
+    edge_features: object = None,
+    guesses: object = None,
+    among: object = None,
+    time: object = None,
     edge_time: Hashable | None = None,
-    groups: Any = None,
-    keep: Any = None,
+    groups: object = None,
+    keep: object = None,
     attribute: str | None = PREDICTION,
     write_scores: WriteScores = "columns",
     priors: Mapping[Any, float] | None = None,
@@ -39,7 +39,7 @@ def propagate(
     seed: int = 0,
     n_jobs: int | None = None,
     progress: bool = False,
-    **options: Any,
+    **options: object,
 ) -> Result:
     """Predict the class of every node from the classes of a few, and write it onto the nodes.
 
@@ -190,37 +190,31 @@ def propagate(
     output = Output(
         attribute=attribute, write_scores=write_scores, n_jobs=n_jobs, progress=progress
     )
-    return perform(
-        Method.of("propagate", method, options | {"balance": balance}),
-        G,
-        settings,
-        given,
-        output,
-        seed,
-    )
+    options["balance"] = balance
+    return perform(Method.of("propagate", method, options), G, settings, given, output, seed)
 
 
 def regress(
-    G: Any,
-    values: Any,
+    G: object,
+    values: object,
     *,
     method: str = "auto",
-    features: Any = None,
+    features: object = None,
     weight: Hashable | None = "weight",
     symmetrize: Symmetrize = "sum",
     directed: bool | None = None,
     edge_type: Hashable | None = None,
-    edge_features: Any = None,
-    among: Any = None,
-    time: Any = None,
+    edge_features: object = None,
+    among: object = None,
+    time: object = None,
     edge_time: Hashable | None = None,
-    groups: Any = None,
-    keep: Any = None,
+    groups: object = None,
+    keep: object = None,
     attribute: str | None = PREDICTION,
     seed: int = 0,
     n_jobs: int | None = None,
     progress: bool = False,
-    **options: Any,
+    **options: object,
 ) -> Estimates:
     """Estimate a number for every node from the numbers of some, and write it onto the nodes.
 
@@ -299,27 +293,27 @@ def regress(
 
 
 def tag(
-    G: Any,
-    tags: Any,
+    G: object,
+    tags: object,
     *,
     method: str = "auto",
-    features: Any = None,
+    features: object = None,
     weight: Hashable | None = "weight",
     symmetrize: Symmetrize = "sum",
     directed: bool | None = None,
     edge_type: Hashable | None = None,
-    edge_features: Any = None,
-    among: Any = None,
-    time: Any = None,
+    edge_features: object = None,
+    among: object = None,
+    time: object = None,
     edge_time: Hashable | None = None,
-    groups: Any = None,
-    keep: Any = None,
+    groups: object = None,
+    keep: object = None,
     attribute: str | None = PREDICTION,
     write_scores: WriteScores = "columns",
     seed: int = 0,
     n_jobs: int | None = None,
     progress: bool = False,
-    **options: Any,
+    **options: object,
 ) -> Tagging:
     """Predict the set of tags of every node from those of some, and write it onto the nodes.
 
@@ -397,27 +391,27 @@ def tag(
 
 
 def rank(
-    G: Any,
-    positives: Any,
-    negatives: Any = None,
-    among: Any = None,
+    G: object,
+    positives: object,
+    negatives: object = None,
+    among: object = None,
     *,
     method: str = "auto",
-    features: Any = None,
+    features: object = None,
     weight: Hashable | None = "weight",
     symmetrize: Symmetrize = "sum",
     directed: bool | None = None,
     edge_type: Hashable | None = None,
-    edge_features: Any = None,
-    time: Any = None,
+    edge_features: object = None,
+    time: object = None,
     edge_time: Hashable | None = None,
-    groups: Any = None,
-    keep: Any = None,
+    groups: object = None,
+    keep: object = None,
     attribute: str | None = PREDICTION,
     seed: int = 0,
     n_jobs: int | None = None,
     progress: bool = False,
-    **options: Any,
+    **options: object,
 ) -> Ranking:
     """Order the other nodes by how much they are like the positives, and write each one's score.
 

@@ -26,27 +26,27 @@ _USUAL_METHODS = "auto", "laplace", "poisson", "lgc", "and"
 
 
 def evaluate(
-    G: Any,
-    labels: Any,
+    G: object,
+    labels: object,
     *,
-    methods: str | Iterable[str] | Mapping[str, Mapping[str, Any]] = _USUAL_METHODS,
+    methods: str | Iterable[str] | Mapping[str, Mapping[str, object]] = _USUAL_METHODS,
     labels_per_class: int | Iterable[int] | None = None,
     share: float | Iterable[float] | None = None,
     metric: str = "accuracy",
     job: JobName = None,
     n_trials: int = 10,
-    features: Any = None,
+    features: object = None,
     weight: Hashable | None = "weight",
     symmetrize: Symmetrize = "sum",
     directed: bool | None = None,
     edge_type: Hashable | None = None,
-    edge_features: Any = None,
-    guesses: Any = None,
-    among: Any = None,
-    time: Any = None,
+    edge_features: object = None,
+    guesses: object = None,
+    among: object = None,
+    time: object = None,
     edge_time: Hashable | None = None,
-    groups: Any = None,
-    keep: Any = None,
+    groups: object = None,
+    keep: object = None,
     seed: int = 0,
     n_jobs: int | None = None,
     progress: bool = False,
@@ -156,17 +156,15 @@ def evaluate(
         question = read_one_task(
             read(G, settings, labels, edge_time=edge_time), given, job, seed, metric
         )
-        data, [known], sampling = question.data, question.known.tasks, question.sampling
+        [known] = question.known.tasks
         metric = next(iter(known.metrics)) if metric == "accuracy" else metric
         check_choice("metric", metric, known.metrics)
-        if labels_per_class is None and share is None and not isinstance(known, Classes):
-            share = [0.1, 0.5]
         contenders = _read_methods(known.job, methods)
         amounts = _read_amounts(labels_per_class, share, known)
         draws = {a: [_draw(question, a, seed + t) for t in range(n_trials)] for a in amounts}
         cells = list(product(contenders, amounts))
         trials = [
-            Trial(method, data, known, shown, asked, sampling)
+            Trial(method, question.data, known, shown, asked, question.sampling)
             for method, amount in cells
             for shown, asked in draws[amount]
         ]
@@ -190,7 +188,7 @@ def evaluate(
     ]
     notes = _notes(known, max(amounts), 1 - reached.sum() / hidden.sum()) + question.notes
     constant = dict(zip(amounts, baseline.mean(axis=1).tolist(), strict=False))
-    amount = "labels_per_class" if share is None else "share"
+    amount = "share" if amounts[0] < 1 else "labels_per_class"
     return Evaluation(amount, rows, notes, metric, constant, known.baseline)
 
 
@@ -199,8 +197,11 @@ def _draw(question: Question, amount: float, seed: int) -> tuple[Mask, Mask]:
 
     Return those, and the labels that can then be scored fairly.
     """
-    [task], sampling, timeline = question.known.tasks, question.sampling, question.data.timeline
-    rng, sizes = np.random.default_rng(seed), np.bincount(task.strata)
+    [task] = question.known.tasks
+    sampling = question.sampling
+    timeline = question.data.timeline
+    rng = np.random.default_rng(seed)
+    sizes = np.bincount(task.strata)
     allowed, order = np.ones(len(task), bool), None
     if timeline:
         order = timeline.nodes[task.rows]
@@ -233,13 +234,15 @@ def _draw(question: Question, amount: float, seed: int) -> tuple[Mask, Mask]:
     return shown, asked
 
 
-def _tally(metric: str, trial: Trial, outcome: Prediction) -> tuple[float, float, int, int, bool]:
+def _tally(metric: str, trial: Trial, outcome: Prediction) -> list[float]:
+    """Its score and that of a constant guess; the labels scored and asked; whether it converged."""
     task, answered = trial.task, outcome.reached
-    truth, scores = task.given[trial.asked][answered], [np.nan, np.nan]
+    truth = task.given[trial.asked][answered]
+    scores = [np.nan, np.nan]
     if len(truth):
         said = outcome.scores[answered], np.tile(task.mean, (len(truth), 1))
         scores = [task.metrics[metric].score(rows, truth) for rows in said]
-    return scores[0], scores[1], len(truth), len(answered), outcome.converged
+    return [*scores, len(truth), len(answered), outcome.converged]
 
 
 def _notes(task: Task, largest_count: float, unreached: float) -> list[str]:
@@ -256,39 +259,44 @@ def _notes(task: Task, largest_count: float, unreached: float) -> list[str]:
     return notes
 
 
-def _read_methods(job: str, methods: Any) -> list[Method]:
+def _read_methods(job: str, methods: object) -> list[Method]:
     if methods is _USUAL_METHODS:
-        methods = [name for name in methods if name in METHODS_OF[job]]
-    pairs: Any = (
-        methods.items() if isinstance(methods, Mapping) else [(m, {}) for m in _listed(methods)]
-    )
+        methods = [name for name in _USUAL_METHODS if name in METHODS_OF[job]]
+    pairs = [
+        (name, methods[name] if isinstance(methods, Mapping) else {}) for name in _listed(methods)
+    ]
     if not pairs or not all(isinstance(options, Mapping) for _, options in pairs):
         raise AnisodiffError(
             "methods must be one or more names, or a mapping from name to options such as "
             f"{{'lgc': {{'alpha': 0.9}}}}; got {methods!r}."
         )
-    return list({p.name: p for p in (Method.of(job, *pair) for pair in pairs)}.values())
+    contenders = [Method.of(job, name, options) for name, options in pairs]
+    return list({method.name: method for method in contenders}.values())
 
 
-def _read_amounts(labels_per_class: Any, share: Any, task: Task) -> list[Any]:
+def _read_amounts(labels_per_class: object, share: object, task: Task) -> list[float]:
     most = np.bincount(task.strata).max(initial=0) // 2
     if not most:
         problem = "Every class has only one label" if len(task) > 1 else "There are not two labels"
         raise AnisodiffError(f"{problem}, so none can be hidden. Label more nodes.")
     if labels_per_class is None and share is None:
-        return [count for count in (1, 3, 10, 20) if count <= most]
+        counts: list[float] = [count for count in (1, 3, 10, 20) if count <= most]
+        return counts if isinstance(task, Classes) else [0.1, 0.5]
     if labels_per_class is not None and share is not None:
         raise AnisodiffError(
             "labels_per_class and share both say how many labels to show. Keep one."
         )
-    name, given, rule, kind = "labels_per_class", labels_per_class, Count, int
-    if share is not None:
-        name, given, rule, kind = "share", share, Fraction, float  # type: ignore[assignment]
+    if share is None:
+        return _checked("labels_per_class", labels_per_class, Count, int)
+    return _checked("share", share, Fraction, float)
+
+
+def _checked(name: str, given: object, rule: object, kind: type[int | float]) -> list[float]:
     amounts = _listed(given)
     for amount in amounts or [given]:
         check(name, amount, rule)
     return list(dict.fromkeys(map(kind, amounts)))
 
 
-def _listed(value: Any) -> list[Any]:
+def _listed(value: object) -> list[Any]:
     return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]

@@ -2,18 +2,18 @@
 
 from collections.abc import Hashable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
-from nx_anisodiff._utils.errors import AnisodiffError
+from nx_anisodiff._utils.errors import AnisodiffError, warn
 from nx_anisodiff._utils.options import Seed, check
 from nx_anisodiff._utils.progress import running
-from nx_anisodiff.data import Timeline
+from nx_anisodiff.data import Data, Sampling, Timeline
 from nx_anisodiff.data.adapters.base import Adapter
 from nx_anisodiff.data.adapters.frames import as_pandas, plain
 from nx_anisodiff.data.adapters.labels import to_rows
-from nx_anisodiff.data.adapters.reading import Given, Reading, Settings
+from nx_anisodiff.data.adapters.reading import Given, Known, Question, Reading, Settings
 from nx_anisodiff.data.adapters.times import (
     Rows,
     Times,
@@ -29,12 +29,15 @@ from nx_anisodiff.data.adapters.times import (
 )
 from nx_anisodiff.data.adapters.writing import PREDICTION, WriteScores
 from nx_anisodiff.data.names import spelling
-from nx_anisodiff.data.tasks import check_size
+from nx_anisodiff.data.tasks import Classes, check_size
 from nx_anisodiff.data.timeline import Horizon
-from nx_anisodiff.graph.linalg.matrices import Ints
-from nx_anisodiff.learn.forecasting import Forecaster, Past
+from nx_anisodiff.graph.graph import Graph
+from nx_anisodiff.graph.linalg.matrices import Csr, Ints
+from nx_anisodiff.learn import Prediction
+from nx_anisodiff.learn.forecasting import Forecaster, Outlook, Past, Tested
+from nx_anisodiff.learn.method import Method
+from nx_anisodiff.results.forecasts import ClassForecast, Forecast, NumberForecast
 
-from .outlook import Asked, answer
 from .perform import Output
 from .prepared import read
 
@@ -42,131 +45,26 @@ if TYPE_CHECKING:
     from .model import Model
 
 
+JobName = Literal["propagate", "regress", None]
+
 _TIMELESS = (
     "No edge has a time, so all are taken to have always been there. If some came later, the "
     "backtest is too hopeful: date them."
 )
 
 
-def read_past(
-    G: Any,
-    settings: Settings,
-    given: Given,
-    at: Any,
-    horizon: Any,
-    output: Output,
-    *,
-    job: str | None = None,
-    model: "Model | None" = None,
-) -> Asked:
-    """A `model` brings its horizon, its classes or its units, and how its edges were read."""
-    rows, t, horizon = _on_one_clock(read_history(given.known), at, horizon, model)
-    known_at, among = horizon.after(rows.times.values), as_pandas(given.among)
-    if np.iterable(among) and not isinstance(among, str) and not hasattr(among, "shape"):
-        among = list(among)
-    named = rows.only(known_at <= (np.inf if t is None else t)).distinct_nodes()[1]
-    listed = [] if isinstance(among, str) or not np.iterable(among) else [*map(plain, among)]
-    listed = [node for node in listed if not isinstance(node, bool)]  # a mask names none
-
-    layout = model._layout if model else None
-    reading = read(G, settings, set(named), layout, given.edge_time, [*named, *listed])
-    adapter, subject = reading.adapter, None
-    if hasattr(adapter, "table_of"):
-        said = among if isinstance(among, str) else model and model.options.get("among")
-        subject = adapter.table_of([*named, *listed], rows.nodes.name, said)
-        among = in_table(subject, listed) or (None if isinstance(among, str) else among)
-    timeline, notes = _timeline(reading, given, subject, rows.times, model)
-    if t is None and np.isfinite(timeline.latest):  # a window past the data may not be complete
-        t = max(timeline.latest, float(rows.times.values.max()))
-    t = float(known_at.max()) if t is None else t
-
-    known = rows.only(known_at <= t)
-    if not model and len(np.unique(known.times.values)) < 2:
-        raise AnisodiffError(_too_short(rows.times, len(known.nodes), t))
-    like = model._tasks[0] if model else None
-    history = to_history(adapter, known, horizon, subject, job, like)
-    check_size(adapter.size, len(history.task.names))
-    past = Past(timeline, reading.features, history, reading.bare_graph.unit)
-    asked = _there(past, t, adapter, subject) if among is None else to_rows(adapter, among, "among")
-    if not len(asked):
-        raise AnisodiffError(
-            f"No node is asked about at {timeline.clock.text(t)}. Name some in among."
-        )
-    destination = reading.live() if output.attribute else adapter
-    output = output.checked(history.task.job, destination, Given(known=None), reading.attributes)
-    return Asked(reading, past, t, asked, subject, notes, output)
-
-
-def _on_one_clock(
-    rows: Rows, at: Any, horizon: Any, model: "Model | None"
-) -> tuple[Rows, float | None, Horizon]:
-    fitted = model._foresight if model else None
-    if fitted.clock.dates if fitted else is_length_of_time(horizon):
-        rows = rows._replace(times=as_dates(rows.times))
-    others = [Times(np.zeros(0), fitted.clock, "the model")] if fitted else []
-    others += [] if at is None else [read_times("at", [at], lambda _: "the forecast")]
-    clock = one_clock([rows.times, *others])
-    t = None if at is None else float(others[-1].values[0])
-    return rows, t, fitted.horizon if fitted else read_horizon(horizon, clock)
-
-
-def _timeline(
-    reading: Reading, given: Given, subject: str | None, times: Times, model: "Model | None"
-) -> tuple[Timeline, list[str]]:
-    """With each edge apart; and what the report must say if none has a time."""
-    timeline, adapter = reading.timeline(given, subject, times)[0], reading.adapter
-    links = timeline.links
-    assert links
-    if links.table is not None and (column := spelling(given.edge_time, links.table)) is not None:
-        timeline = replace(timeline, links=replace(links, table=links.table.drop(columns=column)))
-    if given.edge_time is not None or not len(links.tails) or np.isfinite(timeline.latest):
-        return timeline, []
-    if hasattr(adapter, "check_timeless"):
-        adapter.check_timeless(subject)
-    elif not (model or hasattr(adapter, "arcs")):
-        check_timeless(adapter.edges.columns)
-    return timeline, [_TIMELESS]
-
-
-def _too_short(times: Times, n_known: int, t: float) -> str:
-    if not np.ptp(times.values):
-        return (
-            f"history has one date, {times.clock.text(times.values[0])}. A forecast learns from "
-            "date to date, so give it two or more. For labels of one time, use propagate."
-        )
-    return (
-        f"A row of history becomes known one horizon after its date, and by {times.clock.text(t)} "
-        f"those of {'only one date' if n_known else 'no date'} had. It takes two: give a later "
-        "at, or earlier rows."
-    )
-
-
-def _there(past: Past, t: float, adapter: Adapter, subject: str | None) -> Ints:
-    """Not a node that came later, or that only later edges tell of."""
-    links, first = past.links, np.full(len(past), np.nan)
-    for ends in links.tails, links.heads:
-        np.fmin.at(first, ends, past.came)
-    there = (past.timeline.nodes <= t) & ~(first > t)
-    there[past.history.nodes] = True
-    rows = np.arange(len(past))[(subject and adapter.rows_named(subject)) or slice(None)]
-    return rows[there[rows]]
-
-
-JobName = Literal["propagate", "regress", None]
-
-
 def forecast(
-    G: Any,
-    history: Any,
+    G: object,
+    history: object,
     horizon: Any,
     *,
-    at: Any = None,
-    among: Any = None,
-    features: Any = None,
+    at: object = None,
+    among: object = None,
+    features: object = None,
     weight: Hashable | None = "weight",
     directed: bool | None = None,
     edge_type: Hashable | None = None,
-    edge_features: Any = None,
+    edge_features: object = None,
     edge_time: Hashable | None = None,
     job: JobName = None,
     attribute: str | None = PREDICTION,
@@ -253,9 +151,199 @@ def forecast(
     check("seed", seed, Seed)
     given = Given(known=history, among=among, edge_time=edge_time)
     with running("forecast", n_jobs, progress):
-        asked = read_past(G, settings, given, at, horizon, output, job=job)
+        asked = _read_past(G, settings, given, at, horizon, output, job=job)
         forecaster = Forecaster.fit(asked.past, asked.at, int(seed))
         options = asked.reading.settings.as_options() | {"seed": int(seed), "edge_time": edge_time}
         options["horizon"] = str(horizon) if asked.past.timeline.clock.dates else float(horizon)
         del options["symmetrize"]
-        return answer(asked, forecaster, options)
+        return _answer(asked, forecaster, options, output)
+
+
+class _Asked(NamedTuple):
+    """A question about one date, and all that was known by then."""
+
+    reading: Reading
+    past: Past
+    at: float
+    rows: Ints
+    subject: str | None
+    notes: list[str]
+
+
+def forecast_again(
+    model: "Model", G: object, settings: Settings, given: Given, at: object, output: Output
+) -> Forecast:
+    """What the `model` of a forecast predicts."""
+    fitted = model._foresight
+    assert fitted
+    if given.guesses is not None:
+        raise AnisodiffError("A forecast takes no guesses. Leave them out.")
+    asked = _read_past(G, settings, given, at, None, output, model=model)
+    fitted.check(asked.past)
+    if asked.at < fitted.learned_until:
+        note = (
+            f"The model has learned from what happened until "
+            f"{fitted.clock.text(fitted.learned_until)}, so this forecast for "
+            f"{fitted.clock.text(asked.at)} has seen its future. Call forecast with that at."
+        )
+        asked.notes.append(note)
+        warn(note)
+    return _answer(asked, fitted.forecaster, model.options, output, fitted.tested)
+
+
+def _answer(
+    asked: _Asked,
+    forecaster: Forecaster,
+    options: dict[str, Any],
+    output: Output,
+    tested: Tested | None = None,
+) -> Forecast:
+    """Unless it has been `tested`, the backtest runs when it is first needed."""
+    reading, past, at, rows, subject, notes = asked
+    nodes = [reading.adapter.nodes[row] for row in rows.tolist()]
+    n = len(rows)
+    [evidence] = forecaster.summaries.at_dates(past, [(at, rows)])
+    task = replace(past.history.task.subset(rows[:0]), n_nodes=n)
+    scores = forecaster.scores(evidence, task)
+    everyone = np.ones(n, bool)
+    data = Data(Graph(nodes, Csr((n, n)), reading.bare_graph.engine))
+    fit = Outlook(
+        data,
+        task,
+        Sampling(everyone),
+        forecaster,  # type: ignore[arg-type]
+        Prediction(scores=scores, values=scores, reached=everyone, converged=True, n_iter=1),
+        borrowed=tested.held_out if tested else None,
+        forecaster=forecaster,
+        evidence=evidence,
+        past=past,
+        at=at,
+        all_nodes=reading.adapter.nodes,
+        seed=options["seed"],
+        progress=output.progress,
+    )
+    if tested:
+        fit.tested = tested
+    question = Question(
+        data=data,
+        known=Known(tasks=[task], labelled=~everyone, table=np.full((n, 1), np.nan)),
+        sampling=fit.sampling,
+        window=np.arange(n),
+        subject=subject,
+        layout=reading.layout,
+        notes=notes,
+        adapter=reading.adapter,
+        attributes=reading.attributes,
+        left_out=frozenset(),
+        options=options,
+    )
+    output.check_room(question)
+    kind = ClassForecast if isinstance(task, Classes) else NumberForecast
+    result = kind(Method.of(task.job, "auto", {}), question, fit)
+    output.write(result)
+    return result
+
+
+def _read_past(
+    G: object,
+    settings: Settings,
+    given: Given,
+    at: object,
+    horizon: object,
+    output: Output,
+    *,
+    job: str | None = None,
+    model: "Model | None" = None,
+) -> _Asked:
+    """A `model` brings its horizon, its classes or its units, and how its edges were read."""
+    rows, t, span = _on_one_clock(read_history(given.known), at, horizon, model)
+    known_at = span.after(rows.times.values)
+    among = as_pandas(given.among)
+    listed = []
+    if np.iterable(among) and not isinstance(among, str):
+        among = among if hasattr(among, "shape") else list(among)
+        listed = [node for node in map(plain, among) if not isinstance(node, bool)]  # or a mask
+    named = rows.only(known_at <= (np.inf if t is None else t)).distinct_nodes()[1]
+
+    layout = model._layout if model else None
+    reading = read(G, settings, set(named), layout, given.edge_time, [*named, *listed])
+    adapter, subject = reading.adapter, None
+    if hasattr(adapter, "table_of"):
+        said = among if isinstance(among, str) else model and model.options.get("among")
+        subject = adapter.table_of([*named, *listed], rows.nodes.name, said)
+        among = in_table(subject, listed) or (None if isinstance(among, str) else among)
+    timeline, notes = _timeline(reading, given, subject, rows.times, model)
+    if t is None and np.isfinite(timeline.latest):  # a window past the data may not be complete
+        t = max(timeline.latest, float(rows.times.values.max()))
+    t = float(known_at.max()) if t is None else t
+
+    known = rows.only(known_at <= t)
+    if not model and len(np.unique(known.times.values)) < 2:
+        raise AnisodiffError(_too_short(rows.times, len(known.nodes), t))
+    like = model._tasks[0] if model else None
+    history = to_history(adapter, known, span, subject, job, like)
+    check_size(adapter.size, len(history.task.names))
+    past = Past(timeline, reading.features, history, reading.bare_graph.unit)
+    asked = _there(past, t, adapter, subject) if among is None else to_rows(adapter, among, "among")
+    if not len(asked):
+        raise AnisodiffError(
+            f"No node is asked about at {timeline.clock.text(t)}. Name some in among."
+        )
+    output.aim(history.task.job, reading, Given(known=None))
+    return _Asked(reading, past, t, asked, subject, notes)
+
+
+def _on_one_clock(
+    rows: Rows, at: object, horizon: object, model: "Model | None"
+) -> tuple[Rows, float | None, Horizon]:
+    fitted = model._foresight if model else None
+    if fitted.clock.dates if fitted else is_length_of_time(horizon):
+        rows = rows._replace(times=as_dates(rows.times))
+    others = [Times(np.zeros(0), fitted.clock, "the model")] if fitted else []
+    others += [] if at is None else [read_times("at", [at], lambda _: "the forecast")]
+    clock = one_clock([rows.times, *others])
+    t = None if at is None else float(others[-1].values[0])
+    return rows, t, fitted.horizon if fitted else read_horizon(horizon, clock)
+
+
+def _timeline(
+    reading: Reading, given: Given, subject: str | None, times: Times, model: "Model | None"
+) -> tuple[Timeline, list[str]]:
+    """With each edge apart; and what the report must say if none has a time."""
+    timeline = reading.timeline(given, subject, times)[0]
+    adapter = reading.adapter
+    links = timeline.links
+    assert links
+    if links.table is not None and (column := spelling(given.edge_time, links.table)) is not None:
+        timeline = replace(timeline, links=replace(links, table=links.table.drop(columns=column)))
+    if given.edge_time is not None or not len(links.tails) or np.isfinite(timeline.latest):
+        return timeline, []
+    if hasattr(adapter, "check_timeless"):
+        adapter.check_timeless(subject)
+    elif not (model or hasattr(adapter, "arcs")):
+        check_timeless(adapter.edges.columns)
+    return timeline, [_TIMELESS]
+
+
+def _too_short(times: Times, n_known: int, t: float) -> str:
+    if not np.ptp(times.values):
+        return (
+            f"history has one date, {times.clock.text(times.values[0])}. A forecast learns from "
+            "date to date, so give it two or more. For labels of one time, use propagate."
+        )
+    return (
+        f"A row of history becomes known one horizon after its date, and by {times.clock.text(t)} "
+        f"those of {'only one date' if n_known else 'no date'} had. It takes two: give a later "
+        "at, or earlier rows."
+    )
+
+
+def _there(past: Past, t: float, adapter: Adapter, subject: str | None) -> Ints:
+    """Not a node that came later, or that only later edges tell of."""
+    links, first = past.links, np.full(len(past), np.nan)
+    for ends in links.tails, links.heads:
+        np.fmin.at(first, ends, past.came)
+    there = (past.timeline.nodes <= t) & ~(first > t)
+    there[past.history.nodes] = True
+    rows = np.arange(len(past))[(subject and adapter.rows_named(subject)) or slice(None)]
+    return rows[there[rows]]

@@ -2,8 +2,8 @@
 
 import os
 import reprlib
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,16 +12,19 @@ from nx_anisodiff.data.adapters.frames import IN_ORDER, as_pandas, is_missing
 from nx_anisodiff.data.embedding import dense
 from nx_anisodiff.graph.linalg.matrices import Floats, divide, softmax, unit_rows
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 # The logits are this many times the similarities, in their standard deviations.
 _SHARPNESS = 2
 
 
 def guess(
     texts: Any,
-    classes: Iterable[Any] | Mapping[Any, str],
+    classes: Iterable[Hashable] | Mapping[Any, str],
     *,
-    encoder: Callable[[list[str]], Any] | str | os.PathLike[str],
-) -> Any:
+    encoder: Callable[[list[str]], object] | str | os.PathLike[str],
+) -> "pd.DataFrame":
     """Score each text for each class by how alike their meanings are, for ``guesses=``.
 
     Parameters
@@ -76,21 +79,18 @@ def guess(
     unnamed = not hasattr(texts, "items")
     texts = pd.Series(texts, dtype=object)
     texts = texts.rename_axis(IN_ORDER) if unnamed else texts
-    names = (
-        []
-        if isinstance(classes, str)
-        else list(classes.keys() if hasattr(classes, "keys") else classes)
-    )
+    described: Any = classes if hasattr(classes, "keys") else {}
+    names = [] if isinstance(classes, str) else list(described.keys()) or list(classes)
     if len(set(names)) != len(names) or len(names) < 2:
         raise AnisodiffError(f"classes must list two or more different classes, got {classes!r}.")
-    described: Any = classes if hasattr(classes, "keys") else {}
     meanings = [str(described.get(name) or name).replace("_", " ") for name in names]
     filled = np.array([not is_missing(text) for text in texts], bool)
     if not filled.any():
         raise AnisodiffError("texts holds no text. Give at least one node one.")
 
     encode = _loaded(encoder)
-    of_classes, of_texts = _vectors(encode, meanings), _vectors(encode, [*map(str, texts[filled])])
+    of_classes = _vectors(encode, meanings)
+    of_texts = _vectors(encode, [*map(str, texts[filled])])
     if of_classes.shape[1] != of_texts.shape[1]:
         raise AnisodiffError(
             "The encoder must give rows of the same length for the classes and for the texts. "
@@ -104,7 +104,7 @@ def guess(
     return pd.DataFrame(scores, texts.index, pd.Index(names, tupleize_cols=False))
 
 
-def _loaded(encoder: Any) -> Callable[[list[str]], Any]:
+def _loaded(encoder: object) -> Callable[[list[str]], object]:
     if isinstance(encoder, str | os.PathLike):
         library = import_extra("sentence_transformers", "text")
         try:
@@ -119,7 +119,7 @@ def _loaded(encoder: Any) -> Callable[[list[str]], Any]:
     return encode
 
 
-def _vectors(encode: Callable[[list[str]], Any], texts: list[str]) -> Floats:
+def _vectors(encode: Callable[[list[str]], object], texts: list[str]) -> Floats:
     given = dense(encode(texts))
     try:
         vectors = np.array(given, float)

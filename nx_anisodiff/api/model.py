@@ -1,8 +1,8 @@
 """A fitted model: predict for new nodes and new graphs, save it, and load it."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -10,31 +10,29 @@ import numpy as np
 from nx_anisodiff._utils.errors import AnisodiffError, warn
 from nx_anisodiff._utils.files import FilePath, as_path, write_files
 from nx_anisodiff._utils.progress import running
-from nx_anisodiff.data import Layout, Schema
-from nx_anisodiff.data.adapters.base import Adapter
+from nx_anisodiff.data import Data, Layout, Schema
 from nx_anisodiff.data.adapters.reading import (
     EDGE_COLUMN,
     EDGE_TYPE,
     Given,
     Known,
-    Question,
     Reading,
     Settings,
     of_kind,
 )
 from nx_anisodiff.data.adapters.writing import PREDICTION, WriteScores
 from nx_anisodiff.data.columns import check_filled
+from nx_anisodiff.data.tasks import Task
 from nx_anisodiff.learn import Fit
 from nx_anisodiff.learn.forecasting import Outlook
 from nx_anisodiff.learn.method import Method
 from nx_anisodiff.results.base import BaseResult
 
 from . import storage
-from .outlook import Foresight, answer
-from .patch import Patch
-from .perform import JOBS, Output, perform, read_question, warn_of_gaps
+from .patch import PatchReader
+from .perform import JOBS, Output, perform, read_question, result_of
 from .prepared import PreparedGraph, read
-from .stages import FADING, Blend, Stage, Supply
+from .stages import FADING, Blend, Foresight, Stage, Supply, require, stages_of
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -66,12 +64,12 @@ class Model:
     _layout: Layout
     #: The node attributes that were the features, if any were; and the evidence that was not used.
     _attributes: list[str]
-    _left_out: list[Any]
+    _left_out: list[Hashable]
     _schema: Schema | None
     #: Those of the fit, without their known nodes.
-    _tasks: list[Any]
+    _tasks: list[Task]
     #: The names of the columns of numbers, if there were several.
-    _columns: list[Any] | None
+    _columns: list[Hashable] | None
     #: For each task, those with labels on the graph, and last the one without.
     _stages: list[list[Stage]]
     _fading: float
@@ -94,15 +92,15 @@ class Model:
 
     def predict(
         self,
-        G: Any,
-        known: Any = None,
+        G: object,
+        known: object = None,
         *,
-        features: Any = None,
-        negatives: Any = None,
-        guesses: Any = None,
-        among: Any = None,
-        only: Any = None,
-        at: Any = None,
+        features: object = None,
+        negatives: object = None,
+        guesses: object = None,
+        among: object = None,
+        only: object = None,
+        at: object = None,
         attribute: str | None = PREDICTION,
         write_scores: WriteScores = "columns",
         n_jobs: int | None = None,
@@ -179,7 +177,7 @@ class Model:
             edge_time, known = settings.pop("edge_time", edge_time), settings.pop("history", known)
         elif at is not None:
             raise AnisodiffError(f"at is for a forecast, and this model comes from {self.job}.")
-        names = [field.name for field in fields(Settings)]
+        names = vars(Settings())
         if odd := [name for name in settings if name not in names]:
             raise AnisodiffError(f"predict has no argument {odd[0]!r}: the model has its options.")
         if negatives is not None and self.job != "rank":
@@ -189,38 +187,29 @@ class Model:
         if among is not None and only is not None:
             raise AnisodiffError("among and only both name the nodes to answer for. Keep one.")
         if not isinstance(G, PreparedGraph):
-            settings = {
-                name: self._options[name] for name in names if name in self._options
-            } | settings
+            fitted = {name: value for name, value in self._options.items() if name in names}
+            settings = fitted | settings
             features = self._attributes or None if features is None else features
-        given = Given(
-            known=known,
-            negatives=negatives,
-            guesses=guesses,
-            among=self._options.get("among") if among is None and only is None else among,
-            only=list(only) if isinstance(only, Iterator) else only,
-        )
-        how, seed = Settings(features=features, **settings), self._options["seed"]
+        how = Settings(features=features, **settings)
+        only = list(only) if isinstance(only, Iterator) else only
+        among = self._options.get("among") if among is None and only is None else among
+        given = Given(known=known, negatives=negatives, guesses=guesses, among=among, only=only)
         output = Output(
             attribute=attribute, write_scores=write_scores, n_jobs=n_jobs, progress=progress
         )
-        if self._foresight:
-            given = replace(
-                given, among=given.among if only is None else given.only, edge_time=edge_time
-            )
-            with running("predict", n_jobs, progress):
-                return self._forecast(G, how, given, at, output)
-        if self._stages:
-            with running("predict", n_jobs, progress):
-                return self._apply(G, how, given, output)
-        if known is None:
-            raise AnisodiffError(
-                f"Method {self.method!r} only spreads what is known, so pass known= too."
-            )
-        given = replace(given, priors=self._options.get("priors"), keep=self._options.get("keep"))
-        return perform(
-            self._method, G, how, given, output, seed, frozenset(self._left_out), self._layout
-        )
+        if not self._tasks:
+            return self._spread(G, how, given, output)
+        result: BaseResult
+        with running("predict", n_jobs, progress):
+            if self._foresight:
+                from .forecasts import forecast_again  # loads pandas
+
+                given = replace(given, among=among if only is None else only, edge_time=edge_time)
+                result = forecast_again(self, G, how, given, at, output)
+            else:
+                result = self._apply(G, how, given, output)
+        result.model = self
+        return result
 
     def save(self, path: FilePath) -> None:
         """Write the model to a file that every later release can `load`. It holds data, not code.
@@ -247,180 +236,131 @@ class Model:
         ...     [path.name for path in pathlib.Path(folder).iterdir()]
         ['heights.anisodiff']
         """
-        write_files({as_path(path): self._content()})
-
-    def __repr__(self) -> str:
-        targets = self._columns or self._classes
-        title = f"Model of {self.method!r} for {'forecast' if self._foresight else self.job}"
-        return f"{title}, of {targets[:10]!r}" if targets else title
-
-    @classmethod
-    def _of(cls, result: BaseResult) -> Self:
-        method, question, options = result._method, result._question, dict(result.options)
-        if question.subject:
-            options["among"] = question.subject
-        # An attribute that held the labels, or was left out, need not be on the next graph.
-        attributes = [name for name in question.attributes if name not in question.left_out]
-        weights, layout = result._fit.data.graph.weights.data, question.layout
-        layout = layout if len(weights) and np.ptp(weights) else replace(layout, weight=None)
-        named = cls(
-            _method=method,
-            _options=options,
-            _layout=replace(layout, directed=method.directed),
-            _attributes=attributes,
-            _left_out=sorted(question.left_out, key=repr),
-            _schema=None,
-            _tasks=[],
-            _columns=None,
-            _stages=[],
-            _fading=FADING,
-        )
-        if not method.entry.learns:
-            return named
-        if isinstance(fit := result._fit, Outlook):
-            foresight, task = Foresight.of(fit), replace(fit.task, n_nodes=0)
-            layout = replace(layout, directed=fit.past.links.directed)
-            read = (
-                c.column.name for own in fit.forecaster.summaries.relations for c in own.columns
-            )
-            options["edge_features"] = [*dict.fromkeys(read)] or None
-            return replace(named, _layout=layout, _tasks=[task], _foresight=foresight)
-        schema, fits = result._fit.data.schema, [part._fit for part in result._parts]
-        if schema.edge_columns or of_kind(EDGE_COLUMN, question.left_out):
-            options["edge_features"] = [own.column.name for own in schema.edge_columns] or None
-        if attributes and schema.encoder and schema.encoder.columns:
-            used = {column.name for column in schema.encoder.columns}
-            table: Any = result._fit.data.columns.table.values  # type: ignore[union-attr]
-            unread = [name for name in table if used.isdisjoint([name, f"{name} 1"])]
-            attributes = [a for a in attributes if a not in unread] or attributes
-        # An encoder picks its columns by name, unless a lone column of vectors was left for it.
-        left_out: list[Any] = [(EDGE_TYPE, name) for name in of_kind(EDGE_TYPE, question.left_out)]
-        if schema.encoder and schema.encoder.columns is None:
-            left_out += [name for name in question.left_out if isinstance(name, str)]
-        stages = [[Stage.of(part)] for part in result._parts]
-        with running("model", result._fit.n_jobs):
-            for own, fit in zip(stages, fits, strict=True):
-                if len(fit.task):
-                    blank = type(result)(method, question, method.fit_blank(fit))
-                    own.append(Stage.of(blank, fit))
-        return replace(
-            named,
-            _attributes=attributes if schema.encoder else [],
-            _layout=replace(layout, directed=schema.directed),
-            _left_out=sorted(left_out, key=repr),
-            _schema=schema,
-            _tasks=[replace(fit.task.subset(np.zeros(0, int)), n_nodes=0) for fit in fits],
-            _columns=question.known.names,
-            _stages=stages,
-        )
-
-    @property
-    def _classes(self) -> list[Any]:
-        """The classes or the tags, if it has learned any."""
-        return self._tasks[0].names if self._tasks and JOBS[self.job].writes_scores else []
-
-    @property
-    def _needs_guesses(self) -> bool:
-        return "guesses" in self._stages[0][0].learned.sources
-
-    def _content(self) -> bytes:
         if (learner := self._method.options.get("learner")) is not None:
             raise AnisodiffError(
                 f"A model with your own learner, {type(learner).__name__}, cannot be saved, since "
                 "the file holds no code. Leave learner= out, or pickle the model for your own use."
             )
-        return storage.dumps({name[1:]: part for name, part in vars(self).items()})
+        parts = {name.removeprefix("_"): part for name, part in vars(self).items()}
+        write_files({as_path(path): storage.dumps(parts)})
 
-    def _apply(self, G: Any, settings: Settings, given: Given, output: Output) -> BaseResult:
-        guessed, kind = given.guesses is not None, JOBS[self.job].result
-        given = given if self._needs_guesses else replace(given, guesses=None)
-        question, supplies, reading, destination = self._read(G, settings, given, guessed)
-        if output.attribute and isinstance(G, PreparedGraph):
-            destination = reading.live()
-        output = output.checked(self.job, destination, given, reading.attributes)
+    def __repr__(self) -> str:
+        has_classes = self._tasks and JOBS[self.job].writes_scores
+        targets = self._tasks[0].names if has_classes else self._columns
+        title = f"Model of {self.method!r} for {'forecast' if self._foresight else self.job}"
+        return f"{title}, of {targets[:10]!r}" if targets else title
+
+    @classmethod
+    def _of(cls, result: BaseResult) -> Self:
+        method = result._method
+        question = result._question
+        fit = result._fit
+        options, layout = dict(result.options), question.layout
+        if question.subject:
+            options["among"] = question.subject
+        # An attribute that held the labels, or was left out, need not be on the next graph.
+        attributes = [name for name in question.attributes if name not in question.left_out]
+        left_out = [*question.left_out]
+        weights = fit.data.graph.weights.data
+        weight = layout.weight if len(weights) and np.ptp(weights) else None
+        directed, schema, foresight = method.directed, None, None
+        parts = result._parts if method.entry.learns else []
+        stages = []
+        if isinstance(fit, Outlook):
+            directed = fit.past.links.directed
+            foresight = Foresight.of(fit)
+            read = [own for kind in fit.forecaster.summaries.relations for own in kind.columns]
+            options["edge_features"] = [*dict.fromkeys(own.column.name for own in read)] or None
+        elif parts:
+            schema, stages = fit.data.schema, [*map(stages_of, parts)]
+            directed, attributes = schema.directed, _attributes_read(fit.data, attributes)
+            if schema.edge_columns or of_kind(EDGE_COLUMN, left_out):
+                options["edge_features"] = [own.column.name for own in schema.edge_columns] or None
+            left_out = [(EDGE_TYPE, name) for name in of_kind(EDGE_TYPE, left_out)]
+            # An encoder picks its columns by name, unless a lone column of vectors was left for it.
+            if schema.encoder and schema.encoder.columns is None:
+                left_out += [name for name in question.left_out if isinstance(name, str)]
+        return cls(
+            _method=method,
+            _options=options,
+            _layout=replace(layout, weight=weight, directed=directed),
+            _attributes=attributes,
+            _left_out=sorted(left_out, key=repr),
+            _schema=schema,
+            _tasks=[part._fit.task.unplaced(np.zeros(0, int)) for part in parts],
+            _columns=question.known.names if parts else None,
+            _stages=stages,
+            _fading=FADING,
+            _foresight=foresight,
+        )
+
+    def _spread(self, G: object, settings: Settings, given: Given, output: Output) -> BaseResult:
+        """A named method has learned nothing, and simply runs again."""
+        if given.known is None:
+            raise AnisodiffError(
+                f"Method {self.method!r} only spreads what is known, so pass known= too."
+            )
+        given = replace(given, priors=self._options.get("priors"), keep=self._options.get("keep"))
+        seed = self._options["seed"]
+        left_out = frozenset(self._left_out)
+        return perform(self._method, G, settings, given, output, seed, left_out, self._layout)
+
+    def _apply(self, G: object, settings: Settings, given: Given, output: Output) -> BaseResult:
+        guessed = given.guesses is not None
+        needs_guesses = "guesses" in self._stages[0][0].learned.sources
+        given = given if needs_guesses else replace(given, guesses=None)
+        like = Known(tasks=self._tasks, labelled=np.zeros(0, bool), names=self._columns)
+        patch = None
+        # Positives alone are scored against all the nodes.
+        if given.only is not None and self._tasks[0].teaches:
+            # What a patch lacks, the whole graph either has or can name.
+            with suppress(AnisodiffError, TypeError):
+                patch = PatchReader(self, like, G, settings, given).patch()
+        reading = patch.reading if patch else read(G, settings, given.known, self._layout)
+        self._check_inputs(reading, needs_guesses, guessed)
+        if patch:
+            _, question, supplies, graph = patch
+        else:
+            seed = self._options["seed"]
+            left_out = frozenset(self._left_out)
+            question = read_question(
+                self.job, reading, given, seed, like=like, schema=self._schema, left_out=left_out
+            )
+            supplies = [*map(Supply.of, question.known.tasks)]
+            graph = None
+        output.aim(self.job, reading, given, graph)
         output.check_room(question)
-        data, question.options, parts = question.data.compiled, dict(self._options), []
+
+        data, question.options, fits = question.data.compiled, self.options, []
         if names := data.familiarity()[1]:
-            question.notes.append(_unlike(names))
+            question.notes.append(
+                f"This data is unlike what the model was fitted on, in {', '.join(names[:5])}. The "
+                "predictions are less sure for it, and the held-out figures may not hold."
+            )
         for task, stages, supply in zip(question.known.tasks, self._stages, supplies, strict=True):
             self._method.check_memory(data, task)
             blend = Blend.suited(stages, self._fading, supply, data)
             said = blend.predict(data, task)
-            fit = Fit(data, task, question.sampling, blend, said, borrowed=blend.held_out)
-            parts.append(kind(self._method, question, fit, **blend.extras))
-        result = kind._joined(parts)
-        result.model = self
-        warn_of_gaps(self._method, [part._fit for part in parts], result._reached)
+            fits.append(Fit(data, task, question.sampling, blend, said, borrowed=blend.held_out))
+        result = result_of(self._method, question, fits)
         for note in question.notes:
             warn(note)
-        output.write(destination, result)
+        output.write(result)
         return result
 
-    def _forecast(self, G: Any, settings: Settings, given: Given, at: Any, output: Output) -> Any:
-        from .forecasts import read_past  # loads pandas
-
-        assert self._foresight
-        if given.guesses is not None:
-            raise AnisodiffError("A forecast takes no guesses. Leave them out.")
-        asked = read_past(G, settings, given, at, None, output, model=self)
-        self._foresight.check(asked)
-        result = answer(asked, self._foresight.forecaster, self.options, self._foresight.tested)
-        result.model = self
-        return result
-
-    def _read(
-        self, G: Any, settings: Settings, given: Given, guessed: bool
-    ) -> tuple[Question, list[Supply], Reading, Adapter]:
-        """The question, what is known of each task, how the graph was read, and where to write."""
-        like = Known(tasks=self._tasks, labelled=np.zeros(0, bool), names=self._columns)
-        seed, schema, found = self._options["seed"], self._schema, None
-        left_out = frozenset(self._left_out)
-        assert schema
-        # Positives alone are scored against all the nodes.
-        if given.only is not None and self._tasks[0].teaches:
-            patch = Patch(
-                job=self.job,
-                G=G,
-                settings=settings,
-                given=given,
-                seed=seed,
-                like=like,
-                schema=schema,
-                layout=self._layout,
-                left_out=left_out,
-            )
-            # What a patch lacks, the whole graph either has or can name.
-            with suppress(AnisodiffError, TypeError):
-                found = patch.read()
-        if found:
-            self._check_inputs(found[2], guessed)
-            return *found, patch.adapter
-        reading = read(G, settings, given.known, self._layout)
-        self._check_inputs(reading, guessed)
-        question = read_question(
-            self.job, reading, given, seed, like=like, schema=schema, left_out=left_out
-        )
-        return question, [*map(Supply.of, question.known.tasks)], reading, reading.adapter
-
-    def _check_inputs(self, reading: Reading, guessed: bool) -> None:
+    def _check_inputs(self, reading: Reading, needs_guesses: bool, guessed: bool) -> None:
         schema, settings = self._schema, reading.settings
         assert schema
         # A database always brings its own columns, which nobody has passed.
         passed = reading.features and reading.adapter.complete(Settings()).features is None
-        for name, needed, given, unwanted in [
-            ("features", schema.encoder, reading.features, passed),
-            ("edge_type", schema.types, settings.edge_type is not None, False),
-            ("edge_features", schema.edge_columns, settings.edge_features, False),
-            ("guesses", self._needs_guesses, guessed, guessed),
-        ]:
-            if needed and not given:
-                raise AnisodiffError(f"The model was fitted with {name}, so pass {name}= too.")
-            if unwanted and not needed:
-                warn(f"The model was fitted without {name}, and does not use these.")
+        require("features", schema.encoder, reading.features, unwanted=passed)
+        require("edge_type", schema.types, settings.edge_type is not None)
+        require("edge_features", schema.edge_columns, settings.edge_features)
+        require("guesses", needs_guesses, guessed, unwanted=guessed)
         if schema.encoder and reading.features:
             check_filled(schema.encoder.columns or [], reading.features.values)
-        if schema.edge_columns:
-            check_filled([own.column for own in schema.edge_columns], reading.links.table)  # type: ignore[union-attr]
+        if schema.edge_columns and reading.links:
+            check_filled([own.column for own in schema.edge_columns], reading.links.table)
 
 
 def load(path: FilePath) -> Model:
@@ -453,8 +393,11 @@ def load(path: FilePath) -> Model:
     return Model(**{f"_{name}": part for name, part in storage.load(as_path(path)).items()})
 
 
-def _unlike(names: list[str]) -> str:
-    return (
-        f"This data is unlike what the model was fitted on, in {', '.join(names[:5])}. The "
-        "predictions are less sure for it, and the held-out figures may not hold."
-    )
+def _attributes_read(data: Data, attributes: list[str]) -> list[str]:
+    """Those of the node attributes that the encoder has a use for."""
+    encoder = data.schema.encoder
+    if not (encoder and encoder.columns and data.columns):
+        return attributes if encoder else []
+    used = {column.name for column in encoder.columns}
+    unread = [name for name in data.columns.table.values if used.isdisjoint([name, f"{name} 1"])]
+    return [name for name in attributes if name not in unread] or attributes

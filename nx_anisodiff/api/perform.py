@@ -1,9 +1,9 @@
 """The steps that the four calls and a fitted model share: read, fit, warn and write."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -38,7 +38,7 @@ from nx_anisodiff.data.adapters.writing import (
     write_columns,
 )
 from nx_anisodiff.data.tasks import Classes, Positives, Task
-from nx_anisodiff.graph.linalg.matrices import Ints, Mask
+from nx_anisodiff.graph.linalg.matrices import Floats, Ints, Mask
 from nx_anisodiff.learn import Fit
 from nx_anisodiff.learn.method import Method
 from nx_anisodiff.results.base import BaseResult
@@ -54,19 +54,19 @@ from .prepared import read
 
 class Job(NamedTuple):
     #: Takes the reading, what is given, the classes of any guesses, and what a model was fitted on.
-    read: Callable[[Reading, Given, list[Any], Known | None], Known]
+    read: Callable[[Reading, Given, list[Hashable], Known | None], Known]
     result: type[BaseResult]
     #: Whether it has a score for each class or tag to write.
     writes_scores: bool = False
 
 
-def _classes(reading: Reading, given: Given, guessed: list[Any], like: Known | None) -> Known:
+def _classes(reading: Reading, given: Given, guessed: list[Hashable], like: Known | None) -> Known:
     adapter, labels, spent = reading.known(given.known, "labels")
     task = to_classes(adapter, labels, given.priors, guessed, like.tasks[0] if like else None)
     return Known(tasks=[task], labelled=task.labelled, spent=spent)
 
 
-def _numbers(reading: Reading, given: Given, guessed: list[Any], like: Known | None) -> Known:
+def _numbers(reading: Reading, given: Given, guessed: list[Hashable], like: Known | None) -> Known:
     values = {} if given.known is None and like else given.known
     adapter, values, spent = reading.known(values, "values", several=True)
     table, names = to_numbers(adapter, values, "values")
@@ -79,7 +79,9 @@ def _numbers(reading: Reading, given: Given, guessed: list[Any], like: Known | N
     return Known(tasks=tasks, labelled=labelled, spent=spent, table=table, names=names)
 
 
-def _in_the_order_of(wanted: list[Any] | None, table: Any, names: list[Any] | None) -> Any:
+def _in_the_order_of(
+    wanted: list[Hashable] | None, table: Floats, names: list[Hashable] | None
+) -> Floats:
     if np.isnan(table).all():
         return np.full((len(table), len(wanted or [0])), np.nan)
     if len(wanted or [0]) == table.shape[1] == 1:
@@ -92,13 +94,13 @@ def _in_the_order_of(wanted: list[Any] | None, table: Any, names: list[Any] | No
     return table[:, [names.index(name) for name in wanted]]
 
 
-def _tags(reading: Reading, given: Given, guessed: list[Any], like: Known | None) -> Known:
+def _tags(reading: Reading, given: Given, guessed: list[Hashable], like: Known | None) -> Known:
     adapter, tags, spent = reading.known(given.known, "tags", several=True)
     task = to_tags(adapter, tags, like.tasks[0] if like else None)
     return Known(tasks=[task], labelled=task.labelled, spent=spent)
 
 
-def _examples(reading: Reading, given: Given, guessed: list[Any], like: Known | None) -> Known:
+def _examples(reading: Reading, given: Given, guessed: list[Hashable], like: Known | None) -> Known:
     adapter, positives, spent = reading.known(given.known, "positives")
     positive = to_weights(adapter, positives, "positives")
     adapter, negatives, more = reading.known(given.negatives, "negatives")
@@ -114,11 +116,11 @@ def _examples(reading: Reading, given: Given, guessed: list[Any], like: Known | 
     return Known(tasks=[task], labelled=(positive > 0) | (negative > 0), spent=spent | more)
 
 
-def positives_alone(examples: Task) -> Positives:
+def _positives_alone(examples: Task) -> Positives:
     """For a method that cannot learn from negatives."""
-    return to_positives(
-        examples.placed(examples.known[:, -1:] * examples.importance[:, None])[:, 0]
-    )
+    weights = np.zeros(examples.n_nodes)
+    weights[examples.rows] = examples.known[:, -1] * examples.importance
+    return to_positives(weights)
 
 
 JOBS = {
@@ -149,12 +151,12 @@ def read_question(
     sampling, named = reading.sampling(given)
     subject = reading.adapter.subject(given.known, known.tasks[0].rows, sampling.among)
     window: slice | Ints = (subject and reading.adapter.rows_named(subject)) or slice(None)
+    side = _marked(reading, window) if subject else None
     if given.only is not None and not len(window := to_rows(reading.adapter, given.only, "only")):
         raise AnisodiffError("only holds no node. Name at least one, or leave it out for all.")
     if given.only is not None or window != slice(None):
-        among = np.zeros(len(reading.adapter.nodes), bool)
-        among[window] = True if sampling.among is None else sampling.among[window]
-        sampling = sampling._replace(among=among)
+        among = True if sampling.among is None else sampling.among
+        sampling = sampling._replace(among=_marked(reading, window) & among)
 
     timeline = None
     if given.time is not None:
@@ -181,9 +183,6 @@ def read_question(
     leaks = Leaks([], [])
     if not like:
         left_out |= known.spent | guessed | named
-        side = np.zeros(len(reading.adapter.nodes), bool) if subject else None
-        if subject and side is not None:
-            side[reading.adapter.rows_named(subject)] = True
         kept = reading.kept(given.keep)
         leaks = find_leaks(without, known.tasks, side, sampling.among, kept, learns)
     notes = leaks.warn()
@@ -202,7 +201,13 @@ def read_question(
     )
 
 
-@dataclass(frozen=True, kw_only=True)
+def _marked(reading: Reading, rows: slice | Ints) -> Mask:
+    marked = np.zeros(reading.adapter.size, bool)
+    marked[rows] = True
+    return marked
+
+
+@dataclass(kw_only=True)
 class Output:
     """What a call writes onto the nodes, and how it runs."""
 
@@ -211,35 +216,43 @@ class Output:
     n_jobs: int | None
     progress: bool
 
-    def checked(self, job: str, adapter: Adapter, given: Given, features: list[str]) -> Self:
-        """Refuse at once what could only fail after the work, and drop what cannot be written."""
+    def aim(self, job: str, reading: Reading, given: Given, graph: Adapter | None = None) -> None:
+        """Refuse at once what could only fail after the work, and drop what cannot be written.
+
+        The `graph` to write to is the one that was read, unless only a part of it was.
+        """
+        self._graph = graph or (reading.live() if self.attribute else reading.adapter)
         inputs = [given.known, given.negatives, given.time, given.groups, given.guesses]
         several = job in ("regress", "tag")
         sources = [name for x in inputs if several or isinstance(x, str) for name in names_in(x)]
-        holds = adapter.holds_attributes
-        check_destination(self.attribute, self.write_scores, features + sources if holds else [])
-        attribute = self.attribute if holds else None
-        if attribute:
-            claim(adapter, attribute, [attribute])
-        write_scores = self.write_scores if attribute and JOBS[job].writes_scores else None
-        return replace(self, attribute=attribute, write_scores=write_scores)
+        holds = self._graph.holds_attributes
+        check_destination(
+            self.attribute, self.write_scores, reading.attributes + sources if holds else []
+        )
+        if holds and self.attribute:
+            claim(self._graph, self.attribute, [self.attribute])
+        else:
+            self.attribute = None
+        if not (self.attribute and JOBS[job].writes_scores):
+            self.write_scores = None
 
     def check_room(self, question: Question) -> None:
         if self.write_scores:
             n_rows = len(question.known.labelled[question.window])
             check_room(n_rows, len(question.known.tasks[0].names))
 
-    def write(self, adapter: Adapter, result: BaseResult) -> None:
+    def write(self, result: BaseResult) -> None:
         """Call this last, so that a warning raised as an error leaves the graph as it was."""
         if self.attribute:
-            columns, reached = result._attributes(self.write_scores)
+            columns = result._attributes(self.write_scores)
+            reached = result._reached | isinstance(result, Estimates)  # a number may be NaN
             nodes = None if isinstance(result._window, slice) else result.nodes
-            write_columns(adapter, self.attribute, columns, reached, nodes)
+            write_columns(self._graph, self.attribute, columns, reached, nodes)
 
 
 def perform(
     method: Method,
-    G: Any,
+    G: object,
     settings: Settings,
     given: Given,
     output: Output,
@@ -248,11 +261,11 @@ def perform(
     layout: Layout | None = None,
 ) -> Any:
     """One of the four calls. The model of a named method adds what its fit `left_out` and read."""
-    reading, job = read(G, settings, given.known, layout, given.edge_time), method.job
+    reading = read(G, settings, given.known, layout, given.edge_time)
+    job = method.job
     learns = method.entry.learns
     method = replace(method, directed=method.name == "pagerank" and bool(reading.settings.directed))
-    destination = reading.live() if output.attribute else reading.adapter
-    output = output.checked(job, destination, given, reading.attributes)
+    output.aim(job, reading, given)
     with running(method.name, output.n_jobs, output.progress):
         question = read_question(job, reading, given, seed, left_out=left_out, learns=learns)
         output.check_room(question)
@@ -265,17 +278,25 @@ def perform(
             priors = None if given.priors is None else dict(given.priors.items())
             question.options |= {"priors": priors, "balance": method.balances(tasks[0])}
         elif job == "rank" and not learns:
-            tasks = [positives_alone(tasks[0])]
+            tasks = [_positives_alone(tasks[0])]
         fits = [method.fit(question.data, task, question.sampling) for task in tasks]
         for fit in fits:
             fit.doubted = bool(question.doubt)
-        kind = JOBS[job].result
-        result = kind._joined([kind(method, question, fit) for fit in fits])
 
+    result = result_of(method, question, fits)
+    if job == Classes.job and learns:
+        doubt_accuracy(fits[0])
+    elif job == Classes.job:
+        doubt_collapse(fits[0], method.name)
+    output.write(result)
+    return result
+
+
+def result_of(method: Method, question: Question, fits: list[Fit]) -> BaseResult:
+    """One result from the fit of each task. It warns of any gaps."""
+    result, *others = (JOBS[method.job].result(method, question, fit) for fit in fits)
+    result._take_in(others)
     warn_of_gaps(method, fits, result._reached)
-    if job == Classes.job:
-        doubt_accuracy(fits[0]) if learns else doubt_collapse(fits[0], method.name)
-    output.write(destination, result)
     return result
 
 

@@ -1,7 +1,6 @@
 """`prepare`: read a graph once, for any number of calls."""
 
 from collections.abc import Hashable, Sequence
-from typing import Any
 
 from nx_anisodiff._utils.errors import AnisodiffError
 from nx_anisodiff.data import Layout
@@ -39,14 +38,14 @@ class PreparedGraph:
 
 
 def prepare(
-    G: Any,
+    G: object,
     *,
-    features: Any = None,
+    features: object = None,
     weight: Hashable | None = "weight",
     symmetrize: Symmetrize = "sum",
     directed: bool | None = None,
     edge_type: Hashable | None = None,
-    edge_features: Any = None,
+    edge_features: object = None,
 ) -> PreparedGraph:
     """Read a graph once, so that later calls skip all the work that does not depend on the labels.
 
@@ -98,11 +97,11 @@ def prepare(
 
 
 def read(
-    G: Any,
+    G: object,
     settings: Settings,
-    known: Any = None,
+    known: object = None,
     layout: Layout | None = None,
-    edge_time: Any = None,
+    edge_time: object = None,
     unlinked: Sequence[Hashable] = (),
 ) -> Reading:
     """What every public function does with `G`.

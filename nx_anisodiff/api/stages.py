@@ -1,4 +1,4 @@
-"""The stages of a model, and how much each counts on a graph of which some share is known.
+"""What a model keeps of a fit: a forecast's foresight, or else its stages.
 
 One stage is the fit itself. The other is trained with no label on the graph, and so leans on the
 features and the structure. With fewer labels than the fit had, the answer is a blend of the two.
@@ -9,11 +9,16 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from nx_anisodiff._utils.errors import AnisodiffError, warn
+from nx_anisodiff._utils.progress import running
 from nx_anisodiff.data import Data
+from nx_anisodiff.data.columns import check_filled
 from nx_anisodiff.data.tasks import Numbers, Task
+from nx_anisodiff.data.timeline import Clock, Horizon
 from nx_anisodiff.graph.linalg.matrices import Floats, Mask, divide
-from nx_anisodiff.learn import Fit, HeldOut, Learned, Prediction
+from nx_anisodiff.learn import HeldOut, Learned, Prediction
 from nx_anisodiff.learn.combiner import Combiner
+from nx_anisodiff.learn.forecasting import Forecaster, Outlook, Past, Tested
 from nx_anisodiff.learn.stack import Stack
 from nx_anisodiff.learn.surroundings import LABELS_NEARBY
 from nx_anisodiff.learn.training import with_diffusion
@@ -51,20 +56,30 @@ class Stage:
     #: For the stage without labels: how far a plain diffusion of some improves on its logits.
     with_diffusion: Combiner | None = None
 
-    @classmethod
-    def of(cls, result: BaseResult, full: Fit | None = None) -> Self:
-        """That without labels must be given the `full` fit too."""
-        fit = result._fit
+
+def stages_of(result: BaseResult) -> list[Stage]:
+    """For one task: the stage of its fit and, if that had labels, one that is trained without."""
+
+    def stage(own: BaseResult, combiner: Combiner | None = None) -> Stage:
+        fit = own._fit
         assert isinstance(fit.fitted, Learned)
-        share = fit.split.shown[-1].sum() / len(fit.data)
-        held_out = anonymous(fit.held_out, blank=not share)
-        return cls(
-            share=float(share),
+        share = float(fit.split.shown[-1].sum() / len(fit.data))
+        return Stage(
+            share=share,
             learned=fit.fitted,
-            held_out=held_out,
-            extras=result._kept(),
-            with_diffusion=with_diffusion(fit, full) if full else None,
+            held_out=anonymous(fit.held_out, blank=not share),
+            extras=own._kept(),
+            with_diffusion=combiner,
         )
+
+    method = result._method
+    full = result._fit
+    stages = [stage(result)]
+    if len(full.task):
+        with running("model", full.n_jobs):
+            blank = type(result)(method, result._question, method.fit_blank(full))
+            stages.append(stage(blank, with_diffusion(blank._fit, full)))
+    return stages
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +98,8 @@ class Blend:
         if not (some and supply.share):
             return cls(blank, blank, 0, 0)
         full = min(some, key=lambda stage: abs(np.log(stage.share / supply.share)))
-        sizes, ratio = some[0].held_out.task.known.sum(axis=0), supply.share / full.share
+        sizes = some[0].held_out.task.known.sum(axis=0)
+        ratio = supply.share / full.share
         partial = abs(sizes[~supply.present]).sum() > _MOST_UNLABELLED * abs(sizes).sum()
         if data.features and partial:  # labels that spread would drown the classes that have none
             return cls(blank, blank, 0, 0)
@@ -100,7 +116,8 @@ class Blend:
             scores = self._blended(data, shown, answer.scores, blank.scores)
             scores[~answer.reached] = 0
         else:
-            answer, scores = replace(blank, reached=blank.reached | shown.labelled), blank.scores
+            answer = replace(blank, reached=blank.reached | shown.labelled)
+            scores = blank.scores
         shown.restore(scores)
         return replace(answer, scores=scores, values=scores)
 
@@ -141,7 +158,8 @@ class Blend:
                 self.full.learned.diffused(data, shown) * data.familiarity()[0][:, np.newaxis]
             )
             votes = np.array([diffused, logits], np.float32)
-            logits, voices = combiner(votes), combiner.weights * votes.std(axis=1).mean(axis=1)
+            logits = combiner(votes)
+            voices = combiner.weights * votes.std(axis=1).mean(axis=1)
             doubtful = float(divide(voices[0], voices.sum()))
         scores = shown.finish(shown.scores(self._mean(shown.logits(full), logits)))
         # The diffusion earned its weight with more labels than it has here.
@@ -158,8 +176,55 @@ def anonymous(held: HeldOut, blank: bool) -> HeldOut:
     if blank:
         held.aspects[:, LABELS_NEARBY] = np.nan
     if isinstance(held.task, Numbers):
-        errors, nothing = held.scores - held.task.known, np.zeros_like(held.scores)
+        errors = held.scores - held.task.known
+        nothing = np.zeros_like(held.scores)
         held = replace(held, task=replace(held.task, given=nothing, originals=None), scores=errors)
         held.aspects[:, -1] = np.nan  # it is the estimate, which the error would complete
     keys = np.column_stack([held.task.known, np.nan_to_num(held.aspects), held.scores])
     return held.subset(np.lexsort(keys.T))
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Foresight:
+    """What the model of a forecast holds, beside what every model does."""
+
+    forecaster: Forecaster
+    tested: Tested
+    clock: Clock
+    horizon: Horizon
+    #: Whether any edge had a time.
+    dated: bool
+    #: When the last row that it learned from became known.
+    learned_until: float
+
+    @classmethod
+    def of(cls, fit: Outlook) -> Self:
+        history, (backtest, held_out) = fit.past.history, fit.tested
+        return cls(
+            forecaster=fit.forecaster,
+            tested=Tested(backtest, anonymous(held_out, blank=True)),
+            clock=fit.past.timeline.clock,
+            horizon=history.horizon,
+            dated=bool(np.isfinite(fit.past.came).any()),
+            learned_until=float(history.known_at[-1]),
+        )
+
+    def check(self, past: Past) -> None:
+        """Stop if something that the fit read is lacking."""
+        own = self.forecaster.summaries.description
+        relations = self.forecaster.summaries.relations
+        described = own.encoder or own.dates or any(any(r.far_columns.values()) for r in relations)
+        require("features", described, past.table)
+        require("edge_type", any(r.layer.type for r in relations), past.links.type_names)
+        require("edge_features", any(r.columns for r in relations), past.links.table is not None)
+        require("edge_time", self.dated, np.isfinite(past.came).any() or not len(past.came))
+        if own.encoder and past.table:
+            check_filled(own.encoder.columns or [], past.table.values)
+
+
+def require(name: str, needed: object, given: object, unwanted: object = False) -> None:
+    """Stop if an input that the fit `needed` is not `given`. Warn if it is `unwanted` instead."""
+    if needed and not given:
+        raise AnisodiffError(f"The model was fitted with {name}, so pass {name}= too.")
+    if unwanted and not needed:
+        warn(f"The model was fitted without {name}, and does not use these.")

@@ -12,11 +12,12 @@ Every later release must give the same answers from a file, which tests/released
 
 import json
 import zipfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
+from functools import partial
 from hashlib import sha256
 from io import BytesIO
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -43,8 +44,7 @@ from nx_anisodiff.learn.sources import SOURCES
 from nx_anisodiff.learn.stack import Stack
 
 from . import version_1
-from .outlook import Foresight
-from .stages import Stage
+from .stages import Foresight, Stage
 
 FORMAT, VERSION = "nx-anisodiff model", 2
 MAX_BYTES, _MAX_DOCUMENT = files.MAX_BYTES, 2**27
@@ -53,7 +53,7 @@ _MAX_CONTAINERS = 3_000_000
 _DOCUMENT, _DIGEST = "model.json", "sha256"
 _TASK = "n_nodes rows given names weights"
 #: By its key in a file: what builds a record, and its fields.
-_KINDS: dict[str, tuple[Callable[..., Any], str]] = {
+_KINDS: dict[str, tuple[Callable[..., object], str]] = {
     "model": (
         dict,
         "method options layout attributes left_out schema tasks columns stages fading foresight",
@@ -95,21 +95,21 @@ _DTYPES = {"bool", "float16", "float32", "float64"}
 _DTYPES |= {f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)}
 
 
-def dumps(model: dict[str, Any]) -> bytes:
+def dumps(model: dict[str, object]) -> bytes:
     """The same model always gives the same bytes."""
-    writer = _Writer()
+    arrays: list[bytes] = []
     head = {"format": FORMAT, "version": VERSION, "release": __version__}
-    parts = {name: writer.plain(part) for name, part in model.items()}
+    parts = {name: _plain(arrays, part) for name, part in model.items()}
     document = json.dumps(head | {"model": parts}).encode()
     too_long = len(document) > _MAX_DOCUMENT or _n_containers(document) > _MAX_CONTAINERS
-    if too_long or sum(map(len, writer.arrays)) + len(document) > MAX_BYTES:
+    if too_long or sum(map(len, arrays)) + len(document) > MAX_BYTES:
         raise AnisodiffError(
             f"The model is past the limit of {MAX_BYTES // 2**20:,} MiB, or its names and words "
             f"are past {_MAX_DOCUMENT // 2**20} MiB. Fit it with fewer columns or classes."
         )
-    file, digest = BytesIO(), _digest([document, *writer.arrays])
+    file, digest = BytesIO(), _digest([document, *arrays])
     with zipfile.ZipFile(file, "w") as archive:
-        for name, content in [(_DOCUMENT, document), *enumerate(writer.arrays), (_DIGEST, digest)]:
+        for name, content in [(_DOCUMENT, document), *enumerate(arrays), (_DIGEST, digest)]:
             archive.writestr(zipfile.ZipInfo(str(name)), content, zipfile.ZIP_DEFLATED)
     return file.getvalue()
 
@@ -121,7 +121,7 @@ def load(path: Path) -> dict[str, Any]:
     content = BytesIO(files.read_bytes(path))
     try:
         with zipfile.ZipFile(content) as archive:
-            return _Reader(path, archive).model()
+            return _built(path, *_unpacked(path, archive))
     except AnisodiffError:
         raise
     except Exception as error:  # an archive, its JSON and the records each fail in their own ways
@@ -131,111 +131,106 @@ def load(path: Path) -> dict[str, Any]:
         ) from error
 
 
-class _Writer:
-    def __init__(self) -> None:
-        self.arrays: list[bytes] = []
-
-    def plain(self, value: Any) -> Any:
-        kind = type(value)
-        if kind in (bool, int, str, np.str_, type(None)) or (kind is float and np.isfinite(value)):
-            return value
-        if kind is list:
-            return [*map(self.plain, value)]
-        if kind is tuple:
-            return {"tuple": [*map(self.plain, value)]}
-        if kind is dict:
-            return {"dict": [[*map(self.plain, pair)] for pair in value.items()]}
-        if kind in _KEYS:
-            names = _KINDS[_KEYS[kind]][1].split()
-            return {
-                "kind": _KEYS[kind],
-                "fields": {n: self.plain(getattr(value, n)) for n in names},
-            }
-        numeric = isinstance(value, np.ndarray | np.generic | float)
-        if numeric and (array := np.asarray(value)).dtype.name in _DTYPES:
-            # A matrix product rounds differently if its factors lie differently in memory.
-            order: Any = "F" if np.isfortran(array) else "C"
-            self.arrays.append(array.astype(array.dtype.newbyteorder("<")).tobytes(order))
-            form = {"dtype": array.dtype.name, "shape": array.shape, "order": order}
-            return {"array": len(self.arrays) - 1} | form
-        raise AnisodiffError(
-            f"The model cannot be saved, because it holds {value!r}. Classes, tags and names must "
-            "be texts, numbers, truth values or tuples of those. Convert them, and fit again."
-        )
+def _plain(arrays: list[bytes], value: Any) -> object:
+    """What JSON can hold of the `value`. The rest is added to the `arrays`."""
+    kind, plain = type(value), partial(_plain, arrays)
+    if kind in (bool, int, str, np.str_, type(None)) or (kind is float and np.isfinite(value)):
+        return value
+    if kind is list:
+        return [*map(plain, value)]
+    if kind is tuple:
+        return {"tuple": [*map(plain, value)]}
+    if kind is dict:
+        return {"dict": [[plain(key), plain(item)] for key, item in value.items()]}
+    if key := _KEYS.get(kind):
+        fields = {name: plain(getattr(value, name)) for name in _KINDS[key][1].split()}
+        return {"kind": key, "fields": fields}
+    numeric = isinstance(value, np.ndarray | np.generic | float)
+    if numeric and (array := np.asarray(value)).dtype.name in _DTYPES:
+        # A matrix product rounds differently if its factors lie differently in memory.
+        order: Literal["F", "C"] = "F" if np.isfortran(array) else "C"
+        arrays.append(array.astype(array.dtype.newbyteorder("<")).tobytes(order))
+        number = len(arrays) - 1
+        return {"array": number, "dtype": array.dtype.name, "shape": array.shape, "order": order}
+    raise AnisodiffError(
+        f"The model cannot be saved, because it holds {value!r}. Classes, tags and names must "
+        "be texts, numbers, truth values or tuples of those. Convert them, and fit again."
+    )
 
 
-class _Reader:
-    def __init__(self, path: Path, archive: zipfile.ZipFile) -> None:
-        self.path, self.archive = path, archive
-        self.kinds, self.arrays = _KINDS, dict[str, bytes]()
+def _unpacked(path: Path, archive: zipfile.ZipFile) -> tuple[dict[str, Any], dict[str, bytes]]:
+    """The document, and the arrays by their numbers."""
 
-    def model(self) -> dict[str, Any]:
-        entries = {entry.filename: entry for entry in self.archive.infolist()}
-        _check_size(self.path, entries[_DOCUMENT].file_size, _MAX_DOCUMENT)
-        _check_size(self.path, sum(entry.file_size for entry in entries.values()), MAX_BYTES)
-        if _n_containers(text := self.read(entries.pop(_DOCUMENT))) > _MAX_CONTAINERS:
-            raise ValueError("too many records")
-        document = json.loads(text)
-        if document["format"] != FORMAT or document["version"] < 1:
-            raise ValueError(document["format"])
-        if document["version"] > VERSION:
-            raise self.newer(f"format version {document['version']}")
-        self.arrays = {name: self.read(entry) for name, entry in entries.items()}
-        if document["version"] == 1:
-            self.kinds = _KINDS | version_1.KINDS
-        elif self.arrays.pop(_DIGEST) != _digest([text, *self.arrays.values()]):
-            raise ValueError("it was edited")
-        model = self.record("model", document["model"])
-        if self.arrays:
-            raise ValueError("something that referred to these arrays was taken out")
-        return model
-
-    def read(self, entry: zipfile.ZipInfo) -> bytes:
+    def read(entry: zipfile.ZipInfo) -> bytes:
         """No more than its stated size, so that the limit holds for memory too."""
         if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise ValueError(entry.compress_type)
-        with self.archive.open(entry) as file:
+        with archive.open(entry) as file:
             return file.read(entry.file_size)
 
-    def record(self, key: str, parts: dict[str, Any]) -> Any:
-        self.require("kind of record", [key], self.kinds)
-        build, names = self.kinds[key]
-        self.require("field", parts, names.split())
-        record = build(**{name: self.built(parts[name]) for name in names.split()})
-        if isinstance(record, Learned):
-            self.require("source of evidence", record.sources, SOURCES)
-        elif isinstance(record, Method):
-            self.require("job", [record.job], METHODS_OF)
-            self.require("method", [record.name], METHODS_OF[record.job])
-        return record
+    entries = {entry.filename: entry for entry in archive.infolist()}
+    _check_size(path, entries[_DOCUMENT].file_size, _MAX_DOCUMENT)
+    _check_size(path, sum(entry.file_size for entry in entries.values()), MAX_BYTES)
+    if _n_containers(text := read(entries.pop(_DOCUMENT))) > _MAX_CONTAINERS:
+        raise ValueError("too many records")
+    document = json.loads(text)
+    version = document["version"]
+    if document["format"] != FORMAT or version < 1:
+        raise ValueError("it is no model")
+    if version > VERSION:
+        raise _newer(path, f"format version {version}")
+    arrays = {name: read(entry) for name, entry in entries.items()}
+    if version != 1 and arrays.pop(_DIGEST) != _digest([text, *arrays.values()]):
+        raise ValueError("it was edited")
+    return document, arrays
 
-    def built(self, value: Any) -> Any:
+
+def _built(path: Path, document: dict[str, Any], arrays: dict[str, bytes]) -> dict[str, Any]:
+    kinds = _KINDS | version_1.KINDS if document["version"] == 1 else _KINDS
+
+    def require(what: str, names: Iterable[str], known: Container[str]) -> None:
+        """To skip what a later release has added would give other answers than it does."""
+        for name in names:
+            if name not in known:
+                raise _newer(path, f"the {what} {name!r}")
+
+    def built(value: object) -> Any:
         match value:
             case list():
-                return [*map(self.built, value)]
+                return [*map(built, value)]
             case {"tuple": items}:
-                return tuple(map(self.built, items))
+                return tuple(map(built, items))
             case {"dict": pairs}:
-                return {self.built(key): self.built(item) for key, item in pairs}
+                return {built(key): built(item) for key, item in pairs}
             case {"kind": key, "fields": parts}:
-                return self.record(key, parts)
+                require("kind of record", [key], kinds)
+                build, names = kinds[key]
+                require("field", parts, names.split())
+                record = build(**{name: built(parts[name]) for name in names.split()})
+                if isinstance(record, Learned):
+                    require("source of evidence", record.sources, SOURCES)
+                elif isinstance(record, Method):
+                    require("job", [record.job], METHODS_OF)
+                    require("method", [record.name], METHODS_OF[record.job])
+                return record
             case {"array": n, "dtype": name, "shape": shape, "order": order} if name in _DTYPES:
-                array = np.frombuffer(self.arrays.pop(str(n)), np.dtype(name).newbyteorder("<"))
+                array = np.frombuffer(arrays.pop(str(n)), np.dtype(name).newbyteorder("<"))
                 return array.astype(name).reshape(shape, order=order)[()]
             case dict():
                 raise ValueError(value)
         return value
 
-    def require(self, what: str, names: Any, known: Any) -> None:
-        """To skip what a later release has added would give other answers than it does."""
-        if unknown := [name for name in names if name not in known]:
-            raise self.newer(f"the {what} {unknown[0]!r}")
+    model = built({"kind": "model", "fields": document["model"]})
+    if arrays:
+        raise ValueError("something that referred to these arrays was taken out")
+    return model
 
-    def newer(self, what: str) -> AnisodiffError:
-        return AnisodiffError(
-            f"{self.path} has {what}, so it comes from a newer release than this one, "
-            f"{__version__}. Upgrade nx-anisodiff."
-        )
+
+def _newer(path: Path, what: str) -> AnisodiffError:
+    return AnisodiffError(
+        f"{path} has {what}, so it comes from a newer release than this one, "
+        f"{__version__}. Upgrade nx-anisodiff."
+    )
 
 
 def _digest(contents: Iterable[bytes]) -> bytes:

@@ -9,7 +9,6 @@ earlier pick. This is the greedy answer to the problem of where to build facilit
 
 from collections.abc import Hashable, Iterable, Iterator
 from itertools import islice
-from typing import Any
 
 import numpy as np
 
@@ -24,6 +23,7 @@ from nx_anisodiff.graph.graph import Graph
 from nx_anisodiff.graph.linalg.matrices import Floats, Ints, Mask, unit_rows
 from nx_anisodiff.learn.method import Method
 from nx_anisodiff.learn.surroundings import label_density
+from nx_anisodiff.results import best_first, descending
 
 from .prepared import read
 from .trials import JobName, job_of, read_one_task, rereadable
@@ -36,24 +36,24 @@ _SKETCH_DIMENSIONS, _SKETCH_STEPS = 128, 10
 
 
 def suggest(
-    G: Any,
-    labels: Any = None,
+    G: object,
+    labels: object = None,
     n: int = 10,
     *,
     among: Iterable[Hashable] | None = None,
-    keep: Any = None,
+    keep: object = None,
     method: str = "auto",
     job: JobName = None,
-    features: Any = None,
+    features: object = None,
     weight: Hashable | None = "weight",
     symmetrize: Symmetrize = "sum",
     directed: bool | None = None,
     edge_type: Hashable | None = None,
-    edge_features: Any = None,
-    guesses: Any = None,
+    edge_features: object = None,
+    guesses: object = None,
     seed: int = 0,
     n_jobs: int | None = None,
-    **options: Any,
+    **options: object,
 ) -> list[Hashable]:
     """Choose the nodes that are most worth labelling next.
 
@@ -108,28 +108,34 @@ def suggest(
         edge_type=edge_type,
         edge_features=edge_features,
     )
-    given = Given(known=(labels := rereadable(labels)), guesses=guesses, among=among, keep=keep)
+    labels = rereadable(labels)
+    given = Given(known=labels, guesses=guesses, among=among, keep=keep)
     check("n", n, Count)
     check("job", job, JobName)
     reading = read(G, settings, labels)
     with running(method, n_jobs):
         if guesses is None and job_of(reading, labels) is None:
             Method.of(job or Classes.job, method, options)  # a misspelling should show at once
-            data, taken, allowed = reading.data(seed), [], reading.sampling(given)[0].among
-            subject = np.zeros(len(data), bool)
+            data = reading.data(seed)
+            taken = []
+            allowed = reading.sampling(given)[0].among
             table = reading.adapter.subject(labels, np.zeros(0, int), allowed)
-            subject[reading.adapter.rows_named(table) if table else slice(None)] = True
-            allowed = subject if allowed is None else subject & allowed
+            open_nodes = np.zeros(len(data), bool)
+            open_nodes[reading.adapter.rows_named(table) if table else slice(None)] = True
             doubt: Floats = np.ones(len(data))
             unreached: Mask = np.ones(len(data), bool)
         else:
             question = read_one_task(reading, given, job, seed)
-            data, [known], allowed = question.data, question.known.tasks, question.sampling.among
+            data = question.data
+            [known] = question.known.tasks
+            allowed = question.sampling.among
             answer = Method.of(known.job, method, options).fit(data, known, Sampling()).prediction
-            taken, unreached = known.rows.tolist(), ~answer.reached
+            taken = known.rows.tolist()
+            open_nodes = ~known.labelled
+            unreached = ~answer.reached
             doubt = _doubt(data.graph, known, answer.scores)
-        open_nodes = np.ones(len(data), bool) if allowed is None else allowed
-        open_nodes[taken] = False
+        if allowed is not None:
+            open_nodes &= allowed
         n = min(n, int(open_nodes.sum()))
         rows = _unreached_hubs(data, open_nodes & unreached, max(len(taken) + n, 1))[:n].tolist()
         open_nodes[rows] = False
@@ -141,10 +147,9 @@ def suggest(
 def _unreached_hubs(data: Data, unreached: Mask, n_labels: int) -> Ints:
     """The heaviest of these nodes in each component that deserves a label, largest first."""
     graph = data.features.fused_graph() if data.features else data.graph
-    rows = np.flatnonzero(unreached)
-    rows = rows[np.argsort(-graph.degree[rows], kind="stable")]
+    rows = best_first(graph.degree, unreached)
     _, first, sizes = np.unique(graph.component[rows], return_index=True, return_counts=True)
-    order = np.argsort(-sizes, kind="stable")
+    order = descending(sizes)
     worthwhile = 4 * sizes[order] >= len(graph) / n_labels
     worthwhile[:1] = True
     return rows[first[order[worthwhile]]]
@@ -153,7 +158,8 @@ def _unreached_hubs(data: Data, unreached: Mask, n_labels: int) -> Ints:
 def _doubt(graph: Graph, known: Task, scores: Floats) -> Floats:
     """What there is to learn at each node; never quite 0, so that every node can be drawn."""
     scatter = abs(graph.P @ scores**2 - (graph.P @ scores) ** 2).sum(axis=1)
-    doubt, density = known.doubt(scores, scatter), label_density(graph, known.rows)
+    doubt = known.doubt(scores, scatter)
+    density = label_density(graph, known.rows)
     remote = np.maximum(1 - 5 * density * len(graph) / max(len(known), 1), 0)
     return doubt + doubt.mean() * remote + 1e-6
 
@@ -194,19 +200,21 @@ def _cover(
             return np.maximum(positions[rows] @ positions[others].T, 0) ** _LOCALITY
 
     while len(pool := np.setdiff1d(np.flatnonzero(open_nodes), taken)):
-        demand: Any = doubt[pool]
+        demand: np.ndarray = doubt[pool]
         if len(pool) > _POOL:
             drawn = rng.choice(pool, _POOL, p=demand / demand.sum())
             pool, demand = np.unique(drawn, return_counts=True)
         demand = demand.astype(np.float32)
         served = likeness(pool, rng.permutation(taken)[:_POOL].astype(int)).max(axis=1, initial=0)
-        offers, available = likeness(pool, pool), np.ones(len(pool), bool)
+        offers = likeness(pool, pool)
+        available = np.ones(len(pool), bool)
         gains = np.einsum("ij,i->j", np.maximum(offers - served[:, np.newaxis], 0), demand)
         for _ in range(-(-len(pool) // 2)):
             best = int(np.argmax(np.where(available, gains, -np.inf)))
             # Only the nodes that this choice serves better change the others' gains.
             better = np.flatnonzero(offers[best] > served)
-            old, new = served[better, np.newaxis], offers[best, better, np.newaxis]
+            old = served[better, np.newaxis]
+            new = offers[best, better, np.newaxis]
             gains -= np.einsum("ij,i->j", np.clip(offers[better], old, new) - old, demand[better])
             served[better], available[best] = new[:, 0], False
             taken.append(int(pool[best]))

@@ -28,6 +28,9 @@ from .perform import read_question
 
 JobName = Literal["propagate", "regress", "tag", None]
 
+# A rival must beat the first candidate by this many standard errors.
+_MARGIN = 1.0
+
 
 def read_one_task(
     reading: Reading, given: Given, job: str | None, seed: int, metric: str | None = None
@@ -35,7 +38,7 @@ def read_one_task(
     """The question of the job that was asked for, or that the metric or the labels imply."""
     check("job", job, JobName)
     given = replace(given, known=rereadable(given.known))
-    by_metric: dict[Any, str] = {"r2": Numbers.job, "micro_f1": Tags.job}
+    by_metric: dict[str | None, str] = {"r2": Numbers.job, "micro_f1": Tags.job}
     job = job or by_metric.get(metric) or job_of(reading, given.known) or Classes.job
     question = read_question(job, reading, given, seed)
     if job == Classes.job:
@@ -45,20 +48,19 @@ def read_one_task(
     return question
 
 
-def rereadable(labels: Any) -> Any:
+def rereadable(labels: object) -> object:
     """The labels are read once for their kind and once for their values."""
     return list(labels) if isinstance(labels, Iterator) else labels
 
 
-def job_of(reading: Reading, labels: Any) -> str | None:
+def job_of(reading: Reading, labels: object) -> str | None:
     """The job that these labels look meant for, or None if they say nothing of any node."""
     if sparse.issparse(labels):
         return Tags.job
     if labels is None or (isinstance(labels, list | tuple) and not labels):
         return None
     # A text for each node is its class. Any other list of texts can only name columns.
-    texts = isinstance(labels, list) and bool(names_in(labels))
-    named = texts and len(labels) != len(reading.adapter.nodes)
+    named = isinstance(labels, list) and len(names_in(labels)) not in (0, reading.adapter.size)
     adapter, given, _ = reading.known(labels, "labels", several=named)
     if named or ((is_frame(given) or getattr(given, "ndim", 1) == 2) and given.shape[1] > 1):
         table = to_numbers(adapter, given, "labels")[0]
@@ -88,7 +90,8 @@ class Trial(NamedTuple):
     sampling: Sampling = Sampling()
 
     def __call__(self) -> Prediction:
-        shown, rows = self.task.subset(self.shown), self.task.rows[self.asked]
+        shown = self.task.subset(self.shown)
+        rows = self.task.rows[self.asked]
         if self.data.timeline:
             end = self.data.timeline.nodes[self.task.rows[self.shown | self.asked]].max()
             return self.method.fit_as_of(self.data, shown, self.sampling, end).at(rows)
@@ -98,7 +101,7 @@ class Trial(NamedTuple):
 def run_trials(
     trials: Sequence[Trial],
     n_jobs: int | None,
-    summarize: Callable[[Trial, Prediction], Any] | None = None,
+    summarize: Callable[[Trial, Prediction], object] | None = None,
 ) -> list[Any]:
     """The outcome of each trial.
 
@@ -125,15 +128,11 @@ def run_trials(
 
 
 def _run(
-    trial: Trial, summarize: Callable[[Trial, Prediction], Any] | None, n_jobs: int | None
-) -> Any:
+    trial: Trial, summarize: Callable[[Trial, Prediction], object] | None, n_jobs: int | None
+) -> object:
     with running("trial", n_jobs):
         outcome = trial()
     return summarize(trial, outcome) if summarize else outcome
-
-
-# A rival must beat the first candidate by this many standard errors.
-_MARGIN = 1.0
 
 
 def choose(
@@ -147,7 +146,8 @@ def choose(
 
     `first_losses` saves validating the first candidate again.
     """
-    task, folds = split.task, [(split.shown[n], split.fold == n) for n in split.folds()]
+    task = split.task
+    folds = [(split.shown[n], split.fold == n) for n in split.folds()]
     if len(candidates) == 1 or not folds:
         return 0, first_losses
     losses = [] if first_losses is None else [first_losses]
@@ -166,6 +166,7 @@ def choose(
         losses.append(hidden.errors(np.vstack([o.scores for o in own])) if usable else losses[0])
 
     gains = losses[0] - np.array(losses)
-    mean, error = gains.mean(axis=1), gains.std(axis=1) / np.sqrt(gains.shape[1])
+    mean = gains.mean(axis=1)
+    error = gains.std(axis=1) / np.sqrt(gains.shape[1])
     best = int(np.argmax(mean * (mean > _MARGIN * error + 1e-6)))
     return best, losses[best]

@@ -1,8 +1,8 @@
 """`tune` and `tune_knn`: pick options from the known labels alone."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from itertools import product
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -16,6 +16,7 @@ from nx_anisodiff.data.adapters.knn import to_cloud
 from nx_anisodiff.data.adapters.labels import to_classes
 from nx_anisodiff.data.adapters.reading import Given, Settings
 from nx_anisodiff.data.tasks import Classes
+from nx_anisodiff.graph.linalg.matrices import Csr, Floats
 from nx_anisodiff.graph.neighbors import Metric, nearest, neighbor_weights
 from nx_anisodiff.learn.method import METHODS, METHODS_OF, Method
 from nx_anisodiff.learn.split import N_FOLDS, Split, shrinking_blocks
@@ -28,28 +29,28 @@ from .trials import JobName, choose, read_one_task
 class KnnOptions(NamedTuple):
     """What `tune_knn` chose: keywords for `knn_graph`, and keywords for `propagate`."""
 
-    graph: dict[str, Any]
-    options: dict[str, Any]
+    graph: Setting
+    options: Setting
 
 
 def tune(
-    G: Any,
-    labels: Any,
+    G: object,
+    labels: object,
     *,
     method: str,
-    grid: Mapping[str, Iterable[Any]] | None = None,
+    grid: Mapping[str, Iterable[object]] | None = None,
     job: JobName = None,
-    features: Any = None,
+    features: object = None,
     weight: Hashable | None = "weight",
     symmetrize: Symmetrize = "sum",
-    time: Any = None,
+    time: object = None,
     edge_time: Hashable | None = None,
-    groups: Any = None,
-    keep: Any = None,
+    groups: object = None,
+    keep: object = None,
     seed: int = 0,
     n_jobs: int | None = None,
     progress: bool = False,
-) -> dict[str, Any]:
+) -> Setting:
     """Choose a method's options by five-fold cross-validation on the known labels.
 
     Parameters
@@ -115,11 +116,11 @@ def tune(
 
 
 def tune_knn(
-    X: Any,
-    labels: Any,
+    X: object,
+    labels: object,
     *,
     method: str,
-    grid: Mapping[str, Iterable[Any]] | None = None,
+    grid: Mapping[str, Iterable[object]] | None = None,
     metric: Metric = "euclidean",
     seed: int = 0,
     n_jobs: int | None = None,
@@ -174,12 +175,11 @@ def tune_knn(
         graphs = knn_graphs(points, method, metric, int(seed))
         graph, options = choose_graph_and_options(method, graphs, known, settings, n_jobs)
     k, exponent = METHODS[method].graphs[graph]
-    return KnnOptions(
-        {"k": k, "exponent": exponent, "metric": metric, "seed": seed}, settings[options]
-    )
+    keywords = {"k": k, "exponent": exponent, "metric": metric, "seed": seed}
+    return KnnOptions(keywords, settings[options])
 
 
-def knn_graphs(points: Any, method: str, metric: Metric, seed: int) -> list[Data]:
+def knn_graphs(points: Floats | Csr, method: str, metric: Metric, seed: int) -> list[Data]:
     """The graphs that compete for this method, from one search."""
     row = METHODS[method]
     if row.needs_coordinates and metric == "precomputed":
@@ -211,7 +211,7 @@ def choose_graph_and_options(
     return usable[winner], order[choose(candidates, split, sampling, n_jobs, losses)[0]]
 
 
-def _point_labels(ids: Any, labels: Any) -> Classes:
+def _point_labels(ids: Sequence[Hashable], labels: object) -> Classes:
     """Read `labels` against a graph that has the points' ids and no edges yet."""
     if isinstance(ids, range):
         return to_classes(adapt(sparse.csr_array((len(ids), len(ids)))), labels)
@@ -220,7 +220,7 @@ def _point_labels(ids: Any, labels: Any) -> Classes:
     return to_classes(adapt(nx.empty_graph(ids)), labels)
 
 
-def _read_grid(method: str, grid: Any, job: str = Classes.job) -> list[Setting]:
+def _read_grid(method: str, grid: object, job: str = Classes.job) -> list[Setting]:
     check_choice("method", method, METHODS_OF[job])
     if grid is None:  # only classes can be balanced
         built_in = METHODS_OF[job][method].settings

@@ -13,6 +13,8 @@ from typing import Any
 from nx_anisodiff.data import Layout, Schema
 from nx_anisodiff.data.columns import Column
 from nx_anisodiff.data.features import Encoder
+from nx_anisodiff.data.tasks import Task
+from nx_anisodiff.graph.linalg.matrices import Floats
 from nx_anisodiff.learn import Learned
 from nx_anisodiff.learn.budget import Budget
 from nx_anisodiff.learn.method import Method
@@ -66,14 +68,17 @@ _FIRST_VOTES = {
 
 def _learned(
     plan: dict[str, Any],
-    memory: dict[str, Any],
-    rounds: list[Any],
-    population: Any,
+    memory: dict[str, object],
+    rounds: list[object],
+    population: Floats,
     stranded: float,
     **stack: Any,
 ) -> Learned:
-    sources, renamed = plan["priors"], {STEPS: rounds, VERSION_1: True}
-    waiting, source, number = [key for key in sources if key in _FIRST_VOTES], "", 0
+    sources = plan["priors"]
+    renamed = {STEPS: rounds, VERSION_1: True}
+    waiting = [key for key in sources if key in _FIRST_VOTES]
+    source = ""
+    number = 0
     for name, kept in memory.items():
         if name in _KEYS or not name.endswith(": scale"):
             renamed[_KEYS.get(name, name)] = kept
@@ -99,11 +104,11 @@ def _learned(
 def _model(
     predictor: Method,
     schema: Schema | None,
-    tasks: list[Any],
-    stages: list[Any],
-    worth: Any,
-    **same: Any,
-) -> dict[str, Any]:
+    tasks: list[Task],
+    stages: list[dict[str, Any]],
+    worth: object,
+    **same: object,
+) -> dict[str, object]:
     by_task: list[list[Stage]] = [[] for _ in tasks]
     for stage in stages:
         rows = zip(by_task, tasks, stage["shares"], stage["fitted"], stage["tested"], strict=True)
@@ -118,9 +123,15 @@ def _model(
             )
     if predictor.entry.learns:
         _check(schema, by_task)
-    model = {"method": predictor, "schema": schema, "tasks": tasks, "stages": by_task}
-    layout = Layout({}, None, bool(schema and schema.directed))
-    return model | same | {"layout": layout, "left_out": [], "fading": 0.0}
+    return same | {
+        "method": predictor,
+        "schema": schema,
+        "tasks": tasks,
+        "stages": by_task,
+        "layout": Layout({}, None, bool(schema and schema.directed)),
+        "left_out": [],
+        "fading": 0.0,
+    }
 
 
 def _column(**fields: Any) -> Column:
@@ -137,7 +148,8 @@ def _check(schema: Schema | None, by_task: list[list[Stage]]) -> None:
     if encoder and encoder.columns and sum(c.width for c in encoder.columns) != encoder.width:
         raise ValueError("the columns do not fit their encoder")
     for stages in by_task:
-        if [s.share for s in stages] != sorted((s.share for s in stages), reverse=True):
+        shares = [stage.share for stage in stages]
+        if shares != sorted(shares, reverse=True):
             raise ValueError("the stages are out of order")
         for learned in (stage.learned for stage in stages if "labels" in stage.learned.sources):
             heard = [name for name in learned.stack.shares if name.startswith("the labels of its ")]
@@ -146,7 +158,7 @@ def _check(schema: Schema | None, by_task: list[list[Stage]]) -> None:
 
 
 #: As in `storage._KINDS`, where they differ.
-KINDS: dict[str, tuple[Callable[..., Any], str]] = {
+KINDS: dict[str, tuple[Callable[..., object], str]] = {
     "model": (_model, "predictor options attributes schema tasks columns stages worth"),
     "budget": (
         partial(Budget, size=None),

@@ -1,21 +1,23 @@
 """Charts: of an evaluation, of a backtest, of how well a class is ranked, and of confusions."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Hashable, Sequence
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from nx_anisodiff._utils.errors import AnisodiffError
 from nx_anisodiff.data.tasks.metrics import METRICS
 from nx_anisodiff.graph.linalg.matrices import divide
+from nx_anisodiff.results import best_first, descending
 from nx_anisodiff.results.classes import Result
 from nx_anisodiff.results.evaluation import Evaluation
 from nx_anisodiff.results.forecasts import Forecast
-from nx_anisodiff.results.guarantees import Rare
 
 from .style import (
     AS_TEXT,
     COLOURS,
     MARKERS,
+    Entry,
     axes,
     check_source,
     colour_bar,
@@ -26,6 +28,8 @@ from .style import (
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+_MAX_CLASSES = 25
 
 
 def accuracy(evaluation: Evaluation, *, ax: "Axes | None" = None) -> "Axes":
@@ -80,21 +84,21 @@ def accuracy(evaluation: Evaluation, *, ax: "Axes | None" = None) -> "Axes":
         ax.plot(amount, 100 * mean, **style)
         entries.append((evaluation._baseline_name, style))
 
-    amounts, by_share = sorted({row[1] for row in rows}), hasattr(rows[0], "share")
+    amounts = sorted({row[1] for row in rows})
+    by_share = hasattr(rows[0], "share")
     title = METRICS[evaluation.metric].title
-    ax.set_xscale("log")
-    ax.set_xlabel("labels shown (%)" if by_share else "labels per class")
-    ax.set_ylabel(f"{title if title.isupper() else title[0].lower() + title[1:]} (%)")
-    ax.set_xlim(amounts[0] / 1.25, amounts[-1] * 1.25)
+    ax.set(
+        xscale="log",
+        xlabel="labels shown (%)" if by_share else "labels per class",
+        ylabel=f"{title if title.isupper() else title[0].lower() + title[1:]} (%)",
+        xlim=(amounts[0] / 1.25, amounts[-1] * 1.25),
+    )
     ax.set_xticks(amounts, [f"{100 * a:g}" if by_share else str(a) for a in amounts])
     ax.set_xticks([], minor=True)
-    ax.spines[["top", "right"]].set_visible(False)
-    ax.grid(axis="y", color="0.9")
-    legend(ax, entries)
-    return ax
+    return _finished(ax, entries, grid="y")
 
 
-def backtest(result: Any, *, ax: "Axes | None" = None) -> "Axes":
+def backtest(result: Forecast, *, ax: "Axes | None" = None) -> "Axes":
     """Draw how well each date of a history was foreseen, beside repeating each node's last value.
 
     A band marks where the figure of the next date should lie.
@@ -127,9 +131,10 @@ def backtest(result: Any, *, ax: "Axes | None" = None) -> "Axes":
     """
     check_source("result", result, Forecast, "forecast")
     ax, tested = axes(ax), result._fit.tested.backtest
-    metric, dates = tested.metrics[0], result._fit.past.timeline.clock.shown(tested.times)
+    metric = tested.metrics[0]
+    dates = result._clock.shown(tested.times)
     size = 5 if len(dates) < 60 else 2
-    entries: list[tuple[str, dict[str, Any]]] = [
+    entries: list[Entry] = [
         ("forecast", {"color": COLOURS[0], "marker": "o", "markersize": size, "zorder": 3}),
         ("last value", {"color": "0.5", "marker": "s", "markersize": size, "linestyle": "--"}),
     ]
@@ -140,13 +145,10 @@ def backtest(result: Any, *, ax: "Axes | None" = None) -> "Axes":
         entries.append(("next date (95%)", {"color": COLOURS[0], "alpha": 0.12, "linewidth": 8}))
     ax.set(xlabel="date of the forecast", ylabel=metric)
     ax.tick_params(axis="x", labelrotation=30)
-    ax.spines[["top", "right"]].set_visible(False)
-    ax.grid(axis="y", color="0.9")
-    legend(ax, entries)
-    return ax
+    return _finished(ax, entries, grid="y")
 
 
-def precision_recall(result: Result, label: Any = None, *, ax: "Axes | None" = None) -> "Axes":
+def precision_recall(result: Result, label: Hashable = None, *, ax: "Axes | None" = None) -> "Axes":
     """Draw how many of the nodes that score highest for a class have it, as more of it is found.
 
     The curve is that of the held-out labels. A dashed line shows a random order.
@@ -178,27 +180,22 @@ def precision_recall(result: Result, label: Any = None, *, ax: "Axes | None" = N
     'recall of Officer (%)'
     """
     check_source("result", result, Result, "propagate")
-    held, weights = result._fit.held_out, result._shift.weights
-    sizes = np.bincount(held.task.given, result._shift.plain_weights)
-    tested = {result.classes[c]: c for c in np.argsort(sizes, kind="stable").tolist() if sizes[c]}
+    sizes = result._held_out_sizes
+    tested = {result.classes[c]: c for c in best_first(-sizes, sizes > 0)}
     if (label := next(iter(tested), None) if label is None else label) not in [*tested]:
         raise AnisodiffError(
             f"There is no curve for class {label!r}. The held-out labels have {[*tested][:20]!r}."
         )
-    ax, curve = axes(ax), Rare.of(held, weights, tested[label])
-    found, chance = {"color": COLOURS[0]}, {"color": "0.5", "linestyle": "--"}
+    ax, curve = axes(ax), result._curve(tested[label])
+    found = {"color": COLOURS[0]}
+    chance = {"color": "0.5", "linestyle": "--"}
     precision = np.append(curve.precision[0], curve.precision)
     ax.step(100 * np.append(0, curve.recall), 100 * precision, color=COLOURS[0], clip_on=False)
     ax.axhline(100 * curve.precision[-1], color="0.5", linestyle="--")
     ax.set(xlim=(0, 100), ylim=(0, 100), ylabel="precision (%)")
     ax.set_xlabel(f"recall of {plain_text(label)} (%)", **AS_TEXT)
-    ax.spines[["top", "right"]].set_visible(False)
-    ax.grid(color="0.9")
-    legend(ax, [(f"held out: {curve.average_precision:.0%} on average", found), ("random", chance)])
-    return ax
-
-
-_MAX_CLASSES = 25
+    entries = [(f"held out: {curve.average_precision:.0%} on average", found), ("random", chance)]
+    return _finished(ax, entries, grid="both")
 
 
 def confusion(result: Result, *, ax: "Axes | None" = None) -> "Axes":
@@ -242,7 +239,7 @@ def confusion(result: Result, *, ax: "Axes | None" = None) -> "Axes":
         )
     order = reading_order(result.classes)
     if len(order) > _MAX_CLASSES:
-        largest = np.argsort(-counts.sum(axis=1), kind="stable")[: _MAX_CLASSES - 1]
+        largest = descending(counts.sum(axis=1))[: _MAX_CLASSES - 1]
         order = [i for i in order if i in largest]
     names = [plain_text(result.classes[i]) for i in order]
     if more := len(counts) - len(order):
@@ -265,4 +262,11 @@ def confusion(result: Result, *, ax: "Axes | None" = None) -> "Axes":
     ax.set_xticks(range(len(names)), names, **AS_TEXT, **(slant if crowded else {}))
     ax.set_yticks(range(len(names)), names, **AS_TEXT)
     ax.set(xlabel="predicted class when held out", ylabel="given class")
+    return ax
+
+
+def _finished(ax: "Axes", entries: Sequence[Entry], grid: Literal["both", "y"]) -> "Axes":
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.grid(axis=grid, color="0.9")
+    legend(ax, entries)
     return ax

@@ -1,7 +1,7 @@
 """Pictures of a graph with its result."""
 
 from collections.abc import Hashable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,8 +11,7 @@ from nx_anisodiff.results.numbers import Estimates
 from nx_anisodiff.results.ranking import Ranking
 from nx_anisodiff.results.tags import Tagging
 
-from .canvas import Canvas
-from .nodes import Nodes
+from .canvas import Canvas, Nodes
 from .style import check_source, colour_bar, plain_text
 
 if TYPE_CHECKING:
@@ -20,10 +19,10 @@ if TYPE_CHECKING:
 
 
 def classes(
-    G: Any,
+    G: object,
     result: Result,
     *,
-    pos: Any = None,
+    pos: object = None,
     weight: Hashable | None = "weight",
     ax: "Axes | None" = None,
 ) -> "Axes":
@@ -72,10 +71,10 @@ def classes(
 
 
 def diffusivity(
-    G: Any,
+    G: object,
     result: Result,
     *,
-    pos: Any = None,
+    pos: object = None,
     weight: Hashable | None = "weight",
     ax: "Axes | None" = None,
 ) -> "Axes":
@@ -122,11 +121,11 @@ def diffusivity(
 
 
 def values(
-    G: Any,
+    G: object,
     estimates: Estimates,
     *,
     column: Hashable | None = None,
-    pos: Any = None,
+    pos: object = None,
     weight: Hashable | None = "weight",
     ax: "Axes | None" = None,
 ) -> "Axes":
@@ -159,7 +158,9 @@ def values(
     >>> ax = values(G, ad.regress(G, {0: 10, 4: 30}), ax=Figure().add_subplot())
     """
     check_source("estimates", estimates, Estimates, "regress")
-    numbers, known, title = estimates.values, estimates.labelled, "value"
+    numbers = estimates.values
+    known = estimates.labelled
+    title = "value"
     if estimates.columns is not None or column is not None:
         j = 0 if column is None else _place("column", column, estimates.columns or [])
         numbers, known, title = numbers[:, j], known[:, j], plain_text((estimates.columns or [])[j])
@@ -170,11 +171,11 @@ def values(
 
 
 def tags(
-    G: Any,
+    G: object,
     tagging: Tagging,
     *,
     tag: Hashable | None = None,
-    pos: Any = None,
+    pos: object = None,
     weight: Hashable | None = "weight",
     ax: "Axes | None" = None,
 ) -> "Axes":
@@ -225,10 +226,10 @@ def tags(
 
 
 def ranking(
-    G: Any,
+    G: object,
     ranking: Ranking,
     *,
-    pos: Any = None,
+    pos: object = None,
     weight: Hashable | None = "weight",
     ax: "Axes | None" = None,
 ) -> "Axes":

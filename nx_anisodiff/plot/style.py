@@ -5,9 +5,12 @@ from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from nx_anisodiff._utils.errors import AnisodiffError, import_extra
+from nx_anisodiff.results.display import one_line
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.cm import ScalarMappable
+    from matplotlib.colorbar import Colorbar
 
 # Okabe and Ito's seven colours, then three from Paul Tol's muted set. Both are made for
 # colour-blind readers. The last ten fill the gaps between those, and come with another marker.
@@ -57,7 +60,7 @@ def legend(ax: "Axes", entries: Sequence[Entry], below: bool = False) -> None:
         text.set(text=plain_text(name), **AS_TEXT)
 
 
-def colour_bar(ax: "Axes", shades: Any, title: str, **style: Any) -> Any:
+def colour_bar(ax: "Axes", shades: "ScalarMappable", title: str, **style: Any) -> "Colorbar":
     bar = ax.figure.colorbar(shades, ax=ax, shrink=0.6, **style)
     bar.set_label(title, **AS_TEXT)
     return bar
@@ -65,7 +68,7 @@ def colour_bar(ax: "Axes", shades: Any, title: str, **style: Any) -> Any:
 
 def plain_text(name: object) -> str:
     """A user's name for something, on one short line."""
-    plain = "".join(letter if letter.isprintable() else " " for letter in str(name))
+    plain = one_line(name)
     return plain if len(plain) <= _LONGEST_NAME else f"{plain[: _LONGEST_NAME - 1]}…"
 
 
@@ -74,7 +77,7 @@ def reading_order(names: Sequence[Hashable]) -> list[int]:
     if not all(isinstance(name, str) for name in names):
         return list(range(len(names)))
 
-    def key(i: int) -> list[Any]:
+    def key(i: int) -> list[float | str]:
         parts = re.split(r"(^-?\d+(?:\.\d+)?|\d+)", str(names[i]).casefold())
         return [float(part) if k % 2 else part for k, part in enumerate(parts)]
 

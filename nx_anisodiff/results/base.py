@@ -1,36 +1,48 @@
 """What the results of all four calls share."""
 
-from collections.abc import Hashable
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from itertools import islice
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
 from nx_anisodiff._utils.errors import AnisodiffError
-from nx_anisodiff._utils.options import CountOrNone, check
+from nx_anisodiff._utils.options import CountOrNone, Flag, check
 from nx_anisodiff._utils.progress import running
 from nx_anisodiff.data.adapters.reading import Question
 from nx_anisodiff.data.adapters.writing import WriteScores
-from nx_anisodiff.graph.linalg.matrices import Floats, Ints, Mask
+from nx_anisodiff.graph.linalg.matrices import Floats, Ints
 from nx_anisodiff.learn import Fit
 from nx_anisodiff.learn.method import Method
 
+from . import best_first, descending, largest_first
 from .display import Sheet, Table, printable
 from .explanation import Explanation, explain, things_read, worth_of_columns
 from .shift import WORTH_MENTIONING, Shift, novelty
 
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from nx_anisodiff.api.model import Model
+
 #: How many rows a page lists for a second look.
 N_LISTED = 15
+
+#: The columns of a table, by name.
+Columns = dict[str, Collection[object]]
+#: What is written onto the nodes, by the suffix of its name.
+Attributes = dict[str, list[Any]]
 
 
 class Suspect(NamedTuple):
     """What was given for a node, and how strongly its held-out prediction contradicts that."""
 
     node: Hashable
-    given: Any
-    predicted: Any
+    given: object
+    predicted: object
     score: float
 
 
@@ -59,33 +71,33 @@ class BaseResult:
     """
 
     def __init__(self, method: Method, question: Question, fit: Fit) -> None:
-        self._method, self._question, self._fit, self._window = (
-            method,
-            question,
-            fit,
-            question.window,
-        )
-        self._reached, self.converged = (
-            fit.prediction.reached[self._window],
-            fit.prediction.converged,
-        )
-        self.labelled, self.options = question.known.labelled[self._window], question.options
+        self._method = method
+        self._question = question
+        self._fit = fit
+        self._window = question.window
+        self._others: list[Self] = []
+        self._reached = fit.prediction.reached[self._window]
+        self.converged = fit.prediction.converged
+        self.labelled = question.known.labelled[self._window]
+        self.options = question.options
         self.method = self.chosen = method.name
         if stack := getattr(fit.fitted, "stack", None):
             shares = largest_first(stack.shares).items()
             self.chosen = "; ".join(
                 f"{s:.0%} {name}" for name, s in shares if s >= WORTH_MENTIONING
             )
+        self._read(fit)
 
-    @classmethod
-    def _joined(cls, parts: list[Self]) -> Self:
-        """One result from one for each task. Only numbers can come as several."""
-        [result] = parts
-        return result
+    def _read(self, fit: Fit) -> None:
+        """Set the job's own attributes."""
+        raise NotImplementedError
+
+    def _take_in(self, others: list[Self]) -> None:
+        """Add the results of the other tasks. Only numbers can come as several."""
 
     @property
     def _parts(self) -> list[Self]:
-        return [self]
+        return [self, *self._others]
 
     # A list takes many times the memory of an array, so a huge graph pays only if it is used.
     @cached_property
@@ -95,7 +107,7 @@ class BaseResult:
         return self._nodes_at(self._window)
 
     @cached_property
-    def model(self) -> Any:
+    def model(self) -> "Model":
         """The fitted `Model`, which predicts for new nodes and new graphs, and can be saved.
 
         Reading it for the first time takes less time than the call did. The model is then also
@@ -113,7 +125,7 @@ class BaseResult:
         return Model._of(self)
 
     @cached_property
-    def held_out(self) -> Any:
+    def held_out(self) -> "pd.DataFrame":
         """A DataFrame of the known nodes, with what was said of each while it was hidden.
 
         ``label`` is what was given, ``fold`` the part of the labels that it was hidden with, and
@@ -130,9 +142,11 @@ class BaseResult:
         >>> list(table), bool((table.label == table.prediction).all())
         (['label', 'fold', 'prediction', 'score_a', 'score_b'], True)
         """
-        return self._table(
-            self._held_out_columns() | self._as_of, self._nodes_at(self._fit.task.rows)
-        )
+        fit = self._fit
+        given = self._as_given(np.arange(len(fit.task)))
+        columns: Columns = {"label": given, "fold": whole_numbers(fit.split.fold)}
+        columns |= self._as_columns(fit.hidden_scores) | self._as_of
+        return self._table(columns, self._nodes_at(fit.task.rows))
 
     @cached_property
     def novelty(self) -> Floats:
@@ -168,7 +182,8 @@ class BaseResult:
             wrong, and below 0 there is nothing against it. For numbers it is the miss in standard
             deviations, and for tags the root of the mean squared miss. Several columns of numbers
             come as dicts by column. Those that are known at different nodes are judged apart, so
-            a node may then be listed more than once.
+            a node may then be listed more than once. A forecast lists the rows of the history that
+            its backtest foresaw worst, each by its node and date.
 
         Raises
         ------
@@ -183,7 +198,7 @@ class BaseResult:
         (1, 'b', 'a')
         """
         check("n", n, CountOrNone)
-        found = [suspect for part in self._parts for suspect in part._suspects(n)]
+        found = (suspect for part in self._parts for suspect in part._suspects(n))
         return sorted(found, key=lambda suspect: -suspect.score)[:n]
 
     def explain(self, node: Hashable) -> Explanation:
@@ -211,7 +226,8 @@ class BaseResult:
         >>> [(part.node, round(part.contribution, 2)) for part in result.explain(1).parts]
         [(0, 0.75), (4, 0.25)]
         """
-        adapter, nodes = self._question.adapter, self._fit.data.graph.nodes
+        adapter = self._question.adapter
+        nodes = self._fit.data.graph.nodes
         if not (adapter or node in nodes):
             raise AnisodiffError(f"node names {node!r}, which is not in the graph.")
         row = adapter.position(node, "node") if adapter else nodes.index(node)
@@ -243,11 +259,24 @@ class BaseResult:
         """What a model must hand on to its own results."""
         return {}
 
-    def _answers(self, scores: Floats) -> list[Any]:
+    def _handed_on(self, name: str) -> Floats | None:
+        """That, if this is the result of a model."""
+        return getattr(self._fit.fitted, "extras", {}).get(name)
+
+    def _answers(self, scores: Floats) -> list[object]:
         """Each row of `scores` in the user's terms."""
         return self._fit.task.answer(scores)
 
-    def _as_given(self, places: Ints) -> list[Any]:
+    def _said(self, scores: Floats) -> list[object]:
+        """The same, with None for a row of NaN."""
+        said = zip(self._answers(np.nan_to_num(scores)), np.isfinite(scores[:, 0]), strict=True)
+        return [answer if answered else None for answer, answered in said]
+
+    def _as_columns(self, scores: Floats) -> Columns:
+        """What `held_out` shows of the hidden labels' scores."""
+        raise NotImplementedError
+
+    def _as_given(self, places: Ints) -> Collection[object]:
         """What the user gave for some of the known nodes."""
         return self._answers(self._fit.task.known[places])
 
@@ -255,13 +284,12 @@ class BaseResult:
         """How much was given; and the answer in a line, then its likely quality if known."""
         raise NotImplementedError
 
-    def _attributes(self, write_scores: WriteScores) -> tuple[dict[str, list[Any]], Mask]:
-        """What to write onto the nodes, by the suffix of its name; and which nodes get it."""
+    def _attributes(self, write_scores: WriteScores) -> Attributes:
         raise NotImplementedError
 
     def _counts(self) -> dict[str, str]:
-        """How much was given, and how much was left without an answer."""
-        raise NotImplementedError
+        """How much was left without an answer. Each job adds how much was given."""
+        return {"not reached": f"{(~self._reached).sum():,} nodes"}
 
     def _outcome(self) -> Table:
         raise NotImplementedError
@@ -273,25 +301,8 @@ class BaseResult:
         rows = [row for row in self.suspects(N_LISTED) if row.score > 0]
         return Table(title, Suspect._fields, rows, explanation)
 
-    def _said_when_hidden(self, places: Ints) -> list[Any]:
-        return self._said(self._fit.hidden_scores[places])
-
-    def _said(self, scores: Floats) -> list[Any]:
-        said = zip(self._answers(np.nan_to_num(scores)), np.isfinite(scores[:, 0]), strict=True)
-        return [answer if answered else None for answer, answered in said]
-
-    def _held_out_columns(self) -> dict[str, Any]:
-        import pandas as pd
-
-        fold, places = self._fit.split.fold, np.arange(len(self._fit.task))
-        return {
-            "label": self._as_given(places),
-            "fold": pd.array(np.where(fold < 0, np.nan, fold), "Int64"),
-            "prediction": self._said_when_hidden(places),
-        }
-
     @property
-    def _as_of(self) -> dict[str, Any]:
+    def _as_of(self) -> Columns:
         """Under ``time=``, a column of when each known node was tested."""
         data, split = self._fit.data, self._fit.split
         timeline = data.timeline if split.kind == "time" else None
@@ -300,14 +311,13 @@ class BaseResult:
     def _expected_when_hidden(self) -> Floats:
         return self._fit.hidden_scores
 
-    def _suspects(self, n: int | None) -> list[Suspect]:
+    def _suspects(self, n: int | None) -> Iterator[Suspect]:
         task = self._fit.task
         surprise = np.nan_to_num(task.surprise(self._expected_when_hidden()))
-        worst = np.argsort(-surprise, kind="stable")[:n]
-        nodes, given = self._nodes_at(task.rows[worst]), self._as_given(worst)
-        return [
-            *map(Suspect, nodes, given, self._said_when_hidden(worst), surprise[worst].tolist())
-        ]
+        worst = descending(surprise)[:n]
+        nodes = self._nodes_at(task.rows[worst])
+        said = self._said(self._fit.hidden_scores[worst])
+        return map(Suspect, nodes, self._as_given(worst), said, surprise[worst].tolist())
 
     @cached_property
     def _shift(self) -> Shift:
@@ -320,12 +330,13 @@ class BaseResult:
     @cached_property
     def _worth(self) -> dict[str, float]:
         """Each column's worth, as a mean over all the targets."""
-        totals: dict[str, float] = {}
-        n_targets = sum(len(part._fit.task.names) for part in self._parts)
+        totals: dict[str, float] = defaultdict(float)
+        fits = [part._fit for part in self._parts]
+        n_targets = sum(len(fit.task.names) for fit in fits)
         with running("columns", self._fit.n_jobs):
-            for fit in (part._fit for part in self._parts):
+            for fit in fits:
                 for name, worth in worth_of_columns(self._method, fit).items():
-                    totals[name] = totals.get(name, 0) + worth * len(fit.task.names) / n_targets
+                    totals[name] += float(worth) * len(fit.task.names) / n_targets
         return largest_first(totals)
 
     @property
@@ -351,11 +362,10 @@ class BaseResult:
     def _nodes_at(self, rows: Ints) -> list[Hashable]:
         return [self._fit.data.graph.nodes[row] for row in rows.tolist()]
 
-    def _table(self, columns: dict[str, Any], nodes: list[Hashable] | None = None) -> Any:
+    def _table(self, columns: Columns, nodes: list[Hashable]) -> "pd.DataFrame":
         """A DataFrame indexed by node. A list of mixed types keeps them as they are."""
         import pandas as pd
 
-        nodes = self.nodes if nodes is None else nodes
         index = pd.Index(nodes, object, name="node", tupleize_cols=False)
         with suppress(UnicodeEncodeError):  # Arrow's text cannot hold a lone surrogate
             index = index.infer_objects()
@@ -366,13 +376,44 @@ class BaseResult:
         return pd.DataFrame(columns, index)
 
 
-def largest_first(shares: dict[str, float]) -> dict[str, float]:
-    return dict(sorted(shares.items(), key=lambda item: -item[1]))
+class Labelling(BaseResult):
+    """A result that has a score for each class or tag."""
+
+    scores: Floats
+
+    @property
+    def classes(self) -> list[Hashable]:
+        """The order of the columns of the arrays."""
+        return self._fit.task.names
+
+    def _as_columns(self, scores: Floats) -> Columns:
+        return {"prediction": self._said(scores), **self._by_class(scores)}
+
+    def _by_class(self, scores: Floats) -> Columns:
+        return dict(zip(column_names("score_", self.classes), scores.T, strict=True))
+
+    def _with_scores(self, columns: Columns, details: bool) -> "pd.DataFrame":
+        """The table of `to_pandas`, which begins with these columns."""
+        check("details", details, Flag)
+        columns |= self._by_class(self.scores)
+        if details:
+            hidden = np.full(self._fit.prediction.scores.shape, np.nan)
+            hidden[self._fit.task.rows] = self._fit.hidden_scores
+            columns |= {"given": self.labelled, "held_out": self._said(hidden[self._window])}
+        return self._table(columns, self.nodes)
+
+    def _least_sure(self, sureness: Floats) -> Ints:
+        return best_first(-sureness, self._reached & ~self.labelled)[:N_LISTED]
+
+
+def whole_numbers(numbers: Ints) -> Collection[object]:
+    """As a column of a table, with a gap for each -1."""
+    import pandas as pd
+
+    return pd.array(np.where(numbers < 0, np.nan, numbers), "Int64")
 
 
 def column_names(prefix: str, names: list[Hashable]) -> list[str]:
     """Distinct names for the columns of these classes, though 1 and "1" read the same."""
-    texts = [str(name) for name in names]
-    return [
-        prefix + text for text in (texts if len(set(texts)) == len(texts) else map(repr, names))
-    ]
+    spelt = str if len(set(map(str, names))) == len(names) else repr
+    return [prefix + spelt(name) for name in names]

@@ -3,19 +3,18 @@
 from collections.abc import Hashable, Mapping
 from functools import cached_property
 from itertools import compress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from nx_anisodiff._utils.options import Flag, Fraction, check
-from nx_anisodiff.data.adapters.reading import Question
 from nx_anisodiff.data.adapters.writing import WriteScores, class_columns
-from nx_anisodiff.data.tasks.metrics import auc, confusion
+from nx_anisodiff.data.tasks.metrics import auc, confusion, from_the_top
 from nx_anisodiff.graph.linalg.matrices import Csr, Floats, Mask, divide
 from nx_anisodiff.learn import Fit
-from nx_anisodiff.learn.method import Method
 
-from .base import N_LISTED, BaseResult, column_names
+from . import best_first
+from .base import Attributes, Labelling
 from .display import Table
 from .estimate import ClassRow, Estimate, PromiseRow, estimate, in_words, remarks
 from .guarantees import (
@@ -24,16 +23,20 @@ from .guarantees import (
     as_chances,
     conformal_bound,
     cost_matrix,
-    rarest,
     safe_confidence,
 )
 from .report import Report
-from .shift import deserted, worth
+from .shift import deserted
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _CLASSES_IN_A_PRINTED_MATRIX = 20
+# Where one class has this share of the nodes, accuracy says little of the others.
+_DOMINANT = 0.75
 
 
-class Result(BaseResult):
+class Result(Labelling):
     """The predictions of one call to `propagate`, and how far to trust them.
 
     The methods that judge the result rest on held-out labels: `held_out` shows what was said of
@@ -82,11 +85,9 @@ class Result(BaseResult):
     (['a', 'b'], [0.67, 0.33])
     """
 
-    def __init__(self, method: Method, question: Question, fit: Fit) -> None:
-        super().__init__(method, question, fit)
-        self.classes: list[Hashable] = fit.task.names
-        self.scores: Floats = fit.prediction.scores[self._window]
-        self.values: Floats = fit.prediction.values[self._window]
+    def _read(self, fit: Fit) -> None:
+        self.scores = fit.prediction.scores[self._window]
+        self.values = fit.prediction.values[self._window]
         self.n_iter = int(fit.prediction.n_iter)
 
     @cached_property
@@ -109,11 +110,8 @@ class Result(BaseResult):
 
         It is None if the labels are too few, or too unlike the other nodes. `report` says more.
         """
-        return (
-            self._estimate.accuracy
-            if self._method.entry.learns and self._estimate.quotable
-            else None
-        )
+        quotable = self._method.entry.learns and self._estimate.quotable
+        return self._estimate.accuracy if quotable else None
 
     @cached_property
     def confidence(self) -> Floats:
@@ -163,18 +161,19 @@ class Result(BaseResult):
         >>> report.per_class[0]
         ClassRow(label='a', precision=1.0, recall=1.0, support=5)
         """
-        held, found, names = self._fit.held_out, self._estimate, self.classes
+        held = self._fit.held_out
+        found = self._estimate
+        names = self.classes
         truth, (low, high) = held.task.given, found.interval
         counts, weighted = (confusion(held.scores, truth, w) for w in (None, self._shift.weights))
         support = counts.sum(axis=1)
-        precision = divide(weighted.diagonal(), weighted.sum(axis=0)) + (
-            0 if len(truth) else np.nan
-        )
+        precision = np.where(len(truth), divide(weighted.diagonal(), weighted.sum(axis=0)), np.nan)
         recall = np.where(support, divide(counts.diagonal(), support), np.nan)
         rows = [*map(ClassRow, names, precision.tolist(), recall.tolist(), support.tolist())]
         area = auc(held.scores, truth) if len(names) == 2 and support.all() else None
 
-        facts, summary = {"Held-out accuracy": "unknown"}, "none, as no label could be held out"
+        facts = {"Held-out accuracy": "unknown"}
+        summary = "none, as no label could be held out"
         if len(truth):
             span = f"(95% interval {low:.1%} to {high:.1%})"
             facts["Held-out accuracy"] = f"{found.accuracy:.1%} {span}, on {len(truth):,} labels"
@@ -191,7 +190,8 @@ class Result(BaseResult):
         notes = [verdict] if found.verdict in ("ranks", "nothing") else []
         notes += remarks(self._shift, found, rows)
         if rare := self._rare:
-            name, top = names[rare.place], rare.top(int(self._fit.open_nodes.sum()), len(truth))
+            name = names[rare.place]
+            top = rare.top(int(self._fit.open_nodes.sum()), len(truth))
             lead = (
                 f"{rare.average_precision:.1%}, where a random order has {rare.precision[-1]:.1%}"
             )
@@ -233,7 +233,7 @@ class Result(BaseResult):
     ) -> dict[Hashable, set[Hashable]]:
         """For each node, a set of classes that holds its true class that often.
 
-        The promise holds on average over the nodes, not for each node, and allows for
+        The promise holds approximately, on average over the nodes and not for each. It allows for
         the ways in which the labelled nodes are seen to differ from the others. Where the
         predictions are right more often than `coverage`, the least sure nodes get an empty set. A
         labelled node gets its own class, and a node that is like no held-out label gets all.
@@ -278,8 +278,11 @@ class Result(BaseResult):
         """
         check("coverage", coverage, Fraction)
         check("by_class", by_class, Flag)
-        shift, scores, task = self._shift, self._fit.prediction.scores, self._fit.task
-        least, held = self._least_scores(coverage, by_class, warns=True), self._fit.held_out
+        shift = self._shift
+        scores = self._fit.prediction.scores
+        task = self._fit.task
+        least = self._least_scores(coverage, by_class, warns=True)
+        held = self._fit.held_out
         if by_class:
             scores = self._fair_to_rare(scores, self._fit.open_nodes)
         if held.at_best:  # they were held out by the stages of a blend, which is less sure
@@ -293,16 +296,19 @@ class Result(BaseResult):
     def accept(self, precision: float = 0.95) -> list[Hashable]:
         """The unlabelled nodes whose predictions can be taken unchecked, the surest first.
 
-        They are as confident as those held-out labels of which, with 95% certainty, at least the
-        share `precision` was right. Each label counts as far as it is like the open nodes. Nodes
-        that are like no held-out label, or of a class that was never held out, are left. So are
-        those around which labels are lacking beyond chance, as they are in a class that has none.
-        The promise is for all of them together: most of a rare class may be accepted as another.
+        They are as confident as those held-out labels of which, by a test at the 95% level, at
+        least the share `precision` was right. That is no exact guarantee for the open nodes: it
+        holds approximately, for labels that were drawn at random. It is for all of them together,
+        so most of a rare class may be accepted as another.
+
+        Each label counts as far as it is like the open nodes. Nodes that are like no held-out
+        label, or of a class that was never held out, are left. So are those around which labels
+        are lacking beyond chance, as they are in a class that has none.
 
         Parameters
         ----------
         precision : float, default=0.95
-            The share of the accepted predictions that must be right.
+            The share of the accepted predictions that should be right.
 
         Returns
         -------
@@ -329,12 +335,13 @@ class Result(BaseResult):
         {True}
         """
         check("precision", precision, Fraction)
-        shift, scores = self._shift, self._fit.prediction.scores
+        scores = self._fit.prediction.scores
         confidence = scores.max(axis=1)
         safe = confidence >= self._safe_confidence(precision, "no node is accepted")
-        safe &= shift.vouched_for & self._tested_classes[scores.argmax(axis=1)]
-        rows = np.flatnonzero(safe & ~deserted(self._fit) if safe.any() else safe)
-        return self._nodes_at(rows[np.argsort(-confidence[rows], kind="stable")])
+        safe &= self._shift.vouched_for & self._tested_classes[scores.argmax(axis=1)]
+        if safe.any():
+            safe &= ~deserted(self._fit)
+        return self._nodes_at(best_first(confidence, safe))
 
     def decide(self, costs: Mapping[tuple[Any, Any], float]) -> dict[Hashable, Any]:
         """For each node, the class whose expected cost is least.
@@ -371,18 +378,16 @@ class Result(BaseResult):
         >>> result.labels[1], result.decide({("fraud", "ok"): 20})[1]
         ('ok', 'fraud')
         """
-        matrix, chances, fit = cost_matrix(costs, self.classes), self.scores, self._fit
+        matrix, fit = cost_matrix(costs, self.classes), self._fit
+        chances = fit.prediction.scores
         if not self._method.entry.learns:
-            chances = as_chances(
-                fit.prediction.scores, fit.open_nodes, fit.held_out, self._shift.weights
-            )[self._window]
-        best = np.where(
-            self.labelled, self.scores.argmax(axis=1), (chances @ matrix).argmin(axis=1)
-        )
+            chances = as_chances(chances, fit.open_nodes, fit.held_out, self._shift.weights)
+        cheapest = (chances[self._window] @ matrix).argmin(axis=1)
+        best = np.where(self.labelled, self.scores.argmax(axis=1), cheapest)
         answers = map([*self.classes, None].__getitem__, np.where(self._reached, best, -1).tolist())
         return dict(zip(self.nodes, answers, strict=True))
 
-    def to_pandas(self, details: bool = False) -> Any:
+    def to_pandas(self, details: bool = False) -> "pd.DataFrame":
         """A DataFrame indexed by node: ``prediction``, ``confidence`` and ``score_<class>``.
 
         Parameters
@@ -407,13 +412,8 @@ class Result(BaseResult):
         2             b        0.67     0.33     0.67
         3             b        1.00     0.00     1.00
         """
-        check("details", details, Flag)
-        columns = {"prediction": self._answers(self.scores), "confidence": self.confidence}
-        columns |= zip(column_names("score_", self.classes), self.scores.T, strict=True)
-        if details:
-            hidden = self._fit.task.placed(np.nan_to_num(self._fit.hidden_scores))[self._window]
-            columns |= {"given": self.labelled, "held_out": self._answers(hidden)}
-        return self._table(columns)
+        answers = self._answers(self.scores)
+        return self._with_scores({"prediction": answers, "confidence": self.confidence}, details)
 
     def _expected_when_hidden(self) -> Floats:
         scores = self._fit.hidden_scores.copy()
@@ -426,10 +426,6 @@ class Result(BaseResult):
         if self._method.entry.learns or not self._rare:
             return scores
         return as_chances(scores, typical, self._fit.held_out, self._shift.weights)
-
-    def _held_out_columns(self) -> dict[str, Any]:
-        scores = zip(column_names("score_", self.classes), self._fit.hidden_scores.T, strict=True)
-        return super()._held_out_columns() | dict(scores)
 
     def _facts(self) -> tuple[str, dict[str, str]]:
         sizes = self._outcome().rows
@@ -448,14 +444,12 @@ class Result(BaseResult):
                 )
         return f"{self.labelled.sum():,} of them labelled", facts
 
-    def _attributes(self, write_scores: WriteScores) -> tuple[dict[str, list[Any]], Mask]:
-        return class_columns(self.classes, self.scores, write_scores), self._reached
+    def _attributes(self, write_scores: WriteScores) -> Attributes:
+        return class_columns(self.classes, self.scores, write_scores)
 
     def _counts(self) -> dict[str, str]:
-        return {
-            "labels": f"{self.labelled.sum():,} used, in {len(self.classes):,} classes",
-            "not reached": f"{(~self._reached).sum():,} nodes",
-        }
+        used = f"{self.labelled.sum():,} used, in {len(self.classes):,} classes"
+        return {"labels": used} | super()._counts()
 
     def _outcome(self) -> Table:
         best, n = self.scores.argmax(axis=1), len(self.classes)
@@ -469,9 +463,11 @@ class Result(BaseResult):
         return Table("The sizes of the classes", header, rows)
 
     def _listings(self) -> list[Table]:
-        rows = np.flatnonzero(self._reached & ~self.labelled)
-        rows = rows[np.argsort(self.confidence[rows], kind="stable")[:N_LISTED]]
-        unsure = [(self.nodes[i], self.labels[self.nodes[i]], self.confidence[i]) for i in rows]
+        rows = self._least_sure(self.confidence)
+        answers = self._answers(self.scores[rows])
+        unsure = [
+            (self.nodes[i], x, self.confidence[i]) for i, x in zip(rows, answers, strict=True)
+        ]
         return [
             self._to_check(
                 "Labels to check",
@@ -488,8 +484,21 @@ class Result(BaseResult):
 
     @cached_property
     def _rare(self) -> Rare | None:
-        place = rarest(held := self._fit.held_out, self._shift.plain_weights)
-        return None if place is None else Rare.of(held, self._shift.weights, place)
+        """The rarest class that was held out, if the largest one dominates."""
+        sizes = self._held_out_sizes
+        if np.count_nonzero(sizes) < 2 or sizes.max() < _DOMINANT * sizes.sum():
+            return None
+        return self._curve(best_first(-sizes, sizes > 0)[0])
+
+    @property
+    def _held_out_sizes(self) -> np.ndarray:
+        return np.bincount(self._fit.held_out.task.given, self._shift.plain_weights)
+
+    def _curve(self, place: int) -> Rare:
+        """How the held-out labels of the class in this place rank by its score."""
+        held = self._fit.held_out
+        members = held.task.given == place
+        return Rare(place, *from_the_top(held.scores[:, place], members, self._shift.weights))
 
     def _least_scores(self, coverage: float, by_class: bool, warns: bool = False) -> Floats:
         """The score from which a class is in a set: one for all, or one for each."""
@@ -500,9 +509,7 @@ class Result(BaseResult):
         for c, name in enumerate(self.classes if by_class else [None]):
             own = shift.vouching & ((truth == c) | (not by_class))
             instead = f"each set holds {f'class {name!r}' if by_class else 'every class'}" * warns
-            bounds.append(
-                conformal_bound(misses[own], worth(shift.weights[own]), coverage, instead)
-            )
+            bounds.append(conformal_bound(misses[own], shift.weights[own], coverage, instead))
         return -np.array(bounds)
 
     def _safe_confidence(self, precision: float, instead: str = "") -> float:
@@ -513,13 +520,15 @@ class Result(BaseResult):
 
     def _promises(self) -> list[PromiseRow]:
         """What the usual `sets` and `accept` come to for each class of the held-out labels."""
-        held, weights, n = self._fit.held_out, self._shift.weights, len(self.classes)
+        held = self._fit.held_out
+        weights = self._shift.weights
+        n = len(self.classes)
         truth, scores = held.task.given, held.scores
         covered = scores[np.arange(len(truth)), truth] >= self._least_scores(0.9, False)
         wrong = (scores.max(axis=1) >= self._safe_confidence(0.95)) & (scores.argmax(1) != truth)
         totals = np.where(self._tested_classes, np.bincount(truth, weights, n), np.nan)
-        shares = (np.bincount(truth, weights * own, n) / totals for own in (covered, wrong))
-        return [*map(PromiseRow, self.classes, *(own.tolist() for own in shares))]
+        shares = [np.bincount(truth, weights * own, n) / totals for own in (covered, wrong)]
+        return [*map(PromiseRow, self.classes, *np.array(shares).tolist())]
 
     @property
     def _tested_classes(self) -> Mask:

@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -28,6 +28,14 @@ _MOSTLY_TESTED = 0.25
 _VAGUE = 0.1
 # However unlike the open nodes they are, the labels say as much of them as so many like ones.
 _LEAST_WORTH = 13
+# A class may be missing if this share of the nodes is both unlike the labels and unsure.
+_NOVEL = 0.03
+# A baseline that differs by so much from the count of the labels needs a word.
+_REWEIGHTED = 0.005
+# A collapse is told from chance only among this many predictions, from this many labels.
+_NODES_TO_JUDGE, _LABELS_TO_JUDGE = 500, 10
+_PLACEHOLDERS = {"-1", "-1.0", "na", "n/a", "nan", "none", "null", "<na>", "#n/a", "unknown"}
+_PLACEHOLDERS |= {"?", "-", "--", "–", "—", "."}
 
 #: "ranks" is for scores that tell the classes apart, though the accuracy does not show it.
 Verdict = Literal["learned", "ranks", "unclear", "nothing", "too few"]
@@ -47,7 +55,9 @@ class Estimate:
 
 def estimate(held: HeldOut, shift: Shift, scores: Floats) -> Estimate:
     """For the open nodes that have these `scores`."""
-    truth, shares, weights = held.task.given, held.population, shift.plain_weights
+    truth = held.task.given
+    shares = held.population
+    weights = shift.plain_weights
     largest, n = int(shares.argmax()), weights.sum()
     if not n:
         return Estimate(baseline=float(shares.max()), largest_class=largest, verdict="too few")
@@ -65,20 +75,20 @@ def estimate(held: HeldOut, shift: Shift, scores: Floats) -> Estimate:
     alike = min(shift.weights.sum() * (1 - shift.unlike) + _LEAST_WORTH, n)
     # The predicted nodes are a sample too, and the answer may be anything on the untested ones.
     as_they_are, if_alike = (1 / (1 / size + 1 / (len(scores) or np.inf)) for size in (n, alike))
-    low = wilson(min(accuracy, moved), if_alike, _Z_95)[0]
+    low = _wilson(min(accuracy, moved), if_alike, -_Z_95)
     best = max(plain, moved)
     if held.at_best and len(held.at_best.task):
         best = max(best, np.mean(held.at_best.scores.argmax(axis=1) == held.at_best.task.given))
-    high = wilson(best, as_they_are, _Z_95)[1]
+    high = _wilson(best, as_they_are, _Z_95)
     high += (_GAIN_IF_SPACED if shift.spaced else _GAIN_FROM_ALL_LABELS) * (1 - high)
     vague = bool(held.at_best) and best - accuracy > _VAGUE
-    judged = verdict(held.scores, truth, weights, largest)
+    judged = _verdict(held.scores, truth, weights, largest)
     return Estimate(
         baseline=float(np.average(truth == largest, weights=weights)),
         largest_class=largest,
         verdict=judged,
         accuracy=float(accuracy),
-        interval=(max(float(low * (1 - untested)), 0), min(float(high + untested * (1 - high)), 1)),
+        interval=(max(low * (1 - untested), 0), min(high + untested * (1 - high), 1)),
         untested=untested,
         quotable=judged != "too few"
         and untested <= _MOSTLY_TESTED
@@ -87,12 +97,13 @@ def estimate(held: HeldOut, shift: Shift, scores: Floats) -> Estimate:
     )
 
 
-def verdict(scores: Floats, truth: Ints, weights: Floats, largest: int) -> Verdict:
+def _verdict(scores: Floats, truth: Ints, weights: Floats, largest: int) -> Verdict:
     n = weights.sum()
     if round(n) < LABELS_TO_TELL or not np.ptp(truth):
         return "too few"
     gains = (scores.argmax(axis=1) == truth) - (truth == largest).astype(float)
-    gain, errors = gains @ weights / n, (truth != largest) @ weights / n
+    gain = gains @ weights / n
+    errors = (truth != largest) @ weights / n
     if gain > _Z_99_ONE_SIDED * np.sqrt(((gains - gain) ** 2 @ weights**2) + 1) / n:
         return "learned"
     classes, sizes = np.unique(truth, return_counts=True)
@@ -104,10 +115,10 @@ def verdict(scores: Floats, truth: Ints, weights: Floats, largest: int) -> Verdi
     return "unclear" if gain > _PROMISING * errors or areas.mean() > _PROMISING_AUC else "nothing"
 
 
-def wilson(share: Any, n: Any, z: float) -> tuple[Any, Any]:
-    """The interval of Wilson (1927) for a `share` that was seen in `n` trials."""
-    middle, spread = share + z**2 / (2 * n), np.sqrt(share * abs(1 - share) / n + (z / n) ** 2 / 4)
-    return (middle - z * spread) / (1 + z**2 / n), (middle + z * spread) / (1 + z**2 / n)
+def _wilson(share: float, n: float, z: float) -> float:
+    """The bound of Wilson (1927), `z` standard errors above a `share` seen in `n` trials."""
+    spread = np.sqrt(share * abs(1 - share) / n + (z / n) ** 2 / 4)
+    return float((share + z**2 / (2 * n) + z * spread) / (1 + z**2 / n))
 
 
 def _change_in_certainty(held: HeldOut, weights: Floats, right: Mask, scores: Floats) -> float:
@@ -117,12 +128,6 @@ def _change_in_certainty(held: HeldOut, weights: Floats, right: Mask, scores: Fl
     own, others = (held.task.certainty(rows)[:, np.newaxis] for rows in (held.scores, scores))
     chance = chance_of(own, right, weights)
     return float(chance(others).mean() - np.average(chance(own), weights=weights))
-
-
-# A class may be missing if this share of the nodes is both unlike the labels and unsure.
-_NOVEL = 0.03
-# A baseline that differs by so much from the count of the labels needs a word.
-_REWEIGHTED = 0.005
 
 
 class ClassRow(NamedTuple):
@@ -141,10 +146,8 @@ class PromiseRow(NamedTuple):
 def in_words(estimate: Estimate, names: list[Hashable], area: float | None = None) -> str:
     """The verdict in one sentence."""
     baseline = f"always naming {names[estimate.largest_class]!r}"
-    figures, (low, high) = (
-        f"{estimate.accuracy:.0%} against {estimate.baseline:.0%}",
-        estimate.interval,
-    )
+    figures = f"{estimate.accuracy:.0%} against {estimate.baseline:.0%}"
+    low, high = estimate.interval
     if estimate.verdict == "too few":
         return "The labels are too few to tell how good the predictions are."
     if estimate.verdict == "nothing":
@@ -206,26 +209,20 @@ def remarks(shift: Shift, estimate: Estimate, rows: list[ClassRow]) -> list[str]
     return notes
 
 
-_PLACEHOLDERS = {"-1", "-1.0", "na", "n/a", "nan", "none", "null", "<na>", "#n/a", "unknown"}
-_PLACEHOLDERS |= {"?", "-", "--", "–", "—", "."}
-# A collapse is told from chance only among this many predictions, from this many labels.
-_NODES_TO_JUDGE, _LABELS_TO_JUDGE = 500, 10
-
-
 def doubt_labels(labels: Classes, all_may_be_known: bool = False) -> None:
     """Warn of classes that look like gaps, measurements, sets of tags or ids."""
     if not len(labels):
         return
     names, n = labels.names, len(labels.names)
     commonest = names[labels.counts.argmax()]
-    widespread = labels.counts.max() > labels.n_nodes / 2 or len(labels) > 0.8 * labels.n_nodes
+    count = labels.counts.max()
+    widespread = count > labels.n_nodes / 2 or len(labels) > 0.8 * labels.n_nodes
     gap = str(commonest).strip().lower() in _PLACEHOLDERS and widespread
     if gap and n > 1 and not (all_may_be_known and str(commonest).startswith("-1")):
         extent = "Every node is" if len(labels) == labels.n_nodes else "Most nodes are"
         warn(
-            f"{extent} labelled, and {labels.counts.max():,} "
-            f"have the class {commonest!r}. If that means unlabelled, replace it by None, or by an "
-            "empty cell in a file."
+            f"{extent} labelled, and {count:,} have the class {commonest!r}. If that means "
+            "unlabelled, replace it by None, or by an empty cell in a file."
         )
     elif are_measurements(names, len(labels)):
         warn(
@@ -248,29 +245,32 @@ def doubt_accuracy(fit: Fit) -> None:
     """Warn if the labels that were held out in training show that nothing was learned."""
     if not (fit.training and isinstance(fit.fitted, Learned) and fit.open_nodes.any()):
         return
-    scores, population = fit.training.scores, fit.fitted.population
-    tested, largest = np.isfinite(scores[:, 0]), int(population.argmax())
+    scores = fit.training.scores
+    population = fit.fitted.population
+    tested = np.isfinite(scores[:, 0])
+    largest = int(population.argmax())
     task, scores = fit.task.subset(tested), scores[tested]
     weights = task.row_weights(population)
-    if verdict(scores, task.given, weights, largest) == "nothing":
-        said = scores.argmax(axis=1), largest
-        accuracy, baseline = (float(np.average(x == task.given, weights=weights)) for x in said)
+    if _verdict(scores, task.given, weights, largest) == "nothing":
         found = Estimate(
-            accuracy=accuracy, baseline=baseline, largest_class=largest, verdict="nothing"
+            accuracy=np.average(scores.argmax(axis=1) == task.given, weights=weights),
+            baseline=np.average(task.given == largest, weights=weights),
+            largest_class=largest,
+            verdict="nothing",
         )
         warn(in_words(found, task.names) + " See result.report().")
 
 
 def doubt_collapse(fit: Fit, method: str) -> None:
     """Warn if one class has swallowed the others, though it has no more labels than they do."""
-    labels, asked = fit.task, True if fit.sampling.among is None else fit.sampling.among
-    predicted = fit.prediction.scores.argmax(axis=1)[
-        fit.prediction.reached & ~labels.labelled & asked
-    ]
+    labels = fit.task
+    asked = True if fit.sampling.among is None else fit.sampling.among
     assert isinstance(labels, Classes)
+    is_open = fit.prediction.reached & ~labels.labelled & asked
+    predicted = fit.prediction.scores.argmax(axis=1)[is_open]
     if len(predicted) < _NODES_TO_JUDGE or len(labels) < _LABELS_TO_JUDGE:
         return
-    sizes = np.bincount(predicted, minlength=len(labels.names)) / len(predicted)
+    sizes = np.bincount(predicted) / len(predicted)
     winner = int(sizes.argmax())
     expected = labels.shares[winner]
     if expected <= 0.6 and 1 - sizes[winner] < (1 - expected) / 5:

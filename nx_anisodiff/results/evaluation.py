@@ -2,12 +2,15 @@
 
 from collections import namedtuple
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from nx_anisodiff.data.tasks import Classes
 from nx_anisodiff.data.tasks.metrics import METRICS
 
 from .display import printable
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True, repr=False)
@@ -49,7 +52,7 @@ class Evaluation:
         row = make("Row", ["method", self._amount, "mean", "std", "n_trials"])
         return [row(*cells) for cells in self._cells]
 
-    def to_pandas(self) -> Any:
+    def to_pandas(self) -> "pd.DataFrame":
         """The `rows` as a table.
 
         Returns
@@ -62,10 +65,9 @@ class Evaluation:
         return pd.DataFrame(self.rows)
 
     def __repr__(self) -> str:
-        first = self.rows[0]
-        lines = {first._fields[1].replace("_", " "): [f"{amount:g}" for amount in self.baseline]}
-        for row in self.rows:
-            lines.setdefault(row.method, []).append(f"{100 * row.mean:.1f} ± {100 * row.std:4.1f}")
+        lines = {self._amount.replace("_", " "): [f"{amount:g}" for amount in self.baseline]}
+        for method, _, mean, std, _ in self._cells:
+            lines.setdefault(method, []).append(f"{100 * mean:.1f} ± {100 * std:4.1f}")
         lines[self._baseline_name] = [f"{100 * mean:.1f}       " for mean in self.baseline.values()]
         width = max(map(len, lines))
         table = [
@@ -73,5 +75,5 @@ class Evaluation:
             for name, cells in lines.items()
         ]
         title = f"{METRICS[self.metric].title} (%) on hidden labels"
-        title += f": mean ± std of {first.n_trials} trials"
+        title += f": mean ± std of {self.rows[0].n_trials} trials"
         return printable("\n".join([title, *table, *self.notes]))

@@ -9,7 +9,7 @@ or of a ranking are no chances, and are judged on some labels that are hidden.
 from collections.abc import Callable, Hashable
 from copy import copy
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -18,6 +18,7 @@ from nx_anisodiff._utils.threads import in_parallel
 from nx_anisodiff.data import Data, Features
 from nx_anisodiff.data.tasks import Classes, Positives, Task
 from nx_anisodiff.graph.linalg.matrices import (
+    Csr,
     Floats,
     Ints,
     divide,
@@ -31,7 +32,11 @@ from nx_anisodiff.learn.method import Method
 from nx_anisodiff.learn.surroundings import patch_size, rows_around
 from nx_anisodiff.methods.laplace import laplace_influence
 
-from .display import Sheet, Table
+from . import best_first, largest_first
+from .display import Sheet, Shown, Table
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 # Of a graph with more nodes and edges than this, only the part around so many nodes is run.
 _WHOLE_UP_TO, _CENTRES = 100_000, 300
@@ -41,8 +46,11 @@ _GROUPS, _HALVINGS, _TELLING = 8, 12, 0.02
 _DONORS = 1 / 6, 1 / 2, 5 / 6
 # Where scores are no chances, the labels are hidden in so many parts.
 _PARTS = 3
+# An explanation lists so many things, and none with less than this share of the weight.
+_PRINTED, _WORTH_MENTIONING = 10, 0.02
 
-Error = Callable[[Data], Floats]
+#: What is lost if a fit is given other data.
+Loss = Callable[[Data], Floats]
 
 
 class Thing(NamedTuple):
@@ -78,7 +86,7 @@ def things_read(method: Method, data: Data) -> list[Thing]:
     return [*things, Thing("(edges)", "edges")] if data.linked or not things else things
 
 
-def worth_of_columns(method: Method, fit: Fit) -> dict[str, float]:
+def worth_of_columns(method: Method, fit: Fit) -> dict[str, Floats]:
     """By name: the share of a constant guess's squared error that is lost without it."""
     asked = np.flatnonzero(fit.open_nodes if fit.open_nodes.any() else fit.prediction.reached)
     rows: Ints = np.arange(len(fit.data))
@@ -89,33 +97,27 @@ def worth_of_columns(method: Method, fit: Fit) -> dict[str, float]:
         rows, asked = rows_around(fit.data.graph, centres, 10 * _CENTRES), np.arange(len(asked))
     data, shown = _part(method, fit.data, rows), shown.part(rows)
     order = np.random.default_rng(0).permutation(len(rows))
-    if method.entry.learns and fit.task.teaches and not shown.labelled[asked].all():
-        error = _distance_from_answer(fit, data, shown, asked)
-    else:
-        error = _error_on_labels(fit, data, shown, asked)
-    usual = error(data)
-    found = _by_halving(
-        things_read(method, fit.data), lambda things: error(_shuffled(data, things, order)) - usual
-    )
-    return {name: float(worth) for name, worth in found.items()}
+    chances = method.entry.learns and fit.task.teaches and not shown.labelled[asked].all()
+    judge = _distance_from_answer if chances or len(shown) < 2 * _PARTS else _error_on_labels
+    loss = judge(fit, data, shown, asked)
+    things = things_read(method, fit.data)
+    return _by_halving(things, lambda some: loss(_shuffled(data, some, order)))
 
 
-def _distance_from_answer(fit: Fit, data: Data, shown: Task, asked: Ints) -> Error:
+def _distance_from_answer(fit: Fit, data: Data, shown: Task, asked: Ints) -> Loss:
     answer = _scores(fit, data, shown)[asked]
     known = fit.borrowed.task.known if fit.borrowed else fit.task.known
     variance = (known.var(axis=0).sum() if len(known) else 0) or answer.var(axis=0).sum()
 
-    def error(other: Data) -> Floats:
-        moves = 0 * answer if other is data else _scores(fit, other, shown)[asked] - answer
+    def loss(other: Data) -> Floats:
+        moves = _scores(fit, other, shown)[asked] - answer
         return divide((moves**2).sum(axis=1).mean(), variance)
 
-    return error
+    return loss
 
 
-def _error_on_labels(fit: Fit, data: Data, shown: Task, asked: Ints) -> Error:
+def _error_on_labels(fit: Fit, data: Data, shown: Task, asked: Ints) -> Loss:
     """The share of the variance of hidden labels that no multiple of the scores explains."""
-    if len(shown) < 2 * _PARTS:
-        return _distance_from_answer(fit, data, shown, asked)
     part = np.argsort(node_keys(shown.rows, 0)) % _PARTS
     # Positives are told from the nodes at large.
     others = asked[:0] if shown.teaches else every_so_often(asked, _CENTRES)
@@ -136,20 +138,24 @@ def _error_on_labels(fit: Fit, data: Data, shown: Task, asked: Ints) -> Error:
         x, y = centred(np.vstack([hidden, *at_large])), centred(truth)
         return 1 - divide(max(float(np.vdot(x, y)), 0) ** 2, np.vdot(x, x) * np.vdot(y, y))
 
-    return error
+    usual = error(data)
+    return lambda other: error(other) - usual
 
 
-def moves_at(method: Method, fit: Fit, row: int) -> dict[str, Floats]:
+def _moves_at(method: Method, fit: Fit, row: int) -> dict[str, Floats]:
     """By name: a node's scores, less what they would be with other nodes' values of that thing."""
     n, scores = len(fit.data), fit.prediction.scores
     rows = rows_around(fit.data.graph, np.array([row]), patch_size(len(fit.task) / n))
     # Its own part of the graph may hold no label, and no node with another answer.
-    others = np.append(every_so_often(fit.task.rows, 20), every_so_often(np.arange(n), 100))
-    rows = np.append(rows, others := np.unique(others[~np.isin(others, rows)]))
-    data, shown = _part(method, fit.data, rows), fit.task.part(rows)
-    likeness = -((scores[rows] - scores[row]) ** 2).sum(axis=1)
-    pool = np.flatnonzero(np.isin(rows, every_so_often(np.arange(n), 100)))
-    pool, orders = pool[np.argsort(likeness[pool], kind="stable")], []
+    at_large = every_so_often(np.arange(n), 100)
+    rows = np.append(
+        rows, np.setdiff1d(np.append(every_so_often(fit.task.rows, 20), at_large), rows)
+    )
+    data = _part(method, fit.data, rows)
+    shown = fit.task.part(rows)
+    distance = ((scores[rows] - scores[row]) ** 2).sum(axis=1)
+    pool = best_first(distance, np.isin(rows, at_large))
+    orders = []
     for seed, place in enumerate(_DONORS):
         order = np.random.default_rng(seed).permutation(len(rows))
         donor = np.flatnonzero(order == pool[int(place * len(pool))])[0]
@@ -185,20 +191,25 @@ def _by_halving(things: list[Thing], effect: Callable[[list[Thing]], Floats]) ->
         if len(groups[best]) == 1 or sizes[best] <= _TELLING * sizes.sum():
             break
         halves = [groups[best][::2], groups[best][1::2]]
-        groups[best : best + 1], effects[best : best + 1] = halves, in_parallel(effect, halves)
+        groups[best : best + 1] = halves
+        effects[best : best + 1] = in_parallel(effect, halves)
     pairs = zip(groups, effects, strict=True)
     return {thing.name: found / len(group) for group, found in pairs for thing in group}
 
 
 def _shuffled(data: Data, things: list[Thing], order: Ints) -> Data:
     """The data in which node i has what node ``order[i]`` had of these things."""
-    graph, features, links, guesses = copy(data.graph), data.columns, data.links, data.guesses
+    graph = copy(data.graph)
+    features = data.columns
+    links = data.links
+    guesses = data.guesses
     graph._memo, edge_values = {}, dict(data.edge_values)
     for thing in things:
         if thing.kind == "edges":
             graph = replace(data.graph.part(order), engine=graph.engine)
         elif thing.kind == "type" and links:
-            own, place = links.types_among([thing.key]) == 0, inverse(order)
+            own = links.types_among([thing.key]) == 0
+            place = inverse(order)
             tails, heads = (np.where(own, place[ends], ends) for ends in (links.tails, links.heads))
             links = replace(links, tails=tails, heads=heads)
         elif thing.kind == "edge column":
@@ -216,8 +227,10 @@ def _shuffled(data: Data, things: list[Thing], order: Ints) -> Data:
     return shuffled
 
 
-def _with_shuffled_columns(features: Features, columns: list[int], order: Ints) -> Any:
-    matrix, present, places = features.matrix, features.table.present, features.table.places
+def _with_shuffled_columns(features: Features, columns: list[int], order: Ints) -> Floats | Csr:
+    matrix = features.matrix
+    present = features.table.present
+    places = features.table.places
     donors = np.where(present[order], places[order], places)[present]
     if not sparse.issparse(matrix):
         return np.where(np.isin(np.arange(matrix.shape[1]), columns), matrix[donors], matrix)
@@ -226,30 +239,26 @@ def _with_shuffled_columns(features: Features, columns: list[int], order: Ints) 
     return mixed.sorted_indices()
 
 
-_PRINTED = 10
-_WORTH_MENTIONING = 0.02
-
-
 class Part(NamedTuple):
     node: Hashable
-    given: Any
+    given: object
     contribution: float
 
 
 class Neighbour(NamedTuple):
     node: Hashable
-    answer: Any
+    answer: object
     support: float
 
 
 class Clue(NamedTuple):
     name: str
     weight: float
-    points_to: Any
+    points_to: object
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
-class Explanation:
+class Explanation(Shown):
     """Why a node got its answer. It prints as text, and ``to_pandas()`` gives the `parts`.
 
     Attributes
@@ -285,15 +294,15 @@ class Explanation:
     """
 
     node: Hashable
-    prediction: Any = None
-    exact: bool
+    prediction: object = None
+    exact: bool = False
     parts: list[Part] = field(default_factory=list)
     value: float = 0
     evidence: list[Clue] = field(default_factory=list)
     neighbours: list[Neighbour] = field(default_factory=list)
-    notes: list[str]
+    notes: list[str] = field(default_factory=list)
 
-    def to_pandas(self) -> object:
+    def to_pandas(self) -> "pd.DataFrame":
         """The `parts` as a table.
 
         Returns
@@ -303,13 +312,6 @@ class Explanation:
         """
         return Table("", Part._fields, self.parts).as_pandas()
 
-    def __repr__(self) -> str:
-        return self._sheet.as_text()
-
-    def _repr_html_(self) -> str:
-        return self._sheet.as_html()
-
-    @property
     def _sheet(self) -> Sheet:
         kind = "exact" if self.exact else "approximate"
         facts = {f"Node {self.node!r}": repr(self.prediction)}
@@ -324,10 +326,13 @@ class Explanation:
 
 
 def explain(
-    method: Method, fit: Fit, row: int, answers: Callable[[Floats], list[Any]]
+    method: Method, fit: Fit, row: int, answers: Callable[[Floats], list[object]]
 ) -> Explanation:
     """`answers` puts rows of scores in the user's terms."""
-    entry, data, task, scores = method.entry, fit.data, fit.task, fit.prediction.scores
+    entry = method.entry
+    data = fit.data
+    task = fit.task
+    scores = fit.prediction.scores
     nodes, exact = data.graph.nodes, entry.influence is not None
     if not fit.prediction.reached[row]:
         return Explanation(node=nodes[row], exact=exact, notes=["No label can reach this node."])
@@ -337,14 +342,15 @@ def explain(
         graph = data.features.fused_graph()
     options = method.options if exact else {"tol": 1e-4}
     influence = (entry.influence or laplace_influence)(graph, task, row, options)
-    order = np.argsort(-abs(influence), kind="stable")[: np.count_nonzero(influence)]
+    order = best_first(abs(influence), influence != 0)
     parts = zip(order, answers(task.known[order]), strict=True)
     same = task.given == scores[row].argmax() if isinstance(task, Classes) else slice(None)
 
-    edges, usual = data.graph.weights[[row]], scores[fit.prediction.reached].mean(axis=0)
+    edges = data.graph.weights[[row]]
+    usual = scores[fit.prediction.reached].mean(axis=0)
     alike = np.einsum("ij,j->i", scores[edges.indices] - usual, scores[row] - usual)
     support = divide(edges.data * alike, abs(edges.data * alike).sum())
-    best = np.argsort(-support, kind="stable")[: min(5, np.count_nonzero(support > 0))]
+    best = best_first(support, support > 0)[:5]
     beside = zip(best, answers(scores[edges.indices[best]]), strict=True)
 
     moved = (entry.learns or data.features) and not task.labelled[row]
@@ -354,7 +360,7 @@ def explain(
         exact=exact,
         parts=[Part(nodes[task.rows[i]], given, float(influence[i])) for i, given in parts],
         value=float(influence[same].sum()),
-        evidence=clues(moves_at(method, fit, row), task) if moved else [],
+        evidence=clues(_moves_at(method, fit, row), task) if moved else [],
         neighbours=[Neighbour(nodes[edges.indices[i]], x, float(support[i])) for i, x in beside],
         notes=[f"This node is a {task.noun}."] if task.labelled[row] else [],
     )
@@ -363,6 +369,10 @@ def explain(
 def clues(moves: dict[str, Floats], task: Task) -> list[Clue]:
     """The things that moved one node's scores most."""
     sizes = {name: float(abs(move).sum()) for name, move in moves.items()}
-    names, total = sorted(moves, key=lambda name: -sizes[name])[:_PRINTED], sum(sizes.values())
-    found = (Clue(n, float(divide(sizes[n], total)), task.direction(moves[n])) for n in names)
-    return [clue for clue in found if clue.weight >= _WORTH_MENTIONING]
+    total = sum(sizes.values())
+    found = [
+        Clue(name, size / total, task.direction(moves[name]))
+        for name, size in largest_first(sizes).items()
+        if size and size / total >= _WORTH_MENTIONING
+    ]
+    return found[:_PRINTED]

@@ -1,20 +1,21 @@
 """What `forecast` returns: the usual result, judged by a backtest."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from nx_anisodiff._utils.errors import AnisodiffError
-from nx_anisodiff._utils.options import CountOrNone, check
 from nx_anisodiff._utils.progress import running
+from nx_anisodiff.data.timeline import Clock
 from nx_anisodiff.graph.linalg.matrices import Floats, Ints, divide, every_so_often
 from nx_anisodiff.learn.forecasting import Outlook
 from nx_anisodiff.learn.forecasting.forecaster import Figure
 
-from .base import BaseResult, Suspect, column_names, largest_first
+from . import descending, largest_first
+from .base import BaseResult, Columns, Suspect, whole_numbers
 from .classes import Result
 from .display import Table
 from .estimate import Estimate
@@ -22,6 +23,9 @@ from .explanation import Explanation, clues
 from .numbers import Estimates
 from .report import Report
 from .shift import Shift
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _DATES_PRINTED, _NODES_FOR_A_WORTH = 12, 2000
 
@@ -48,96 +52,78 @@ class BacktestReport(Report):
 
     def __init__(self, result: "Forecast", usual: Report) -> None:
         vars(self).update(vars(usual))
-        backtest, clock = result._fit.tested.backtest, result._fit.past.timeline.clock
+        backtest, clock = result._fit.tested.backtest, result._clock
         self.backtest: Figure = backtest.figure(backtest.metrics[0])
-        (metric, score, (low, high), baseline), n = self.backtest, backtest.n_recent
+        metric, score, (low, high), baseline = self.backtest
+        n = backtest.n_recent
         header = ["date", "nodes"]
         header += [name for own in backtest.metrics for name in (own, f"{own} of the last value")]
-        figures = backtest.by_date.reshape(len(backtest.times), len(header) - 2).tolist()
-        rows = [(size, *own) for size, own in zip(backtest.sizes.tolist(), figures, strict=True)]
-        dated = zip(clock.shown(backtest.times), rows, strict=True)
-        self._by_date = Table("", header, [(date, *row) for date, row in dated])
-        latest = zip(backtest.times[-_DATES_PRINTED:], rows[-_DATES_PRINTED:], strict=True)
+        times = backtest.times
+        figures = backtest.by_date.reshape(len(times), len(header) - 2).T
+        columns = backtest.sizes.tolist(), *figures.tolist()
+        self._main = Table("", header, [*zip(clock.shown(times), *columns, strict=True)])
+        rows = [*zip(map(clock.text, times), *columns, strict=True)]
         title = "By date" + f" (the last {_DATES_PRINTED})" * (len(rows) > _DATES_PRINTED)
-        self._tables = [Table(title, header, [(clock.text(t), *row) for t, row in latest])]
-        self._tables += usual._tables
+        self._tables = [Table(title, header, rows[-_DATES_PRINTED:]), *usual._tables]
         if np.isnan(score):
             self.verdict = "The history is too short, or too uniform, to tell how good this is."
             self.notes = [self.verdict, *result._notes]
             return
 
-        def shown(figure: float) -> str:
-            return f"{figure:.3f}" if metric != "mean error" else f"{figure:.4g}"
-
+        is_error = metric == "mean error"
+        digits = ".4g" if is_error else ".3f"
         dates = f"the last {n} dates" if n > 1 else "the one date that could be tested"
-        found = f"{metric} {shown(score)} on {dates}"
-        span = f"{shown(low)} to {shown(high)}"
-        self.summary = {
-            "estimate": f"{found} (95% interval for the next: {span})",
-            "baseline": f"{metric} {shown(baseline)} by repeating each node's last value",
-        }
-        self._facts = {"Backtest": self.summary["estimate"], "Baseline": self.summary["baseline"]}
-        self._facts |= usual._facts
+        found = f"{metric} {score:{digits}} on {dates}"
+        span = f"{low:{digits}} to {high:{digits}}"
+        repeating = format(baseline, digits)
+        estimate = f"{found} (95% interval for the next: {span})"
+        plain = f"{metric} {repeating} by repeating each node's last value"
+        self.summary = {"estimate": estimate, "baseline": plain}
+        self._facts = {"Backtest": estimate, "Baseline": plain} | usual._facts
         self.verdict = (
             f"Forecasts from each date's own past had {found}, where repeating each node's last "
-            f"value had {shown(baseline)}. Expect {span} at the next."
+            f"value had {repeating}. Expect {span} at the next."
         )
-        if (score >= baseline) if metric == "mean error" else (score <= baseline):
+        if (score >= baseline) if is_error else (score <= baseline):
             self.notes = ["The forecast is no better than each node's last value.", *usual.notes]
-
-    def to_pandas(self) -> Any:
-        """The backtest.
-
-        Returns
-        -------
-        pandas.DataFrame
-            Indexed by date: the number of nodes, and each metric beside that of the last value.
-        """
-        return self._by_date.as_pandas()
 
 
 class Forecast(BaseResult):
     """What differs when the known values lie in the past of the very nodes that are asked about."""
 
     _fit: Outlook
+    _has_columns = True
 
     @property
-    def at(self) -> Any:
+    def at(self) -> "pd.Timestamp | float":
         """The time at which the horizon begins."""
-        return self._fit.past.timeline.clock.shown(np.array([self._fit.at])).tolist()[0]
+        return self._clock.shown(np.array([self._fit.at])).tolist()[0]
 
     def report(self) -> BacktestReport:
         """The backtest: how well each date of the history was foreseen from its own past."""
         return BacktestReport(self, super().report())  # type: ignore[misc]
 
     @cached_property
-    def held_out(self) -> Any:
+    def held_out(self) -> "pd.DataFrame":
         """The rows of the history, with their ``time``, and what was foreseen of each then."""
-        import pandas as pd
-
-        history, (blocks, scores) = self._fit.past.history, self._fit.foreseen
-        rows = np.arange(len(history))
+        history = self._fit.past.history
+        blocks, scores = self._fit.foreseen
         columns = {
-            "time": self._fit.past.timeline.clock.shown(history.times).array,
+            "time": self._clock.shown(history.times).array,
             "label": history.values.tolist(),
-            "fold": pd.array(np.where(blocks < 0, np.nan, blocks), "Int64"),
-            "prediction": self._foreseen(rows),
+            "fold": whole_numbers(blocks),
         }
-        if classes := getattr(self, "classes", None):
-            columns |= zip(column_names("score_", classes), scores.T, strict=True)
-        else:
-            columns["prediction"] = np.array(columns["prediction"], float)
-        return self._table(columns, self._owners(rows))
+        return self._table(columns | self._as_columns(scores), self._owners(history.nodes))
 
-    def suspects(self, n: int | None = 10) -> list[Suspect]:
-        """The rows of the history that the backtest foresaw worst, each by its node and date."""
-        check("n", n, CountOrNone)
-        history, clock = self._fit.past.history, self._fit.past.timeline.clock
-        surprise = np.nan_to_num(history.task.surprise(self._fit.foreseen[1]))
-        rows = np.argsort(-surprise, kind="stable")[:n]
-        names = zip(self._owners(rows), clock.shown(history.times[rows]), strict=True)
+    def _suspects(self, n: int | None) -> Iterator[Suspect]:
+        history = self._fit.past.history
+        scores = self._fit.foreseen[1]
+        surprise = np.nan_to_num(history.task.surprise(scores))
+        rows = descending(surprise)[:n]
+        dates = self._clock.shown(history.times[rows])
+        names = zip(self._owners(history.nodes[rows]), dates, strict=True)
         given = history.values[rows].tolist()
-        return [*map(Suspect, names, given, self._foreseen(rows), surprise[rows].tolist())]
+        return map(Suspect, names, given, self._said(scores[rows]), surprise[rows].tolist())
 
     def explain(self, node: Hashable) -> Explanation:
         """What moved one node's forecast most, against a node that is usual in that respect."""
@@ -147,9 +133,8 @@ class Forecast(BaseResult):
             raise AnisodiffError(f"There is no forecast for node {node!r}. Add it to among.")
         row = np.array([self.nodes.index(name)])
         moves = {thing: move[0] for thing, move in self._moves(row).items()}
-        [answer], task = self._answers(self._fit.prediction.scores[row]), self._fit.task
-        found = clues(moves, task)
-        return Explanation(node=name, prediction=answer, exact=False, evidence=found, notes=[])
+        [answer] = self._answers(self._fit.prediction.scores[row])
+        return Explanation(node=name, prediction=answer, evidence=clues(moves, self._fit.task))
 
     def _moves(self, rows: Ints) -> dict[str, Floats]:
         fit = self._fit
@@ -166,13 +151,19 @@ class Forecast(BaseResult):
         return largest_first({name: float(divide(2 * x, variance)) for name, x in squares.items()})
 
     @property
-    def _has_columns(self) -> bool:
-        return True
+    def _clock(self) -> Clock:
+        return self._fit.past.timeline.clock
 
     @cached_property
     def _shift(self) -> Shift:
         """The recent dates stand for the next as they are."""
-        return Shift.none(self._fit)
+        weights = self._fit.held_out.weights
+        return Shift(
+            plain_weights=weights,
+            weights=weights,
+            vouched_for=self._fit.open_nodes,
+            vouching=weights > 0,
+        )
 
     @property
     def _notes(self) -> list[str]:
@@ -180,20 +171,19 @@ class Forecast(BaseResult):
         return fitted * bool(self._fit.borrowed) + self._question.notes
 
     def _facts(self) -> tuple[str, dict[str, str]]:
-        return f"as of {self._fit.past.timeline.clock.text(self._fit.at)}", super()._facts()[1]
+        return f"as of {self._clock.text(self._fit.at)}", super()._facts()[1]
 
     def _counts(self) -> dict[str, str]:
-        history, at = self._fit.past.history, self._fit.past.timeline.clock.text(self._fit.at)
+        history = self._fit.past.history
+        at = self._clock.text(self._fit.at)
         return {
             "history": f"{len(history):,} rows used, of {len(np.unique(history.times)):,} dates",
             "forecast": f"for {len(self.nodes):,} nodes, as of {at}",
         }
 
     def _owners(self, rows: Ints) -> list[Hashable]:
-        return [self._fit.all_nodes[node] for node in self._fit.past.history.nodes[rows].tolist()]
-
-    def _foreseen(self, rows: Ints) -> list[Any]:
-        return self._said(self._fit.foreseen[1][rows])
+        """The nodes in these rows of the whole graph."""
+        return [self._fit.all_nodes[row] for row in rows.tolist()]
 
 
 class ClassForecast(Forecast, Result):
@@ -209,3 +199,6 @@ class ClassForecast(Forecast, Result):
 
 class NumberForecast(Forecast, Estimates):
     """A forecast of numbers."""
+
+    def _as_columns(self, scores: Floats) -> Columns:
+        return self._named("prediction", self._task.in_users_units(scores))

@@ -1,25 +1,24 @@
 """What `regress` returns."""
 
 from collections.abc import Hashable
-from copy import copy
 from functools import cached_property
-from typing import Any, NamedTuple, Self, cast
+from typing import TYPE_CHECKING, NamedTuple, Self, cast
 
 import numpy as np
 
 from nx_anisodiff._utils.options import Flag, Fraction, check
-from nx_anisodiff.data.adapters.reading import Question
 from nx_anisodiff.data.adapters.writing import WriteScores, value_columns
 from nx_anisodiff.data.tasks import LABELS_TO_TELL, Numbers
-from nx_anisodiff.graph.linalg.matrices import Floats, Ints, Mask
+from nx_anisodiff.graph.linalg.matrices import Floats, Ints
 from nx_anisodiff.learn import Fit
-from nx_anisodiff.learn.method import Method
 
-from .base import BaseResult, column_names
+from .base import Attributes, BaseResult, Columns, column_names, whole_numbers
 from .display import Table
 from .guarantees import conformal_bound
 from .report import Report
-from .shift import worth
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class ColumnRow(NamedTuple):
@@ -60,42 +59,33 @@ class Estimates(BaseResult):
     ([1.0, 3.0, 5.0], [True, False, True])
     """
 
-    def __init__(self, method: Method, question: Question, fit: Fit) -> None:
+    def _read(self, fit: Fit) -> None:
         """It fills in the columns of one task."""
-        super().__init__(method, question, fit)
-        table, self.columns = cast(Floats, question.known.table), question.known.names
-        self._task, self._given, self._values = (
-            cast(Numbers, fit.task),
-            ~np.isnan(table),
-            table.copy(),
-        )
-        cells = np.ix_(reached := fit.prediction.reached, self._task.names)
-        estimates = self._task.in_users_units(fit.prediction.scores[reached])
-        self._values[cells] = np.where(self._given[cells], table[cells], estimates)
-        self.labelled, self._others = self._shaped(self._given), cast(list[Self], [])
-        self.values: Floats = self._shaped(self._values)
+        self._task = cast(Numbers, fit.task)
+        self._values = np.array(self._question.known.table)
+        self._given = ~np.isnan(self._values)
+        cells = np.ix_(fit.prediction.reached, self._task.names)
+        estimates = self._task.in_users_units(fit.prediction.scores[fit.prediction.reached])
+        self._values[cells] = np.where(self._given[cells], self._values[cells], estimates)
+        self.columns = self._question.known.names
+        self.labelled = self._shaped(self._given)
+        self.values = self._shaped(self._values)
 
-    @classmethod
-    def _joined(cls, parts: list[Self]) -> Self:
+    def _take_in(self, others: list[Self]) -> None:
         """Columns that are known at different nodes are learned apart."""
-        whole = copy(parts[0])
-        whole._others, whole.converged = parts[1:], all(part.converged for part in parts)
-        whole._reached = np.all([part._reached for part in parts], axis=0)
-        for part in whole._others:
-            whole._values[:, part._task.names] = part._values[:, part._task.names]
-        whole.values = whole._shaped(whole._values)
-        return whole
-
-    @property
-    def _parts(self) -> list[Self]:
-        return [self, *self._others]
+        self._others = others
+        self.converged = all(part.converged for part in self._parts)
+        for part in others:
+            self._reached = self._reached & part._reached
+            self._values[:, part._task.names] = part._values[:, part._task.names]
+        self.values = self._shaped(self._values)
 
     def interval(self, coverage: float = 0.9) -> tuple[Floats, Floats]:
         """Bounds that hold the true value that often, from the errors on held-out values.
 
-        The promise holds on average over the nodes: the interval is as wide for a hard node as for
-        an easy one. It allows for the ways in which the known nodes are seen to differ from the
-        others, and a node that is like none of them gets the largest error that was met.
+        The promise holds approximately, and on average over the nodes: the interval is as wide for
+        a hard node as for an easy one. It allows for the ways in which the known nodes are seen to
+        differ from the others, and a node that is like none of them gets the largest error met.
 
         Parameters
         ----------
@@ -132,13 +122,17 @@ class Estimates(BaseResult):
         (True, 0.0)
         """
         check("coverage", coverage, Fraction)
-        low, high = self._values.copy(), self._values.copy()
+        values = self._values
+        low, high = values.copy(), values.copy()
         for part in self._parts:
-            shift, task, values = part._shift, part._task, self._values
+            shift, task = part._shift, part._task
+            weights = shift.weights[shift.vouching]
+            held = part._fit.held_out
             for j, column in enumerate(task.names):
-                misses = abs(part._errors[:, j])
-                kept = misses[shift.vouching], worth(shift.weights[shift.vouching])
-                bound = conformal_bound(*kept, coverage, "the bounds are infinite")
+                misses = abs(held.scores[:, j] - held.task.known[:, j])
+                bound = conformal_bound(
+                    misses[shift.vouching], weights, coverage, "the bounds are infinite"
+                )
                 widths = np.where(shift.vouched_for, bound, misses.max(initial=bound))
                 unit, limits = abs(task.scale[j]), task.bounds[:, j]
                 if bound == np.inf:
@@ -146,8 +140,7 @@ class Estimates(BaseResult):
                 reach = np.where(self._given[:, column], 0, unit * widths)
                 low[:, column] = (values[:, column] - reach).clip(*limits)
                 high[:, column] = (values[:, column] + reach).clip(*limits)
-        low, high = np.minimum(low, self._values), np.maximum(high, self._values)
-        return self._shaped(low), self._shaped(high)
+        return self._shaped(np.minimum(low, values)), self._shaped(np.maximum(high, values))
 
     def report(self) -> Report:
         """How well the held-out values were predicted.
@@ -198,7 +191,7 @@ class Estimates(BaseResult):
             per_column=rows,
         )
 
-    def to_pandas(self, details: bool = False) -> Any:
+    def to_pandas(self, details: bool = False) -> "pd.DataFrame":
         """A DataFrame indexed by node: ``prediction``, or ``prediction_<column>`` for several.
 
         Parameters
@@ -219,22 +212,22 @@ class Estimates(BaseResult):
         {0: 1.0, 1: 3.0, 2: 5.0}
         """
         check("details", details, Flag)
-        tables: dict[str, Any] = {"prediction": self.values}
+        columns = self._named("prediction", self.values)
         if details:
-            tables |= {"given": self.labelled, "held_out": self._shaped(self._when_hidden[1])}
-            tables["low"], tables["high"] = self.interval()
-        return self._table(self._named(tables))
+            columns |= self._named("given", self.labelled)
+            columns |= self._named("held_out", self._when_hidden[1][self._window])
+            low, high = self.interval()
+            columns |= self._named("low", low) | self._named("high", high)
+        return self._table(columns, self.nodes)
 
     @cached_property
-    def held_out(self) -> Any:
+    def held_out(self) -> "pd.DataFrame":
         """As for the other results."""
-        import pandas as pd
-
-        rows, (folds, estimates) = np.flatnonzero(self._given.any(axis=1)), self._when_hidden
-        labels = np.where(self._given, self._values, np.nan)
-        columns = self._named({"label": labels[rows]})
-        columns |= {n: pd.array(x, "Int64") for n, x in self._named({"fold": folds[rows]}).items()}
-        columns |= self._named({"prediction": estimates[rows]})
+        rows = np.flatnonzero(self._given.any(axis=1))
+        folds, estimates = self._when_hidden
+        columns = self._named("label", np.where(self._given, self._values, np.nan)[rows])
+        columns |= zip(self._names("fold"), map(whole_numbers, folds[rows].T), strict=True)
+        columns |= self._named("prediction", estimates[rows])
         return self._table(columns | ({} if self._others else self._as_of), self._nodes_at(rows))
 
     @property
@@ -242,39 +235,33 @@ class Estimates(BaseResult):
         """In the shape of the table: each known value's fold, and its estimate then."""
         folds, estimates = np.full((2, *self._values.shape), np.nan)
         for part in self._parts:
-            cells, fold = np.ix_(part._task.rows, part._task.names), part._fit.split.fold
-            folds[cells] = np.where(fold < 0, np.nan, fold)[:, np.newaxis]
+            cells = np.ix_(part._task.rows, part._task.names)
+            folds[cells] = part._fit.split.fold[:, np.newaxis]
             estimates[cells] = part._task.in_users_units(part._fit.hidden_scores)
         return folds, estimates
 
     @property
-    def _errors(self) -> Floats:
-        return self._fit.held_out.scores - self._fit.held_out.task.known
-
-    @property
     def _per_column(self) -> list[ColumnRow]:
-        rows = {}
-        for part in self._parts:
-            truth, weights = part._fit.held_out.task.known, part._shift.weights
-            shares = weights / weights.sum() if len(weights) else weights
-            variance = shares @ truth**2 - (shares @ truth) ** 2
-            variance[np.ptp(truth, axis=0) == 0 if len(truth) else slice(None)] = np.nan
-            if part._fit.borrowed:  # a model keeps only the errors, in standard deviations
-                variance = np.where(part._task.scale, 1.0, np.nan)
-            square, absolute = (
-                shares @ x + (0 if len(truth) else np.nan)
-                for x in (part._errors**2, abs(part._errors))
-            )
-            for j, column in enumerate(part._task.names):
-                unit = abs(part._task.scale[j])
-                rows[column] = ColumnRow(
-                    column="value" if self.columns is None else self.columns[column],
-                    r2=float(1 - square[j] / variance[j]),
-                    rmse=float(square[j] ** 0.5 * unit),
-                    mae=float(absolute[j] * unit),
-                    support=len(truth),
-                )
+        rows = {j: part._row(k) for part in self._parts for k, j in enumerate(part._task.names)}
         return [rows[column] for column in sorted(rows)]
+
+    def _row(self, j: int) -> ColumnRow:
+        """How well column `j` of its own task was predicted."""
+        name = (self.columns or ["value"])[self._task.names[j]]
+        truth = self._fit.held_out.task.known[:, j]
+        unit = abs(self._task.scale[j])
+        if not len(truth):
+            return ColumnRow(name, np.nan, np.nan, np.nan, 0)
+        shares = self._shift.weights / self._shift.weights.sum()
+        variance = shares @ truth**2 - (shares @ truth) ** 2 if np.ptp(truth) else np.nan
+        if self._fit.borrowed:  # a model keeps only the errors, in standard deviations
+            variance = 1 if unit else np.nan
+        errors = self._fit.held_out.scores[:, j] - truth
+        square, absolute = shares @ errors**2, shares @ abs(errors)
+        r2 = 1 - square / variance
+        rmse = square**0.5 * unit
+        mae = absolute * unit
+        return ColumnRow(name, float(r2), float(rmse), float(mae), len(truth))
 
     def _facts(self) -> tuple[str, dict[str, str]]:
         filled = self.values[~np.isnan(self.values)]
@@ -285,50 +272,43 @@ class Estimates(BaseResult):
             facts["estimated R²"] = f"{_listed_r2(self._per_column, 2)} on held-out values"
         return f"{self._given[self._window].any(axis=1).sum():,} of them known", facts
 
-    def _answers(self, scores: Floats) -> list[Any]:
+    def _answers(self, scores: Floats) -> list[object]:
         return self._cells(self._task.in_users_units(scores))
 
-    def _as_given(self, places: Ints) -> list[Any]:
+    def _as_given(self, places: Ints) -> list[object]:
         # The task's own copy is standardised and rounded.
         return self._cells(self._values[np.ix_(self._task.rows[places], self._task.names)])
 
-    def _cells(self, rows: Floats) -> list[Any]:
+    def _cells(self, rows: Floats) -> list[object]:
         """A number for each row or, of several columns, those of the task by their names."""
         if self.columns is None:
             return rows[:, 0].tolist()
         names = [self.columns[column] for column in self._task.names]
         return [dict(zip(names, row, strict=True)) for row in rows.tolist()]
 
-    def _named(self, tables: dict[str, Any]) -> dict[str, Any]:
-        """A column for each column of each of these tables."""
-        columns: dict[str, Any] = {}
-        for name, table in tables.items():
-            names = [name] if self.columns is None else column_names(f"{name}_", self.columns)
-            columns |= zip(names, table.reshape(len(table), len(names)).T, strict=True)
-        return columns
+    def _names(self, name: str) -> list[str]:
+        return [name] if self.columns is None else column_names(f"{name}_", self.columns)
 
-    def _attributes(self, write_scores: WriteScores) -> tuple[dict[str, list[Any]], Mask]:
-        values = self._values[self._window]
-        return value_columns(self.columns, values), np.ones(len(values), bool)
+    def _named(self, name: str, table: np.ndarray) -> Columns:
+        """A column for each column of this table."""
+        return dict(zip(self._names(name), np.atleast_2d(table.T), strict=True))
+
+    def _attributes(self, write_scores: WriteScores) -> Attributes:
+        return value_columns(self.columns, self._values[self._window])
 
     def _counts(self) -> dict[str, str]:
-        unreached = f"{(~self._reached).sum():,} nodes"
-        return {"values": f"{self.labelled.sum():,} used", "not reached": unreached}
+        return {"values": f"{self.labelled.sum():,} used"} | super()._counts()
 
     def _outcome(self) -> Table:
-        spread = np.nanquantile(
-            self._values[self._window], [0, 0.25, 0.5, 0.75, 1], axis=0
-        ).T.tolist()
-        rows = [(name, *row) for name, row in zip(self.columns or ["value"], spread, strict=True)]
-        return Table(
-            "The values", ["column", "least", "quartile", "median", "quartile", "most"], rows
-        )
+        spread = np.nanquantile(self._values[self._window], [0, 0.25, 0.5, 0.75, 1], axis=0)
+        header = "column", "least", "quartile", "median", "quartile", "most"
+        return Table("The values", header, [*zip(self.columns or ["value"], *spread, strict=True)])
 
     def _listings(self) -> list[Table]:
         words = "When each of these values was hidden, its estimate was furthest off."
         return [self._to_check("Values to check", words)]
 
-    def _shaped(self, table: Any) -> Any:
+    def _shaped(self, table: np.ndarray) -> np.ndarray:
         return table[self._window, 0] if self.columns is None else table[self._window]
 
 

@@ -1,21 +1,23 @@
 """What `rank` returns."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Collection, Hashable, Iterator
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from nx_anisodiff._utils.options import Count, CountOrNone, Flag, check
-from nx_anisodiff.data.adapters.reading import Question
 from nx_anisodiff.data.adapters.writing import WriteScores
-from nx_anisodiff.graph.linalg.matrices import Floats, Ints, Mask
+from nx_anisodiff.graph.linalg.matrices import Floats, Ints
 from nx_anisodiff.learn import Fit
-from nx_anisodiff.learn.method import Method
 
-from .base import N_LISTED, BaseResult, Suspect
+from . import best_first
+from .base import N_LISTED, Attributes, BaseResult, Columns, Suspect, whole_numbers
 from .display import Table
 from .report import Report
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _POSITIVES_TO_TELL = 10
 
@@ -56,15 +58,11 @@ class Ranking(BaseResult):
       top: 1, 2, 3
     """
 
-    def __init__(
-        self, method: Method, question: Question, fit: Fit, places: Floats | None = None
-    ) -> None:
-        """A fitted model brings the `places` of its own held-out positives, as shares."""
-        super().__init__(method, question, fit)
-        among, self._earlier = fit.sampling.among, places
+    def _read(self, fit: Fit) -> None:
+        among = fit.sampling.among
         self._positive = fit.task.placed(fit.task.known[:, -1:])[:, 0] > 0
-        self._candidates = ~question.known.labelled & (True if among is None else among)
-        self.scores: Floats = np.ascontiguousarray(fit.prediction.scores[self._window, -1])
+        self._candidates = ~self._question.known.labelled & (True if among is None else among)
+        self.scores = np.ascontiguousarray(fit.prediction.scores[self._window, -1])
 
     def top(self, k: int = 10) -> list[Hashable]:
         """The best nodes that were not given, the best first.
@@ -171,14 +169,15 @@ class Ranking(BaseResult):
         11
         """
         check("n", n, CountOrNone)
-        ranks, total = self._held_out_ranks, int(self._candidates.sum()) + 1
+        ranks = self._held_out_ranks
+        total = int(self._candidates.sum()) + 1
         rows = best_first(ranks, ~np.isnan(ranks))[:n]
         found = zip(self._nodes_at(rows), ranks[rows].tolist(), strict=True)
         return [
             Suspect(node, True, round(rank), min((rank - 1) / total, 1)) for node, rank in found
         ]
 
-    def to_pandas(self, details: bool = False) -> Any:
+    def to_pandas(self, details: bool = False) -> "pd.DataFrame":
         """A DataFrame indexed by node: ``score``, and ``rank``, which counts from 1.
 
         Nodes that were given, are not reached, or are not `among` those to rank have no rank.
@@ -203,16 +202,13 @@ class Ranking(BaseResult):
         columns = rank_columns(self.scores, self._order)
         if details:
             columns |= {"given": self.labelled, "held_out": self._held_out_ranks[self._window]}
-        return self._table(columns)
+        return self._table(columns, self.nodes)
 
-    def _held_out_columns(self) -> dict[str, Any]:
-        columns, rows = super()._held_out_columns(), self._fit.task.rows
-        return {
-            "label": self._positive[rows],
-            "fold": columns["fold"],
-            "score": self._fit.hidden_scores[:, -1],
-            "rank": self._held_out_ranks[rows],
-        }
+    def _as_given(self, places: Ints) -> Collection[object]:
+        return self._positive[self._fit.task.rows[places]]
+
+    def _as_columns(self, scores: Floats) -> Columns:
+        return {"score": scores[:, -1], "rank": self._held_out_ranks[self._fit.task.rows]}
 
     def _facts(self) -> tuple[str, dict[str, str]]:
         positive = self._positive[self._window]
@@ -229,9 +225,8 @@ class Ranking(BaseResult):
     def _held_out_ranks(self) -> Floats:
         """For each node that is a positive and could be held out, its place; else NaN."""
         fit, ranks = self._fit, np.full(len(self._positive), np.nan)
-        split = fit.split
         for number, scores in self._scores_by_fold():
-            rows = fit.task.rows[split.fold == number]
+            rows = fit.task.rows[fit.split.fold == number]
             # The others of its fold take places too, as they would if they were not known.
             there = self._candidates & ~np.isnan(scores)
             rivals = np.sort(np.append(scores[there], scores[rows]))
@@ -242,22 +237,25 @@ class Ranking(BaseResult):
 
     def _scores_by_fold(self) -> Iterator[tuple[int, Floats]]:
         """NaN for a node that had not come yet. The others stand for it."""
-        fit, numbers = self._fit, self._fit.split.folds()
-        if not (fit.training and fit.task.teaches):
-            said = fit.predictions(numbers)
-            return (
-                (n, np.where(fit.split.later(fit.data, n), np.nan, own.scores[:, -1]))
-                for n, own in said
-            )
-        # These scores are chances, so the held-out ones can be set among those of the answer.
-        scores = fit.prediction.scores[:, -1].copy()
-        scores[fit.task.rows] = np.nan_to_num(fit.hidden_scores[:, -1])
-        return ((number, scores) for number in numbers)
+        fit = self._fit
+        if fit.training and fit.task.teaches:
+            # These scores are chances, so the held-out ones can be set among those of the answer.
+            scores = fit.prediction.scores[:, -1].copy()
+            scores[fit.task.rows] = np.nan_to_num(fit.hidden_scores[:, -1])
+            for number in fit.split.folds():
+                yield number, scores
+        else:
+            for number, said in fit.predictions(fit.split.folds()):
+                yield (
+                    number,
+                    np.where(fit.split.later(fit.data, number), np.nan, said.scores[:, -1]),
+                )
 
     @property
     def _places(self) -> Floats:
-        if self._earlier is not None:
-            return self._earlier
+        """Those of the held-out positives, as shares. A fitted model brings its own."""
+        if (earlier := self._handed_on("places")) is not None:
+            return earlier
         if self._fit.withheld:
             return np.zeros(0)
         ranks = np.sort(self._held_out_ranks[~np.isnan(self._held_out_ranks)])
@@ -266,11 +264,11 @@ class Ranking(BaseResult):
     def _kept(self) -> dict[str, Floats]:
         return {"places": self._places}
 
-    def _answers(self, scores: Floats) -> list[Any]:
+    def _answers(self, scores: Floats) -> list[object]:
         return scores[:, -1].tolist()
 
-    def _attributes(self, write_scores: WriteScores) -> tuple[dict[str, list[Any]], Mask]:
-        return {"": self.scores.tolist()}, self._reached
+    def _attributes(self, write_scores: WriteScores) -> Attributes:
+        return {"": self.scores.tolist()}
 
     def _counts(self) -> dict[str, str]:
         return {
@@ -289,16 +287,8 @@ class Ranking(BaseResult):
         return [Table("Positives to check", ["node", "rank when hidden"], rows, words)]
 
 
-def best_first(scores: Floats, among: Mask) -> Ints:
-    """The rows `among` these, by falling score. Ties keep their order."""
-    rows = np.flatnonzero(among)
-    return rows[np.argsort(-scores[rows], kind="stable")]
-
-
-def rank_columns(scores: Floats, order: Ints) -> dict[str, Any]:
+def rank_columns(scores: Floats, order: Ints) -> Columns:
     """Each node's score, and its place in `order` if it has one."""
-    import pandas as pd
-
-    ranks = np.full(len(scores), np.nan)
+    ranks = np.full(len(scores), -1)
     ranks[order] = 1 + np.arange(len(order))
-    return {"score": scores, "rank": pd.array(ranks, "Int64")}
+    return {"score": scores, "rank": whole_numbers(ranks)}

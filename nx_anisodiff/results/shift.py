@@ -6,6 +6,7 @@ are to stand for the others (importance weighting, Shimodaira 2000). Its tail ho
 that are like no label, of which nothing is promised.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -18,6 +19,8 @@ from nx_anisodiff.graph.linalg.dense import logistic
 from nx_anisodiff.graph.linalg.matrices import Floats, Mask, divide, every_so_often
 from nx_anisodiff.learn import Fit, HeldOut
 from nx_anisodiff.learn.surroundings import ASPECTS, label_density, lack_of_labels
+
+from . import descending
 
 #: A share of the nodes that is worth a note.
 WORTH_MENTIONING = 0.05
@@ -39,10 +42,10 @@ _FAMILIAR = 0.8
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Shift:
     #: Whether there is more of it than chance would make; and in what ways, in words.
-    found: bool
-    differences: list[str]
+    found: bool = False
+    differences: Sequence[str] = ()
     #: Whether the labels beside a held-out one were hidden with it.
-    spaced: bool
+    spaced: bool = False
     #: What each held-out label counts for: as it is, and to stand for the open nodes.
     plain_weights: Floats
     weights: Floats
@@ -50,8 +53,8 @@ class Shift:
     vouched_for: Mask
     vouching: Mask
     #: The shares of the open nodes that are like no held-out label; and that are also unsure.
-    unlike: float
-    novel: float
+    unlike: float = 0
+    novel: float = 0
 
     @classmethod
     def of(cls, fit: Fit) -> Self:
@@ -59,11 +62,15 @@ class Shift:
         compared = ~np.isnan(held.aspects).any(axis=0)
         own = np.where(compared, held.aspects, 0)
         slopes, trust, gaps = _classifier(own, np.where(compared, fit.others, 0))
-        vouched, vouching, novel = is_open, np.ones(len(own), bool), 0.0
+        vouched = is_open
+        vouching = np.ones(len(own), bool)
+        novel = 0.0
         if trust and len(own) >= LABELS_TO_TELL:
-            aspects, odds = np.where(compared, fit.aspects, 0), own @ slopes
+            aspects = np.where(compared, fit.aspects, 0)
+            odds = own @ slopes
             limit = max(np.quantile(odds, 1 - _TAIL), np.median(odds) + 1)
-            vouched, vouching = is_open & (aspects @ slopes <= limit), odds <= limit
+            vouched = is_open & (aspects @ slopes <= limit)
+            vouching = odds <= limit
             usual = aspects[is_open, -2:]
             strangest = np.quantile(_strangeness(own[:, -2:], usual), 1 - _TAIL)
             novel = float(np.mean((_strangeness(usual, usual) > strangest) & ~vouched[is_open]))
@@ -80,21 +87,6 @@ class Shift:
             vouching=vouching,
             unlike=float(np.mean(~vouched[is_open])) if is_open.any() else 0,
             novel=novel,
-        )
-
-    @classmethod
-    def none(cls, fit: Fit) -> Self:
-        weights = fit.held_out.weights
-        return cls(
-            found=False,
-            differences=[],
-            spaced=False,
-            plain_weights=weights,
-            weights=weights,
-            vouched_for=fit.open_nodes,
-            vouching=weights > 0,
-            unlike=0,
-            novel=0,
         )
 
     def notes(self, fit: Fit) -> list[str]:
@@ -139,9 +131,8 @@ def novelty(fit: Fit) -> Floats:
     density = np.log(label_density(fit.data.graph, fit.task.rows))
     aspects = np.column_stack([density, fit.task.certainty(fit.prediction.scores)])
     strange = _strangeness(aspects, aspects[fit.open_nodes])
-    return np.where(
-        fit.task.labelled, 0, np.where(fit.prediction.reached, 1 / (1 + np.exp(2 - strange)), 1)
-    )
+    scaled = np.where(fit.prediction.reached, 1 / (1 + np.exp(2 - strange)), 1)
+    return np.where(fit.task.labelled, 0, scaled)
 
 
 def deserted(fit: Fit) -> Mask:
@@ -197,7 +188,7 @@ def _in_words(gaps: Floats, held: HeldOut) -> list[str]:
     aspects = [*ASPECTS, ("are easier to predict", "are harder to predict")]
     if isinstance(held.task, Numbers):  # its scores say nothing of how sure they are
         gaps = gaps[:-1]
-    ranked = np.argsort(-abs(gaps), kind="stable")[:3]
+    ranked = descending(abs(gaps))[:3]
     return [aspects[j][int(gaps[j] < 0)] for j in ranked if abs(gaps[j]) > _PLAIN_GAP]
 
 

@@ -3,22 +3,22 @@
 from collections.abc import Hashable
 from functools import cached_property
 from itertools import compress
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from nx_anisodiff._utils.options import Flag, check
-from nx_anisodiff.data.adapters.reading import Question
 from nx_anisodiff.data.adapters.writing import WriteScores, joined_tags, score_columns
 from nx_anisodiff.data.tasks import LABELS_TO_TELL
 from nx_anisodiff.data.tasks.metrics import tag_thresholds, tags_said
 from nx_anisodiff.graph.linalg.matrices import Floats, Mask, divide
 from nx_anisodiff.learn import Fit
-from nx_anisodiff.learn.method import Method
 
-from .base import N_LISTED, BaseResult, column_names
+from .base import Attributes, Labelling
 from .display import Table
 from .report import Report
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class TagRow(NamedTuple):
@@ -29,7 +29,7 @@ class TagRow(NamedTuple):
     support: int
 
 
-class Tagging(BaseResult):
+class Tagging(Labelling):
     """The tags that one call to `tag` predicted, and how far to trust them.
 
     Attributes
@@ -62,13 +62,9 @@ class Tagging(BaseResult):
     (['big', 'red'], [1.0, 0.33], {'big'})
     """
 
-    def __init__(
-        self, method: Method, question: Question, fit: Fit, thresholds: Floats | None = None
-    ) -> None:
-        """A fitted model brings its own `thresholds`."""
-        super().__init__(method, question, fit)
+    def _read(self, fit: Fit) -> None:
+        thresholds = self._handed_on("thresholds")
         task, scores = fit.task, fit.prediction.scores.clip(0, 1)
-        self.classes: list[Hashable] = task.names
         if thresholds is not None:  # a tag is in doubt near its own, and going there changes no tag
             familiarity = fit.data.familiarity()[0]
             rows = np.flatnonzero(fit.prediction.reached & (familiarity < 1))
@@ -78,13 +74,14 @@ class Tagging(BaseResult):
             tested = np.isfinite(said[:, 0])
             thresholds = tag_thresholds(said[tested], task.given[tested])
         task.restore(scores)
-        self.scores: Floats = scores[self._window]
+        self.scores = scores[self._window]
         self.thresholds = np.full(len(self.classes), 0.5) if thresholds is None else thresholds
 
     @cached_property
     def labels(self) -> dict[Hashable, set[Hashable] | None]:
         """Each node's set of tags, or None where no known node reaches."""
-        return dict(zip(self.nodes, self._sets(self._has, self._reached), strict=True))
+        rows = zip(self.nodes, self._answers(self.scores), self._reached.tolist(), strict=True)
+        return {node: tags if reached else None for node, tags, reached in rows}
 
     def report(self) -> Report:
         """How well the tags of held-out nodes were predicted.
@@ -111,11 +108,15 @@ class Tagging(BaseResult):
         scores, truth, n = held.scores, held.task.given, len(weights)
         said = tags_said(scores, truth) if n >= LABELS_TO_TELL else scores >= self.thresholds
         hits, n_said, sizes = (weights @ x for x in (said & truth, said, truth))
-        f1, support = divide(2 * hits, n_said + sizes), truth.sum(axis=0).tolist()
-        precision, recall = divide(hits, n_said).tolist(), divide(hits, sizes).tolist()
+        f1 = divide(2 * hits, n_said + sizes)
+        support = truth.sum(axis=0).tolist()
+        precision = divide(hits, n_said).tolist()
+        recall = divide(hits, sizes).tolist()
         rows = [*map(TagRow, self.classes, precision, recall, f1.tolist(), support)]
-        micro, macro = float(divide(2 * hits.sum(), n_said.sum() + sizes.sum())), float(f1.mean())
-        commonest, n_tags = np.sort(sizes)[::-1].cumsum(), np.arange(1, len(f1) + 1)
+        micro = float(divide(2 * hits.sum(), n_said.sum() + sizes.sum()))
+        macro = float(f1.mean())
+        commonest = np.sort(sizes)[::-1].cumsum()
+        n_tags = np.arange(1, len(f1) + 1)
         baseline = float(divide(2 * commonest, weights.sum() * n_tags + sizes.sum()).max())
 
         notes = []
@@ -145,7 +146,7 @@ class Tagging(BaseResult):
             per_tag=rows,
         )
 
-    def to_pandas(self, details: bool = False) -> Any:
+    def to_pandas(self, details: bool = False) -> "pd.DataFrame":
         """A DataFrame indexed by node: the set ``prediction``, and ``score_<tag>`` for each tag.
 
         Parameters
@@ -165,22 +166,8 @@ class Tagging(BaseResult):
         >>> list(table), table.prediction[2]
         (['prediction', 'score_big', 'score_red'], {'big'})
         """
-        check("details", details, Flag)
-        columns: dict[str, Any] = {"prediction": self._sets(self._has, self._reached)}
-        columns |= zip(column_names("score_", self.classes), self.scores.T, strict=True)
-        if details:
-            scores = self._fit.hidden_scores
-            placed = self._fit.task.placed(np.column_stack([scores, np.isfinite(scores[:, 0])]))
-            has, answered = (
-                placed[self._window, :-1] >= self.thresholds,
-                placed[self._window, -1] > 0,
-            )
-            columns |= {"given": self.labelled, "held_out": self._sets(has, answered)}
-        return self._table(columns)
-
-    def _held_out_columns(self) -> dict[str, Any]:
-        scores = zip(column_names("score_", self.classes), self._fit.hidden_scores.T, strict=True)
-        return super()._held_out_columns() | dict(scores)
+        said = self._said(np.where(self._reached[:, np.newaxis], self.scores, np.nan))
+        return self._with_scores({"prediction": said}, details)
 
     def _facts(self) -> tuple[str, dict[str, str]]:
         per_node = self._has[self._reached].sum() / max(self._reached.sum(), 1)
@@ -193,25 +180,19 @@ class Tagging(BaseResult):
     def _has(self) -> Mask:
         return self.scores >= self.thresholds
 
-    def _sets(self, has: Mask, answered: Mask) -> list[set[Hashable] | None]:
-        rows = zip(has.tolist(), answered.tolist(), strict=True)
-        return [set(compress(self.classes, row)) if ok else None for row, ok in rows]
-
     def _kept(self) -> dict[str, Floats]:
         return {"thresholds": self.thresholds}
 
     def _answers(self, scores: Floats) -> list[Any]:
-        return self._sets(scores >= self.thresholds, np.ones(len(scores), bool))
+        return [set(compress(self.classes, row)) for row in (scores >= self.thresholds).tolist()]
 
-    def _attributes(self, write_scores: WriteScores) -> tuple[dict[str, list[Any]], Mask]:
-        columns: dict[str, list[Any]] = {"": joined_tags(self.classes, self._has)}
-        return columns | score_columns(self.classes, self.scores, write_scores), self._reached
+    def _attributes(self, write_scores: WriteScores) -> Attributes:
+        columns = {"": joined_tags(self.classes, self._has)}
+        return columns | score_columns(self.classes, self.scores, write_scores)
 
     def _counts(self) -> dict[str, str]:
-        return {
-            "tags": f"{len(self.classes):,}, known for {self.labelled.sum():,} nodes",
-            "not reached": f"{(~self._reached).sum():,} nodes",
-        }
+        known = f"{len(self.classes):,}, known for {self.labelled.sum():,} nodes"
+        return {"tags": known} | super()._counts()
 
     def _outcome(self) -> Table:
         sizes = zip(self.classes, self._has[self._reached].sum(axis=0).tolist(), strict=True)
@@ -220,11 +201,8 @@ class Tagging(BaseResult):
         )
 
     def _listings(self) -> list[Table]:
-        gaps, rows = (
-            abs(self.scores - self.thresholds),
-            np.flatnonzero(self._reached & ~self.labelled),
-        )
-        rows = rows[np.argsort(gaps.min(axis=1)[rows], kind="stable")[:N_LISTED]]
+        gaps = abs(self.scores - self.thresholds)
+        rows = self._least_sure(gaps.min(axis=1))
         unsure = [(self.nodes[i], self.classes[gaps[i].argmin()], gaps[i].min()) for i in rows]
         words = "When the tags of each of these nodes were hidden, the prediction differed most."
         return [
