@@ -122,18 +122,22 @@ _ROLES = {
 }
 
 
-def _flag(form: str | None, purpose: str, kind: Any = None, **more: Any) -> dict[str, Any]:
+def _flag(
+    form: str | None, purpose: str, kind: Callable[[str], object] | None = None, **more: object
+) -> dict[str, Any]:
     """One without the `form` of a value is a switch."""
     value = {"metavar": form, "type": kind} if form else {"action": "store_true"}
     return value | {"help": purpose} | more
 
 
-def _repeated(form: str, purpose: str, kind: Any = None) -> dict[str, Any]:
+def _repeated(form: str, purpose: str, kind: Callable[[str], object]) -> dict[str, Any]:
     return _flag(form, purpose, kind, action="append", default=[])
 
 
-def _pairs(form: str, purpose: str, split: Callable[[str], tuple[Any, ...]]) -> dict[str, Any]:
-    def pair(text: str) -> tuple[str, Any]:
+def _pairs(
+    form: str, purpose: str, split: Callable[[str], tuple[str, str, object]]
+) -> dict[str, Any]:
+    def pair(text: str) -> tuple[str, object]:
         name, _, value = split(text)
         if not name or value == "":
             raise argparse.ArgumentTypeError(f"expected {form}, got {text!r}")
@@ -142,7 +146,7 @@ def _pairs(form: str, purpose: str, split: Callable[[str], tuple[Any, ...]]) -> 
     return _repeated(form, f"{purpose}; may be repeated", pair)
 
 
-def _setting(text: str) -> tuple[str, str, Any]:
+def _setting(text: str) -> tuple[str, str, object]:
     name, mark, value = text.rpartition("=")
     for kind in int, float:
         with suppress(ValueError):
@@ -150,8 +154,8 @@ def _setting(text: str) -> tuple[str, str, Any]:
     return name, mark, {"true": True, "false": False, "none": None}.get(value.lower(), value)
 
 
-def _by_file(form: str, purpose: str, convert: Callable[[str], Any] = str) -> dict[str, Any]:
-    def split(text: str) -> tuple[str, Any]:
+def _by_file(form: str, purpose: str, convert: Callable[[str], object] = str) -> dict[str, Any]:
+    def split(text: str) -> tuple[str, object]:
         role, _, value = text.partition("=")
         return (_ROLES[role], convert(value)) if role in _ROLES and value else ("", convert(text))
 
@@ -176,12 +180,12 @@ _FLAGS = {
         "--features or --labels.",
     ): {
         "--label-column": _repeated(
-            "COLUMN", "the column to use in that table; numbers and tags may have several"
+            "COLUMN", "the column to use in that table; numbers and tags may have several", str
         ),
         "--tag-sep": _flag("MARK", "what separates tags (default: |)", _separator),
         **{f"--{role}": _flag(_NAME, purpose) for role, purpose in ABOUT_NODES.items()},
         "--features": _flag("FILE", "a table that describes each node in a row"),
-        "--ignore": _repeated("COLUMN", "leave out a feature or a coordinate"),
+        "--ignore": _repeated("COLUMN", "leave out a feature or a coordinate", str),
         "--edge-features": _flag(
             "COLUMN",
             "columns or attributes of the edges to learn from; all if none is named",
@@ -325,13 +329,12 @@ _OTHERWISE: dict[str, dict[str, Any]] = {
 
 def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     """A command that lacks a flag has None for it."""
-    args = (parser := build_parser()).parse_args(argv)
+    parser = build_parser()
     names = [flag.strip("-").replace("-", "_") for group in _FLAGS.values() for flag in group]
-    args = argparse.Namespace(
-        **dict.fromkeys([*names, *KNOWN_FLAGS, "model", "methods"]) | vars(args)
-    )
-    given = [job for job in KNOWN_FLAGS if getattr(args, job)]
-    args.job, args.labels = (given[0], getattr(args, given[0])) if given else ("propagate", None)
+    parser.set_defaults(**dict.fromkeys([*names, *KNOWN_FLAGS, "model", "methods"]))
+    args = parser.parse_args(argv)
+    args.job = next((job for job in KNOWN_FLAGS if getattr(args, job)), "propagate")
+    args.labels, args.option = getattr(args, args.job) or None, dict(args.option or ())
     args.graph = [args.points] if args.command == "knn" else args.graph
     if not args.key and (args.link or args.times or len(args.graph) > 1):
         parser.error("to join tables, name the key of each kind of node with --key TABLE.COLUMN")

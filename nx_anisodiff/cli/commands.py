@@ -4,6 +4,7 @@ import re
 import shlex
 import sys
 from argparse import Namespace
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import fields
 from functools import partial
 from pathlib import Path
@@ -17,14 +18,27 @@ import nx_anisodiff as ad
 
 from .arguments import ABOUT_NODES, KNOWN_FLAGS, READING
 
-LEARNING = "auto", "stack"
+_LEARNING = "auto", "stack"
 _LISTED = 12
 _DATE = re.compile(r"\d+([-/.])\w+\1\d\d")
+# A named method must run five more times for an estimate. Up to this size, nobody waits for that.
+MAX_EDGES_TO_ESTIMATE_UNASKED = 100_000
+_PICTURES = {"propagate": "classes", "regress": "values", "tag": "tags", "rank": "ranking"}
+_BASELINES = {
+    "propagate": "always naming the largest class",
+    "regress": "always giving the mean",
+    "tag": "giving every node the commonest tags",
+}
+_FOR_ONE_GRAPH = "features", "node_key", "add_nodes", "source", "target", "weight"
+_PASSED_ON = "symmetrize", "edge_type", "edge_time", "keep", "at", "seed"
+Facts = dict[str, str]
+# The flags that may name a file beside the graph's.
+_ROLES = "labels", "history", *ABOUT_NODES, "features"
 
 
-def unused_columns(args: Namespace, columns: Any) -> str:
+def _unused_columns(args: Namespace, columns: Mapping[str, Iterable[object]]) -> str:
     """Their names, and which of them ``--weight`` or ``--edge-features`` could take."""
-    learns = any(name in LEARNING for name in args.methods or [args.method or "auto"])
+    learns = any(name in _LEARNING for name in args.methods or [args.method or "auto"])
     features = (columns if args.edge_features == [] else args.edge_features or ()) if learns else ()
     used = {
         str(name).casefold() for name in (args.weight, args.edge_type, args.edge_time, *features)
@@ -40,12 +54,7 @@ def unused_columns(args: Namespace, columns: Any) -> str:
     weights, telling = [], []
     for name in names[:_LISTED] if args.command != "predict" else ():
         cells = pd.Series(columns[name]).dropna()
-        if (
-            cells.dtype.kind in "iuf"
-            and len(cells)
-            and cells.min() >= 0
-            and 0 < cells.max() < np.inf
-        ):
+        if cells.dtype.kind in "iuf" and cells.any() and 0 <= cells.min() <= cells.max() < np.inf:
             weights.append(shlex.quote(name))
         # Texts that never repeat are ids, unless they are dates or amounts.
         texts = cells.iloc[:20_000].astype(str)
@@ -58,31 +67,11 @@ def unused_columns(args: Namespace, columns: Any) -> str:
     return fact
 
 
-# A named method must run five more times for an estimate. Up to this size, nobody waits for that.
-MAX_EDGES_TO_ESTIMATE_UNASKED = 100_000
-_PICTURES = {"propagate": "classes", "regress": "values", "tag": "tags", "rank": "ranking"}
-_BASELINES = {
-    "propagate": "always naming the largest class",
-    "regress": "always giving the mean",
-    "tag": "giving every node the commonest tags",
-}
-_FOR_ONE_GRAPH = "features", "node_key", "add_nodes", "source", "target", "weight"
-_PASSED_ON = "symmetrize", "edge_type", "edge_time", "keep", "at", "seed"
-
-Facts = dict[str, str]
-
-
 def run(args: Namespace) -> None:
     """A slip in an output or a method does not wait for a large file to load."""
     command, kind = COMMANDS[args.command]
     outputs = {kind: args.output, "picture": args.plot, "page": args.report, "model": args.save}
-    names = [
-        args.model,
-        args.labels,
-        args.history,
-        args.features,
-        *map(vars(args).get, ABOUT_NODES),
-    ]
+    names = map(vars(args).get, ["model", *_ROLES])
     with ad.io.writing(outputs, [*args.graph, *filter(None, names)]):
         facts = command(args)
     ad.io.print_facts({} if args.quiet else facts)
@@ -90,12 +79,12 @@ def run(args: Namespace) -> None:
 
 def fit(args: Namespace) -> Facts:
     """`propagate`, `regress`, `tag` or `rank`."""
-    ad.method_list(args.job, {args.method: dict(args.option)})
+    ad.method_list(args.job, {args.method: args.option})
     found, known, options = _read(args)
     if args.job == "propagate":
         options |= {"priors": dict(args.prior) or None, "balance": args.balance}
-    call = partial(getattr(ad, args.job), method=args.method, **dict(args.option))
-    return _answer(args, found, partial(call, found.G, known, **options))
+    options = {"method": args.method} | args.option | options
+    return _answer(args, found, partial(getattr(ad, args.job), found.G, known, **options))
 
 
 def forecast(args: Namespace) -> Facts:
@@ -107,18 +96,18 @@ def forecast(args: Namespace) -> Facts:
 def predict(args: Namespace) -> Facts:
     model = ad.load(args.model)
     own, options = KNOWN_FLAGS[model.job], model.options
-    if args.job not in ("propagate", model.job) or (args.negatives and model.job != "rank"):
-        flag = "--negatives" if args.job in ("propagate", model.job) else KNOWN_FLAGS[args.job]
+    takes = f"{args.model} comes from {model.job}, so it takes {own}"
+    if args.job not in ("propagate", model.job):
+        raise ad.AnisodiffError(f"{takes}, not {KNOWN_FLAGS[args.job]}.")
+    if args.negatives and model.job != "rank":
+        raise ad.AnisodiffError(f"{takes}, not --negatives.")
+    if "horizon" not in options and args.history:
+        raise ad.AnisodiffError(f"{takes}.")
+    if "horizon" in options and (args.labels or not args.history):
         raise ad.AnisodiffError(
-            f"{args.model} comes from {model.job}, so it takes {own}, not {flag}."
+            f"{args.model} comes from a forecast, so it takes --history, and no labels."
         )
-    if ("horizon" in options) != bool(args.history) or (args.history and args.labels):
-        wanted = "a forecast, so it takes --history" if "horizon" in options else model.job
-        raise ad.AnisodiffError(
-            f"{args.model} comes from {wanted}"
-            + (", and no labels." if "horizon" in options else f", so it takes {own}.")
-        )
-    if not args.labels and model.method not in LEARNING:
+    if not args.labels and model.method not in _LEARNING:
         raise ad.AnisodiffError(f"Method {model.method!r} only spreads what is known. Give {own}.")
     # The files are read as those of the fit were, where no flag says otherwise.
     if not (args.weight or args.unweighted or args.key):
@@ -133,9 +122,9 @@ def predict(args: Namespace) -> Facts:
 
 
 def suggest(args: Namespace) -> Facts:
-    ad.method_list(args.job, {args.method: dict(args.option)})
+    ad.method_list(args.job, {args.method: args.option})
     found, known, options = _read(args)
-    options |= {"method": args.method, "job": args.job, **dict(args.option)}
+    options |= {"method": args.method, "job": args.job, **args.option}
     nodes = _names(args, ad.suggest(found.G, known, args.n, **options))
     ad.io.write_table([["node"], *zip(nodes)], args.output or "-")
     return found.facts
@@ -146,7 +135,7 @@ def evaluate(args: Namespace) -> Facts:
         args.job = {"r2": "regress", "micro_f1": "tag"}.get(args.metric, args.job)
     trials = {name: getattr(args, name) for name in ("labels_per_class", "share", "metric", "job")}
     if args.methods:
-        trials["methods"] = {name: dict(args.option) for name in args.methods}
+        trials["methods"] = dict.fromkeys(args.methods, args.option)
     elif args.option:
         raise ad.AnisodiffError("--option needs --method, to say whose option it is.")
     found, known, options = _read(args)
@@ -184,7 +173,9 @@ COMMANDS = {
 }
 
 
-def _read(args: Namespace, model: Any = None) -> tuple[Any, Any, dict[str, Any]]:
+def _read(
+    args: Namespace, model: "ad.Model | None" = None
+) -> tuple[ad.io.Found, object, dict[str, Any]]:
     """What the files hold; and of the call's arguments, what is known and the others."""
     as_graph = bool(re.search(r"(?i)\.(graphml|gexf|gml)(\.gz)?$", args.output or ""))
     if as_graph and (args.details or args.key):
@@ -198,7 +189,7 @@ def _read(args: Namespace, model: Any = None) -> tuple[Any, Any, dict[str, Any]]
     flags, features = vars(args), args.edge_features
     args.as_graph, args.weight = as_graph, None if args.unweighted else args.weight or "weight"
     said: Any = {field.name: flags.get(field.name) for field in fields(ad.io.Inputs)} | {
-        "about": {role: flags[role] for role in ("labels", "history", *ABOUT_NODES, "features")},
+        "about": {role: flags[role] for role in _ROLES},
         "reading": {name: dict(flags[name]) for name in READING},
         "model": model,
         "networkx": as_graph,
@@ -208,7 +199,7 @@ def _read(args: Namespace, model: Any = None) -> tuple[Any, Any, dict[str, Any]]
     }
     found = ad.io.read_inputs(ad.io.Inputs(**said))
     found.facts["graph"] += "; direction ignored" * args.undirected
-    if (args.report or not args.quiet) and (unused := unused_columns(args, found.edge_columns)):
+    if (args.report or not args.quiet) and (unused := _unused_columns(args, found.edge_columns)):
         found.facts["not used"] = unused
     options = found.arguments | {name: flags[name] for name in _PASSED_ON}
     options |= {"edge_features": features == [] or features, "n_jobs": args.jobs}
@@ -217,12 +208,9 @@ def _read(args: Namespace, model: Any = None) -> tuple[Any, Any, dict[str, Any]]
     return found, options.pop("history" if args.history else "labels", None), options
 
 
-def _answer(args: Namespace, found: Any, call: Any) -> Facts:
-    if (
-        args.as_graph
-        and args.attribute in map(vars(args).get, ["labels", *ABOUT_NODES])
-        and args.attribute
-    ):
+def _answer(args: Namespace, found: ad.io.Found, call: Callable[..., Any]) -> Facts:
+    inputs = filter(None, map(vars(args).get, ["labels", *ABOUT_NODES]))
+    if args.as_graph and args.attribute in inputs:
         raise ad.AnisodiffError(
             f"--attribute would overwrite {args.attribute!r}, which is an input."
         )
@@ -241,7 +229,7 @@ def _answer(args: Namespace, found: Any, call: Any) -> Facts:
     if args.save:
         result.model.save(args.save)
     facts = found.facts | result.summary
-    cheap = result.method in LEARNING or found.n_edges <= MAX_EDGES_TO_ESTIMATE_UNASKED
+    cheap = result.method in _LEARNING or found.n_edges <= MAX_EDGES_TO_ESTIMATE_UNASKED
     if not (args.report or (not args.quiet and (cheap or args.details))):
         return facts | {
             "estimate": "not made, as it takes five more runs; --report or --details makes it"
@@ -253,6 +241,6 @@ def _answer(args: Namespace, found: Any, call: Any) -> Facts:
     return facts | report.summary | {"note": "\n".join(report.notes)}
 
 
-def _names(args: Namespace, nodes: list[Any]) -> list[Any]:
+def _names(args: Namespace, nodes: list[Any]) -> list[Hashable]:
     """The answer for several tables is about one, whose keys are enough."""
     return [key for _, key in nodes] if args.key else nodes

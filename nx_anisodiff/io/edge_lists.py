@@ -17,7 +17,7 @@ from nx_anisodiff.data.adapters.roles import EdgeColumns, is_unnamed, named_ends
 from nx_anisodiff.data.names import NULLS
 
 from .headers import header_question, split_header
-from .nodes import SECOND_MODE, SECOND_SIDE
+from .node_tables import SECOND_MODE, SECOND_SIDE
 from .sources import Source
 from .tables import Column, Table
 
@@ -81,11 +81,12 @@ def edges_of(table: Table, asked: Asked) -> tuple[EdgeTable, str]:
     graph = EdgeTable(frame, directed=not two_modes)
     graph.notes = {SECOND_SIDE: names[ends[1]]} if two_modes and table.names else {}
     # Two names that occur nowhere else are an edge if that is common, and they are not words.
-    if not decided and (
-        (np.bincount(np.ravel(graph.edges[:2]))[[*graph.edges[:2]]] == 1).all(axis=0).mean() < 0.25
-        or all(re.fullmatch(r"[^\d@/]{2,}", str(node)) for node in graph.nodes[:2])
-    ):
-        raise header_question(table)
+    if not decided:
+        pairs = np.stack(graph.edges[:2])
+        alone = (np.bincount(pairs.ravel())[pairs] == 1).all(axis=0).mean()
+        if alone < 0.25 or all(re.fullmatch(r"[^\d@/]{2,}", str(n)) for n in graph.nodes[:2]):
+            raise header_question(table)
+
     if not (table.names or braced or any(asked.ends) or table.filled(-1).all()):  # Ragged.
         if len(names) > 3 or columns.weight("weight", ends) is None:
             table.refuse_wider(2, f"but others have fewer. {_advice(table)}")
@@ -96,7 +97,7 @@ def edges_of(table: Table, asked: Asked) -> tuple[EdgeTable, str]:
 
 def _likely_ends(table: Table, said: Collection[Column | None]) -> list[int]:
     """Where to look for nodes before the header is known: where the most values are shared."""
-    values = [*map(table.sample, range(len(table.columns))[:40])]
+    values = [*map(table.sample, range(table.width)[:40])]
     places = [i for i in range(len(values)) if str(i + 1) in map(str, said)]
     pairs = (pair for pair in combinations(range(len(values)), 2) if {*places} <= {*pair})
     return [*max(pairs, key=lambda pair: len(values[pair[0]] & values[pair[1]]), default=[0])]
@@ -107,7 +108,7 @@ def _ends(table: Table, asked: Asked) -> tuple[EdgeColumns, list[int]]:
     if table.source.has_suffix(".cites") and not table.names and not any(asked.ends):
         asked = asked._replace(ends=(2, 1))
     said = [end and table.column(end) for end in asked.ends]
-    names, files = table.names or [*map(str, range(len(table.columns)))], iter(asked.known())
+    names, files = table.names or [*map(str, range(table.width))], iter(asked.known())
     while True:
         columns = EdgeColumns(
             names,
@@ -123,7 +124,7 @@ def _ends(table: Table, asked: Asked) -> tuple[EdgeColumns, list[int]]:
 
 
 def _advice(table: Table) -> str:
-    if len(table.columns) < 2:
+    if table.width < 2:
         return f"If another mark is between the fields, say {table.source.option('sep')}."
     flags = (
         "Name the ends with source= and target=, by name or number, as in --source 1 --target 2."

@@ -1,31 +1,28 @@
-"""Graph files of every format: the suffix picks the reader or the writer."""
+"""Graph files of every format: the kind of file picks the reader."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
 from operator import itemgetter
-from pathlib import Path
-from typing import Any
 
 import networkx as nx
 import numpy as np
 import pandas as pd
 
 from nx_anisodiff._utils.errors import AnisodiffError
-from nx_anisodiff._utils.files import FilePath, as_path, check_suffix, parsing, write_files
+from nx_anisodiff._utils.files import parsing
 from nx_anisodiff.data.adapters.edge_table import EdgeTable
-from nx_anisodiff.data.adapters.networkx_graph import Records, empty_graph
+from nx_anisodiff.data.adapters.networkx_graph import Record, Records, empty_graph
 from nx_anisodiff.data.cells import as_text, numbers_in
 from nx_anisodiff.data.names import spelling
 
+from .documents import read_apoc, read_node_link
 from .edge_lists import Asked, edges_of, read_neighbours
 from .matrices import as_matrix, read_matrix
-from .node_link import read_apoc, read_node_link
-from .nodes import warn_of_twins
+from .node_tables import warn_of_twins
 from .sources import ARRAY_KINDS, Source
 from .table_files import read_table
-from .table_writing import SEPARATORS, format_edge_list
-from .text_graphs import format_gml, read_gml, read_pajek
-from .xml_graphs import format_gexf, format_graphml, read_xml
+from .text_graphs import read_gml, read_pajek
+from .xml_graphs import read_xml
 
 # The formats whose nodes have attributes. The others hold only edges.
 DOCUMENTS = {
@@ -35,12 +32,6 @@ DOCUMENTS = {
     "pajek": ("Pajek", read_pajek),
     "json": ("node-link JSON", read_node_link),
     "apoc": ("APOC CSV", read_apoc),
-}
-FORMATTERS: dict[str, Callable[[nx.Graph, Path], bytes]] = {
-    **dict.fromkeys(SEPARATORS, format_edge_list),
-    ".graphml": format_graphml,
-    ".gexf": format_gexf,
-    ".gml": format_gml,
 }
 
 
@@ -58,9 +49,8 @@ def read_any_graph(file: Source, asked: Asked) -> tuple[EdgeTable, str]:
         G, account = read_neighbours(file)
     else:
         table = read_table(file)
-        G, account = (not any(asked.ends) and as_matrix(table, asked.weight)) or edges_of(
-            table, asked
-        )
+        matrix = None if any(asked.ends) else as_matrix(table, asked.weight)
+        G, account = matrix or edges_of(table, asked)
     if asked.weight not in ("weight", None, *G.edges.columns):
         raise AnisodiffError(
             f"No edge in {file.path} has a weight called {asked.weight!r}; found "
@@ -84,10 +74,10 @@ def to_networkx(graph: EdgeTable) -> nx.Graph:
     return G
 
 
-def _records(columns: Any, n_rows: int) -> Iterable[dict[str, Any]]:
+def _records(columns: Records | pd.DataFrame, n_rows: int) -> Iterable[Record]:
     if isinstance(columns, Records):
         return columns.walk()
-    records: list[dict[str, Any]] = [{} for _ in range(n_rows)]
+    records: list[Record] = [{} for _ in range(n_rows)]
     for name in columns:
         cells = columns[name].dropna()
         for row, value in zip(cells.index, cells.tolist(), strict=True):
@@ -127,35 +117,3 @@ def _read_document(file: Source, asked: Asked) -> tuple[EdgeTable, str]:
     key = min(usable, key=itemgetter(0), default=(0, asked.node_key or own))[1]
     G = document.table(key)
     return G, f"{title}, {'un' * (not G.edges.directed)}directed; nodes: {key or 'id'}"
-
-
-def write_graph(G: nx.Graph, path: FilePath) -> None:
-    """Write a graph with its attributes, replacing the file only once the new one is complete.
-
-    Parameters
-    ----------
-    G : networkx.Graph
-        It is not changed. Values that the format cannot hold, such as lists, are written as text.
-    path : str or path
-        The suffix gives the format: ``.graphml``, ``.gexf`` or ``.gml``; or ``.csv``, ``.tsv`` or
-        ``.txt`` for an edge list, which holds no node attributes. A further ``.gz`` packs it.
-
-    Raises
-    ------
-    AnisodiffError
-        If the format cannot hold the nodes' names, or the file cannot be written or is read-only.
-
-    Examples
-    --------
-    >>> import pathlib, tempfile
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     path = pathlib.Path(folder, "path.graphml")
-    ...     write_graph(nx.path_graph(3), path)
-    ...     list(nx.read_graphml(path).edges)
-    [('0', '1'), ('1', '2')]
-    """
-    path = as_path(path)
-    if not isinstance(G, nx.Graph):
-        advice = "Convert an igraph graph with its to_networkx()."
-        raise AnisodiffError(f"G must be a NetworkX graph, got a {type(G).__name__}. {advice}")
-    write_files({path: FORMATTERS[check_suffix(path, FORMATTERS)](G, path)})

@@ -41,7 +41,7 @@ def split_header(
 
     `ids` says where nodes would be under a header, and `asked` holds the user's column names.
     """
-    rows, width, said = table.head(200), len(table.columns), table.source.header
+    rows, said = table.head(200), table.source.header
     wanted = {name.casefold() for name in asked if isinstance(name, str) and not name.isdecimal()}
     first = next((i for i, row in enumerate(rows) if sum(map(bool, row)) > 1 or row[-1]), 0)
     votes: list[int] = []
@@ -59,8 +59,8 @@ def split_header(
         # A comment names the columns only where their places cannot: STRING's "#node1 node2 ...".
         comment = table.comments[-1].strip("#% \t")
         names = re.split(r"\s*[,;\t]\s*" if re.search("[,;\t]", comment) else " +", comment)
-        plain = len(ids(names)) == 2 and width < 5 and all(map(is_number, rows[0][2:3]))
-        if len(names) == width and (wanted & {*map(str.casefold, names)} or not plain):
+        plain = len(ids(names)) == 2 and table.width < 5 and all(map(is_number, rows[0][2:3]))
+        if len(names) == table.width and (wanted & {*map(str.casefold, names)} or not plain):
             table.names = names * (_votes(table, [names, *rows], ids(names), wanted, nodes) > 0)
     if (last := table[0].iloc[-1]).lower() in TOTALS and not _recurs(table, last, [0, 1]):
         problem = "this looks like a row of totals. Delete it, or move it up if it is data."
@@ -113,12 +113,13 @@ def _votes(
             for has, counts in traits.items()
         )
         few = 0 < len({*values}) <= len(values) / 3 and (stranger or len(ids) == 2) and i not in ids
-        vote = (
-            -1
-            if is_number(cell) or cell in values
-            else int(named or few or (stranger and len(row) == 1))
-        )
-        votes.append(0 if cell.lower() in MISSING else vote)
+        if cell.lower() in MISSING:
+            votes.append(0)
+        elif is_number(cell) or cell in values:
+            votes.append(-1)
+        else:
+            votes.append(int(named or few or (stranger and len(row) == 1)))
+
     together = min((votes[i] for i in ids), default=0) * len(ids)
     return together + sum(vote for i, vote in enumerate(votes) if i not in ids)
 
@@ -159,5 +160,5 @@ def _take_header(table: Table, row: Row, place: int) -> None:
     table.keep((np.arange(len(table)) > place) & ~(repeats & (not is_number(names[-1]))))
     # R's write.table gives its row numbers no field in the header.
     if len(table) > 2 and (table.n_fields == n_names + 1).all() and table.counts(0):
-        table.names = [""] * (len(table.columns) - len(names)) + names
+        table.names = [""] * (table.width - len(names)) + names
     table.refuse_wider(len(table.names), f"but the header names {len(names)}. Name every column.")

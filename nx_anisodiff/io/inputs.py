@@ -7,15 +7,17 @@ from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
 from textwrap import dedent
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 from scipy import sparse
 
 from nx_anisodiff._utils.errors import AnisodiffError
-from nx_anisodiff._utils.files import is_same_file
+from nx_anisodiff._utils.files import FilePath, is_same_file
 from nx_anisodiff.data.adapters.database import from_tables
+from nx_anisodiff.data.adapters.edge_table import EdgeTable
 from nx_anisodiff.data.adapters.edges import has_weights
+from nx_anisodiff.data.adapters.networkx_graph import Records
 from nx_anisodiff.data.adapters.reading import repeated
 from nx_anisodiff.data.adapters.writing import TAG_SEPARATOR
 from nx_anisodiff.data.names import spelling
@@ -25,6 +27,7 @@ from .graphs import DOCUMENTS, read_any_graph, to_networkx
 from .known import known_in, read_history, read_known
 from .node_tables import (
     Descriptions,
+    Nodes,
     NodeTable,
     by_node,
     descriptions_in,
@@ -32,9 +35,11 @@ from .node_tables import (
     read_descriptions,
     read_node_table,
 )
-from .nodes import Nodes
 from .sources import ARRAY_KINDS, Source
 from .tables import Column
+
+if TYPE_CHECKING:
+    from nx_anisodiff.api.model import Model
 
 
 @dataclass(kw_only=True)
@@ -77,11 +82,11 @@ class Inputs:
     'red'
     """
 
-    graph: Sequence[Any]
-    about: Mapping[str, Any] = field(default_factory=dict)
+    graph: Sequence[FilePath]
+    about: Mapping[str, FilePath | None] = field(default_factory=dict)
     job: str = "propagate"
     reading: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
-    model: Any = None
+    model: "Model | None" = None
     networkx: bool = False
     directed: bool = True
     edge_columns: Sequence[str | None] = ()
@@ -121,10 +126,8 @@ class Found:
     def __init__(self, inputs: Inputs) -> None:
         self.arguments: dict[str, Any] = {}
         self.facts: dict[str, str] = {}
-        self._inputs, self._about = (
-            inputs,
-            {r: str(name) for r, name in inputs.about.items() if name},
-        )
+        self._inputs = inputs
+        self._about = {role: str(name) for role, name in inputs.about.items() if name}
         self._known: dict[str, NodeTable] = {}
         # One file is read one way and once, as a pipe must be.
         self._files = {"graph": self._source(inputs.graph[0], ["graph", ""])}
@@ -140,7 +143,7 @@ class Found:
             self._history, account = read_history(self._files["history"])
             self.facts["history file"] = f"{name}: {account}"
 
-    def _source(self, name: Any, roles: list[str]) -> Source:
+    def _source(self, name: FilePath, roles: list[str]) -> Source:
         said = {
             option: values[role]
             for option, values in self._inputs.reading.items()
@@ -154,7 +157,9 @@ class Found:
         kind, asked = (inputs.job, inputs.label_column) if role == "labels" else (role, ())
         return read_known(self._files[role], nodes, kind, asked)
 
-    def _find(self, role: str, nodes: Nodes, tables: Iterable[Any], otherwise: str) -> NodeTable:
+    def _find(
+        self, role: str, nodes: Nodes, tables: Iterable[NodeTable | None], otherwise: str
+    ) -> NodeTable:
         """What the role names: a file, or else a column of one of the `tables`."""
         if os.path.exists(name := self._about[role]):
             found = self._read(role, nodes)
@@ -191,7 +196,7 @@ class Found:
         return spent
 
 
-class GraphFiles(Found):
+class _GraphFiles(Found):
     """The graph stays a table, unless a NetworkX graph is asked for."""
 
     def __init__(self, inputs: Inputs) -> None:
@@ -202,14 +207,8 @@ class GraphFiles(Found):
             if name in attributes:
                 self._known[role] = self._attribute(name, nodes, attributes)
             elif role != "features":
-                tables = (
-                    ()
-                    if os.path.exists(name)
-                    else (self._features(nodes), self._known.get("labels"))
-                )
-                self._known[role] = self._find(
-                    role, nodes, tables, f"one of the node attributes {sorted(attributes)[:20]}"
-                )
+                otherwise = f"one of the node attributes {sorted(attributes)[:20]}"
+                self._known[role] = self._find(role, nodes, self._tables(nodes), otherwise)
         ids, rows, account = self._descriptions(nodes)
         # An edge list cannot hold the nodes that have no edge.
         listed = [found.cells.index for found in self._known.values() if inputs.add_nodes]
@@ -234,9 +233,9 @@ class GraphFiles(Found):
             whole = sparse.issparse(rows) and described == G.nodes
             self.arguments["features"] = rows if whole else by_node(described, rows)
 
-    def _graph(self) -> Any:
+    def _graph(self) -> EdgeTable:
         inputs, file = self._inputs, self._files["graph"]
-        layout = inputs.model and inputs.model._layout
+        layout = inputs.model._layout if inputs.model else None
         ends = inputs.source, inputs.target
         asked = Asked(inputs.weight, ends, inputs.node_key, inputs.edge_columns, self._ids, layout)
         G, account = read_any_graph(file, asked)
@@ -254,15 +253,18 @@ class GraphFiles(Found):
                 elif self._files[role].kind != "pajek":  # It has places, and no ids.
                     yield {*self._read(role, Nodes()).cells.index}
 
-    def _attribute(self, name: str, nodes: Nodes, attributes: Any) -> NodeTable:
+    def _attribute(self, name: str, nodes: Nodes, attributes: Records) -> NodeTable:
         cells = [
             TAG_SEPARATOR.join(map(str, c)) if isinstance(c, list) else c for c in attributes[name]
         ]
         # The names of the others show whether it holds an answer of ours.
-        columns = {name: cells} | {
-            other: cells for other in attributes if other == f"{name}_confidence"
-        }
+        columns = {own: cells for own in (name, f"{name}_confidence") if own in attributes}
         return NodeTable.of(self._files["graph"], "attributes", nodes, columns)
+
+    def _tables(self, nodes: Nodes) -> Iterator[NodeTable | None]:
+        """Those in which a name may be that of a column. They are read only if it is no file's."""
+        yield self._features(nodes)
+        yield self._known.get("labels")
 
     def _features(self, nodes: Nodes) -> NodeTable | None:
         """Their table, unless they are an array. It may be another role's too."""
@@ -273,15 +275,14 @@ class GraphFiles(Found):
 
     def _descriptions(self, nodes: Nodes) -> Descriptions:
         if found := self._features(nodes):
-            unused = {*map(found.table.column, self._inputs.ignore)} | self._spent(
-                found, self._known
-            )
+            unused = {*map(found.table.column, self._inputs.ignore)}
+            unused |= self._spent(found, self._known)
             return descriptions_in(found, nodes, unused, "features")
         file = self._files.get("features")
         return read_descriptions(file, nodes, (), "features") if file else ([], None, "")
 
 
-class DatabaseFiles(Found):
+class _DatabaseFiles(Found):
     """The other files name their nodes by the keys of one table, the subject."""
 
     def __init__(self, inputs: Inputs) -> None:
@@ -296,7 +297,6 @@ class DatabaseFiles(Found):
             self._tables[name] = read_node_table(file, Nodes(), (), "nodes")
         keys = dict(self._pair(f"{name}.{key}") for name, key in keys.items())
         links = {self._pair(column): table for column, table in dict(inputs.link).items()}
-
         times = {n: c and self._pair(f"{n}.{c}")[1] for n, c in dict(inputs.times).items()}
 
         named = [
@@ -304,7 +304,7 @@ class DatabaseFiles(Found):
         ]
         if self._history is not None:
             named += [name for name, key in keys.items() if spelling(key, self._history)]
-            named += [inputs.model.options.get("among")] if inputs.model else []
+            named += [inputs.model.options.get("among", "")] if inputs.model else []
         subject = next(filter(self._tables.get, named), "".join(keys))
         if subject not in self._tables:
             raise AnisodiffError(
@@ -313,10 +313,8 @@ class DatabaseFiles(Found):
             )
         ids = self._tables[subject].ids
         nodes = Nodes({text: (subject, text if subject in keys else int(text)) for text in ids})
-        if (table := self._about.get("time", "").partition(".")[0]) in self._tables.keys() - {
-            subject
-        }:
-            self.arguments["time"] = table, self._pair(self._about.pop("time"))[1]
+        if self._about.get("time", "").partition(".")[0] in self._tables.keys() - {subject}:
+            self.arguments["time"] = self._pair(self._about.pop("time"))
         self._known = {role: self._named(role, subject, nodes) for role in self._about}
         self._convert(nodes)
         if "only" not in self._about:
@@ -338,26 +336,26 @@ class DatabaseFiles(Found):
         table, key, *_ = found = self._tables[name]
         links = {i for i in found.others if spelling(table.name(i), joining)}
         unused = {table.column(c) for t, c in map(self._pair, self._inputs.ignore) if t == name}
-        unused |= self._spent(found, ["labels", "negatives"]) | (
-            self._spent(found, self._known) - links
-        )
-        roles: Any = {"key": [key], "links": sorted(links - unused), "left out": sorted(unused)}
-        self.facts["table file"] += f"{table.source.path}: {table.account(roles)}\n"
-        texts = {
-            table.name(i): table.texts(i).array
-            for i in table.named()
-            if i in links - unused or i == key
+        unused |= self._spent(found, ["labels", "negatives"])
+        unused |= self._spent(found, self._known) - links
+        links -= unused
+        roles: dict[str, Sequence[int | None]] = {
+            "key": [key],
+            "links": sorted(links),
+            "left out": sorted(unused),
         }
+        self.facts["table file"] += f"{table.source.path}: {table.account(roles)}\n"
+        texts = {table.name(i): table.texts(i).array for i in table.named() if i in {key, *links}}
         return frame_of(table, [i for i in found.others if i not in links | unused]).assign(**texts)
 
     def _named(self, role: str, subject: str, nodes: Nodes) -> NodeTable:
         name, found, asked = self._about[role], self._tables[subject], self._inputs.label_column
         if os.path.isfile(name) or name.partition(".")[0] not in self._tables:
             return self._find(role, nodes, (), f"a column such as {subject}.COLUMN")
-        if name == subject and (role == "among" or (role == "labels" and asked)):
-            return found._replace(
-                chosen=[*map(found.table.column, asked)] if role == "labels" else ()
-            )
+        if name == subject and role == "among":
+            return found
+        if name == subject and role == "labels" and asked:
+            return found._replace(chosen=[*map(found.table.column, asked)])
         table, column = self._pair(name)
         if table != subject:
             raise AnisodiffError(f"--{role} must name a column of {subject}, not of {table}.")
@@ -370,3 +368,33 @@ class DatabaseFiles(Found):
             raise AnisodiffError(f"{text!r} is not TABLE.COLUMN for one of {[*self._tables]}.")
         table = self._tables[name].table
         return name, table.name(table.column(column))
+
+
+def read_inputs(inputs: Inputs) -> Found:
+    """Read all the files of one call, as the command line does.
+
+    That builds no NetworkX graph from a table of edges, and never takes the labels for a feature.
+
+    Parameters
+    ----------
+    inputs : Inputs
+        The files, and how to read them.
+
+    Returns
+    -------
+    Found
+
+    Raises
+    ------
+    AnisodiffError
+        If a file is missing, malformed or ambiguous.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = (path := pathlib.Path(folder, "edges.csv")).write_text("from,to\\nann,bob\\n")
+    ...     read_inputs(Inputs(graph=[path])).facts["graph"]
+    '2 nodes, 1 edges, unweighted'
+    """
+    return (_DatabaseFiles if inputs.key else _GraphFiles)(inputs)

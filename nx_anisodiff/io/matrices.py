@@ -1,7 +1,6 @@
 """Graphs as adjacency matrices, square or two-mode, in an array or in a table."""
 
 import re
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,7 +12,7 @@ from nx_anisodiff.data.adapters.roles import named_ends
 from nx_anisodiff.data.names import spelling
 
 from .headers import MAX_TITLE_ROWS, TOTALS
-from .nodes import SECOND_MODE
+from .node_tables import SECOND_MODE
 from .sources import ARRAY_KINDS, LAYOUTS, Source, read_array
 from .tables import Table, is_number
 
@@ -37,7 +36,7 @@ def read_matrix(source: Source, weight: str | None) -> tuple[EdgeTable, str]:
 
 def as_matrix(table: Table, weight: str | None) -> tuple[EdgeTable, str] | None:
     """The graph, if the user says that the table is a matrix or it cannot be an edge list."""
-    source, width, asked = table.source, len(table.columns), table.source.format == "matrix"
+    source, width, asked = table.source, table.width, table.source.format == "matrix"
     top, start = _header(table)
     first = table[0].iloc[start:]
     named = not all(map(is_number, filter(None, first.iloc[:20]))) or top[:1] == [""]
@@ -48,9 +47,8 @@ def as_matrix(table: Table, weight: str | None) -> tuple[EdgeTable, str] | None:
         is_number(cell) for row in table.head(start + 20)[start:] for cell in row[1:50] if cell
     ]
     listed = named_ends(top) or spelling(weight, top) or 2 * sample.count(None) > len(sample)
-    if not asked and (
-        source.format in LAYOUTS or listed or not shaped or min(width - 1, len(first)) < 2
-    ):
+    small = min(width - 1, len(first)) < 2
+    if not asked and (source.format in LAYOUTS or listed or small or not shaped):
         return None
 
     cells = [np.where(table[i] == "", 0, table.numbers(i)) for i in range(width)]
@@ -77,16 +75,15 @@ def _header(table: Table) -> tuple[list[str], int]:
     head = table.head(MAX_TITLE_ROWS + 1)
     full = (i for i, row in enumerate(head) if all(row[1:]) or any(map(is_number, row[1:3])))
     top = head[start := next(full, 0)]
-    mirrored = (
-        not is_number(top[0]) and top[1:] == table[0].iloc[start + 1 : start + len(top)].tolist()
-    )
+    below = table[0].iloc[start + 1 : start + len(top)].tolist()
+    mirrored = not is_number(top[0]) and top[1:] == below
     named = not top[0] or mirrored or not all(map(is_number, filter(None, top[1:])))
     headed = named if table.source.header is None else table.source.header
     return top if headed else [], start + headed
 
 
 def _is_matrix(
-    table: Table, values: Any, rows: list[str], columns: list[str], corner: str | None
+    table: Table, values: np.ndarray, rows: list[str], columns: list[str], corner: str | None
 ) -> bool:
     """The `corner` is the cell above the names of the rows, if they have any."""
     binary, hollow = np.isin(values, (0, 1)).all(), not values.diagonal().any()
@@ -96,8 +93,10 @@ def _is_matrix(
     shared = len({*rows} & {*columns})
     mirrored = {*rows} == {*columns} or (2 * shared > len(columns) + 1 and not is_number(rows[0]))
     indexed = len(columns) > 2 and not (corner or is_number(rows[0]) or np.isnan(values).any())
-    if len({*rows}) < len(values) or binary or (mirrored and (len(rows) > 2 or hollow)) or indexed:
-        return len({*rows}) == len(values)
+    if len({*rows}) < len(values):
+        return False
+    if binary or indexed or (mirrored and (len(rows) > 2 or hollow)):
+        return True
     if len(columns) > 2 and (values[:, :2] == 0).mean() >= 1 / 3:
         matrix, edges = (table.source.option("format", name) for name in ("matrix", "edgelist"))
         raise table.question(f" may be a matrix or an edge list. Say {matrix} or {edges}.")
@@ -105,7 +104,12 @@ def _is_matrix(
 
 
 def _edges(
-    source: Source, array: Any, rows: list[str], columns: list[str], weight: str | None, kind: str
+    source: Source,
+    array: np.ndarray | sparse.sparray,
+    rows: list[str],
+    columns: list[str],
+    weight: str | None,
+    kind: str,
 ) -> tuple[EdgeTable, str]:
     entries = sparse.coo_array(array.astype(np.float64))
     entries.eliminate_zeros()

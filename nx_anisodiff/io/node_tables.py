@@ -1,25 +1,62 @@
-"""Tables with a row per node, from any file, and the column that holds their ids."""
+"""Tables with a row per node: the column of their ids, and which of the user's nodes each names."""
 
-from collections.abc import Collection, Hashable, Mapping, Sequence
+import re
+import unicodedata
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from scipy import sparse
 
-from nx_anisodiff._utils.errors import AnisodiffError
+from nx_anisodiff._utils.errors import AnisodiffError, warn
+from nx_anisodiff._utils.files import one_spelling
+from nx_anisodiff.data.adapters.edge_table import EdgeTable
 from nx_anisodiff.data.adapters.features import Vectors
 from nx_anisodiff.data.adapters.frames import node_index
 from nx_anisodiff.data.adapters.keys import best_key, key_rank
 from nx_anisodiff.data.columns import spread
-from nx_anisodiff.data.names import numbered as distinct
+from nx_anisodiff.data.names import numbered, text_of
 
 from .headers import header_question, names_classes, split_header
-from .nodes import SECOND_MODE, Nodes, numbered, warn_of_twins
 from .sources import ARRAY_KINDS, Source, read_array
 from .table_files import read_table, table_of
 from .tables import Column, Table, is_number
 from .text_graphs import read_partition
+
+# Where both sides of a two-mode network are numbered, this marks the nodes of the second. The
+# graph's attribute of the other name says what the file called that side.
+SECOND_MODE, SECOND_SIDE = "right_", "second_side"
+_REFORMATTED = re.compile(r"\d+\.0+|\d(\.\d+)?e\+\d\d|[1-9]\d{0,2}(,\d{3})+")
+# Classes would give the answer away.
+_NO_FEATURES = "class", "label", "target", "node", "id"
+_MEND = "is not a finite number. Mend it, or leave the column out with ignore= (--ignore)."
+# The ids; their rows, as a DataFrame unless they are an array; and how they were read.
+Descriptions = tuple[list[str], Any, str]
+
+
+class Nodes(dict[str, Hashable]):
+    """The nodes of a graph, by the text that a file would have for them."""
+
+    second_side: str | None = None
+
+    @classmethod
+    def of(cls, graph: object, spelt: bool = False) -> "Nodes":
+        """Nodes that are `spelt` came from a table, and are their own text."""
+        nodes: Any = graph.nodes if isinstance(graph, EdgeTable) else () if graph is None else graph
+        if isinstance(nodes, str) or not isinstance(nodes, Iterable):
+            raise AnisodiffError(f"nodes must be a graph or a list, got a {type(graph).__name__}.")
+        by_text = cls(zip(nodes, nodes, strict=True) if spelt else ())
+        for node in () if spelt else nodes:
+            text = one_spelling(node.strip() if isinstance(node, str) else text_of(node))
+            if (twin := by_text.setdefault(text, node)) != node:
+                raise AnisodiffError(
+                    f"A table cannot tell {twin!r} and {node!r} apart. Rename one."
+                )
+        by_text.second_side = getattr(graph, "notes", getattr(graph, "graph", {})).get(SECOND_SIDE)
+        return by_text
 
 
 class NodeTable(NamedTuple):
@@ -32,7 +69,9 @@ class NodeTable(NamedTuple):
     chosen: Sequence[int] = ()
 
     @classmethod
-    def of(cls, source: Source, kind: str, ids: Any, columns: Mapping[str, Any]) -> "NodeTable":
+    def of(
+        cls, source: Source, kind: str, ids: Iterable[str], columns: Mapping[str, object]
+    ) -> "NodeTable":
         return cls(table_of(source, kind, columns.values(), [*columns]), None, [*ids], [0])
 
     @property
@@ -46,7 +85,7 @@ class NodeTable(NamedTuple):
         cells = {self.table.name(i): self.table.texts(i).array for i in self.chosen}
         return pd.DataFrame(cells or {"weight": "1"}, self.ids).dropna(how="all")
 
-    def account(self, roles: Mapping[str, Collection[Any]]) -> str:
+    def account(self, roles: Mapping[str, Iterable[int | None]]) -> str:
         rows = f"; nodes: rows from {self.ids[0]}" if self.key is None else ""
         return self.table.account({"nodes": [self.key], **roles}) + rows
 
@@ -61,11 +100,11 @@ def read_node_table(
     if source.kind in ARRAY_KINDS:
         if sparse.issparse(array := read_array(source)) or array.size != len(array):
             raise AnisodiffError(f"{source.path} must hold one label per node, not {array.shape}.")
-        ids = numbered(source, np.arange(len(array)), nodes)
+        ids = _row_numbers(source, np.arange(len(array)), nodes)
         return NodeTable.of(source, ARRAY_KINDS[source.kind], ids, {"class": array.ravel()})
 
     table, key = read_table(source), source.node_column
-    width, (count, length, *_) = len(table.columns), [*table.head(1)[0], ""]
+    width, (count, length, *_) = table.width, [*table.head(1)[0], ""]
     if table.n_fields[0] == 2 < width and length == str(width - 1):
         if count != str(len(table) - 1):  # word2vec's first line counts the vectors.
             raise table.question(f" announces {count} vectors, but has {len(table) - 1}.")
@@ -77,9 +116,8 @@ def read_node_table(
         named = [i for i, name in enumerate(row) if key_rank(name) == 2]
         return [] if keyless or (use == "points" and is_number(row[0])) else named[:1] or [holder]
 
-    decided = source.has_suffix(".content") or split_header(
-        table, likely_ids, [key, *values], nodes
-    )
+    headless = source.has_suffix(".content")
+    decided = headless or split_header(table, likely_ids, [key, *values], nodes)
     if use in ("features", "points"):
         if not decided:
             raise header_question(table)
@@ -90,19 +128,17 @@ def read_node_table(
     if keyless:
         gaps = use == "labels" and width == 1  # An empty line is a node without class.
         rows = table.lines - table.first_line if gaps else np.arange(len(table))
-        return NodeTable(table, None, numbered(source, rows, nodes))
+        return NodeTable(table, None, _row_numbers(source, rows, nodes))
 
     taken = [*map(table.column, values)]
     if use == "labels" and not values:  # Unless a name says otherwise, the labels come last.
         keys = ("node", "id", *(("name", "vertex") if holder else ()))
-        last = [
-            i
-            for i in table.named()[-1:]
-            if len(table.named()) < 3 and table.name(i).lower() not in keys
-        ]
-        taken = [i for i in table.named() if names_classes(table.name(i))][-1:] or last
+        named = table.named()
+        taken = [i for i in named if names_classes(table.name(i))][-1:]
+        if not taken and len(named) < 3:
+            taken = [i for i in named[-1:] if table.name(i).lower() not in keys]
     # In a graph with two sides, a column that is called as the second side holds its nodes.
-    second = table.find(nodes.second_side)
+    second = table.find(nodes.second_side) if nodes.second_side else None
     column = table.column(key) if key else _key(table, nodes, taken) if second is None else second
     cells = table.texts(column)
     table.refuse(cells.isna(), "the row names no node. Start a note with '# '.")
@@ -115,11 +151,9 @@ def _key(table: Table, nodes: Nodes, taken: Collection[int]) -> int:
     texts = [i for i in table.named()[:40] if not any(map(is_number, table.sample(i)))]
     free = [i for i in table.named() if i not in taken]
     order = [*free[:1], *(i for i in free if key_rank(table.name(i)))]
-    order += (
-        [*texts, *(i for i in free[:40] if table.sample(i) <= nodes.keys() and table[i].is_unique)]
-        if nodes
-        else []
-    )
+    if nodes:
+        order += texts
+        order += [i for i in free[:40] if table.sample(i) <= nodes.keys() and table[i].is_unique]
     if 0 not in table.named() or not order:
         # An index that only counts the rows gives way. Without the graph, pandas' may be the nodes.
         counts = table.counts(0) and (
@@ -131,14 +165,6 @@ def _key(table: Table, nodes: Nodes, taken: Collection[int]) -> int:
     return table.column(best_key(columns, lambda text: not nodes or text in nodes)[0])
 
 
-# The ids; their rows, as a DataFrame unless they are an array; and how they were read.
-Descriptions = tuple[list[str], Any, str]
-
-# Classes would give the answer away.
-_NO_FEATURES = "class", "label", "target", "node", "id"
-_MEND = "is not a finite number. Mend it, or leave the column out with ignore= (--ignore)."
-
-
 def read_descriptions(
     source: Source, nodes: Nodes, ignore: Collection[Column], use: str
 ) -> Descriptions:
@@ -148,11 +174,9 @@ def read_descriptions(
         found = read_node_table(source, nodes, ignore, use)
         return descriptions_in(found, nodes, {*map(found.table.column, ignore)}, use)
     array = read_array(source)
-    ids = numbered(source, np.arange(array.shape[0]), nodes)
-    if (
-        array.dtype.kind == "U"
-        or not np.isfinite(array.data if sparse.issparse(array) else array).all()
-    ):
+    ids = _row_numbers(source, np.arange(array.shape[0]), nodes)
+    stored = array.data if sparse.issparse(array) else array
+    if array.dtype.kind == "U" or not np.isfinite(stored).all():
         raise AnisodiffError(f"{source.path} must hold finite numbers. Fill in any gaps.")
     account = f"{ARRAY_KINDS[source.kind]}; nodes: rows from {ids[0]}"
     return ids, array.astype(np.float64).reshape(len(ids), -1), account
@@ -160,13 +184,15 @@ def read_descriptions(
 
 def descriptions_in(found: NodeTable, nodes: Nodes, unused: set[int], use: str) -> Descriptions:
     """Points, and numbers that have no header, come as an array."""
-    (table, key, ids, _), width = found, len(found.table.columns)
+    table, key, ids, _ = found
     unused = unused | {i for i, name in enumerate(table.names) if name.lower() in _NO_FEATURES}
-    unused |= {width - 1} if table.source.has_suffix(".content") else set()
+    if table.source.has_suffix(".content"):
+        unused.add(table.width - 1)
     if not (used := [i for i in found.others if i not in unused]):
         raise table.question(f" has no columns of {'numbers' if use == 'points' else use}.")
-    problem = f"the row has {(short := table.n_fields.min())} fields, but the table has {width}."
-    table.refuse((table.n_fields == short) & (short <= used[-1]), f"{problem} Start a note with #.")
+    if (short := table.n_fields.min()) <= used[-1]:
+        problem = f"the row has {short} fields, but the table has {table.width}."
+        table.refuse(table.n_fields == short, f"{problem} Start a note with #.")
     option = f"If another column holds the nodes, say {table.source.option('node_column')}."
     strangers = [node for node in ids if node not in nodes] if nodes else []
     if len(strangers) == len(ids):
@@ -181,12 +207,11 @@ def descriptions_in(found: NodeTable, nodes: Nodes, unused: set[int], use: str) 
         rows = rows.to_numpy(float)
     elif use == "points":
         rows = np.column_stack([table.finite(i, _MEND) for i in used])
-    left_out = sorted(unused - {key})
-    return ids, rows, found.account({use: used, "left out": left_out})
+    return ids, rows, found.account({use: used, "left out": sorted(unused - {key})})
 
 
 def frame_of(table: Table, columns: Sequence[int]) -> pd.DataFrame:
-    values = dict(zip(distinct(map(table.name, columns)), map(table.values, columns), strict=True))
+    values = dict(zip(numbered(map(table.name, columns)), map(table.values, columns), strict=True))
     for i, cells in zip(columns, values.values(), strict=True):
         if cells.dtype.kind == "f":
             table.refuse(np.isinf(cells), f"<cell> in column {table.name(i)!r} {_MEND}", i)
@@ -195,13 +220,40 @@ def frame_of(table: Table, columns: Sequence[int]) -> pd.DataFrame:
 
 def by_node(nodes: Sequence[Hashable], rows: Any, *, vectors: bool = False) -> Any:
     """The rows as a DataFrame, or as a vector by node: an array always, and numbers if asked."""
-    if isinstance(rows, pd.DataFrame) and not (vectors and _are_numbers(rows)):
+    if not isinstance(rows, pd.DataFrame):
+        return Vectors(zip(nodes, rows, strict=True))
+    if not (vectors and _are_numbers(rows)):
         return rows.set_axis(node_index(nodes, "node"))
-    named = isinstance(rows, pd.DataFrame)
-    found = Vectors(zip(nodes, rows.to_numpy(float) if named else rows, strict=True))
-    found.labels = rows.columns.tolist() if named else None
+    found = Vectors(zip(nodes, rows.to_numpy(float), strict=True))
+    found.labels = rows.columns.tolist()
     return found
 
 
 def _are_numbers(frame: pd.DataFrame) -> bool:
     return all(kind.kind in "biuf" for kind in frame.dtypes) and frame.notna().all(axis=None)
+
+
+def _row_numbers(source: Source, rows: np.ndarray, nodes: Collection[str]) -> list[str]:
+    """Ids for rows that have none: from 0, or from 1 if the graph's nodes run from there."""
+    start = int("0" not in nodes and str(rows[-1] + 1) in nodes)
+    ids = pa.array(rows + start).cast(pa.string()).to_pylist()
+    covered = {*ids} if nodes and len(rows) == rows[-1] + 1 else nodes
+    if strays := [node for node in nodes if node not in covered]:
+        raise AnisodiffError(
+            f"{source.path} names no nodes, so its {len(rows):,} rows stand for nodes {start}, "
+            f"{start + 1} and so on, but none is for node {strays[0]!r}. Add a column of nodes."
+        )
+    return ids
+
+
+def warn_of_twins(path: Path, what: str, names: Iterable[str]) -> None:
+    """Warn of names that differ only as a spreadsheet or a typist makes them: 12 and 12.0."""
+    names = list(names)
+    spellings: dict[str, str] = {}
+    for name in () if "".join(names).encode(errors="replace").isdigit() else names:
+        plain = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+        if _REFORMATTED.fullmatch(plain):
+            plain = f"{float(plain.replace(',', '')):.17g}"
+        if (twin := spellings.setdefault(plain, name)) != name:
+            warn(f"{path}: {twin!r} and {name!r} are read as two {what}. If one, spell them alike.")
+            return

@@ -1,16 +1,23 @@
-"""The outputs of one run: the table of predictions, and all its files, written together."""
+"""Write graphs, predictions and other tables; and all the files of one run together.
 
+Delimited text is written so that a spreadsheet and our readers both take it as it was meant.
+"""
+
+import csv
 import os
+import re
 import sys
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from io import StringIO
 from pathlib import Path
 from typing import Any
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 
-from nx_anisodiff._utils.errors import AnisodiffError, import_extra
+from nx_anisodiff._utils.errors import AnisodiffError, import_extra, warn
 from nx_anisodiff._utils.files import (
     FilePath,
     as_path,
@@ -28,17 +35,29 @@ from nx_anisodiff.plot.images import SUFFIXES
 from nx_anisodiff.results.base import BaseResult
 from nx_anisodiff.results.display import printable
 
-from .documents import node_texts
-from .graphs import FORMATTERS
-from .table_writing import SEPARATORS, STDOUT, format_table
-
-TABLE_SUFFIXES = (*SEPARATORS, ".parquet")
+from .documents import node_texts, portable_copy
+from .table_files import COMMENT, FORMULA
+from .tables import is_number
+from .text_graphs import format_gml
+from .xml_graphs import format_gexf, format_graphml
 
 _HARMLESS = r"(\w[-\w .:/@|]*|-\d+)?"
 _ROWS_AT_A_TIME = 50_000
+_SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t"}
+_COMMENT, _FORMULA = re.compile(rf"\s*{COMMENT}"), re.compile(FORMULA)
+_FORMATTERS = {".graphml": format_graphml, ".gexf": format_gexf, ".gml": format_gml}
+_TABLE_SUFFIXES, _GRAPH_SUFFIXES = (*_SEPARATORS, ".parquet"), (*_SEPARATORS, *_FORMATTERS)
+# What each kind of output may end in.
+_SUFFIXES: dict[str, Collection[str]] = {
+    "table": _SEPARATORS,
+    "predictions": (*_TABLE_SUFFIXES, *_FORMATTERS),
+    "graph": _GRAPH_SUFFIXES,
+    "picture": SUFFIXES,
+    "page": (".html", ".htm"),
+}
 
 
-def write_predictions(result: Any, path: FilePath, *, details: bool = False) -> None:
+def write_predictions(result: BaseResult, path: FilePath, *, details: bool = False) -> None:
     """Write a row per node, with the columns of ``result.to_pandas()``.
 
     For classes, those are ``node,prediction,confidence``, then ``score_<class>`` for each class.
@@ -74,21 +93,27 @@ def write_predictions(result: Any, path: FilePath, *, details: bool = False) -> 
     0,red,1,1
     1,red,1,1
     """
-    path = as_path(path)
     check("details", details, Flag)
     if not isinstance(result, BaseResult):
         kind = type(result).__name__
         raise AnisodiffError(f"result must come from propagate, regress, tag or rank, got {kind}.")
-    if path == STDOUT or check_suffix(path, TABLE_SUFFIXES) in SEPARATORS:
-        content = format_predictions(result, SEPARATORS.get(format_suffix(path), ","), details)
+    file, suffix = _destination(path, _TABLE_SUFFIXES)
+    if suffix in _SEPARATORS:
+        content = format_predictions(result, _SEPARATORS[suffix], details)
     else:
         content = _frame(result, details).to_parquet(index=False)
-    write_files({None if path == STDOUT else path: content})
+    write_files({file: content})
 
 
-def format_predictions(result: Any, separator: str = ",", details: bool = False) -> bytes:
+def _destination(path: FilePath, suffixes: Collection[str]) -> tuple[Path | None, str]:
+    """The file, or None for stdout; and the suffix that gives its format."""
+    file = as_path(path)
+    return (None, ".csv") if file == Path("-") else (file, check_suffix(file, suffixes))
+
+
+def format_predictions(result: BaseResult, separator: str = ",", details: bool = False) -> bytes:
     frame = _frame(result, details)
-    lines = [format_table([frame.columns], separator)]
+    lines = [_format_table([frame.columns], separator)]
     # Scores need six digits. The user's own numbers keep theirs.
     scores = [name == "confidence" or name.startswith("score") for name in frame]
     for start in range(0, len(frame), _ROWS_AT_A_TIME):
@@ -97,7 +122,7 @@ def format_predictions(result: Any, separator: str = ",", details: bool = False)
         words = part.select_dtypes("string").fillna("")
         plain = np.all([cells.str.fullmatch(_HARMLESS) for _, cells in words.items()], axis=0)
         lines += [  # Joining is many times as fast, where no cell needs quotes or a guard.
-            separator.join(row) + "\n" if is_plain else format_table([row], separator)
+            separator.join(row) + "\n" if is_plain else _format_table([row], separator)
             for row, is_plain in zip(zip(*columns, strict=True), plain.tolist(), strict=True)
         ]
     return encode("".join(lines))
@@ -121,15 +146,6 @@ def _texts(cells: pd.Series, is_score: bool) -> list[str]:
         return cells.astype("string").fillna("").tolist()
     form = "%.6g" if is_score else "%.15g"
     return [form % number if number == number else "" for number in cells.tolist()]
-
-
-_SUFFIXES: dict[str, Collection[str]] = {
-    "table": SEPARATORS,
-    "predictions": dict.fromkeys([*TABLE_SUFFIXES, *FORMATTERS]),
-    "graph": FORMATTERS,
-    "picture": SUFFIXES,
-    "page": (".html", ".htm"),
-}
 
 
 @contextmanager
@@ -165,23 +181,21 @@ def writing(
     for kind, path in paths.items():
         if kind in _SUFFIXES:
             check_suffix(path, _SUFFIXES[kind])
-        twins = [*map(os.path.realpath, paths.values())].count(os.path.realpath(path)) > 1
-        for wrong, problem in (
-            (
-                kind == "model" and path.suffix.lower() == ".gz",
-                "a model is packed already. Drop the .gz",
-            ),
-            (twins, "two outputs have this name. Rename one"),
-            (not path.parent.is_dir(), f"there is no folder {path.parent}"),
-            (path.is_dir(), "it is a folder. Pick a new name"),
-            (
-                any(is_same_file(path, s) for s in inputs),
-                "it is one of the inputs. Pick a new name",
-            ),
-        ):
-            if wrong:
-                raise AnisodiffError(f"Cannot write {path}: {problem}.")
-        check_writable(path)
+        if kind == "model" and path.suffix.lower() == ".gz":
+            problem = "a model is packed already. Drop the .gz"
+        elif [*map(os.path.realpath, paths.values())].count(os.path.realpath(path)) > 1:
+            problem = "two outputs have this name. Rename one"
+        elif not path.parent.is_dir():
+            problem = f"there is no folder {path.parent}"
+        elif path.is_dir():
+            problem = "it is a folder. Pick a new name"
+        elif any(is_same_file(path, other) for other in inputs):
+            problem = "it is one of the inputs. Pick a new name"
+        else:
+            check_writable(path)
+            continue
+        raise AnisodiffError(f"Cannot write {path}: {problem}.")
+
     if "picture" in paths:
         import_extra("matplotlib", "plot")
     with held_back():
@@ -203,3 +217,90 @@ def print_facts(facts: Mapping[str, str]) -> None:
     for name, fact in facts.items():
         for line in fact.splitlines():
             print(printable(f"{name + ':':<12} {line}"), file=sys.stderr)
+
+
+def write_table(rows: Iterable[Sequence[object]], path: FilePath) -> None:
+    """Write rows of cells, with the care that `write_predictions` takes.
+
+    Parameters
+    ----------
+    rows : iterable of sequences
+        The header comes first.
+    path : str or path
+        Ending in ``.csv``, or in ``.tsv`` or ``.txt`` for tabs. ``"-"`` means CSV on stdout.
+
+    Raises
+    ------
+    AnisodiffError
+        If the file cannot be written.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     write_table([["node"], ["=1+1"]], path := pathlib.Path(folder, "nodes.csv"))
+    ...     path.read_text().split()
+    ['node', "'=1+1"]
+    """
+    file, suffix = _destination(path, _SEPARATORS)
+    write_files({file: encode(_format_table(rows, _SEPARATORS[suffix]))})
+
+
+def _format_table(rows: Iterable[Sequence[object]], separator: str) -> str:
+    """Delimited text in which a spreadsheet finds no formula, and `read_table` no comment."""
+    text = StringIO()
+    plain = csv.writer(text, delimiter=separator, lineterminator="\n")
+    quoted = csv.writer(text, delimiter=separator, lineterminator="\n", quoting=csv.QUOTE_ALL)
+    for row in rows:
+        cells = ["" if value is None else _guard(str(value)) for value in row]
+        # A spreadsheet may also split at these marks, and find a formula behind one.
+        risky = _COMMENT.match(cells[0]) or re.search("[;\t\r]", "".join(cells))
+        (quoted if risky else plain).writerow(cells)
+    return text.getvalue()
+
+
+def _guard(cell: str) -> str:
+    return f"'{cell}" if _FORMULA.match(cell) and not is_number(cell) else cell
+
+
+def _format_edge_list(G: nx.Graph, path: Path) -> bytes:
+    if isolated := nx.number_of_isolates(G):
+        warn(f"{path} leaves out {isolated} nodes that have no edge. GraphML would keep them.")
+    edges = portable_copy(G, edge_reserved=("source", "target")).edges(data=True)
+    names = list(dict.fromkeys(name for _, _, data in edges for name in data))
+    rows = [[u, v, *map(data.get, names)] for u, v, data in edges]
+    header = ["source", "target", *names]
+    return encode(_format_table([header, *rows], _SEPARATORS[format_suffix(path)]))
+
+
+def write_graph(G: nx.Graph, path: FilePath) -> None:
+    """Write a graph with its attributes, replacing the file only once the new one is complete.
+
+    Parameters
+    ----------
+    G : networkx.Graph
+        It is not changed. Values that the format cannot hold, such as lists, are written as text.
+    path : str or path
+        The suffix gives the format: ``.graphml``, ``.gexf`` or ``.gml``; or ``.csv``, ``.tsv`` or
+        ``.txt`` for an edge list, which holds no node attributes. A further ``.gz`` packs it.
+
+    Raises
+    ------
+    AnisodiffError
+        If the format cannot hold the nodes' names, or the file cannot be written or is read-only.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "path.graphml")
+    ...     write_graph(nx.path_graph(3), path)
+    ...     list(nx.read_graphml(path).edges)
+    [('0', '1'), ('1', '2')]
+    """
+    path = as_path(path)
+    if not isinstance(G, nx.Graph):
+        advice = "Convert an igraph graph with its to_networkx()."
+        raise AnisodiffError(f"G must be a NetworkX graph, got a {type(G).__name__}. {advice}")
+    formatter = _FORMATTERS.get(check_suffix(path, _GRAPH_SUFFIXES), _format_edge_list)
+    write_files({path: formatter(G, path)})

@@ -12,41 +12,9 @@ from nx_anisodiff._utils.files import FilePath, as_path
 
 from .edge_lists import Asked
 from .graphs import read_any_graph, to_networkx
-from .inputs import DatabaseFiles, Found, GraphFiles, Inputs
 from .known import known_in, read_known
-from .node_tables import by_node, read_descriptions
-from .nodes import Nodes
+from .node_tables import Nodes, by_node, read_descriptions
 from .sources import Source
-
-
-def read_inputs(inputs: Inputs) -> Found:
-    """Read all the files of one call, as the command line does.
-
-    That builds no NetworkX graph from a table of edges, and never takes the labels for a feature.
-
-    Parameters
-    ----------
-    inputs : Inputs
-        The files, and how to read them.
-
-    Returns
-    -------
-    Found
-
-    Raises
-    ------
-    AnisodiffError
-        If a file is missing, malformed or ambiguous.
-
-    Examples
-    --------
-    >>> import pathlib, tempfile
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     _ = (path := pathlib.Path(folder, "edges.csv")).write_text("from,to\\nann,bob\\n")
-    ...     read_inputs(Inputs(graph=[path])).facts["graph"]
-    '2 nodes, 1 edges, unweighted'
-    """
-    return (DatabaseFiles if inputs.key else GraphFiles)(inputs)
 
 
 def read_graph(

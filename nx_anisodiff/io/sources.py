@@ -1,11 +1,11 @@
 """A file to read, with what the user has said about it; and arrays in files, never pickled."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from io import BytesIO
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import scipy.io
@@ -51,6 +51,8 @@ _FOREIGN = {
     "an archive": (".zip .tar .tgz .bz2 .xz .7z .zst", rb"PK\x03\x04|\x1f\x8b"),
     "XML or HTML": ("", rb"<(\?xml|!doctype|html)"),
 }
+MAX_ROWS = 20_000_000
+ARRAY_KINDS = {"mtx": "Matrix Market", "npy": "NumPy array", "npz": "NumPy or SciPy .npz"}
 
 
 @dataclass(frozen=True)
@@ -89,6 +91,7 @@ class Source:
             return "parquet"
         suffix, start = format_suffix(self.path), self.content[:4096].lstrip(b"\xef\xbb\xbf \r\n")
         known = FORMATS | _FOREIGN
+
         named = [name for name, (suffixes, _) in known.items() if suffix in suffixes.split()]
         marked = [name for name, (_, mark) in known.items() if mark and re.match(mark, start, re.I)]
         kind = [*named, *marked, "csv"][0]
@@ -114,11 +117,7 @@ class Source:
         return f"{name}={'' if value is None else repr(value)} ({flag})"
 
 
-MAX_ROWS = 20_000_000
-ARRAY_KINDS = {"mtx": "Matrix Market", "npy": "NumPy array", "npz": "NumPy or SciPy .npz"}
-
-
-def read_array(source: Source) -> Any:
+def read_array(source: Source) -> np.ndarray | sparse.sparray:
     """A dense array of one or two dimensions, or a sparse one of two."""
     with parsing(path := source.path, ARRAY_KINDS[source.kind]):
         array = _matrix_market(source) if source.kind == "mtx" else _numpy(source)
@@ -130,7 +129,7 @@ def read_array(source: Source) -> Any:
     return sparse.csr_array(array) if sparse.issparse(array) else array
 
 
-def _matrix_market(source: Source) -> Any:
+def _matrix_market(source: Source) -> np.ndarray | sparse.sparray:
     # Some archives begin with one % where the format has two.
     content = re.sub(rb"\A\s*%+", b"%%", encode(source.text())).rstrip() + b"\n"
     *shape, n_entries, layout, field, _ = scipy.io.mminfo(BytesIO(content))
@@ -146,8 +145,8 @@ def _matrix_market(source: Source) -> Any:
     return scipy.io.mmread(BytesIO(content), spmatrix=False)
 
 
-def _numpy(source: Source) -> Any:
-    arrays: Any = np.load(BytesIO(source.content), allow_pickle=False)
+def _numpy(source: Source) -> np.ndarray | sparse.sparray:
+    arrays = np.load(BytesIO(source.content), allow_pickle=False)
     if isinstance(arrays, np.ndarray):
         return arrays
     check_size(source.path, sum(part.file_size for part in arrays.zip.infolist()))
@@ -161,7 +160,7 @@ def _numpy(source: Source) -> Any:
     return arrays[arrays.files[0]]
 
 
-def _check_shape(source: Source, shape: Any) -> None:
-    if not (0 < len(shape) <= 2 and 0 < min(shape) <= max(shape) <= MAX_ROWS):
+def _check_shape(source: Source, shape: Sequence[int]) -> None:
+    if len(shape) not in (1, 2) or min(shape) < 1 or max(shape) > MAX_ROWS:
         limit = f"The limit is two dimensions, of 1 to {MAX_ROWS:,} entries each."
         raise AnisodiffError(f"{source.path} has the shape {tuple(shape)}. {limit}")

@@ -1,11 +1,10 @@
-"""Delimited text, split into cells by Arrow."""
+"""A `Table` from delimited text, which Arrow splits into cells, or from Parquet or Excel."""
 
 import csv
 import re
 from collections.abc import Iterable
 from io import BytesIO, StringIO
 from itertools import islice
-from typing import Any
 from zipfile import ZipFile
 
 import numpy as np
@@ -32,7 +31,7 @@ _MARKS = {",": "commas", ";": "semicolons", "\t": "tabs", " ": "spaces"}
 _SPACED = re.compile(r"[^\s,;]+ +[^\s,;]+ +(\{.*\}|[-+\d,.][-+\d,. ]*)")
 
 
-def split_text(source: Source) -> Table:
+def _split_text(source: Source) -> Table:
     """Split delimited text into cells, leaving open whether the first row is a header."""
     text = source.text()
     mark = source.sep or _choose_separator(text)
@@ -86,9 +85,8 @@ def _quote_hashtags(text: str, sep: str) -> str:
 def _tidy(text: str, sep: str) -> str:
     """Take out what Arrow does not expect: comments, and spaces that only pad."""
     signs = {" ": ["  ", "\t", " \n", "\n "], "\t": [" ", '"']}.get(sep, [' "'])
-    if text[:1] != " " and not any(
-        sign[0] in text and sign in text for sign in ["#", "%", "```", *signs]
-    ):
+    signs += ["#", "%", "```"]
+    if text[:1] != " " and not any(sign[0] in text and sign in text for sign in signs):
         return text
     start = r"(?<![^\n \t])" if sep == " " else rf"(?<![^\n{re.escape(sep)}]) *"
     # Between tabs, quotation marks that would take in several cells of several rows are text.
@@ -108,9 +106,11 @@ def _tidy(text: str, sep: str) -> str:
     return re.sub(rf"(?m)^{COMMENT}|{start}(?P<cell>{quoted}){more.get(sep, '')}", tidied, text)
 
 
-def _parse(source: Source, text: str, sep: str) -> tuple[list[Any], np.ndarray, np.ndarray]:
+def _parse(
+    source: Source, text: str, sep: str
+) -> tuple[list[pa.ChunkedArray], np.ndarray, np.ndarray]:
     """Arrow wants rows of one length, so the others are set aside, padded and put back."""
-    odd: list[Any] = []
+    odd: list[arrow.InvalidRow] = []
     parsing = arrow.ParseOptions(delimiter=sep, newlines_in_values=True, ignore_empty_lines=False)
     parsing.invalid_row_handler = lambda row: odd.append(row) or "skip"  # type: ignore[func-returns-value]
 
@@ -150,7 +150,7 @@ def _first_lines(source: Source, text: str, sep: str) -> np.ndarray:
 
 def read_table(source: Source) -> Table:
     """The rows that hold anything, from the first column that does."""
-    readers = {"csv": split_text, "apoc": split_text, "parquet": _parquet, "excel": _sheet}
+    readers = {"csv": _split_text, "apoc": _split_text, "parquet": _parquet, "excel": _sheet}
     if source.kind not in readers:
         raise AnisodiffError(f"{source.path} is not a table but {source.kind}. Save it as CSV.")
     with parsing(source.path, source.kind):
@@ -163,18 +163,12 @@ def read_table(source: Source) -> Table:
 
 def _parquet(source: Source) -> Table:
     """A pandas index comes first, as it would in a CSV file."""
-    if source.path.is_dir():
+    if folder := source.path.is_dir():
         check_size(source.path, sum(part.stat().st_size for part in source.path.rglob("*")))
-    stored = parquet.read_table(
-        source.path if source.path.is_dir() else pa.BufferReader(source.content)
-    )
-    frame = stored.to_pandas(types_mapper=pd.ArrowDtype)
-    if frame.index.name not in frame and (
-        frame.index.name or not frame.index.equals(pd.RangeIndex(len(frame)))
-    ):
-        frame = frame.reset_index(
-            names=[name or "" for name in frame.index.names], allow_duplicates=True
-        )
+    stored = parquet.read_table(source.path if folder else pa.BufferReader(source.content))
+    index = (frame := stored.to_pandas(types_mapper=pd.ArrowDtype)).index
+    if index.name not in frame and (index.name or not index.equals(pd.RangeIndex(len(frame)))):
+        frame = frame.reset_index(names=[name or "" for name in index.names], allow_duplicates=True)
     names = ["" if is_unnamed(name) else name for name in as_text(frame.columns).to_pylist()]
     table = table_of(source, "Parquet", (cells for _, cells in frame.items()), names)
     table.categories = [i for i, kind in enumerate(frame.dtypes) if "dictionary" in str(kind)]
@@ -183,6 +177,7 @@ def _parquet(source: Source) -> Table:
 
 def _sheet(source: Source) -> Table:
     load, content = import_extra("openpyxl", "excel").load_workbook, BytesIO(source.content)
+
     check_size(source.path, sum(part.file_size for part in ZipFile(content).infolist()))
     sheets = {sheet.title: sheet for sheet in load(content, data_only=True).worksheets}
     names = [name for name, sheet in sheets.items() if any(map(any, sheet.values))]
@@ -201,7 +196,7 @@ def _sheet(source: Source) -> Table:
     return table_of(source, f"Excel sheet {name!r}", columns, [])
 
 
-def table_of(source: Source, kind: str, columns: Iterable[Any], names: list[str]) -> Table:
+def table_of(source: Source, kind: str, columns: Iterable[object], names: list[str]) -> Table:
     """Spell any values as a CSV file would, so that all tables follow the same rules."""
     texts = [*map(as_text, columns)]
     lines = np.arange(1, len(texts[0]) + 1)

@@ -1,17 +1,18 @@
 """A table of text cells, each row with its line number, whatever file it came from."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from pandas.api.extensions import ExtensionArray
 
 from nx_anisodiff._utils.errors import AnisodiffError
+from nx_anisodiff.data.adapters.reading import first_few
 from nx_anisodiff.data.adapters.roles import is_unnamed
 from nx_anisodiff.data.cells import DECIMAL_COMMA, DECIMAL_POINT, numbers_in
 from nx_anisodiff.data.names import MISSING
@@ -54,8 +55,12 @@ class Table:
     def __len__(self) -> int:
         return len(self.lines)
 
+    @property
+    def width(self) -> int:
+        return len(self.columns)
+
     def __getitem__(self, column: int) -> pd.Series:
-        cells = self.columns[column] if column < len(self.columns) else pa.repeat("", len(self))
+        cells = self.columns[column] if column < self.width else pa.repeat("", len(self))
         return pd.Series(pd.arrays.ArrowExtensionArray(cells), self.lines)
 
     def head(self, n: int) -> list[list[str]]:
@@ -74,7 +79,7 @@ class Table:
         block = kept[-1] - kept[0] < len(kept)  # as below a header, and then nothing is copied
         self.columns = [c[kept[0] : kept[-1] + 1] if block else c.take(kept) for c in self.columns]
         self.lines, self.n_fields = self.lines[rows], self.n_fields[rows]
-        while len(self.columns) > len(self.names) and not self.filled(-1).any():
+        while self.width > len(self.names) and not self.filled(-1).any():
             self.columns.pop()
 
     def refuse(self, rows: np.ndarray | pd.Series, problem: str, column: int = 0) -> None:
@@ -97,28 +102,27 @@ class Table:
         shown = " / ".join(str([cell[:30] for cell in row[:12]]) for row in rows)
         return AnisodiffError(f"{self.source.path}{problem} The table begins {shown}.")
 
-    def find(self, name: Column | None) -> int | None:
-        names = map(self.name, range(len(self.columns)))
-        found = [i for i, n in enumerate(names) if n.casefold() == str(name).casefold()]
+    def find(self, name: Column) -> int | None:
+        """The column of this name, in any letter case."""
+        found = [i for i in range(self.width) if self.name(i).casefold() == str(name).casefold()]
         if len(found) > 1:
             raise AnisodiffError(f"{self.source.path} has two columns called {name!r}. Rename one.")
-        return found[0] if found and name is not None else None
+        return found[0] if found else None
 
     def column(self, name: Column) -> int:
-        """The column of this name in any letter case, or else of this number, counted from 1."""
-        numbered = {str(i + 1): i for i in range(len(self.columns))}.get(str(name))
-        if (found := numbered if self.find(name) is None else self.find(name)) is None:
-            raise self.question(f" has no column {name!r}{'' if self.names else ', nor a header'}.")
-        return found
+        """The column of this name, or else of this number, counted from 1."""
+        if (found := self.find(name)) is not None:
+            return found
+        if str(name) in map(str, range(1, self.width + 1)):
+            return int(name) - 1
+        raise self.question(f" has no column {name!r}{'' if self.names else ', nor a header'}.")
 
     def name(self, column: int) -> str:
         return "".join(self.names[column : column + 1]) or f"column {column + 1}"
 
     def named(self) -> list[int]:
         """The columns but for those of a saved index."""
-        return [
-            i for i in range(len(self.columns)) if not (self.names and is_unnamed(self.names[i]))
-        ]
+        return [i for i in range(self.width) if not (self.names and is_unnamed(self.names[i]))]
 
     def counts(self, column: int) -> bool:
         """Whether a column counts the rows, from 0 or from 1."""
@@ -150,14 +154,11 @@ class Table:
             self.refuse(odd, f"<cell> in column {self.name(column)!r} {problem}", column)
         if "semicolons" in self.kind and not self._spelling:
             unsure = cells.str.fullmatch(r"[-+]?\d+(,\d{3})?").all() & cells.str.contains(",")
-            self.refuse(
-                unsure,
-                "<cell> may have a decimal comma or group thousands. Write 1.2 or 1200.",
-                column,
-            )
+            problem = "<cell> may have a decimal comma or group thousands. Write 1.2 or 1200."
+            self.refuse(unsure, problem, column)
         return numbers
 
-    def values(self, column: int) -> Any:
+    def values(self, column: int) -> np.ndarray | ExtensionArray:
         """Numbers or truth values where that loses nothing: no unit, no mark and no digit."""
         if column in self.categories:
             return pd.Categorical(self.texts(column).to_numpy(object, na_value=None))
@@ -178,29 +179,17 @@ class Table:
     @cached_property
     def _spelling(self) -> str:
         """A comma if 1,200 can only mean 1.2: some number is like 0,25, and none like 0.25."""
-        numbers = [
-            cell
-            for i in range(len(self.columns))[:50]
-            for cell in self.sample(i)
-            if is_number(cell)
-        ]
-        comma, point = (
-            any(map(re.compile(p).search, numbers)) for p in (DECIMAL_COMMA, DECIMAL_POINT)
-        )
-        return "," * (comma and not point)
+        numbers = [x for i in range(self.width)[:50] for x in self.sample(i) if is_number(x)]
+        comma = any(re.search(DECIMAL_COMMA, x) for x in numbers)
+        return "," * (comma and not any(re.search(DECIMAL_POINT, x) for x in numbers))
 
-    def account(self, roles: Mapping[str, Collection[Any]]) -> str:
+    def account(self, roles: Mapping[str, Iterable[int | None]]) -> str:
         """How the file was read, and which columns have which role, for the user to check."""
         header = "with a header" if self.names else "no header"
-        skipped = self.lines[-1] - len(self) - bool(self.names)
-        size = f"{len(self):,} row{'s' * (len(self) > 1)}" + f", {skipped:,} skipped" * int(
-            skipped > 0
-        )
-        parts = [f"{self.kind}, {header}, {size}"]
+        account = f"{self.kind}, {header}, {len(self):,} row{'s' * (len(self) > 1)}"
+        if (skipped := self.lines[-1] - len(self) - bool(self.names)) > 0:
+            account += f", {skipped:,} skipped"
         for role, columns in roles.items():
             if names := [self.name(i) for i in columns if i is not None]:
-                parts.append(
-                    f"{role}: {', '.join(names[:8])}"
-                    + f" and {len(names) - 8:,} more" * (len(names) > 8)
-                )
-        return "; ".join(parts)
+                account += f"; {role}: {first_few(names)}"
+        return account

@@ -4,7 +4,7 @@ import re
 import tempfile
 from collections.abc import Collection
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import networkx as nx
 
@@ -14,10 +14,17 @@ from nx_anisodiff._utils.files import line_error
 from .documents import Document, portable_copy
 from .sources import Source
 
+if TYPE_CHECKING:
+    import igraph
+
 _TOKENS = re.compile(
     r'"[^"]*"|(?P<comment>#.*)|(?P<graph>\bgraph\s*\[)|(?P<digits>(?<![\w.])\d+(?=[eE][-+]?\d))'
     r"|(?P<special>(?<=\w[ \t])[-+]?(?i:nan|inf)(?=[ \t]*(?:\n|\]|[A-Za-z]\w*[ \t])))"
 )
+MAX_VERTICES = 5_000_000
+_LINKS = ("*arcs", "*edges", "*arcslist", "*edgeslist", "*matrix")
+_NODE_VALUES = {"*partition": int, "*vector": float}
+_ROW = re.compile(r'\*|[-+]?\.?\d[\d.]*(?:[eE][-+]?\d+)?(?:[ \t"]|$)')
 
 
 def read_gml(source: Source) -> Document:
@@ -55,12 +62,6 @@ def _as_key(name: str) -> str:
     return key if key[:1].isalpha() else f"x{key}"
 
 
-MAX_VERTICES = 5_000_000
-
-_LINKS = ("*arcs", "*edges", "*arcslist", "*edgeslist", "*matrix")
-_NODE_VALUES = {"*partition": int, "*vector": float}
-
-
 class _Section(NamedTuple):
     line: int
     keyword: str
@@ -75,6 +76,7 @@ def read_pajek(source: Source) -> Document:
     for section in sections:
         if section.keyword in (*_NODE_VALUES, "*permutation"):
             values.append(section._replace(rows=next(sections, section).rows))
+
         elif section.keyword in (_LINKS if network else ["*vertices"]):
             network.append(section)
         elif section.keyword not in ("*network", "*cluster"):
@@ -132,13 +134,13 @@ def _network(path: Path, vertices: _Section, *sections: _Section) -> Document:
     return Document(nodes, links, {})
 
 
-def _parse(vertices: _Section, links: list[_Section]) -> Any:
+def _parse(vertices: _Section, links: list[_Section]) -> "igraph.Graph":
     import igraph  # Late, because igraph imports Matplotlib where it finds it.
 
     lines = {vertices.line: f"*vertices {vertices.title}", **vertices.rows}
     for section in links:
         lines |= {section.line: section.keyword, **section.rows}
-    if not all(line[0] in "*0123456789-+." for line in lines.values()):  # igraph would stop there.
+    if not all(map(_ROW.match, lines.values())):  # igraph would stop there, and drop the rest.
         raise ValueError("a row does not start with a number.")
     # igraph stops at an empty line. Comments in their place keep its line numbers right.
     text = "".join(f"{lines.get(number, '%')}\n" for number in range(1, max(lines) + 1))
@@ -148,7 +150,7 @@ def _parse(vertices: _Section, links: list[_Section]) -> Any:
         return igraph.Graph.Read_Pajek(str(network))
 
 
-def _values(path: Path, section: _Section, n_vertices: int) -> list[Any]:
+def _values(path: Path, section: _Section, n_vertices: int) -> list[float]:
     try:
         if len(section.rows) != n_vertices:
             raise ValueError(f"it has {len(section.rows)} values for {n_vertices} vertices")

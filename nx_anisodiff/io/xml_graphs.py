@@ -17,8 +17,9 @@ from xml.sax.saxutils import escape
 import networkx as nx
 
 from nx_anisodiff._utils.errors import AnisodiffError
+from nx_anisodiff.data.adapters.networkx_graph import Record
 
-from .documents import Document, Record, portable_copy
+from .documents import Document, portable_copy
 from .sources import Source
 
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
@@ -26,7 +27,7 @@ _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _GEXF_NODE_NAMES = ("id", "pid", "start", "end", "parents", "slices", "spells")
 _GEXF_EDGE_NAMES = ("id", "type", "key", "start", "end", "slices", "spells")
 _GEXF_PARTS = "label", "weight", "name", "pid", "start", "end"
-_LOOKS: dict[str, Record] = {
+_LOOKS: dict[str, dict[str, float]] = {
     "color": {"a": 1.0},
     "position": {"z": 0.0},
     "size": {},
@@ -34,7 +35,7 @@ _LOOKS: dict[str, Record] = {
     "shape": {},
 }
 # Values of any other type, such as lists and dates, stay text.
-_TYPES: dict[str, Callable[[str], Any]] = {
+_TYPES: dict[str, Callable[[str], object]] = {
     **dict.fromkeys(["int", "integer", "long", "short", "byte", "biginteger"], int),
     **dict.fromkeys(["float", "double", "bigdecimal"], float),
     "boolean": {"true": True, "1": True, "false": False, "0": False}.__getitem__,
@@ -71,13 +72,11 @@ def _graphml(root: Element) -> Callable[[Element], Record]:
     }
 
     def record(element: Element) -> Record:
-        cells = {data.get("key"): data.text for data in element.findall("data")}
+        cells: Record = {data.get("key"): data.text for data in element.findall("data")}
         # yEd keeps a label and a place among the parts of a drawing.
-        drawn = (
-            {"label": element.findtext(f"data//{element.tag.title()}Label")}
-            if element.tag != "graph"
-            else {}
-        )
+        drawn: Record = {}
+        if element.tag != "graph":
+            drawn["label"] = element.findtext(f"data//{element.tag.title()}Label")
         for place in element.iterfind("data//Geometry"):
             drawn |= {"x": place.get("x"), "y": place.get("y")}
         for shape in element.iterfind("data//Shape"):
@@ -95,7 +94,7 @@ def _gexf(root: Element) -> Callable[[Element], Record]:
 
     def record(element: Element) -> Record:
         # Of values that change over time, the last counts.
-        cells = {
+        cells: Record = {
             v.get("for", v.get("id")): v.get("value")
             for v in element.iterfind("attvalues/attvalue")
         }
@@ -108,9 +107,9 @@ def _gexf(root: Element) -> Callable[[Element], Record]:
     return record
 
 
-def _look(part: Element) -> Any:
+def _look(part: Element) -> object:
     """As NetworkX has a colour, a position, a size or a shape."""
-    cells: Record = dict(part.attrib)
+    cells: dict[str, Any] = dict(part.attrib)
     cells |= zip("rgb", bytes.fromhex(cells.pop("hex", "").lstrip("#")), strict=False)
     if part.tag == "shape":
         return cells.get("uri", cells["value"])
@@ -118,9 +117,9 @@ def _look(part: Element) -> Any:
     return numbers.get("value", _LOOKS[part.tag] | numbers)
 
 
-def _typed(declared: list[Element], cells: dict[Any, Any], name: str, kind: str) -> Record:
+def _typed(declared: list[Element], cells: Record, name: str, kind: str) -> Record:
     """The `cells`, by id, or else the defaults. Each declaration has a `name` and a `kind`."""
-    record = {}
+    record: Record = {}
     for key in declared:
         text = cells.get(key.get("id"), key.findtext("default")) or ""
         convert = _TYPES.get(key.get(kind, "").lower())

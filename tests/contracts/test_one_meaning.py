@@ -555,7 +555,7 @@ def test_a_child_that_is_forked_while_a_thread_compiles_can_compile():
     script = """
 import os, signal, threading, time
 from numba.core.compiler_lock import global_compiler_lock
-from nx_anisodiff.linalg import jit
+from nx_anisodiff.graph.linalg import jit
 
 def compile_slowly():
     with global_compiler_lock:

@@ -301,7 +301,7 @@ def test_a_report_that_cannot_be_written_spares_the_predictions(run):
 def test_sigterm_while_writing_leaves_no_draft():
     script = """
 import pathlib, signal
-from nx_anisodiff.files import write_files
+from nx_anisodiff._utils.files import write_files
 write = pathlib.Path.write_bytes
 pathlib.Path.write_bytes = lambda *given: (write(*given), signal.raise_signal(signal.SIGTERM))
 write_files({pathlib.Path("e.csv"): b"new", pathlib.Path("l.csv"): b"new"})

@@ -203,6 +203,7 @@ def test_pajek_project(read):
     [
         (PAJEK.replace("2 3\n", "2 x y\n"), "line 12"),
         (PAJEK.replace("2 3\n", "x 3\n2 3\n"), "not valid Pajek"),
+        (PAJEK.replace("2 3\n", "2, 3\n"), "does not start with a number"),
         (PAJEK[:-2], "line 13: .* 2 values for 3"),
         (PAJEK[:60], "cut off"),
         (PAJEK + PAJEK, "one network"),

@@ -110,6 +110,11 @@ def test_a_file_saved_in_any_ordinary_way_is_read_rightly(
     assert spelt(read(path)) == right
 
 
+def test_an_id_that_looks_infinite_gives_no_warning(tmp_path):
+    (path := tmp_path / "e.txt").write_text("1e999 a 1\n1e999 b 2\n")
+    assert spelt(io.read_graph(path, header=False)) == "1e999>a:1.0 1e999>b:2.0"
+
+
 @pytest.mark.parametrize("name", WRITERS)
 def test_a_whole_binary_file_is_read_rightly(tmp_path, name):
     WRITERS[name](path := tmp_path / name)

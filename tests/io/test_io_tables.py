@@ -506,7 +506,7 @@ def test_a_small_file_takes_little_memory(save):
 def test_a_small_file_is_read_under_a_tight_limit_on_address_space(save):
     script = """
 import resource, sys
-from nx_anisodiff import files, io
+from nx_anisodiff import io
 used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
 resource.setrlimit(resource.RLIMIT_AS, (used + 300 * 2**20,) * 2)
 print(len(io.read_graph(sys.argv[1])))

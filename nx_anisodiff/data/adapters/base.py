@@ -1,8 +1,9 @@
 """What the rest of the package needs from a user's graph, whichever library it comes from."""
 
+import re
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
@@ -14,12 +15,17 @@ from ..names import text_of
 from .frames import plain
 
 if TYPE_CHECKING:
+    import networkx as nx
+
     from .reading import Settings
 
 #: Where `knn_graph` leaves a DataFrame's whole-number index, on a graph that numbers its nodes.
 ROW_IDS = "_nx_anisodiff_row_ids"
 
-Columns = Mapping[str, list[Any] | None]
+#: The cells of some attributes, by their names.
+Columns = Mapping[str, Sequence[object] | None]
+#: Whether a text is how Python would write a whole number.
+spells_whole = re.compile(r"0|-?[1-9][0-9]{0,99}").fullmatch
 
 
 class Edges(NamedTuple):
@@ -35,7 +41,7 @@ class Edges(NamedTuple):
 class Adapter:
     """A view of the user's graph: its nodes, its edges, and the columns of both.
 
-    Only `write` changes the graph, and only one that `holds_attributes` has it.
+    Only `write` changes the graph, and only a `Holder` has it.
     """
 
     nodes: Sequence[Hashable]
@@ -60,7 +66,7 @@ class Adapter:
             "Only a graph or a table of edges can have types and columns of edges."
         )
 
-    def write(self, columns: Columns, nodes: list[Any] | None) -> None:
+    def write(self, columns: Columns, nodes: list[Hashable] | None) -> None:
         """Set attributes at some `nodes` or at all: all of them or, if interrupted, none.
 
         None means no value, and a column that is None is removed.
@@ -70,11 +76,11 @@ class Adapter:
     def detach(self) -> None:
         """Copy whatever of the edges would otherwise be read later, where it lies."""
 
-    def refreshed(self) -> "Adapter":
+    def refreshed(self) -> Self:
         """A view of the graph as it is now, which must still have the same nodes."""
         return self
 
-    def attribute(self, name: str, what: str) -> Any:
+    def attribute(self, name: str, what: str) -> Iterable[object]:
         """Each node's value of the attribute that the argument called `what` names."""
         if name not in self.attributes:
             names = ", ".join(sorted(map(repr, self.attributes))[:20])
@@ -88,25 +94,31 @@ class Adapter:
     def _index(self) -> dict[Hashable, int]:
         return dict(zip(self.nodes, range(len(self.nodes)), strict=True))
 
-    def find(self, key: Any) -> int | None:
+    def find(self, key: object) -> int | None:
         """The position of the node that `key` stands for, if there is one."""
         return self._index.get(key)
 
-    def match(self, key: Any) -> int | None:
+    def match(self, key: object) -> int | None:
         """Like `find`, for the cell of a table: there 7, 7.0 and "7" are one id."""
         if (found := self.find(key)) is None and (found := self.find(text := text_of(key))) is None:
-            whole = text.removeprefix("-").isdecimal() and len(text) < 100
-            return self.find(int(text)) if whole and str(int(text)) == text else None
+            return self.find(int(text)) if spells_whole(text) else None
         return found
 
-    def rows_of(self, keys: Sequence[Any]) -> Ints:
+    def rows_of(self, keys: Sequence[Hashable]) -> Ints:
         """The position that each key matches, or -1."""
         rows = np.array([*map(self.find, keys)], float)
         for i in np.flatnonzero(np.isnan(rows)).tolist():
             rows[i] = self.match(keys[i])
         return np.nan_to_num(rows, nan=-1).astype(np.int32)
 
-    def position(self, key: Any, what: str) -> int:
+    def all_rows_of(self, keys: Sequence[Hashable], what: str) -> Ints:
+        """Like `rows_of`, but each key in the argument called `what` must match a node."""
+        self.check_keys(keys, what)
+        if (rows := self.rows_of(keys)).min(initial=0) < 0:
+            self.position(keys[int(rows.argmin())], what)
+        return rows
+
+    def position(self, key: object, what: str) -> int:
         """Like `find`, but an unknown node in the argument called `what` is an error."""
         found = self.find(key) if isinstance(key, Hashable) else None
         if found is None:
@@ -115,7 +127,7 @@ class Adapter:
             )
         return found
 
-    def check_keys(self, keys: list[Any], what: str) -> None:
+    def check_keys(self, keys: Sequence[Hashable], what: str) -> None:
         """Stop if these whole numbers may be the nodes' places, or other ids of theirs."""
         position = {name: row for row, name in enumerate(self.row_ids() or [])}
         whole = position and all(is_whole(key) and key in position for key in keys)
@@ -130,13 +142,16 @@ class Adapter:
         """What a message calls a node."""
         return self.nodes[row]
 
-    def row_ids(self) -> list[Any] | None:
+    def edge_name(self, k: int) -> tuple[Hashable, Hashable]:
+        return self.name(int(self.edges.tails[k])), self.name(int(self.edges.heads[k]))
+
+    def row_ids(self) -> list[Hashable] | None:
         """Other whole numbers that the user may know the nodes by."""
         return None
 
     _how_to_drop_ids = "call reset_index(drop=True) before knn_graph"
 
-    def _advice(self, key: Any) -> str:
+    def _advice(self, key: object) -> str:
         if self.match(text := str(key)) is None:
             return "Remove it, or add the node."
         twin = text if self.find(text) is not None else int(text_of(text))
@@ -159,7 +174,7 @@ class Adapter:
         """The nodes that go by this name together, if this kind of graph has such names."""
         return None
 
-    def subject(self, given: Any, rows: Ints, among: Mask | None) -> str | None:
+    def subject(self, given: object, rows: Ints, among: Mask | None) -> str | None:
         """The name of the nodes that an answer has rows for, when `given` is known at `rows`."""
         return None
 
@@ -170,45 +185,61 @@ class Adapter:
     def size(self) -> int:
         return len(self.nodes)
 
-    def node(self, key: Any, what: str) -> Hashable:
+    def node(self, key: object, what: str) -> Hashable:
         """The one of `nodes` that `key` stands for."""
         return self.nodes[self.position(plain(key), what)]
 
-    def keys_for(self, nodes: list[Any]) -> list[tuple[Hashable, Hashable]]:
+    def keys_for(self, nodes: list[Hashable]) -> list[tuple[Hashable, Hashable]]:
         """Each key that stands for one of these nodes, with that node."""
         return [(node, node) for node in nodes]
 
-    def positions(self, nodes: list[Any]) -> list[int]:
+    def positions(self, nodes: list[Hashable]) -> list[int]:
         return [self.position(node, "only") for node in nodes]
 
-    def attribute_at(self, name: str, nodes: list[Any]) -> list[Any]:
+    def attribute_at(self, name: str, nodes: list[Hashable]) -> list[object]:
         values = list(self.attributes[name]) if name in self.attributes else None
         return [values and values[row] for row in self.positions(nodes)]
 
-    def neighbours(self, node: Any) -> Collection[Any]:
+    def neighbours(self, node: Hashable) -> Collection[Hashable]:
         """In either direction."""
         raise NotImplementedError
 
-    def subgraph(self, nodes: list[Any]) -> tuple[Any, Ints]:
+    def subgraph(self, nodes: list[Hashable]) -> tuple["nx.Graph", Ints]:
         """The graph among these nodes in NetworkX, and how many other neighbours each has."""
         raise NotImplementedError
+
+
+class Holder(Adapter):
+    """A graph `G` that holds attributes, and that its owner may change between two calls."""
+
+    holds_attributes = True
+
+    def __init__(self, G: Any) -> None:
+        self.G = G
+
+    def refreshed(self) -> Self:
+        now = type(self)(self.G)
+        if not self._has_the_nodes_of(now):
+            raise AnisodiffError(
+                f"The graph's nodes have changed since it was prepared (it had "
+                f"{len(self.nodes):,}, and has {now.size:,}). Call prepare again, or pass "
+                "attribute=None and the labels as a mapping."
+            )
+        now.nodes = self.nodes
+        return now
+
+    def _has_the_nodes_of(self, other: Self) -> bool:
+        return self.nodes == other.nodes
 
 
 class NumberedAdapter(Adapter):
     """A graph whose nodes are 0, 1, 2, ..."""
 
     def find(self, key: Any) -> int | None:
-        return int(key) if is_whole(key) and 0 <= int(key) < len(self.nodes) else None
+        return int(key) if is_whole(key) and 0 <= int(key) < self.size else None
 
-    def _advice(self, key: Any) -> str:
-        return f"{super()._advice(key)} Node indices run from 0 to {len(self.nodes) - 1}."
-
-
-def nodes_have_changed(before: int, now: int) -> AnisodiffError:
-    return AnisodiffError(
-        f"The graph's nodes have changed since it was prepared (it had {before:,}, and has "
-        f"{now:,}). Call prepare again, or pass attribute=None and the labels as a mapping."
-    )
+    def _advice(self, key: object) -> str:
+        return f"{super()._advice(key)} Node indices run from 0 to {self.size - 1}."
 
 
 def or_undo(change: Callable[[], None], restore: Callable[[], None]) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Mapping
 from copy import copy
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,7 @@ from .base import Adapter, Edges
 from .edge_table import end_names
 from .frames import IN_ORDER, as_ids, as_pandas, check_names, is_frame, node_index
 from .reading import Settings
-from .times import Times, columns_of_dates, complete, only_one, read_times
+from .times import Times, complete, holds_dates, only_one, read_times
 
 # Many tables call their own key so, and two such keys need have nothing in common.
 _OWN_KEYS = {"id", "uid", "pk", "key", "code", "name", "index", "no", "number"}
@@ -63,17 +63,18 @@ class Database(Adapter):
 
     def __init__(
         self,
-        tables: dict[str, Any],
-        keys: dict[str, Any],
-        links: dict[Any, str],
-        times: dict[str, Any],
+        tables: dict[str, pd.DataFrame],
+        keys: dict[str, Hashable],
+        links: dict[tuple[str, Hashable], str],
+        times: dict[str, Hashable],
     ) -> None:
         self._tables, self._keys, self._links, self._times = tables, keys, links, times
         self._spans: dict[str, slice] = {}
         self.nodes: list[tuple[str, Hashable]] = []
         self.dangling: dict[tuple[str, Hashable], int] = {}
         pointers = {name: [c for t, c in links if t == name] for name in tables}
-        indexes, described, edges, ends = {}, [], [], dict[str, tuple[str, str]]()
+        self.ends: dict[str, tuple[str, str]] = {}
+        indexes, described, edges = {}, [], []
         for name, table in tables.items():
             if name in keys or len(pointers[name]) != 2:
                 indexes[name] = _key(name, table[keys[name]]) if name in keys else table.index
@@ -88,18 +89,15 @@ class Database(Adapter):
                     own = {"tail": rows.index + self._spans[name].start, "head": rows}
                     edges.append(pd.DataFrame(own | {_RELATION: f"{name}.{rows.name}"}))
             else:
-                ends |= end_names(name, pointers[name])
+                self.ends |= end_names(name, pointers[name])
                 own = _columns(name, table, pointers[name]).assign(**{_RELATION: name})
-                edges.append(
-                    own.join(found[0].rename("tail"), how="inner").join(
-                        found[1].rename("head"), how="inner"
-                    )
-                )
+                own = own.join(found[0].rename("tail"), how="inner")
+                edges.append(own.join(found[1].rename("head"), how="inner"))
         if not edges:
             raise AnisodiffError(
                 f"No column of one table names the rows of another. {_HOW_TO_LINK}"
             )
-        columns, self.ends = pd.concat(edges), ends
+        columns = pd.concat(edges)
         #: For each edge, its row in the table that it comes from.
         self._rows, columns = columns.index.to_numpy(), columns.reset_index(drop=True)
         tails, heads = (columns.pop(end).to_numpy(np.int32) for end in ("tail", "head"))
@@ -120,7 +118,7 @@ class Database(Adapter):
         twin, (tails, heads, _, columns) = copy(self), self.edges
         turned = {name: own[::-1] for name, own in self.ends.items() if layout.turned(name, own)}
         ends = np.where(columns[_RELATION].isin([*turned]), (heads, tails), (tails, heads))
-        twin.edges, twin.ends = Edges(ends[0], ends[1], True, columns), {**self.ends, **turned}
+        twin.edges, twin.ends = Edges(ends[0], ends[1], True, columns), self.ends | turned
         return twin
 
     def complete(self, settings: Settings) -> Settings:
@@ -136,7 +134,7 @@ class Database(Adapter):
     def dated(
         self,
         given: Floats,
-        edge_time: Any,
+        edge_time: object,
         subject: str | None,
         comparable: Callable[[Times], Times],
     ) -> tuple[Floats, Floats, list[Times]]:
@@ -144,25 +142,25 @@ class Database(Adapter):
 
         A row without a time has the latest of the rows that it links to.
         """
-        (tails, heads, _, _), nodes, read = self.edges, given.copy(), {}
-        edges, linking = np.full(len(tails), -np.inf), np.ones(len(tails), bool)
+        (tails, heads, _, columns), nodes, read = self.edges, given.copy(), {}
+        edges = np.full(len(tails), -np.inf)
         for name, table in self._tables.items():
-            span, (own, rows) = self._spans.get(name), self._edges_of(name)
-            linking &= ~own
+            span = self._spans.get(name)
             settled = name == subject or (span is not None and not np.isnan(given[span]).all())
-            if (column := _column(self, name, edge_time, settled)) is not None:
+            if (column := self._time_column(name, edge_time, settled)) is not None:
                 row = partial(_row, name)
                 read[name] = found = comparable(read_times(f"{name}.{column}", table[column], row))
                 if span:
                     nodes[span] = np.fmax(nodes[span], found.values)
                 else:
-                    edges[own] = complete(found, row).values[rows]
+                    own = columns[_RELATION] == name
+                    edges[own] = complete(found, row).values[self._rows[own]]
         if edge_time not in (None, False) and not np.isfinite(edges).any():
             raise AnisodiffError(
                 f"edge_time={edge_time!r} is no column of a table of edges. To date the rows of "
                 "any table, pass times={table: column} to from_tables."
             )
-        linking &= np.isnan(nodes)[tails]
+        linking = np.isnan(nodes)[tails] & ~columns[_RELATION].isin(self._tables).to_numpy()
         for _ in self._tables:
             np.fmax.at(nodes, tails[linking], nodes[heads[linking]])
         for name in filter(self._spans.get, read):
@@ -171,19 +169,27 @@ class Database(Adapter):
 
     def check_timeless(self, subject: str | None) -> None:
         """Stop if no row has a time, though some table has dates."""
-        for name, table in self._tables.items():
-            for column in () if name in (subject, *self._times) else columns_of_dates(table, table):
+        for name in self._tables:
+            if name not in (subject, *self._times) and (dates := self._dates(name)):
                 raise AnisodiffError(
-                    f"No row has a time. If {column!r} says when those of {name!r} came, pass "
-                    f"{_how(name).format(repr(column))}."
+                    f"No row has a time. If {dates[0]!r} says when those of {name!r} came, pass "
+                    f"{_how(name).format(repr(dates[0]))}."
                 )
 
-    def _edges_of(self, name: str) -> tuple[Mask, Ints]:
-        """The edges that are rows of this table, and their places there."""
-        own = (self.edges.columns[_RELATION] == name).to_numpy()
-        return own, self._rows[own]
+    def _time_column(self, name: str, edge_time: object, settled: bool) -> Hashable | None:
+        """Rows that refer to others record events, so a date of theirs says when they came."""
+        if name not in self._spans and edge_time is not None:
+            said = spelling(str(edge_time).removeprefix(f"{name}."), self._tables[name])
+            if said is not None or edge_time is False:
+                return said
+        if name in self._times or settled or all(own != name for own, _ in self._links):
+            return self._times.get(name)
+        return only_one(self._dates(name), f"The rows of {name!r}", _how(name))
 
-    def table_of(self, keys: list[Any], column: Any, said: str | None) -> str:
+    def _dates(self, name: str) -> list[Hashable]:
+        return [own for own, cells in self._tables[name].items() if holds_dates(own, cells)]
+
+    def table_of(self, keys: list[Hashable], column: Hashable, said: str | None) -> str:
         """The table whose rows a history names, by these `keys` in a `column`."""
         tables = {key[0] for key in keys if _names_a_column(key)}
         tables |= {said} if said else set()
@@ -200,7 +206,7 @@ class Database(Adapter):
         self.rows_named(name := str(*tables))
         return name
 
-    def match(self, key: Any) -> int | None:
+    def match(self, key: object) -> int | None:
         if (found := self.find(key)) is None and _names_a_column(key):
             return self._by_text.get((key[0], text_of(key[1])))
         return found
@@ -209,7 +215,7 @@ class Database(Adapter):
     def _by_text(self) -> dict[tuple[str, str], int]:
         return {(table, text_of(key)): row for row, (table, key) in enumerate(self.nodes)}
 
-    def column_named(self, given: Any) -> Any:
+    def column_named(self, given: object) -> object:
         if not _names_a_column(given):
             return given
         table, column = given
@@ -236,15 +242,17 @@ class Database(Adapter):
             raise AnisodiffError(f"There is no table {name!r}. The tables are {[*self._tables]}.")
         return self._spans[name]
 
-    def subject(self, given: Any, rows: Ints, among: Mask | None) -> str | None:
+    def subject(self, given: object, rows: Ints, among: Mask | None) -> str | None:
         rows = rows if among is None else np.append(rows, np.flatnonzero(among))
         tables = {self.nodes[row][0] for row in (rows.min(), rows.max())} if len(rows) else ()
-        name = given[0] if _names_a_column(given) else min(tables) if len(tables) == 1 else None
-        if _names_a_column(given) and given in [*self._links]:
-            raise AnisodiffError(
-                f"{given!r} is a link, whose edges would give the answer away. To predict it, "
-                f"pass links={{{given!r}: None}} to from_tables."
-            )
+        name = min(tables) if len(tables) == 1 else None
+        if _names_a_column(given):
+            name = given[0]
+            if given in [*self._links]:
+                raise AnisodiffError(
+                    f"{given!r} is a link, whose edges would give the answer away. To predict it, "
+                    f"pass links={{{given!r}: None}} to from_tables."
+                )
         if name in self._unlinked():
             raise AnisodiffError(f"No other table is joined to {name!r}. {_HOW_TO_LINK}")
         return name
@@ -253,23 +261,22 @@ class Database(Adapter):
         joined = {table for (name, _), other in self._links.items() for table in (name, other)}
         return [name for name in self._tables if name not in joined]
 
-    def _advice(self, key: Any) -> str:
+    def _advice(self, key: object) -> str:
         return f"A node is a table's name and a key, such as {self.nodes[0]!r}."
 
-    def _found(self, name: str, cells: pd.Series, other: str, indexes: dict[str, pd.Index]) -> Any:
+    def _found(
+        self, name: str, cells: pd.Series, other: str, indexes: dict[str, pd.Index]
+    ) -> pd.Series:
         """By row, the nodes that its cell names. That may be a list, and 7 and "7" are one id."""
-        cells, index = (
-            as_ids(cells.explode().dropna() if cells.dtype == object else cells.dropna()),
-            indexes[other],
-        )
+        index = indexes[other]
+        cells = as_ids((cells.explode() if cells.dtype == object else cells).dropna())
         places = index.get_indexer(cells.astype(object) if cells.dtype != index.dtype else cells)
         if (places < 0).any() and (texts := pd.Index(map(text_of, index))).is_unique:
             places = texts.get_indexer([*map(text_of, cells)])
         if lost := int((places < 0).sum()):
             self.dangling[name, cells.name] = lost
-        return pd.Series(places + self._spans[other].start, cells.index, name=cells.name)[
-            places >= 0
-        ]
+        nodes = pd.Series(places + self._spans[other].start, cells.index, name=cells.name)
+        return nodes[places >= 0]
 
     def _dangling(self) -> str:
         return ", ".join(
@@ -352,7 +359,7 @@ def from_tables(
             )
         check_names(frame, f"Table {name!r}")
         levels = [level for level in frame.index.names if level not in (None, IN_ORDER, *frame)]
-        frames[name] = (frame.reset_index(levels) if levels else frame).reset_index(drop=True)
+        frames[name] = frame.reset_index(levels).reset_index(drop=True)
     dated = [pair for pair in (times or {}).items() if pair[1] is not None or pair[0] not in frames]
     for what, pairs in ("keys", keys.items()), ("links", links or {}), ("times", dated):
         for pair in pairs:
@@ -382,8 +389,12 @@ def from_tables(
 
 
 def _owner(
-    name: str, frame: Any, column: Any, keys: Mapping[str, Any], links: Mapping[Any, Any]
-) -> Any:
+    name: str,
+    frame: pd.DataFrame,
+    column: Hashable,
+    keys: Mapping[str, Hashable],
+    links: Mapping[tuple[str, Hashable], str | None],
+) -> str | None:
     """The table whose rows this column names, or None."""
     if (name, column) in links:
         if (owner := links[name, column]) not in (None, *keys):
@@ -406,7 +417,7 @@ def _owner(
     return owners[0]
 
 
-def _names_a_column(given: Any) -> bool:
+def _names_a_column(given: object) -> TypeGuard[tuple[str, object]]:
     return isinstance(given, tuple) and len(given) == 2 and isinstance(given[0], str)
 
 
@@ -424,23 +435,11 @@ def _key(name: str, cells: pd.Series) -> pd.Index:
     return pd.Index(as_ids(cells))
 
 
-def _columns(name: str, table: pd.DataFrame, taken: list[Any]) -> pd.DataFrame:
+def _columns(name: str, table: pd.DataFrame, taken: list[Hashable]) -> pd.DataFrame:
     """Its other columns, under its name. Whole numbers stay whole beside other tables' gaps."""
     own = table[[c for c in table if c not in taken]]
     whole = {c: f"{'U' * (t.kind == 'u')}Int64" for c, t in own.dtypes.items() if t.kind in "biu"}
     return own.astype(whole).add_prefix(f"{name}.")
-
-
-def _column(db: "Database", name: str, edge_time: Any, settled: bool) -> Any:
-    """Rows that refer to others record events, so a date of theirs says when they came."""
-    table = db._tables[name]
-    if name not in db._spans and edge_time is not None:
-        said = spelling(str(edge_time).removeprefix(f"{name}."), table)
-        if said is not None or edge_time is False:
-            return said
-    if name in db._times or settled or all(own != name for own, _ in db._links):
-        return db._times.get(name)
-    return only_one(columns_of_dates(table, table), f"The rows of {name!r}", _how(name))
 
 
 def _how(name: str) -> str:

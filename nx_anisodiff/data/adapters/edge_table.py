@@ -1,11 +1,9 @@
 """A pandas DataFrame with an edge in each row."""
 
-import re
 from collections.abc import Collection, Hashable, Iterable, Sequence
 from contextlib import suppress
 from copy import copy
 from itertools import compress
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,11 +14,9 @@ from nx_anisodiff.graph.linalg.matrices import Ints
 from .. import Layout
 from ..cells import as_text
 from ..names import spelling, text_of
-from .base import Adapter, Edges
-from .frames import IN_ORDER, as_ids, check_names, node_index
+from .base import Adapter, Edges, spells_whole
+from .frames import IN_ORDER, as_ids, check_names, factorized, node_index
 from .roles import EdgeColumns, is_unnamed
-
-_is_whole = re.compile(r"0|-?[1-9][0-9]{0,99}").fullmatch
 
 
 class EdgeTable(Adapter):
@@ -49,9 +45,9 @@ class EdgeTable(Adapter):
             warn(f"Left out of the edges for lack of an end: {n_loose:,} of the rows, first {row}.")
             frame = frame[whole]
         codes, self.nodes = _numbered(as_ids(frame.iloc[:, 0]), as_ids(frame.iloc[:, 1]), like)
-        others = frame.iloc[:, 2:].reset_index(drop=True)
-        others = others[[name for name in others if not is_unnamed(str(name))]]
-        self.edges = Edges(codes[0], codes[1], directed, others)
+        others = [name for name in frame.columns[2:] if not is_unnamed(str(name))]
+        self.edges = Edges(codes[0], codes[1], directed, frame[others].reset_index(drop=True))
+
         self.ends, self.notes = end_names("", frame.columns), {}
         self.start_with(more_nodes)
 
@@ -77,7 +73,7 @@ class EdgeTable(Adapter):
         return twin
 
 
-def end_names(table: str, columns: Any) -> dict[str, tuple[str, str]]:
+def end_names(table: str, columns: Sequence[Hashable]) -> dict[str, tuple[str, str]]:
     """For a `Layout`. Columns that are only numbered have none."""
     tail, head = (str(name).strip().casefold() for name in columns[:2])
     return {} if tail.isdecimal() else {table: (tail, head)}
@@ -100,18 +96,18 @@ def from_frame(
             plain if plain.is_unique else [" ".join(map(str, n)).strip() for n in frame], axis=1
         )
     check_names(frame, "The table of edges")
-    index, known, said = frame.index, node_index([*more_nodes, *labelled]), [None, None]
-    levels = [name for name in index.names if name not in (IN_ORDER, *frame)]
+    known = node_index([*more_nodes, *labelled])
+    levels = [name for name in frame.index.names if name not in (IN_ORDER, *frame)]
     tables = [frame]
     if levels not in ([], [None]):
         tables.insert(0, frame.reset_index(None if None in levels else levels))
     # What groupby leaves: the keys in the index, and totals beside them.
-    totals = len(levels) == 2 and None not in levels and index.is_unique
+    totals = len(levels) == 2 and None not in levels and frame.index.is_unique
     totals = totals and all(kind.kind in "biufmM" for kind in frame.dtypes)
     for table in tables:
         names = table.columns.tolist()
         columns = _columns(table, known)
-        if places := columns.ends([0, 1] if totals else said, not_ends, layout):
+        if places := columns.ends([0, 1] if totals else [None, None], not_ends, layout):
             break
     else:
         raise AnisodiffError(
@@ -154,25 +150,20 @@ def _numbered(tails: pd.Series, heads: pd.Series, like: Hashable) -> tuple[Ints,
     if tails.dtype != heads.dtype:  # Together they may be floats, which cannot tell long ids apart.
         both = "int64" if tails.dtype.kind == heads.dtype.kind == "i" else object
         tails, heads = tails.astype(both), heads.astype(both)
-    try:
-        codes, ends = pd.factorize(pd.concat([tails, heads], ignore_index=True))
-    except TypeError as error:
-        raise AnisodiffError(f"The ends of an edge must be hashable: {error}.") from None
+    ends = pd.concat([tails, heads], ignore_index=True)
+    codes, ends = factorized(ends, "The ends of an edge must be hashable")
     if ends.dtype in (object, "category"):
         ends = node_index(ends.tolist()).infer_objects()
     if ends.inferred_type.startswith("mixed") and len({*map(text_of, ends)}) < len(ends):
-        kind = int if all(map(_is_whole, map(text_of, ends))) and not isinstance(like, str) else str
-        places, ends = pd.Index(
-            [kind(t) if _is_whole(t := text_of(e)) else e for e in ends]
-        ).factorize()
+        all_whole = all(map(spells_whole, map(text_of, ends)))
+        kind = int if all_whole and not isinstance(like, str) else str
+        ends = pd.Index([kind(t) if spells_whole(t := text_of(e)) else e for e in ends])
+        places, ends = ends.factorize()
         codes = places[codes]
     # Numbers count in their order, also as text, and other ends as the rows name them.
     codes, numbers = codes.reshape(2, -1), ends
     with suppress(ValueError, IndexError):
-        numbers = (
-            ends.astype("int64[pyarrow]")
-            if ends.inferred_type == "string" and _is_whole(ends[0])
-            else ends
-        )
+        if ends.inferred_type == "string" and spells_whole(ends[0]):
+            numbers = ends.astype("int64[pyarrow]")
     order = numbers.argsort() if numbers.dtype.kind in "iuf" else pd.unique(codes.T.ravel())
     return np.argsort(order).astype(np.int32)[codes], ends.take(order).astype(object).tolist()

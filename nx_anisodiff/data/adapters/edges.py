@@ -1,19 +1,19 @@
 """Give the columns of the edges their roles: the weight, the type and the features."""
 
 import array
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
 import numpy as np
 
 from nx_anisodiff._utils.errors import AnisodiffError, warn
 from nx_anisodiff.graph.graph import Graph
-from nx_anisodiff.graph.linalg.matrices import Csr, Floats, Mask, from_edges
+from nx_anisodiff.graph.linalg.matrices import Csr, Floats, Ints, Mask, from_edges
 
 from .. import Links
 from ..names import spelling, text_of
 from .base import Adapter
-from .frames import as_number, is_missing, plain
+from .frames import as_number, as_series, factorized, is_missing, is_pandas, plain
 
 
 def arcs_of(adapter: Adapter, weight: Hashable | None) -> tuple[Csr, bool]:
@@ -33,23 +33,18 @@ def has_weights(adapter: Adapter, weight: Hashable | None) -> bool:
 
 
 def weights_of(adapter: Adapter, weight: Hashable | None) -> Floats:
-    tails, heads, _, columns = adapter.edges
-    if (name := spelling(weight, columns)) is None:
-        weights: Floats = np.ones(len(tails))
-    else:
-        weights = checked_weights(
-            columns[name],
-            lambda k: (adapter.name(int(tails[k])), adapter.name(int(heads[k]))),
-            adapter.nan_is_gap,
-        )
+    tails, _, _, columns = adapter.edges
+    weights: Floats = np.ones(len(tails))
+    if (name := spelling(weight, columns)) is not None:
+        weights = checked_weights(columns[name], adapter.edge_name, adapter.nan_is_gap)
     return weights if adapter.ignored is None else weights * ~adapter.ignored
 
 
 def checked_weights(
-    values: Any, edge_at: Callable[[int], tuple[Any, Any]], nan_is_gap: bool = False
+    values: Any, edge_at: Callable[[int], object], nan_is_gap: bool = False
 ) -> Floats:
     """A list, an array or a Series as float64. None, and a gap in a Series, count as 1."""
-    if hasattr(values, "iloc"):
+    if is_pandas(values):
         from ..cells import numbers_of
 
         weights = np.where(values.isna(), 1, numbers_of(values))
@@ -61,15 +56,7 @@ def checked_weights(
             # Unlike NumPy, this refuses text such as "2".
             weights = np.frombuffer(array.array("d", values))
         except (TypeError, ValueError, OverflowError):
-            weights = np.array(
-                [
-                    1
-                    if is_missing(value) and not isinstance(value, float | str)
-                    else as_number(value)
-                    for value in values
-                ],
-                float,
-            )
+            weights = np.fromiter(map(_weight, values), float)
     weights = np.where(np.isnan(weights), 1, weights) if nan_is_gap else weights
     if len(weights) and not 0 <= weights.min() <= weights.max() < np.inf:
         bad = int(np.argmin((weights >= 0) & (weights < np.inf)))
@@ -80,8 +67,13 @@ def checked_weights(
     return weights
 
 
+def _weight(cell: object) -> float:
+    """NaN and an empty text are faults here, and no gaps."""
+    return 1 if is_missing(cell) and not isinstance(cell, float | str) else as_number(cell)
+
+
 def to_links(
-    adapter: Adapter, graph: Graph, weight: Any, edge_type: Any, edge_features: Any
+    adapter: Adapter, graph: Graph, weight: Hashable, edge_type: Hashable, edge_features: object
 ) -> Links | None:
     """The edges one by one, if they have types or features to use. A list of none counts."""
     _check_name("edge_type", edge_type)
@@ -96,21 +88,19 @@ def to_links(
 
     tails, heads, _, columns = adapter.edges
 
-    def named(argument: str, name: Any) -> Any:
+    def named(argument: str, name: Hashable) -> Hashable:
         if (found := spelling(name, columns)) is None:
             raise AnisodiffError(_absent(f"{argument}={name!r}", columns))
         return found
 
-    if edge_features is True:
-        taken = spelling(weight, columns), spelling(edge_type, columns)
-        edge_features = [name for name in columns if name not in taken]
     wanted = [edge_features] if isinstance(edge_features, str) else edge_features or []
+    if wanted is True:
+        taken = spelling(weight, columns), spelling(edge_type, columns)
+        wanted = [name for name in columns if name not in taken]
     table = pd.DataFrame(index=pd.RangeIndex(len(tails), name="Edge"))
     for name in (named("edge_features", name) for name in wanted):
-        cells = columns[name]  # Left to itself, pandas would make floats beside a None.
-        table[name] = (
-            cells if hasattr(cells, "iloc") else pd.Series(cells, dtype=object).infer_objects()
-        )
+        cells = columns[name]
+        table[name] = cells if is_pandas(cells) else as_series(cells).infer_objects()
     cells = [] if edge_type is None else columns[named("edge_type", edge_type)]
     types, names = _types(cells, adapter.ignored)
     weights = weights_of(adapter, weight)
@@ -127,16 +117,9 @@ def to_links(
     )
 
 
-def _types(cells: Any, ignored: Mask | None) -> tuple[Any, list[str]]:
+def _types(cells: Iterable[object], ignored: Mask | None) -> tuple[Ints, list[str]]:
     """Each edge's place among the names of the types, which has the commonest first."""
-    import pandas as pd
-
-    try:
-        codes, kinds = pd.factorize(
-            cells if hasattr(cells, "iloc") else pd.Series(cells, dtype=object)
-        )
-    except TypeError as error:
-        raise AnisodiffError(f"An edge's type must be a name or a number: {error}.") from None
+    codes, kinds = factorized(cells, "An edge's type must be a name or a number")
     names, places = np.unique(
         [*(text_of(kind) or "untyped" for kind in kinds), "untyped"], return_inverse=True
     )
@@ -146,12 +129,12 @@ def _types(cells: Any, ignored: Mask | None) -> tuple[Any, list[str]]:
     return codes, names[order[: np.count_nonzero(sizes)]].tolist()
 
 
-def _check_name(argument: str, name: Any) -> None:
+def _check_name(argument: str, name: object) -> None:
     if not isinstance(name, Hashable) or isinstance(name, bool):
         raise AnisodiffError(f"{argument} must name an edge attribute, or be None; got {name!r}.")
 
 
-def _absent(argument: str, columns: Any, outcome: str = "") -> str:
+def _absent(argument: str, columns: Iterable[Hashable], outcome: str = "") -> str:
     names = ", ".join(map(repr, [*columns][:20]))
     at_hand = f"The edges have: {names}." if names else "The edges have no attributes."
     return f"{argument} names an attribute that no edge has{outcome}. {at_hand}"

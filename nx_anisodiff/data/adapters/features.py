@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Hashable, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy import sparse
@@ -16,14 +16,17 @@ from .base import Adapter
 from .frames import check_names, is_frame, node_index, to_points
 from .labels import known_by_row
 
+if TYPE_CHECKING:
+    import pandas as pd
 
-class Vectors(dict[Hashable, Any]):
+
+class Vectors(dict[Hashable, np.ndarray]):
     """A vector by node. The `labels` say what its places are called."""
 
     labels: list[str] | None = None
 
 
-def to_table(adapter: Adapter, features: Any) -> NodeTable:
+def to_table(adapter: Adapter, features: object) -> NodeTable:
     """A DataFrame comes with the places of its nodes for an index."""
     if names := names_in(features):
         import pandas as pd
@@ -32,9 +35,7 @@ def to_table(adapter: Adapter, features: Any) -> NodeTable:
             name: [[*x] if isinstance(x, tuple) else x for x in adapter.attribute(name, "features")]
             for name in names
         }
-        # Left to itself, pandas would make floats of whole numbers beside a None.
-        columns = {n: pd.Series(c, dtype=object).infer_objects().array for n, c in cells.items()}
-        features = pd.DataFrame(columns)
+        features = pd.DataFrame(cells, dtype=object).infer_objects()
     if is_frame(features):
         check_names(features, "features")
         if len(twice := features.index[features.index.duplicated()]):
@@ -75,15 +76,16 @@ def without(adapter: Adapter, table: NodeTable, columns: Collection[Hashable]) -
     return replace(table, values=values * ~np.isin(np.arange(values.shape[1]), dropped))
 
 
-def names_in(features: Any) -> list[str]:
+def names_in(features: object) -> list[str]:
     """The attributes or columns that an argument names, if it names any."""
     if isinstance(features, str):
         return [features]
-    named = isinstance(features, list | tuple) and all(isinstance(name, str) for name in features)
-    return list(features) if named else []
+    if isinstance(features, list | tuple) and all(isinstance(name, str) for name in features):
+        return list(features)
+    return []
 
 
-def _from_frame(adapter: Adapter, frame: Any) -> NodeTable | None:
+def _from_frame(adapter: Adapter, frame: "pd.DataFrame") -> NodeTable | None:
     """Its index becomes the nodes, so that an error can name one. Vectors alone are a matrix."""
     frame = frame.dropna(how="all")
     if not len(frame):

@@ -1,4 +1,4 @@
-"""Any library's table, column, points or pairs, read without loss. Others do not load pandas."""
+"""Any library's table, column or points, read without loss. Other values do not load pandas."""
 
 import math
 import sys
@@ -6,15 +6,17 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from numbers import Real
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeGuard
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 
 from nx_anisodiff._utils.errors import AnisodiffError
-from nx_anisodiff._utils.options import is_whole
-from nx_anisodiff.graph.linalg.matrices import with_data
+from nx_anisodiff.graph.linalg.matrices import Ints, with_data
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import pyarrow as pa
 
 #: The name of an index that holds no nodes, but their places. Rows without names get one.
 IN_ORDER = "place in node order"
@@ -25,13 +27,18 @@ def as_pandas(value: Any) -> Any:
 
     Anything else stays as it is.
     """
-    if isinstance(value, (_pandas("DataFrame"), _pandas("Series"))):
-        return value if value.ndim == 2 and not any(map(_is_arrow, value.dtypes)) else _each(value)
     libraries = {kind.__module__.partition(".")[0] for kind in type(value).__mro__}
-    if libraries.isdisjoint(["polars", "pyarrow", "modin", "cudf", "narwhals"]):
+    if libraries.isdisjoint(["pandas", "polars", "pyarrow", "modin", "cudf", "narwhals"]):
+        return value
+    import pandas as pd
+
+    if is_frame(value) and any(isinstance(kind, pd.ArrowDtype) for kind in value.dtypes):
+        return pd.concat([as_pandas(column) for _, column in value.items()], axis=1)
+    if isinstance(value, pd.Series) and isinstance(value.dtype, pd.ArrowDtype):
+        return _from_arrow(value.array.__arrow_array__()).set_axis(value.index).rename(value.name)
+    if "pandas" in libraries:
         return value
     import narwhals as nw
-    import pandas as pd
 
     if hasattr(value, "to_pylist") and not hasattr(value, "columns"):
         return _from_arrow(value).rename_axis(IN_ORDER)
@@ -48,7 +55,7 @@ def as_pandas(value: Any) -> Any:
     return pd.DataFrame({name: as_pandas(found[name]) for name in found.columns}, copy=False)
 
 
-def as_ids(column: Any) -> Any:
+def as_ids(column: "pd.Series") -> "pd.Series":
     """The whole numbers that a gap has made floats of. It is too late for long ones."""
     if column.dtype.kind != "f" or (column.dropna() % 1 != 0).any():
         return column
@@ -60,31 +67,55 @@ def as_ids(column: Any) -> Any:
     return column.astype("Int64")
 
 
-def node_index(nodes: Iterable[Hashable], name: str | None = None) -> Any:
+def node_index(nodes: Iterable[Hashable], name: str | None = None) -> "pd.Index":
     import pandas as pd
 
     return pd.Index(list(nodes), object, name=name, tupleize_cols=False)
 
 
-def check_names(frame: Any, what: str) -> None:
+def check_names(frame: "pd.DataFrame", what: str) -> None:
     if len(twice := frame.columns[frame.columns.map(str).duplicated()]):
         raise AnisodiffError(f"{what} has two columns called {twice[0]!r}. Rename one.")
 
 
-def is_frame(value: Any) -> bool:
-    return isinstance(value, _pandas("DataFrame"))
+def as_series(cells: Iterable[object]) -> "pd.Series":
+    """Left to itself, pandas would make floats of whole numbers beside a None."""
+    import pandas as pd
+
+    return cells if is_pandas(cells) else pd.Series(cells, dtype=object)
 
 
-def is_missing(value: Any) -> bool:
+def factorized(cells: Iterable[object], rule: str) -> tuple[Ints, "pd.Index"]:
+    """Each cell's place among the distinct ones, and those. A list in a cell breaks the `rule`."""
+    try:
+        return as_series(cells).factorize()
+    except TypeError as error:
+        raise AnisodiffError(f"{rule}: {error}.") from None
+
+
+def is_from(value: object, library: str, kind: str) -> bool:
+    """A library that is not yet imported cannot have made the value, and so is not loaded."""
+    return isinstance(value, getattr(sys.modules.get(library), kind, ()))
+
+
+def is_frame(value: object) -> TypeGuard["pd.DataFrame"]:
+    return is_from(value, "pandas", "DataFrame")
+
+
+def is_pandas(value: object) -> TypeGuard["pd.Series | pd.DataFrame"]:
+    return hasattr(value, "iloc")
+
+
+def is_missing(value: object) -> bool:
     """Whether `value` is None, '', NaN or one of pandas' missing values."""
-    if value is None or value is _pandas("NA"):
+    if value is None or value is getattr(sys.modules.get("pandas"), "NA", None):
         return True
     if isinstance(value, str):
         return not value
     return value is np.ma.masked or (isinstance(value, Hashable) and bool(value != value))
 
 
-def as_number(cell: Any) -> float:
+def as_number(cell: object) -> float:
     """NaN for a gap, and infinite for what is no number, as a text or a length of time is not."""
     if isinstance(cell, Real | Decimal | np.bool_) and not isinstance(cell, np.timedelta64):
         with suppress(OverflowError):
@@ -97,56 +128,37 @@ def plain(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) and value.dtype.kind in "biufU" else value
 
 
-def _each(table: Any) -> Any:
-    import pandas as pd
-
-    if table.ndim == 2:
-        return pd.concat([_each(column) for _, column in table.items()], axis=1)
-    if not _is_arrow(table.dtype):
-        return table
-    return _from_arrow(table.array.__arrow_array__()).set_axis(table.index).rename(table.name)
-
-
-def _is_arrow(dtype: Any) -> bool:
-    return isinstance(dtype, _pandas("ArrowDtype"))
-
-
-def _from_arrow(cells: Any) -> Any:
+def _from_arrow(cells: "pa.ChunkedArray") -> "pd.Series":
     return cells.to_pandas(types_mapper=_whole_type if cells.null_count else None)
 
 
-def _whole_type(kind: Any) -> Any:
+def _whole_type(kind: "pa.DataType") -> object:
     import pandas as pd
 
     name = str(kind).replace("uint", "UInt").replace("int", "Int")
     return pd.api.types.pandas_dtype(name) if name.startswith(("Int", "UInt")) else None
 
 
-class _Absent:
-    """Stands for anything of pandas' until it is imported, as no value can be one of its own."""
-
-
-def _pandas(name: str) -> Any:
-    return getattr(sys.modules.get("pandas"), name, _Absent)
-
-
 def to_points(
-    X: Any, *, name: str = "X", row_names: Sequence[Hashable] | None = None
-) -> tuple[NDArray[Any] | sparse.csr_array, Sequence[Hashable]]:
+    X: Any, *, name: str = "X", row_names: Sequence[Hashable] = ()
+) -> tuple[np.ndarray | sparse.csr_array, Sequence[Hashable]]:
     """Check that `X` is a table of finite numbers, and return its values and row ids.
 
     The values keep their number type and may share memory with `X`, so never write to them. A
     sparse table stays sparse. The ids are a DataFrame's index, or else the row numbers. Errors
     call the table `name`, and name rows as the nodes in `row_names` if it is given.
     """
-    ids = X.index.tolist() if (framed := is_frame(X)) else None
+    ids = X.index.tolist() if is_frame(X) else None
 
-    def place(i: int, j: int | None = None) -> str:
-        named = row_names is not None and i < len(row_names)
-        row = f"the row of node {row_names[i]!r}" if named else f"row {ids[i] if ids else i!r}"  # type: ignore[index]
-        return row if j is None else f"{row}, column {X.columns.tolist()[j] if framed else j!r}"
+    def row(i: int) -> str:
+        if i < len(row_names):
+            return f"the row of node {row_names[i]!r}"
+        return f"row {ids[i] if ids else i!r}"
 
-    values = X if sparse.issparse(X) else _as_array(X, name, place)
+    def place(i: int, j: int) -> str:
+        return f"{row(i)}, column {X.columns.tolist()[j] if ids else j!r}"
+
+    values = X if sparse.issparse(X) else _as_array(X, name, row)
     if values.ndim != 2 or 0 in values.shape:
         got = f"shape {values.shape}" if values.ndim else type(X).__name__
         hint = " For a single column, use reshape(-1, 1)." * (values.ndim == 1)
@@ -166,18 +178,16 @@ def to_points(
         values = np.vectorize(as_number, [float])(cells)
     if values.dtype.kind not in "biuf":
         raise AnisodiffError(f"{name} must hold real numbers, not {values.dtype}.")
+    stored = values
     if sparse.issparse(values):
         values = sparse.csr_array(values, copy=True)
         values.sum_duplicates()
-    stored: Any = values.data if sparse.issparse(values) else values
+        stored = values.data
     # The extremes show a NaN or an infinity without a mask as large as the table.
     if not np.isfinite([stored.min(initial=0), stored.max(initial=0)]).all():
-        odd = (
-            with_data(values, ~np.isfinite(stored))
-            if stored is not values
-            else ~np.isfinite(values)
-        )
-        i, j = divmod(int(odd.argmax()), values.shape[1])
+        odd = ~np.isfinite(stored)
+        first = odd.argmax() if stored is values else with_data(values, odd).argmax()
+        i, j = divmod(int(first), values.shape[1])
         raise AnisodiffError(
             f"{name} has {values[i, j]} in {place(i, j)}. Every value must be finite: fill it in, "
             "or drop the row or the column."
@@ -185,7 +195,7 @@ def to_points(
     return values, ids or range(values.shape[0])
 
 
-def _as_array(X: Any, name: str, place: Callable[[int], str]) -> NDArray[Any]:
+def _as_array(X: Any, name: str, place: Callable[[int], str]) -> np.ndarray:
     if np.ma.is_masked(X):
         return np.where(X.mask, np.nan, X.data)
     try:
@@ -200,46 +210,3 @@ def _as_array(X: Any, name: str, place: Callable[[int], str]) -> NDArray[Any]:
     # pandas mixes bools and numbers as objects
     mixed = is_frame(X) and values.dtype == object and all(t.kind in "biuf" for t in X.dtypes)
     return X.to_numpy(dtype=float, na_value=np.nan) if mixed else values
-
-
-# An array whose largest number leaves more nodes than this without an edge holds ids, not places.
-_MAX_UNUSED_NUMBERS = 1_000_000
-
-
-def is_edge_index(G: Any) -> bool:
-    """Whether `G` holds whole numbers in two rows or two columns. A square may be an adjacency."""
-    if sparse.issparse(G) or is_frame(G) or not hasattr(G, "__array__"):
-        return False
-    shape = tuple(getattr(G, "shape", ()))
-    return len(shape) == 2 and shape.count(2) == 1 and np.asarray(G).dtype.kind in "iu"
-
-
-def is_list_of_pairs(G: Any) -> bool:
-    """Whether `G` lists pairs of nodes. Pairs with fractions are more likely to be points."""
-    if not isinstance(G, list | tuple):
-        return False
-    if not all(isinstance(pair, list | tuple) and len(pair) == 2 for pair in G):
-        return False
-    return not any(isinstance(end, float | np.floating) and end % 1 > 0 for p in G for end in p)
-
-
-def as_edge_frame(pairs: Any) -> Any:
-    import pandas as pd
-
-    if not isinstance(pairs, list | tuple):
-        pairs = np.asarray(pairs)
-        pairs = pairs if pairs.shape[1] == 2 else pairs.T
-    return pd.DataFrame(pairs, columns=["source", "target"])
-
-
-def node_numbers(edges: Any, more_nodes: Iterable[Hashable]) -> range:
-    """The nodes of an ``edge_index``: all from 0 to the largest, as the rows of an array are."""
-    numbers = edges.to_numpy()
-    more: list[Any] = [node for node in more_nodes if is_whole(node)]
-    least, largest = numbers.min(initial=0), max([int(numbers.max(initial=0)), *more])
-    if least < 0 or largest > numbers.size + len(more) + _MAX_UNUSED_NUMBERS:
-        raise AnisodiffError(
-            f"An edge_index array numbers the nodes from 0, but this one has {least or largest}. "
-            "If these are ids, pass a list of pairs, or a DataFrame with 'source' and 'target'."
-        )
-    return range(largest + 1 if numbers.size or more else 0)

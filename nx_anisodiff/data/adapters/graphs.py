@@ -1,45 +1,46 @@
 """From any supported kind of graph to the one validated `Graph`."""
 
 import os
-import sys
 from collections.abc import Collection, Hashable, Iterable
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
+import numpy as np
 from scipy import sparse
 
 from nx_anisodiff._utils.errors import AnisodiffError
-from nx_anisodiff._utils.options import FlagOrNone, check
+from nx_anisodiff._utils.options import FlagOrNone, check, is_whole
 from nx_anisodiff.graph.graph import MAX_ENTRIES, Graph, weight_unit
 from nx_anisodiff.graph.linalg.engine import engine_for
 from nx_anisodiff.graph.linalg.matrices import Csr, entry_rows, plain_arrays, with_data
 
 from .. import Layout
-from .anndata_graph import AnnDataAdapter
 from .base import Adapter
 from .edges import arcs_of
 from .frames import (
-    as_edge_frame,
     as_pandas,
-    is_edge_index,
     is_frame,
-    is_list_of_pairs,
-    node_numbers,
+    is_from,
 )
 from .igraph_graph import IgraphAdapter
-from .matrix import MatrixAdapter
+from .matrix import AnnDataAdapter, MatrixAdapter
 from .networkx_graph import NetworkXAdapter
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 Symmetrize = Literal["sum", "max"]
+# An array whose largest number leaves more nodes than this without an edge holds ids, not places.
+_MAX_UNUSED_NUMBERS = 1_000_000
 
 
 def adapt(
     G: Any,
     more_nodes: Iterable[Hashable] = (),
-    not_ends: Collection[Any] = ("weight",),
+    not_ends: Collection[Hashable] = ("weight",),
     labelled: Collection[Hashable] = (),
     layout: Layout | None = None,
 ) -> Adapter:
-    """Wrap the user's graph. A library that is not yet imported cannot have made it.
+    """Wrap the user's graph.
 
     A table of edges cannot hold the nodes without an edge, and so takes `more_nodes`. They and the
     `labelled` nodes show which of its columns are the ends, and those in `not_ends` never are.
@@ -47,17 +48,18 @@ def adapt(
     adapter: Adapter
     G = as_pandas(G)
     if is_edge_index(G):
-        G = as_edge_frame(G)
-        more_nodes = node_numbers(G, more_nodes)
-    elif is_list_of_pairs(G):
-        G = as_edge_frame(G)
+        pairs = np.asarray(G)
+        more_nodes = _node_numbers(pairs, more_nodes)
+        G = _edge_frame(pairs if pairs.shape[1] == 2 else pairs.T)
+    elif _is_list_of_pairs(G):
+        G = _edge_frame(G)
     if isinstance(G, Adapter):
         adapter = G.like(layout) if layout and hasattr(G, "like") else G
-    elif isinstance(G, getattr(sys.modules.get("networkx"), "Graph", ())):
+    elif is_from(G, "networkx", "Graph"):
         adapter = NetworkXAdapter(G)
-    elif isinstance(G, getattr(sys.modules.get("igraph"), "Graph", ())):
+    elif is_from(G, "igraph", "Graph"):
         adapter = IgraphAdapter(G)
-    elif isinstance(G, getattr(sys.modules.get("anndata"), "AnnData", ())):
+    elif is_from(G, "anndata", "AnnData"):
         adapter = AnnDataAdapter(G)
     elif sparse.issparse(G):
         adapter = MatrixAdapter(G)
@@ -82,14 +84,49 @@ def adapt(
     return adapter
 
 
-def is_walkable(G: Any) -> bool:
+def is_edge_index(G: object) -> bool:
+    """Whether `G` holds whole numbers in two rows or two columns. A square may be an adjacency."""
+    if is_frame(G) or not hasattr(G, "__array__"):
+        return False
+    shape = tuple(getattr(G, "shape", ()))
+    return len(shape) == 2 and shape.count(2) == 1 and np.asarray(G).dtype.kind in "iu"
+
+
+def _is_list_of_pairs(G: object) -> bool:
+    """Whether `G` lists pairs of nodes. Pairs with fractions are more likely to be points."""
+    return (
+        isinstance(G, list | tuple)
+        and all(isinstance(pair, list | tuple) and len(pair) == 2 for pair in G)
+        and not any(isinstance(end, float | np.floating) and end % 1 > 0 for p in G for end in p)
+    )
+
+
+def _edge_frame(pairs: Iterable[object]) -> "pd.DataFrame":
+    import pandas as pd
+
+    return pd.DataFrame(pairs, columns=["source", "target"])
+
+
+def _node_numbers(pairs: np.ndarray, more_nodes: Iterable[Any]) -> range:
+    """The nodes of an ``edge_index``: all from 0 to the largest, as the rows of an array are."""
+    more = [*filter(is_whole, more_nodes)]
+    least, largest = pairs.min(initial=0), max([int(pairs.max(initial=0)), *more])
+    if least < 0 or largest > pairs.size + len(more) + _MAX_UNUSED_NUMBERS:
+        raise AnisodiffError(
+            f"An edge_index array numbers the nodes from 0, but this one has {least or largest}. "
+            "If these are ids, pass a list of pairs, or a DataFrame with 'source' and 'target'."
+        )
+    return range(largest + 1 if pairs.size or more else 0)
+
+
+def is_walkable(G: object) -> bool:
     """Whether the part around a node can be read without the rest.
 
     Not so where whole numbers may be a vertex's name or its place, which takes them all to tell.
     """
-    if isinstance(G, getattr(sys.modules.get("igraph"), "Graph", ())):
+    if is_from(G, "igraph", "Graph"):
         return IgraphAdapter(G).row_ids() is None
-    return isinstance(G, getattr(sys.modules.get("networkx"), "Graph", ()))
+    return is_from(G, "networkx", "Graph")
 
 
 def to_graph(

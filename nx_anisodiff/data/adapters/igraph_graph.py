@@ -4,7 +4,7 @@ from collections.abc import Collection, Hashable
 from contextlib import suppress
 from functools import cached_property
 from itertools import chain
-from typing import Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -12,15 +12,19 @@ from nx_anisodiff._utils.errors import AnisodiffError
 from nx_anisodiff._utils.options import is_whole
 from nx_anisodiff.graph.linalg.matrices import Ints
 
-from .base import ROW_IDS, Columns, Edges, NumberedAdapter, nodes_have_changed, or_undo
+from .base import ROW_IDS, Columns, Edges, Holder, NumberedAdapter, or_undo
 from .frames import is_missing
 from .networkx_graph import empty_graph
 
+if TYPE_CHECKING:
+    import igraph
+    import networkx as nx
 
-class IgraphAdapter(NumberedAdapter):
-    holds_attributes = nan_is_gap = True
 
-    def __init__(self, G: Any) -> None:
+class IgraphAdapter(NumberedAdapter, Holder):
+    nan_is_gap = True
+
+    def __init__(self, G: "igraph.Graph") -> None:
         self.G, self.nodes, self.notes = G, range(G.vcount()), G
         # `Graph.from_networkx` keeps the nodes under the second name.
         key = next((key for key in ("name", "_nx_name") if key in G.vs.attributes()), None)
@@ -32,7 +36,7 @@ class IgraphAdapter(NumberedAdapter):
             )
 
     @cached_property
-    def attributes(self) -> dict[str, list[Any]]:
+    def attributes(self) -> dict[str, list[object]]:
         return {name: self.G.vs[name] for name in self.G.vs.attributes()}
 
     @cached_property
@@ -53,18 +57,16 @@ class IgraphAdapter(NumberedAdapter):
             named.setdefault(self.name(vertex), []).append(vertex)
         return named
 
-    def row_ids(self) -> list[Any] | None:
+    def row_ids(self) -> list[Hashable] | None:
         if self._names and all(map(is_whole, self._names)):
             return self._names
         return getattr(self.G, ROW_IDS, None)
 
-    def refreshed(self) -> "IgraphAdapter":
-        now = IgraphAdapter(self.G)
-        if now.nodes != self.nodes or (self._names and repr(now._names) != repr(self._names)):
-            raise nodes_have_changed(len(self.nodes), len(now.nodes))
-        return now
+    def _has_the_nodes_of(self, other: Self) -> bool:
+        renamed = self._names and repr(self._names) != repr(other._names)
+        return self.nodes == other.nodes and not renamed
 
-    def find(self, key: Any) -> int | None:
+    def find(self, key: object) -> int | None:
         if not isinstance(key, str):
             return super().find(key)
         vertices = self._vertices_named.get(key)
@@ -75,7 +77,7 @@ class IgraphAdapter(NumberedAdapter):
             )
         return vertices[0] if vertices else None
 
-    def write(self, columns: Columns, nodes: list[Any] | None) -> None:
+    def write(self, columns: Columns, nodes: list[Hashable] | None) -> None:
         every = self.G.vs
         vertices, present = every if nodes is None else every[nodes], every.attributes()
         before = {name: vertices[name] if name in present else None for name in columns}
@@ -91,7 +93,7 @@ class IgraphAdapter(NumberedAdapter):
 
         or_undo(lambda: assign(columns, nodes is None), lambda: assign(before, True))
 
-    def node(self, key: Any, what: str) -> Hashable:
+    def node(self, key: object, what: str) -> Hashable:
         if isinstance(key, str) and self._key:
             with suppress(ValueError):
                 return self.G.vs.find(**{self._key: key}).index
@@ -101,13 +103,13 @@ class IgraphAdapter(NumberedAdapter):
         named = [(name, node) for node in nodes if isinstance(name := self.name(node), str)]
         return super().keys_for(nodes) + named
 
-    def attribute_at(self, name: str, nodes: list[Any]) -> list[Any]:
+    def attribute_at(self, name: str, nodes: list[Hashable]) -> list[object]:
         return self.G.vs[nodes][name] if name in self.G.vs.attributes() else [None] * len(nodes)
 
-    def neighbours(self, node: Any) -> Collection[Any]:
+    def neighbours(self, node: Hashable) -> Collection[Hashable]:
         return dict.fromkeys(self.G.neighbors(node))
 
-    def subgraph(self, nodes: list[Any]) -> tuple[Any, Ints]:
+    def subgraph(self, nodes: list[Any]) -> tuple["nx.Graph", Ints]:
         own, ascending = self.G.induced_subgraph(nodes), sorted(nodes)
         part = empty_graph(own.is_directed(), multi=True)
         part.add_nodes_from((node, self.G.vs[node].attributes()) for node in nodes)

@@ -1,7 +1,7 @@
 """Which nodes the rows of a table stand for, in a file, a frame or a cluster."""
 
 from collections.abc import Callable, Hashable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,42 +13,48 @@ from .base import Adapter
 from .edges import arcs_of
 from .frames import IN_ORDER, as_ids
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 _FEW, _SAMPLE = 20, 2000
 # So many standard errors show that linked rows are alike.
 _CLEARLY = 4
-_PLAIN_KEYS, _OTHER_KEYS = ("node", "id"), ("vertex", "name")
+
 # These put the rows in an order, and do not name them.
 _RANKINGS = {"rank", "ranking", "place", "position", "day", "time", "date", "step"}
 
 
-def key_rank(name: Any) -> int:
+def key_rank(name: Hashable) -> int:
     """2 if a column is plainly called a key, 1 if it may be, and else 0."""
     text = str(name).lower()
-    if text in _PLAIN_KEYS or text.startswith(("index", "unnamed")):
-        return 2 if text in _PLAIN_KEYS else 0
-    return int(text in _OTHER_KEYS or words(name)[-1:] == ["id"] or bool(ID_NAME.fullmatch(text)))
+    if text in ("node", "id"):
+        return 2
+    likely = text in ("vertex", "name") or words(name)[-1:] == ["id"] or ID_NAME.fullmatch(text)
+    return 1 if likely and not text.startswith(("index", "unnamed")) else 0
 
 
-def best_key(columns: dict[Any, Any], is_node: Callable[[Any], bool]) -> tuple[Any, float]:
+def best_key(
+    columns: dict[Any, "pd.Series"], is_node: Callable[[Hashable], bool]
+) -> tuple[Any, float]:
     """The column that names the rows, and how many nodes it holds.
 
     That is the one that holds most, unless one that is called a key holds half as many. Between
     equals the name decides, and then the order.
     """
-    held = {name: n_nodes(cells, is_node) for name, cells in columns.items()}
+    held = {name: _n_nodes(cells, is_node) for name, cells in columns.items()}
     fit = [name for name in held if 2 * held[name] >= max(held.values())]
     best = max(fit, key=lambda name: (key_rank(name) > 0, held[name], key_rank(name)))
     return best, held[best]
 
 
-def n_nodes(cells: Any, is_node: Callable[[Any], bool]) -> float:
+def _n_nodes(cells: "pd.Series | pd.Index", is_node: Callable[[Hashable], bool]) -> float:
     """How many distinct nodes a Series or an index holds, as a sample shows."""
     distinct = cells.unique()
     sample = distinct[every_so_often(np.arange(len(distinct)), _SAMPLE)].tolist()
     return sum(map(is_node, sample)) * len(distinct) / max(len(sample), 1)
 
 
-def key_of(frame: Any, graph: Callable[[], Adapter], what: str) -> Hashable | None:
+def key_of(frame: "pd.DataFrame", graph: Callable[[], Adapter], what: str) -> Hashable | None:
     """The column that holds the graph's nodes, if the frame's index only counts its rows."""
     index = frame.index
     if index.name not in (None, IN_ORDER) or index.dtype.kind != "i" or frame.shape[1] < 2:
@@ -64,10 +70,10 @@ def key_of(frame: Any, graph: Callable[[], Adapter], what: str) -> Hashable | No
         return None
     adapter = graph()
 
-    def is_node(key: Any) -> bool:
+    def is_node(key: Hashable) -> bool:
         return adapter.match(key) is not None
 
-    (name, held), by_row = best_key(unique, is_node), n_nodes(index, is_node)
+    (name, held), by_row = best_key(unique, is_node), _n_nodes(index, is_node)
     cells, full = unique[name], len(frame) == adapter.size == by_row
     if not held or (held < by_row and (full or not key_rank(name) or 2 * held < by_row)):
         return None
@@ -85,11 +91,11 @@ def key_of(frame: Any, graph: Callable[[], Adapter], what: str) -> Hashable | No
     )
 
 
-def keyed(frame: Any, key: Hashable | None) -> Any:
+def keyed(frame: "pd.DataFrame", key: Hashable | None) -> "pd.DataFrame":
     return frame if key is None else frame.drop(columns=key).set_axis(as_ids(frame[key]))
 
 
-def in_node_order(adapter: Adapter, frame: Any, what: str) -> Any:
+def in_node_order(adapter: Adapter, frame: "pd.DataFrame", what: str) -> "pd.DataFrame":
     """The table, with the places of its nodes for an index."""
     if frame.index.name == IN_ORDER and len(frame) == adapter.size:
         if (
@@ -104,13 +110,10 @@ def in_node_order(adapter: Adapter, frame: Any, what: str) -> Any:
             )
         return frame
     frame = frame if what == "features" else frame.dropna(how="all")
-    adapter.check_keys(keys := frame.index.tolist(), what)
-    if (rows := adapter.rows_of(keys)).min(initial=0) < 0:
-        adapter.position(keys[rows.argmin()], what)
-    return frame.set_axis(rows).rename_axis(IN_ORDER)
+    return frame.set_axis(adapter.all_rows_of(frame.index.tolist(), what)).rename_axis(IN_ORDER)
 
 
-def could_be_ids(column: Any) -> bool:
+def could_be_ids(column: "pd.Series") -> bool:
     if len(column) > _SAMPLE and not could_be_ids(column.iloc[:100]):
         return False
     kind = column.dtype.kind
@@ -121,7 +124,9 @@ def could_be_ids(column: Any) -> bool:
         return False
 
 
-def _likeness(adapter: Adapter, frame: Any, name: Hashable, keys: Any) -> float:
+def _likeness(
+    adapter: Adapter, frame: "pd.DataFrame", name: Hashable, keys: "pd.Series | pd.Index"
+) -> float:
     """By how many standard errors linked rows are alike or unlike, in the column where most so."""
     try:
         arcs = arcs_of(adapter, None)[0].tocoo()

@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Sequence
 from typing import Any, Literal
 
+import numpy as np
 from scipy import sparse
 
 from nx_anisodiff._utils.errors import AnisodiffError
@@ -112,26 +113,23 @@ def knn_graph(
     return graph
 
 
-def to_cloud(X: Any, metric: Metric) -> tuple[Any, Sequence[Hashable]]:
+def to_cloud(X: object, metric: Metric) -> tuple[Any, Sequence[Hashable]]:
     """Read `X` for a search under `metric`, with ids that can serve as nodes."""
     check("metric", metric, Metric)
     points, ids = to_points(X)
-    for bad in (
-        X.index[X.index.duplicated() | [*map(is_missing, ids)]].tolist() if is_frame(X) else ()
-    ):
+    if is_frame(X) and (bad := X.index.duplicated() | [*map(is_missing, ids)]).any():
         raise AnisodiffError(
-            f"The index of X gives the node ids, but {bad!r} is repeated or missing. "
+            f"The index of X gives the node ids, but {ids[bad.argmax()]!r} is repeated or missing. "
             "Use X.reset_index(drop=True) to number the rows instead."
         )
-    if metric != "precomputed":
-        return points, ids
-    if is_frame(X) and set(X.columns) == set(ids):
-        points = points[:, X.columns.get_indexer(X.index)]
-    _check_distances(points, ids)
+    if metric == "precomputed":
+        if is_frame(X) and set(X.columns) == set(ids):
+            points = points[:, X.columns.get_indexer(X.index)]
+        _check_distances(points, ids)
     return points, ids
 
 
-def _check_distances(distances: Any, ids: Sequence[Hashable]) -> None:
+def _check_distances(distances: np.ndarray | sparse.csr_array, ids: Sequence[Hashable]) -> None:
     """Refuse what is plainly not a matrix of distances, allowing for rounding."""
     if distances.shape[0] != distances.shape[1]:
         raise AnisodiffError(
@@ -160,7 +158,7 @@ def _check_distances(distances: Any, ids: Sequence[Hashable]) -> None:
                 )
 
 
-def _as_graph(weights: sparse.csr_array, ids: Sequence[Hashable], output: Output) -> Any:
+def _as_graph(weights: sparse.csr_array, ids: Sequence[Hashable], output: Output) -> object:
     edges = sparse.triu(weights, format="coo")
     rows = zip(edges.row.tolist(), edges.col.tolist(), edges.data.tolist(), strict=True)
     if output == "igraph":

@@ -12,11 +12,11 @@ from nx_anisodiff.graph.linalg.matrices import Floats, Ints, Mask
 from ..names import respelt
 from ..tasks import Classes, check_size, in_order
 from .base import Adapter
-from .frames import IN_ORDER, as_pandas, is_frame, is_missing, plain
+from .frames import IN_ORDER, as_pandas, is_frame, is_missing, is_pandas, plain
 
 
 def known_by_row(
-    adapter: Adapter, given: Any, what: str, skip: Callable[[Any], bool] = is_missing
+    adapter: Adapter, given: Any, what: str, skip: Callable[[object], bool] = is_missing
 ) -> dict[int, Any]:
     """Read a mapping, a Series, the name of a node attribute, or a sequence in node order."""
     if isinstance(given, str):
@@ -42,7 +42,7 @@ def known_by_row(
 def classes_by_row(adapter: Adapter, given: Any, what: str) -> dict[int, Hashable]:
     """One name for each of some ascending rows. In a column, a gap makes floats of whole ones."""
     if getattr(given, "shape", ())[1:] == (1,):
-        given = given.iloc[:, 0] if hasattr(given, "iloc") else np.asarray(given)[:, 0]
+        given = given.iloc[:, 0] if is_pandas(given) else np.asarray(given)[:, 0]
     known = {row: plain(name) for row, name in sorted(known_by_row(adapter, given, what).items())}
     for row, name in known.items():
         try:
@@ -53,7 +53,7 @@ def classes_by_row(adapter: Adapter, given: Any, what: str) -> dict[int, Hashabl
                 "each node one, such as a string, a number or a tuple. For several, use tag."
             ) from None
     cells = adapter.attributes[given] if isinstance(given, str) else given
-    floats = hasattr(cells, "iloc") or (
+    floats = is_pandas(cells) or (
         not isinstance(cells, Mapping) and any(x != x for x in cells if isinstance(x, float))
     )
     whole = floats and all(
@@ -63,7 +63,11 @@ def classes_by_row(adapter: Adapter, given: Any, what: str) -> dict[int, Hashabl
 
 
 def to_classes(
-    adapter: Adapter, labels: Any, priors: Any = None, guessed: Sequence[Any] = (), like: Any = None
+    adapter: Adapter,
+    labels: object,
+    priors: Mapping[Hashable, float] | None = None,
+    guessed: Sequence[Hashable] = (),
+    like: Any = None,
 ) -> Classes:
     """Number the classes in sorted order or, if they have none, in the order of their nodes.
 
@@ -86,7 +90,7 @@ def to_classes(
             f"{values[0]!r}. Spell them alike."
         )
     classes = in_order([*values, *guessed]) if like is None else like.names
-    check_size(len(adapter.nodes), len(classes))
+    check_size(adapter.size, len(classes))
     number = {name: i for i, name in enumerate(classes)}
     code = dict(zip(distinct, map(number.get, respelt(distinct, classes)), strict=True))
     codes, shares = [code[value] for value in values], _shares(priors, classes)
@@ -94,17 +98,19 @@ def to_classes(
         row = rows[codes.index(None)]
         raise unknown_to_model(adapter.nodes[row], "class", known[row], classes)
     shares = shares if like is None else like.priors
-    return Classes(len(adapter.nodes), np.array(rows, int), np.array(codes, int), classes, shares)
+    return Classes(adapter.size, np.array(rows, int), np.array(codes, int), classes, shares)
 
 
-def unknown_to_model(node: Hashable, what: str, name: Any, names: list[Any]) -> AnisodiffError:
+def unknown_to_model(
+    node: Hashable, what: str, name: Hashable, names: list[Hashable]
+) -> AnisodiffError:
     return AnisodiffError(
         f"Node {node!r} has the {what} {name!r}, which the model does not know. It has "
         f"{names[:20]!r}. Correct it, leave the node out, or fit a new model."
     )
 
 
-def _shares(priors: Any, classes: list[Hashable]) -> Floats | None:
+def _shares(priors: Mapping[Hashable, float] | None, classes: list[Hashable]) -> Floats | None:
     """The expected share of each class, in the order of `classes`, summing to 1."""
     if priors is None:
         return None
@@ -124,9 +130,11 @@ def _shares(priors: Any, classes: list[Hashable]) -> Floats | None:
     return shares / shares.sum()
 
 
-def _by_key(adapter: Adapter, given: Any, what: str, skip: Callable[[Any], bool]) -> dict[int, Any]:
+def _by_key(
+    adapter: Adapter, given: Any, what: str, skip: Callable[[object], bool]
+) -> dict[int, Any]:
     pairs = [(plain(key), value) for key, value in given.items() if not skip(value)]
-    placed = hasattr(given, "iloc") and given.index.name == IN_ORDER
+    placed = is_pandas(given) and given.index.name == IN_ORDER
     if not placed:
         adapter.check_keys([key for key, _ in pairs], what)
     known: dict[int, Any] = {}
@@ -141,16 +149,8 @@ def _by_key(adapter: Adapter, given: Any, what: str, skip: Callable[[Any], bool]
     return known
 
 
-def to_mask(adapter: Adapter, nodes: Any, what: str) -> Mask:
-    """Which nodes are among `nodes`, or marked True in a mask of them. None is all of them."""
-    mask = np.full(len(adapter.nodes), nodes is None)
-    if nodes is not None:
-        mask[to_rows(adapter, nodes, what)] = True
-    return mask
-
-
-def to_rows(adapter: Adapter, nodes: Any, what: str) -> Ints:
-    """The positions of these nodes, in their order and once each."""
+def to_rows(adapter: Adapter, nodes: object, what: str) -> Ints:
+    """The positions of these nodes, in their order and once each; or those that a mask marks."""
     if isinstance(nodes, str) and (rows := adapter.rows_named(nodes)):
         return np.arange(adapter.size)[rows]
     if isinstance(nodes, str | bytes) or not isinstance(nodes := as_pandas(nodes), Iterable):
@@ -163,3 +163,7 @@ def to_rows(adapter: Adapter, nodes: Any, what: str) -> Ints:
         return np.array([row for row in flags if flags[row]], int)
     adapter.check_keys(keys, what)
     return np.array([*dict.fromkeys(adapter.position(node, what) for node in keys)], int)
+
+
+def to_mask(adapter: Adapter, nodes: object, what: str) -> Mask:
+    return np.bincount(to_rows(adapter, nodes, what), minlength=adapter.size) > 0

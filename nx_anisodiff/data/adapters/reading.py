@@ -13,19 +13,21 @@ from nx_anisodiff._utils.options import Seed, check
 from nx_anisodiff.graph.graph import Graph
 from nx_anisodiff.graph.linalg.matrices import Floats, Ints, Mask
 
-from .. import Data, Guesses, Layout, Links, NodeTable, Sampling, Schema, Timeline
+from .. import Data, Guesses, Layout, Links, Sampling, Schema, Timeline
 from ..features import N_NEIGHBORS
 from ..names import spelling, text_of
 from .base import Adapter
 from .edges import has_weights, to_links
 from .features import names_in, to_table, without
-from .frames import IN_ORDER, as_pandas, is_edge_index, is_frame
-from .graphs import Symmetrize, adapt, to_graph
+from .frames import IN_ORDER, as_pandas, is_frame, is_pandas
+from .graphs import Symmetrize, adapt, is_edge_index, to_graph
 from .keys import in_node_order, key_of, keyed
 from .labels import to_mask
 from .values import to_groups, to_guesses
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from .times import Times
 
 
@@ -34,11 +36,11 @@ Names = frozenset[Hashable]
 EDGE_COLUMN, EDGE_TYPE, GUESSES = "the edges' column", "the edges of type", ("the", "guesses")
 
 
-def of_kind(kind: str, names: Any) -> list[Any]:
+def of_kind(kind: str, names: Iterable[Hashable]) -> list[str]:
     return [name[1] for name in names if isinstance(name, tuple) and name[:1] == (kind,)]
 
 
-def vouched_for(keep: Any, names: list[Any]) -> set[str]:
+def vouched_for(keep: object, names: Sequence[Hashable]) -> set[str]:
     """Those of these names that `keep` means. The name of a table stands for all its parts."""
     if keep is None or isinstance(keep, bool):
         return {*map(str, names if keep else ())}
@@ -58,7 +60,11 @@ def described(names: Sequence[Hashable]) -> str:
     texts = [f"{k} {name!r}" for k in (EDGE_TYPE, EDGE_COLUMN) for name in of_kind(k, names)]
     texts += [f"column {name!r}" for name in names if not isinstance(name, tuple)]
     texts += ["the guesses"] * (GUESSES in names)
-    return ", ".join(texts[:8]) + f" and {len(texts) - 8} more" * (len(texts) > 8)
+    return first_few(texts)
+
+
+def first_few(texts: list[str]) -> str:
+    return ", ".join(texts[:8]) + f" and {len(texts) - 8:,} more" * (len(texts) > 8)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -73,7 +79,7 @@ class Given:
     time: Any = None
     edge_time: Any = None
     groups: Any = None
-    keep: Any = None
+    keep: object = None
     #: The nodes to answer for, if not all.
     only: Any = None
 
@@ -113,7 +119,7 @@ class Question:
     #: The arguments that would give the same answer again.
     options: dict[str, Any] = field(default_factory=dict)
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         return vars(self) | {"adapter": None}
 
 
@@ -137,17 +143,17 @@ class Settings:
 class Reading:
     def __init__(
         self,
-        G: Any,
+        G: object,
         settings: Settings,
-        known: Any = None,
+        known: object = None,
         layout: Layout | None = None,
-        edge_time: Any = None,
+        edge_time: object = None,
         unlinked: Sequence[Hashable] = (),
     ) -> None:
         """What is `known`, and the `layout` of a model, show the ends in a table of edges."""
         G, features, labelled = as_pandas(G), as_pandas(settings.features), _keys(known)
-        named = [*names_in(settings.edge_features), settings.weight, settings.edge_type]
-        named += names_in(edge_time)
+        named = [settings.weight, settings.edge_type]
+        named += names_in(settings.edge_features) + names_in(edge_time)
 
         @cache
         def known_nodes() -> Adapter:
@@ -157,7 +163,7 @@ class Reading:
                 return Adapter(labelled or features.iloc[:, 0])
 
         key, more_nodes = None, ()
-        if hasattr(features, "iloc"):
+        if is_pandas(features):
             features = features if is_frame(features) else features.to_frame()
             key, rows = key_of(features, known_nodes, "features"), features.index
             features = keyed(features, key)
@@ -182,7 +188,7 @@ class Reading:
         self.frame = features.copy() if is_frame(features) else None
         self.features = None if features is None else to_table(self.adapter, features)
         self.settings, self._detached = replace(settings, features=None), False
-        self._latest: tuple[Any, Data] | None = None
+        self._latest: tuple[object, Data] | None = None
 
     def detach(self) -> None:
         """Read everything now, so that the user may go on changing the originals."""
@@ -201,7 +207,7 @@ class Reading:
 
     @cached_property
     def bare_graph(self) -> Graph:
-        extra_entries = 2 * N_NEIGHBORS * len(self.adapter.nodes) if self.features else 0
+        extra_entries = 2 * N_NEIGHBORS * self.adapter.size if self.features else 0
         own = self.settings
         return to_graph(self.adapter, own.weight, own.symmetrize, own.directed, extra_entries)
 
@@ -218,11 +224,12 @@ class Reading:
         latest, key = self._latest, (seed, spent, schema, timeline)
         if latest is None or latest[0] != key:  # only one is kept, as the embeddings are large
             graph = replace(self.bare_graph, seed=int(seed), _memo={})
-            data = Data.of(graph, self._table(spent), self.links, schema, timeline)
+            table = self.features and without(self.adapter, self.features, spent)
+            data = Data.of(graph, table, self.links, schema, timeline)
             latest = self._latest = key, data
         return latest[1].with_guesses(guesses)
 
-    def known(self, given: Any, what: str, several: bool = False) -> tuple[Adapter, Any, Names]:
+    def known(self, given: object, what: str, several: bool = False) -> tuple[Adapter, Any, Names]:
         """Where to read the argument called `what`, what to read, and the features that it is.
 
         With `several`, a list of texts names attributes or columns, and is no sequence by node.
@@ -233,13 +240,13 @@ class Reading:
             adapter = self.live()
             if frame is not None and {*names} <= {*frame} and names[0] not in adapter.attributes:
                 given = frame[given if isinstance(given, str) else names]
-        elif hasattr(given, "iloc"):
+        elif is_pandas(given):
             given = self._by_node(given, what)
-            if frame is not None and hasattr(given, "iloc") and given.index.name == IN_ORDER:
+            if frame is not None and is_pandas(given) and given.index.name == IN_ORDER:
                 names = repeated(frame, given)
         return adapter, given, frozenset(names)
 
-    def _by_node(self, given: Any, what: str) -> Any:
+    def _by_node(self, given: "pd.Series | pd.DataFrame", what: str) -> object:
         """A table by its own key. Rows that were taken from the features go where those do."""
         key = key_of(given, lambda: self.adapter, what) if is_frame(given) else None
         rows, named = given.index, getattr(given, "name", "") is not None
@@ -264,7 +271,7 @@ class Reading:
             return in_node_order(self.adapter, keyed(given, key), what)
         return given
 
-    def guesses(self, given: Any) -> tuple[Guesses | None, Names]:
+    def guesses(self, given: object) -> tuple[Guesses | None, Names]:
         if given is None:
             return None, frozenset()
         adapter, given, columns = self.known(given, "guesses")
@@ -273,7 +280,7 @@ class Reading:
     def sampling(self, given: Given) -> tuple[Sampling, Names]:
         """What ``among`` and ``groups`` say, and the feature columns that they name."""
         among = as_pandas(given.among)
-        if hasattr(among, "iloc") and among.dtype.kind == "b":
+        if is_pandas(among) and among.dtype.kind == "b":
             among = self._by_node(among, "among")
         adapter, groups, spent = self.known(given.groups, "groups")
         return Sampling(
@@ -308,9 +315,8 @@ class Reading:
             links = self._each_edge
             edges = None if edges is None else edges[links.kept]
         larger = self.settings.symmetrize == "max" and edges is not None and adapter.edges.directed
-        return Timeline(
-            clock, np.where(np.isnan(nodes), -np.inf, nodes), links, edges, larger
-        ), spent
+        nodes = np.where(np.isnan(nodes), -np.inf, nodes)
+        return Timeline(clock, nodes, links, edges, larger), spent
 
     def less(self, names: Names) -> "Reading":
         """Without the edges of the types, and the edges' columns, that are among these `names`."""
@@ -329,9 +335,9 @@ class Reading:
             twin.links = replace(twin.links, table=table)
         return twin
 
-    def kept(self, keep: Any) -> set[str]:
+    def kept(self, keep: object) -> set[str]:
         """The names, as texts, of the evidence that the user vouches for."""
-        table, links, names = self.features, self.links, list[Any](["guesses"])
+        table, links, names = self.features, self.links, list[Hashable](["guesses"])
         if table:
             names += [*table.values] if table.named else range(table.values.shape[1])
         if links:
@@ -352,11 +358,8 @@ class Reading:
             return Links.of(self.bare_graph)
         return to_links(self.adapter, self.bare_graph, self.settings.weight, None, [])
 
-    def _table(self, spent: Names) -> NodeTable | None:
-        return without(self.adapter, self.features, spent) if self.features else None
 
-
-def repeated(frame: Any, given: Any) -> list[Any]:
+def repeated(frame: "pd.DataFrame", given: "pd.Series | pd.DataFrame") -> list[str]:
     """The columns of `frame` that have the name and, mostly, the values of one that is `given`."""
     found = []
     for name, column in given.items() if is_frame(given) else [(given.name, given)]:
@@ -367,12 +370,14 @@ def repeated(frame: Any, given: Any) -> list[Any]:
     return found
 
 
-def _keys(known: Any) -> list[Hashable]:
-    if hasattr(known, "iloc"):
+def _keys(known: object) -> list[Hashable]:
+    if is_pandas(known):
         return known.dropna(how="all").index.tolist()
     return [*known] if isinstance(known, Mapping | set | frozenset) else []
 
 
-def _n_rows(rows: Any) -> int:
-    in_order = isinstance(rows, list) or (hasattr(rows, "shape") and not hasattr(rows, "iloc"))
-    return (rows.shape[0] if hasattr(rows, "shape") else len(rows)) if in_order else 0
+def _n_rows(rows: object) -> int:
+    """Those of an array or a list, which is in node order. Anything else has none."""
+    if hasattr(rows, "shape") and not is_pandas(rows):
+        return rows.shape[0]
+    return len(rows) if isinstance(rows, list) else 0

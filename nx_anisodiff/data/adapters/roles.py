@@ -26,6 +26,18 @@ _FEW_ROWS = 5
 _LEAST_SHARE, _LEAST_SHARE_OF_SMALL_NUMBERS = 0.05, 0.3
 # A pair is a rival of the best one unless that scores so many times as high.
 _CLEAR_LEAD = 1.5
+#: No data can tell which way an edge points.
+SOURCE_WORDS = ("source", "src", "from", "origin", "sender", "citing")
+TARGET_WORDS = ("target", "dst", "dest", "to", "destination", "receiver", "recipient", "cited")
+#: What pandas, Dask and R call the row numbers that they save.
+is_unnamed = re.compile(r"(?i)|unnamed: \d+|__\w*index\w*__|\.\.\.1").fullmatch
+_MEASURE = (
+    r"(?i)^([-+$€£]?[\d,]*\.\d*[1-9]\d*(e[-+]?\d+)?|[-+]?\d+,\d+|true|false"
+    r"|\d{4}[-/.]\d\d?[-/.]\d\d?([ t].*)?|\d\d?[-/. ](\d\d?|[a-z]{3,9})[-/. ]\d{2,4}([ t].*)?"
+    r"|[a-z]{3,9} \d\d?, \d{4}.*|\d\d?:\d\d(:\d\d)?)$"
+)
+_ROWS_TO_JUDGE_A_KIND, _ROWS_TO_JUDGE_A_RANGE = 1000, 20_000
+_MAX_COLUMNS_TO_COMPARE = 40
 
 
 class _Column(NamedTuple):
@@ -36,7 +48,7 @@ class _Column(NamedTuple):
     counts: Ints
 
 
-class Pair:
+class _Pair:
     def __init__(self, first: _Column, second: _Column, numbers: Floats, known: Mask) -> None:
         a, b = first.counts > 0, second.counts > 0
         self.places, self._codes = [first.place, second.place], (first.codes, second.codes)
@@ -60,10 +72,10 @@ class Pair:
         least = _LEAST_SHARE_OF_SMALL_NUMBERS if self.by_chance else _LEAST_SHARE
         return bool(self.share >= least and self.n_nodes > 2 and 2 * self.n_loops <= self.n_rows)
 
-    def overlaps(self, other: "Pair") -> bool:
+    def overlaps(self, other: "_Pair") -> bool:
         return not {*self.places}.isdisjoint(other.places)
 
-    def is_described_by(self, other: "Pair") -> bool:
+    def is_described_by(self, other: "_Pair") -> bool:
         """Whether `other` only says something about each of these ends, such as its town."""
         if self.overlaps(other) or not other.n_nodes < self.n_nodes <= 1.5 * self.n_rows:
             return False
@@ -75,7 +87,7 @@ class Pair:
                 return True
         return False
 
-    def may_give_way_to(self, other: "Pair") -> bool:
+    def may_give_way_to(self, other: "_Pair") -> bool:
         """A count may share values with a small id, and a column of categories with another."""
         if not self.by_chance:
             few = self.n_nodes**2 < 4 * self.n_rows
@@ -85,7 +97,7 @@ class Pair:
         richer = (self._sizes.min() if other.share else _FEW_ROWS) < size < 0.8 * self.n_rows
         return other.by_chance and size > 0 and (richer or not self.repeats)
 
-    def keeps_up_with(self, best: "Pair | None") -> bool:
+    def keeps_up_with(self, best: "_Pair | None") -> bool:
         """As the first two columns of ``u v w``. In a tree, they have few values in common."""
         if not best:
             return bool(self.repeats or self.share or np.isnan(self._spans).all())
@@ -95,20 +107,7 @@ class Pair:
         return self.score >= 0.9 * best.score and not best.is_described_by(self)
 
 
-def pairs_of(columns: dict[int, Any], known: pa.Array) -> list[Pair]:
-    """Every two of these columns of text, beside the nodes that are `known`."""
-    chunks = [chunk for cells in columns.values() for chunk in cells.chunks]
-    coded = pa.chunked_array(chunks, pa.string()).combine_chunks().dictionary_encode()
-    values, rows = coded.dictionary, np.array_split(np.asarray(coded.indices), len(columns) or 1)
-    counted = (
-        _Column(place, codes, np.bincount(codes, minlength=len(values)))
-        for place, codes in zip(columns, rows, strict=False)
-    )
-    numbers, is_known = numbers_in(values).values, np.asarray(pc.is_in(values, known))
-    return [Pair(a, b, numbers, is_known) for a, b in combinations(counted, 2) if len(values)]
-
-
-def rivals_among(pairs: list[Pair]) -> list[Pair]:
+def _rivals_among(pairs: list[_Pair]) -> list[_Pair]:
     """The pair that shares the most values, and then those that it does not clearly beat."""
     sharing = [pair for pair in pairs if pair.shares_enough]
     sharing = [pair for pair in sharing if not any(own.is_described_by(pair) for own in sharing)]
@@ -120,27 +119,12 @@ def rivals_among(pairs: list[Pair]) -> list[Pair]:
     ]
 
 
-def is_sure(pair: Pair, first: Pair | None, pairs: list[Pair]) -> bool:
+def _is_sure(pair: _Pair, first: _Pair | None, pairs: list[_Pair]) -> bool:
     """Whether a pair without a rival is no accident. In ``u v w``, the `first` two have a claim."""
     if pair is first and (not pair.n_loops or pair.n_rows < _FEW_ROWS):
         return True
     displaces = first and first is not pair and first.by_chance and first.repeats
     return not (displaces or any(map(pair.may_give_way_to, pairs)))
-
-
-#: No data can tell which way an edge points.
-SOURCE_WORDS = ("source", "src", "from", "origin", "sender", "citing")
-TARGET_WORDS = ("target", "dst", "dest", "to", "destination", "receiver", "recipient", "cited")
-#: What pandas, Dask and R call the row numbers that they save.
-is_unnamed = re.compile(r"(?i)|unnamed: \d+|__\w*index\w*__|\.\.\.1").fullmatch
-
-_MEASURE = (
-    r"(?i)^([-+$€£]?[\d,]*\.\d*[1-9]\d*(e[-+]?\d+)?|[-+]?\d+,\d+|true|false"
-    r"|\d{4}[-/.]\d\d?[-/.]\d\d?([ t].*)?|\d\d?[-/. ](\d\d?|[a-z]{3,9})[-/. ]\d{2,4}([ t].*)?"
-    r"|[a-z]{3,9} \d\d?, \d{4}.*|\d\d?:\d\d(:\d\d)?)$"
-)
-_ROWS_TO_JUDGE_A_KIND, _ROWS_TO_JUDGE_A_RANGE = 1000, 20_000
-_MAX_COLUMNS_TO_COMPARE = 40
 
 
 def named_ends(names: Sequence[str]) -> list[int]:
@@ -165,7 +149,10 @@ class EdgeColumns:
     """
 
     def __init__(
-        self, names: Sequence[str], cells: Callable[..., Any], known: Callable[[], Iterable[str]]
+        self,
+        names: Sequence[str],
+        cells: Callable[..., pa.ChunkedArray],
+        known: Callable[[], Iterable[str]],
     ) -> None:
         self.names, self.cells = names, cache(cells)
         self.known = cache(lambda: pa.array([*{*known()}], pa.string()))
@@ -212,31 +199,28 @@ class EdgeColumns:
             return self._pairs(ends)[0].share > 0
         a, b = ({w for w in words(name) if len(w) > 1} - {"id"} for name in names)
         directed = all(kind.intersection(SOURCE_WORDS + TARGET_WORDS) for kind in (a, b))
-        if (not self.headless and (directed or a <= b or b <= a)) or not all(
-            map(self._is_numeric, ends)
-        ):
+        one_kind = not self.headless and (directed or a <= b or b <= a)
+        if one_kind or not all(map(self._is_numeric, ends)):
             return False
         rows = every_so_often(np.arange(len(self.cells(ends[0], None))), _ROWS_TO_JUDGE_A_RANGE)
         numbers = [numbers_in(self.cells(i, None).take(rows)).values for i in ends]
-        low, high = (
-            np.nanmin(numbers, axis=1, initial=np.inf),
-            np.nanmax(numbers, axis=1, initial=0),
-        )
+        low = np.nanmin(numbers, axis=1, initial=np.inf)
+        high = np.nanmax(numbers, axis=1, initial=0)
         uneven = high.min() + 1 < 0.8 * high.max()
         if (low > 1 + high / 10).any() or not (uneven or all(map(_is_id, names))):
             return False
         pair = self._pairs(ends)[0]
         # Without names, it takes rows with one number twice to show that loops mean nothing.
-        return bool(
-            pair.n_loops and pair.repeats if self.headless else pair.share and not pair.avoids_loops
-        )
+        if self.headless:
+            return bool(pair.n_loops and pair.repeats)
+        return bool(pair.share and not pair.avoids_loops)
 
     def _by_data(self, free: list[int], given: set[int]) -> list[int]:
         fit = [i for i in free[:_MAX_COLUMNS_TO_COMPARE] if i in given or self._could_be_nodes(i)]
         pairs = [pair for pair in self._pairs(fit) if given <= {*pair.places}]
         most = max((pair.n_known for pair in pairs), default=0)
         pairs = [pair for pair in pairs if 2 * pair.n_known >= most]
-        best = next(iter(rivals := rivals_among(pairs)), None)
+        best = next(iter(rivals := _rivals_among(pairs)), None)
         rivals = [pair for pair in rivals if pair.n_known == len(self.known())] or rivals
         for test in self._named_alike, attrgetter("avoids_loops"):
             passing = [*filter(test, rivals)]
@@ -250,7 +234,7 @@ class EdgeColumns:
             return leading
         first = next((pair for pair in pairs if plain and pair.places == leading), None)
         rivals = [first] if first and first.keeps_up_with(best) else rivals
-        if len(rivals) == 1 and is_sure(rivals[0], first, pairs):
+        if len(rivals) == 1 and _is_sure(rivals[0], first, pairs):
             return rivals[0].places
         # Two kinds of node share nothing. Then only two columns may hold text or be called ids.
         ids = [i for i in fit if not self._is_numeric(i) or _is_id(self.names[i])]
@@ -265,7 +249,7 @@ class EdgeColumns:
             return any(pc.any(pc.is_in(self.cells(i, None), known)).as_py() for i in named)
         return all(map(self._could_be_nodes, named))
 
-    def _named_alike(self, pair: Pair) -> bool:
+    def _named_alike(self, pair: _Pair) -> bool:
         """Like ``node1`` and ``node2``, ``acctFrom`` and ``acctTo``, or ``u`` and ``v``."""
         a, b = (self.names[i] for i in pair.places)
         differences = {*words(a), *re.findall(r"\d+", a)} ^ {*words(b), *re.findall(r"\d+", b)}
@@ -288,8 +272,20 @@ class EdgeColumns:
         """False for fractions, dates and truth values, and for a column that is half empty."""
         return self._has(column, _MEASURE) <= 0.2 and self._has(column, "^$") < 0.5
 
-    def _pairs(self, places: Sequence[int]) -> list[Pair]:
-        return pairs_of({i: self.cells(i, None) for i in places}, self.known())
+    def _pairs(self, places: Sequence[int]) -> list[_Pair]:
+        """Every two of these columns."""
+        chunks = [chunk for i in places for chunk in self.cells(i, None).chunks]
+        coded = pa.chunked_array(chunks, pa.string()).combine_chunks().dictionary_encode()
+        if not len(values := coded.dictionary):
+            return []
+        rows = np.asarray(coded.indices).reshape(len(places), -1)
+        counted = (
+            _Column(place, codes, np.bincount(codes, minlength=len(values)))
+            for place, codes in zip(places, rows, strict=True)
+        )
+        numbers, known = numbers_in(values).values, np.asarray(pc.is_in(values, self.known()))
+        numbers[np.isinf(numbers)] = np.nan  # An id such as 1e999 is text, and has no span.
+        return [_Pair(a, b, numbers, known) for a, b in combinations(counted, 2)]
 
 
 def _is_id(name: str) -> bool:

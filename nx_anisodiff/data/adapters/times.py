@@ -1,12 +1,12 @@
 """Read when things happened: the times of nodes and of edges, a horizon, and a history."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from contextlib import suppress
 from datetime import timedelta
 from decimal import Decimal
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -20,14 +20,31 @@ from ..tasks import Classes, Numbers, Task
 from ..tasks.base import MANY_VALUES
 from ..tasks.history import History
 from ..timeline import Clock, Horizon
-from .base import Adapter, NumberedAdapter
-from .frames import IN_ORDER, as_ids, as_pandas, check_names, is_frame, is_missing, plain
+from .base import Adapter
+from .frames import (
+    IN_ORDER,
+    as_ids,
+    as_pandas,
+    as_series,
+    check_names,
+    factorized,
+    is_frame,
+    is_missing,
+    plain,
+)
 from .labels import known_by_row, to_classes
 from .values import MAX_VALUE
 
 _SAMPLE, _YEARS = 200, np.arange(1500, 2200)
 _OF_EDGES = " of the edges"
 _MONTHS = re.compile(r"(\d+) ?(?:(M|MS|ME|(?i:months?))|(Y|(?i:years?)))")
+_USUAL_NAMES = {
+    "time": ("time", "date", "timestamp"),
+    "node": ("node", "id"),
+    "value": ("value", "label", "target"),
+}
+# Numbers under a name with one of these words may be times.
+_TIME_WORDS = {"timestamp", "ts", "t", "year", "month", "week", "step"}
 
 
 class Times(NamedTuple):
@@ -38,9 +55,9 @@ class Times(NamedTuple):
     name: str
 
 
-def read_times(name: str, cells: Any, owner: Callable[[int], str]) -> Times:
+def read_times(name: str, cells: Iterable[object], owner: Callable[[int], str]) -> Times:
     """`owner` names what the cell at some place belongs to."""
-    column = cells if hasattr(cells, "iloc") else pd.Series(cells, dtype=object)
+    column = as_series(cells)
     column = column.astype(object) if column.dtype == "category" else column
     column = column.infer_objects().reset_index(drop=True).rename_axis("Row")
     found = read_cells(name, column, kind="number")
@@ -63,7 +80,7 @@ def read_times(name: str, cells: Any, owner: Callable[[int], str]) -> Times:
     return Times(found.numbers, Clock(found.kind == "date", found.unit == ZONES[True]), name)
 
 
-def complete(times: Times, owner: Callable[[int], str], gaps: Any = True) -> Times:
+def complete(times: Times, owner: Callable[[int], str], gaps: Mask | bool = True) -> Times:
     """Stop if one of the `gaps` has no time, since it might lie in the future."""
     if len(lacking := np.flatnonzero(np.isnan(times.values) & gaps)):
         raise AnisodiffError(
@@ -91,26 +108,21 @@ def one_clock(times: Iterable[Times]) -> Clock:
 
 def as_dates(times: Times) -> Times:
     """If they are numbers that a spreadsheet may have made of dates."""
-    found = None if times.clock.dates else read_cells("date", pd.Series(times.values))
-    return (
-        Times(found.numbers, Clock(dates=True), times.name)
-        if found and found.kind == "date"
-        else times
-    )
+    if times.clock.dates or (found := read_cells("date", pd.Series(times.values))).kind != "date":
+        return times
+    return Times(found.numbers, Clock(dates=True), times.name)
 
 
 def like(other: Times, times: Times, years: bool) -> Times:
     """These times in the `other` ones' terms, where that leaves no doubt: as dates, or as years."""
     if other.clock.dates:
         return as_dates(times)
-    if not (
-        years and times.clock.dates and np.isin(other.values[~np.isnan(other.values)], _YEARS).all()
-    ):
-        return times
-    return Times(times.clock.shown(times.values).year.to_numpy(float), other.clock, times.name)
+    if years and times.clock.dates and np.isin(other.values[~np.isnan(other.values)], _YEARS).all():
+        return Times(times.clock.shown(times.values).year.to_numpy(float), other.clock, times.name)
+    return times
 
 
-def times_of_nodes(adapter: Adapter, given: Any) -> Times:
+def times_of_nodes(adapter: Adapter, given: object) -> Times:
     known = known_by_row(adapter, given, "time")
     rows, values = [*known], np.full(adapter.size, np.nan)
     found = read_times("time", [*known.values()], lambda i: f"node {adapter.name(rows[i])!r}")
@@ -118,41 +130,37 @@ def times_of_nodes(adapter: Adapter, given: Any) -> Times:
     return as_dates(found._replace(values=values))
 
 
-def columns_of_dates(columns: Any, names: Iterable[Any]) -> dict[Any, Any]:
-    found = {}
-    for name in names:
-        cells = columns[name]
-        cells = cells if hasattr(cells, "iloc") else pd.Series(cells, dtype=object)
-        sample = cells.dropna().iloc[:_SAMPLE].infer_objects()
+def holds_dates(name: Hashable, cells: Iterable[object]) -> bool:
+    """As a sample of the column shows."""
+    if len(sample := as_series(cells).dropna().iloc[:_SAMPLE].infer_objects()):
         with suppress(AnisodiffError):  # it holds lists, or is no use for other reasons
-            looked_at = read_cells(None, sample) if len(sample) else None
-            if looked_at and looked_at.kind == "number":  # its name may make dates of them
-                looked_at = read_cells(name, pd.Series(looked_at.numbers))
-            if looked_at and looked_at.kind == "date":
-                found[name] = cells
-    return found
+            found = read_cells(None, sample)
+            if found.kind == "number":  # its name may make dates of them
+                found = read_cells(name, pd.Series(found.numbers))
+            return found.kind == "date"
+    return False
 
 
-def only_one(dates: Mapping[Any, Any], whose: str, how: str) -> Any:
+def only_one(dates: Sequence[Hashable], whose: str, how: str) -> Hashable | None:
     """The name of the column that says when each came, or None."""
     if len(dates) > 1:
         raise AnisodiffError(
-            f"{whose} have several columns of dates, {[*dates][:6]}. Say which tells when each "
-            f"came, as in {how.format(repr(next(iter(dates))))}."
+            f"{whose} have several columns of dates, {dates[:6]}. Say which tells when each "
+            f"came, as in {how.format(repr(dates[0]))}."
         )
-    return next(iter(dates), None)
+    return dates[0] if dates else None
 
 
 def times_of_edges(
-    adapter: Adapter, edge_time: Any, features: Iterable[Any], taken: Collection[Any]
+    adapter: Adapter, name: object, features: Iterable[Hashable], taken: Collection[Hashable]
 ) -> Times | None:
-    """By the column that is named; or else by the only one of dates, first among the `features`."""
-    if edge_time is False or (edge_time is None and hasattr(adapter, "arcs")):
+    """By the column of this `name`, or else the only one of dates, first among the `features`."""
+    if name is False or (name is None and hasattr(adapter, "arcs")):
         return None
-    (tails, heads, _, columns), name, dates = adapter.edges, edge_time, {}
+    columns = adapter.edges.columns
     if name is None:
-        dates = columns_of_dates(columns, (other for other in columns if other not in taken))
-        used = {name: dates[name] for name in features if name in dates}
+        dates = [own for own in columns if own not in taken and holds_dates(own, columns[own])]
+        used = [own for own in features if own in dates]
         name = only_one(used or dates, "The edges", "edge_time={} (--edge-time), or say False")
         if name is None:
             return None
@@ -161,37 +169,28 @@ def times_of_edges(
             f"edge_time must name a column or an attribute of the edges, which have "
             f"{[*columns][:20]}; got {name!r:.80}."
         )
-    cells = dates[found] if found in dates else columns[found]
 
     def edge(k: int) -> str:
-        return f"edge {(adapter.name(int(tails[k])), adapter.name(int(heads[k])))!r}"
+        return f"edge {adapter.edge_name(k)!r}"
 
-    return complete(read_times(f"column {found!r}{_OF_EDGES}", cells, edge), edge)
+    return complete(read_times(f"column {found!r}{_OF_EDGES}", columns[found], edge), edge)
 
 
-def is_length_of_time(horizon: Any) -> bool:
+def is_length_of_time(horizon: object) -> bool:
     return not isinstance(horizon, Real) and bool(re.search("[a-zA-Z:]", str(horizon)))
 
 
-def check_timeless(columns: Any) -> None:
+def check_timeless(columns: Iterable[Hashable]) -> None:
     """Stop if edges that nothing dates have numbers that may be their times."""
     for name in columns:
-        if names_a_date(name) or {*words(name)} & {
-            "timestamp",
-            "ts",
-            "t",
-            "year",
-            "month",
-            "week",
-            "step",
-        }:
+        if names_a_date(name) or _TIME_WORDS.intersection(words(name)):
             raise AnisodiffError(
                 f"If {name!r} says when each edge came, pass edge_time={name!r} (--edge-time). If "
                 "they were always there, pass edge_time=False (--edge-time none)."
             )
 
 
-def read_horizon(horizon: Any, clock: Clock) -> Horizon:
+def read_horizon(horizon: object, clock: Clock) -> Horizon:
     length, months = np.nan, 0
     with suppress(ValueError, TypeError, OverflowError):
         if isinstance(horizon, bool):
@@ -215,13 +214,6 @@ def read_horizon(horizon: Any, clock: Clock) -> Horizon:
     return Horizon(length, months)
 
 
-_USUAL_NAMES = {
-    "time": ("time", "date", "timestamp"),
-    "node": ("node", "id"),
-    "value": ("value", "label", "target"),
-}
-
-
 class Rows(NamedTuple):
     """The user's cells."""
 
@@ -233,12 +225,13 @@ class Rows(NamedTuple):
         times = self.times._replace(values=self.times.values[rows])
         return Rows(self.nodes[rows], times, self.values[rows])
 
-    def distinct_nodes(self) -> tuple[Ints, list[Any]]:
+    def distinct_nodes(self) -> tuple[Ints, list[Hashable]]:
         """Each row's place among them, and the nodes."""
-        return _distinct(self.nodes, "node")
+        codes, distinct = factorized(self.nodes, "history must have one node in each row")
+        return codes, distinct.tolist()
 
 
-def read_history(history: Any) -> Rows:
+def read_history(history: object) -> Rows:
     """Without the rows that have no value."""
     table = as_pandas(history)
     table = table.to_frame() if isinstance(table, pd.Series) else table
@@ -249,10 +242,10 @@ def read_history(history: Any) -> Rows:
         )
     check_names(table, "history")
     levels = [name for name in table.index.names if name not in (IN_ORDER, *table)]
-    if levels and table.shape[1] < 3:
+    if table.shape[1] < 3:
         table = table.reset_index(None if None in levels else levels)
     found = columns_of_history(table)
-    codes, distinct = _distinct(table[found["value"]], "value")
+    codes, distinct = factorized(table[found["value"]], "history must have one value in each row")
     table = table[~np.array([*map(is_missing, distinct), True])[codes]]
     if not len(table):
         raise AnisodiffError("history holds no value. Give a row for each node and past date.")
@@ -263,23 +256,23 @@ def read_history(history: Any) -> Rows:
     nodes, values = (table[found[role]].reset_index(drop=True) for role in ("node", "value"))
     if nodes.isna().any():
         raise AnisodiffError(f"history has no node in {row(nodes.isna().argmax())}. Fill it in.")
-    return Rows(
-        as_ids(nodes), complete(read_times("history", table[found["time"]], row), row), values
-    )
+    times = complete(read_times("history", table[found["time"]], row), row)
+    return Rows(as_ids(nodes), times, values)
 
 
-def columns_of_history(
-    table: pd.DataFrame, said: Mapping[str, Any] | None = None
-) -> dict[str, Any]:
+def columns_of_history(table: pd.DataFrame, node: str | None = None) -> dict[str, str]:
     """By their names. Else the time is the one column of dates, and the node comes first."""
     found = {}
     for role, names in _USUAL_NAMES.items():
         if spelt := [own for name in names if (own := spelling(name, table)) is not None]:
             found[role] = spelt[0]
-    found |= said or {}
+    if node:
+        found["node"] = node
     rest = [name for name in table if name not in found.values()]
-    if "time" not in found and len(dates := columns_of_dates(table, rest)) == 1:
-        rest.remove(found.setdefault("time", *dates))
+    if "time" not in found:
+        dates = [name for name in rest if holds_dates(name, table[name])]
+        if len(dates) == 1:
+            rest.remove(found.setdefault("time", dates[0]))
     lacking = [role for role in ("node", "value") if role not in found]
     if "time" not in found or (lacking and len(rest) != len(lacking)):
         raise AnisodiffError(
@@ -289,7 +282,7 @@ def columns_of_history(
     return found | dict(zip(lacking, rest, strict=False))
 
 
-def in_table(subject: str | None, keys: list[Any]) -> list[Any]:
+def in_table(subject: str | None, keys: list[Hashable]) -> list[Hashable]:
     """The nodes of a database, which may have been named by their keys alone."""
     return [key if subject is None or isinstance(key, tuple) else (subject, key) for key in keys]
 
@@ -304,19 +297,24 @@ def to_history(
 ) -> History:
     """In order of time. A model says what the task is to be `like`."""
     codes, keys = rows.distinct_nodes()
-    adapter.check_keys(keys := in_table(subject, keys), "history")
-    for lost in np.flatnonzero((places := adapter.rows_of(keys)) < 0):
-        adapter.position(keys[lost], "history")
+    places = adapter.all_rows_of(in_table(subject, keys), "history")
     # A node's place in the graph may turn on later edges, and its name does not.
     ranks = np.argsort([text_of(adapter.nodes[place]) for place in places]).argsort()
     order = np.lexsort((ranks[codes], rows.times.values))
     nodes, times = places[codes[order]], rows.times.values[order]
     values, task = _values(adapter, nodes, rows.values.iloc[order], job, like)
-    return _once_each(History(nodes, times, values, task, horizon), adapter, rows.times.clock)
+    again = np.flatnonzero((np.diff(nodes) == 0) & (np.diff(times) == 0)) + 1
+    for row in again[(task.given[again] != task.given[again - 1]).reshape(-1)]:
+        raise AnisodiffError(
+            f"history gives node {adapter.name(nodes[row])!r} two values for "
+            f"{rows.times.clock.text(times[row])}. Keep one, or combine them."
+        )
+    history = History(nodes, times, values, task, horizon)
+    return history.only(np.delete(np.arange(len(history)), again))
 
 
 def _values(
-    adapter: Adapter, nodes: Ints, cells: Any, job: str | None, like: Task | None
+    adapter: Adapter, nodes: Ints, cells: pd.Series, job: str | None, like: Task | None
 ) -> tuple[np.ndarray, Task]:
     """The `cells`, which belong to these `nodes`, as they are and as a task."""
     cells = cells.reset_index(drop=True).infer_objects()
@@ -327,10 +325,11 @@ def _values(
     if job == Classes.job:
         _, first, which = np.unique(cells.factorize()[0], return_index=True, return_inverse=True)
         distinct = cells[first].reset_index(drop=True).rename_axis(IN_ORDER)
-        task = to_classes(_RowsOf(adapter, nodes[first]), distinct, like=like).unplaced(which)
+        owners = Adapter(adapter.nodes[row] for row in nodes[first])  # for a message to name
+        task = to_classes(owners, distinct, like=like).unplaced(which)
         return np.fromiter(task.names, object)[task.given], task
     numbers = numbers_of(cells)
-    for row in np.flatnonzero(~(abs(numbers) <= MAX_VALUE))[:1]:
+    for row in np.flatnonzero(~(abs(numbers) <= MAX_VALUE)):
         raise AnisodiffError(
             f"history gives node {adapter.name(nodes[row])!r} the value {plain(cells[row])!r}, "
             "which is no finite number. Correct it, or for classes pass job='propagate'."
@@ -338,29 +337,3 @@ def _values(
     if isinstance(like, Numbers):
         return numbers, like.with_values(numbers[:, np.newaxis])
     return numbers, Numbers.standardized(numbers[:, np.newaxis], [0])
-
-
-class _RowsOf(NumberedAdapter):
-    """The rows of a history, which a message calls by their nodes."""
-
-    def __init__(self, adapter: Adapter, nodes: Ints) -> None:
-        self.nodes = [adapter.nodes[row] for row in nodes.tolist()]
-
-
-def _once_each(history: History, adapter: Adapter, clock: Clock) -> History:
-    nodes, times, given = history.nodes, history.times, history.task.given
-    again = np.flatnonzero((np.diff(nodes) == 0) & (np.diff(times) == 0)) + 1
-    for row in again[(given[again] != given[again - 1]).reshape(-1)][:1]:
-        raise AnisodiffError(
-            f"history gives node {adapter.name(nodes[row])!r} two values for "
-            f"{clock.text(times[row])}. Keep one, or combine them."
-        )
-    return history.only(np.delete(np.arange(len(history)), again))
-
-
-def _distinct(cells: pd.Series, what: str) -> tuple[Ints, list[Any]]:
-    try:
-        codes, distinct = pd.factorize(cells)
-    except TypeError as error:
-        raise AnisodiffError(f"history must have one {what} in each row: {error}.") from None
-    return codes, distinct.tolist()

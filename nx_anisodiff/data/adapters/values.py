@@ -1,10 +1,10 @@
 """Read known numbers, tags and positives, and the guesses and groups that may come with them."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from contextlib import suppress
 from decimal import Decimal
 from numbers import Real
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 from scipy import sparse
@@ -17,7 +17,7 @@ from ..names import MISSING, respelt, text_of
 from ..tasks import Classes, Numbers, Positives, Tags, check_size, in_order
 from .base import Adapter
 from .features import names_in
-from .frames import as_number, check_names, is_frame, is_missing, plain
+from .frames import as_number, check_names, is_frame, is_missing, is_pandas, plain
 from .labels import classes_by_row, known_by_row, to_mask, unknown_to_model
 from .writing import TAG_SEPARATOR
 
@@ -53,7 +53,7 @@ def number_tasks(table: Floats, columns: list[Hashable] | None) -> list[Numbers]
     return [Numbers.standardized(table, group) for group in groups.values()]
 
 
-def to_tags(adapter: Adapter, tags: Any, like: Tags | None = None) -> Tags:
+def to_tags(adapter: Adapter, tags: object, like: Tags | None = None) -> Tags:
     """Read the tags. If they are to be `like` those of a fitted model, there need be none."""
     rows, has, names = _read_tags(adapter, {} if tags is None and like is not None else tags)
     if like is None and not has.any():
@@ -67,7 +67,7 @@ def to_tags(adapter: Adapter, tags: Any, like: Tags | None = None) -> Tags:
     return Tags(adapter.size, rows, has if like is None else has @ same, wanted)
 
 
-def _read_tags(adapter: Adapter, tags: Any) -> tuple[Ints, Mask, list[Any]]:
+def _read_tags(adapter: Adapter, tags: Any) -> tuple[Ints, Mask, list[Hashable]]:
     """A collection of tags per node, or a table with a 0 or a 1 for each node and tag."""
     if sparse.issparse(tags):
         if tags.ndim != 2:
@@ -84,10 +84,8 @@ def _read_tags(adapter: Adapter, tags: Any) -> tuple[Ints, Mask, list[Any]]:
             own = [_own_tags(adapter.nodes[row], cell) for row, cell in known.items()]
             names = in_order([name for each in own for name in each])
             check_size(adapter.size, len(names), "tags")
-            column, has = (
-                {name: j for j, name in enumerate(names)},
-                np.zeros((len(own), len(names)), bool),
-            )
+            column = {name: j for j, name in enumerate(names)}
+            has = np.zeros((len(own), len(names)), bool)
             for i, each in enumerate(own):
                 has[i, [column[name] for name in each]] = True
             return np.array([*known], int), has, names
@@ -104,7 +102,7 @@ def _read_tags(adapter: Adapter, tags: Any) -> tuple[Ints, Mask, list[Any]]:
     return rows, table[rows] > 0, names
 
 
-def to_weights(adapter: Adapter, nodes: Any, what: str) -> Floats:
+def to_weights(adapter: Adapter, nodes: object, what: str) -> Floats:
     """A weight for each node, 0 unless it is one of `nodes` or they give it one."""
     if (
         isinstance(nodes, str)
@@ -142,23 +140,23 @@ def to_examples(positive: Floats, negative: Floats) -> Classes:
     return Classes(len(positive), rows, codes, [False, True], weights=weights[rows].clip(1e-9))
 
 
-def _gives_weights(adapter: Adapter, nodes: Any, what: str) -> bool:
+def _gives_weights(adapter: Adapter, nodes: object, what: str) -> bool:
     """Whether `nodes` holds a number or a flag for each node, and not the nodes themselves."""
     if is_frame(nodes):
         raise AnisodiffError(f"{what} is a whole DataFrame. Pass its index, or one of its columns.")
-    if not (hasattr(nodes, "iloc") or _is_row(nodes)):
+    if not (is_pandas(nodes) or _is_row(nodes)):
         return isinstance(nodes, str | Mapping)
     cells = [plain(cell) for cell in nodes if not is_missing(cell)]
     if all(isinstance(cell, bool) for cell in cells):
         return True
     # A list of nodes has no reason to have an entry for each node.
-    by_node = hasattr(nodes, "iloc") or len(nodes) == adapter.size > 2
+    by_node = is_pandas(nodes) or len(nodes) == adapter.size > 2
     if not (by_node and all(isinstance(cell, Real | Decimal) for cell in cells)):
         return False
     repeats = len({*cells}) < len(cells) and isinstance(cells[0], float)
     if repeats or _are_flags(cells) or None in map(adapter.match, cells):
         return True
-    if hasattr(nodes, "iloc"):
+    if is_pandas(nodes):
         raise AnisodiffError(
             f"{what} is a Series of whole numbers, which may be nodes or weights. For nodes pass "
             "its dropna().astype(int).tolist(), and for weights a dict by node."
@@ -166,14 +164,15 @@ def _gives_weights(adapter: Adapter, nodes: Any, what: str) -> bool:
     return False
 
 
-def _own_tags(node: Hashable, cell: Any) -> list[Hashable]:
-    several = isinstance(cell, Iterable) and not isinstance(cell, str | bytes)
+def _own_tags(node: Hashable, cell: object) -> list[Hashable]:
+    parts: Iterable[object] = [cell]
     if isinstance(cell, str):  # as we write them, and as files have them
-        cell, several = [part.strip() for part in cell.split(TAG_SEPARATOR)], True
+        parts = map(str.strip, cell.split(TAG_SEPARATOR))
+    elif isinstance(cell, Iterable) and not isinstance(cell, bytes):
+        parts = cell
     with suppress(TypeError):
-        own = list(dict.fromkeys(map(plain, cell if several else [cell])))
+        own = [name for name in dict.fromkeys(map(plain, parts)) if not is_missing(name)]
         if not isinstance(cell, Mapping):
-            own = [name for name in own if not is_missing(name)]
             # A set's own order differs from process to process.
             return sorted(own, key=repr) if isinstance(cell, set | frozenset) else own
     raise AnisodiffError(
@@ -182,22 +181,20 @@ def _own_tags(node: Hashable, cell: Any) -> list[Hashable]:
     )
 
 
-def _is_row(cell: Any) -> bool:
-    return (
-        isinstance(cell, list | tuple | np.ndarray)
-        and getattr(cell, "ndim", 1) > 0
-        and len(cell) > 0
-    )
+def _is_row(cell: object) -> TypeGuard[Collection[object]]:
+    if isinstance(cell, np.ndarray):
+        return cell.ndim > 0 and len(cell) > 0
+    return isinstance(cell, list | tuple) and len(cell) > 0
 
 
-def _are_flags(cells: Iterable[Any]) -> bool:
+def _are_flags(cells: Iterable[object]) -> bool:
     return all(as_number(cell) in (0, 1) for cell in cells)
 
 
 def _placed(adapter: Adapter, known: dict[int, Any], what: str) -> Floats:
     """A number, or a row of as many numbers, for each node."""
     cells, first = [*known.values()], next(iter(known.values()), None)
-    shape = [len(first)] if _is_row(first) else []  # type: ignore[arg-type]
+    shape = [len(first)] if _is_row(first) else []
     if shape:
         check_size(adapter.size, shape[0], "tags" if what == "tags" else "columns")
         for row, cell in known.items():
@@ -226,16 +223,15 @@ def _placed(adapter: Adapter, known: dict[int, Any], what: str) -> Floats:
     return table
 
 
-def to_guesses(adapter: Adapter, given: Any) -> Guesses:
+def to_guesses(adapter: Adapter, given: object) -> Guesses:
     """From a class for each of some nodes, or a DataFrame with a column of scores per class."""
-    n = len(adapter.nodes)
     if is_frame(given) and given.shape[1] > 1:
         table, classes = to_numbers(adapter, given, "guesses")
-        known = np.asarray(~np.isnan(table).all(axis=1))
+        known = ~np.isnan(table).all(axis=1, keepdims=True)
         # Negative scores can only be logits or similarities, of which the differences count.
         if (table < 0).any():
             table = softmax(np.nan_to_num(2 * table / (np.nanstd(table) or 1), nan=-1e9))
-        scores = unit_sum_rows(np.nan_to_num(table) * known[:, np.newaxis])
+        scores = unit_sum_rows(np.nan_to_num(table) * known)
         return Guesses([plain(name) for name in classes or []], scores.astype(np.float32))
     guessed = classes_by_row(adapter, given, "guesses")
     if not guessed:
@@ -243,14 +239,15 @@ def to_guesses(adapter: Adapter, given: Any) -> Guesses:
             "guesses must give one class to each of some nodes, or be a DataFrame that is indexed "
             "by node and has a column of scores for each class."
         )
-    classes = in_order(list(guessed.values()))
-    check_size(n, len(classes))
-    code, scores = {name: j for j, name in enumerate(classes)}, np.zeros((n, len(classes)), "f")
-    scores[list(guessed), [code[name] for name in guessed.values()]] = 1
+    classes = in_order([*guessed.values()])
+    check_size(adapter.size, len(classes))
+    code = {name: j for j, name in enumerate(classes)}
+    scores = np.zeros((adapter.size, len(classes)), np.float32)
+    scores[[*guessed], [code[name] for name in guessed.values()]] = 1
     return Guesses(classes, scores)
 
 
-def to_groups(adapter: Adapter, given: Any) -> Ints:
+def to_groups(adapter: Adapter, given: object) -> Ints:
     """A number for each node's group. One without a group is its own."""
     groups, first = np.arange(adapter.size), dict[str, int]()
     for row, name in classes_by_row(adapter, given, "groups").items():

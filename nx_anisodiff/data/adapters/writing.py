@@ -5,10 +5,10 @@ import re
 import sys
 import unicodedata
 from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from itertools import compress
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from nx_anisodiff._utils.options import check
 from nx_anisodiff.graph.linalg.matrices import Floats, Mask
 
 from ..names import text_of
-from ..tasks.base import MAX_CLASSES, in_order
+from ..tasks.base import MAX_CLASSES
 from .base import Adapter
 from .frames import is_missing
 
@@ -37,15 +37,16 @@ class _Unasked(str):
 PREDICTION: str = _Unasked("prediction")
 
 
-def check_destination(attribute: Any, write_scores: Any, sources: list[str]) -> None:
+def check_destination(attribute: object, write_scores: object, sources: list[str]) -> None:
     """Refuse to write over the attributes that the labels or features come from."""
     check("write_scores", write_scores, WriteScores)
     if attribute is None:
         return
     if not isinstance(attribute, str) or not attribute:
         raise AnisodiffError(f"attribute must be a name, or None; got {attribute!r}.")
+    names = attribute, f"{attribute}_confidence", f"{attribute}_scores"
     for source in sources:
-        if _is_reserved(source, attribute):
+        if source in names or source.startswith((f"{attribute}_score_", attribute + _VALUE)):
             raise AnisodiffError(
                 f"attribute={attribute!r} would overwrite {source!r}, which is an input. "
                 "Choose another attribute, or None to write nothing."
@@ -64,7 +65,7 @@ def check_room(n_nodes: int, n_classes: int) -> None:
 def write_columns(
     adapter: Adapter,
     attribute: str,
-    columns: dict[str, list[Any]],
+    columns: dict[str, list[object]],
     reached: Mask,
     nodes: list[Hashable] | None = None,
 ) -> None:
@@ -101,25 +102,20 @@ def claim(adapter: Adapter, attribute: str, names: Iterable[str]) -> dict[str, l
     return record
 
 
-def _unrecorded(attributes: Any, attribute: str) -> list[str]:
+def _unrecorded(attributes: Mapping[str, Iterable[object]], attribute: str) -> list[str]:
     """What an older release, or a file that drops the record, shows to be ours by its scores."""
-    answers = in_order([text_of(a) for a in attributes[attribute] if not is_missing(a)])
-    tags = sorted(
-        {tag for answer in answers[:MAX_CLASSES] for tag in str(answer).split(TAG_SEPARATOR)}
-    )
-    suffixes = [
-        "s",
-        *(f"_{name}" for own in (answers[:MAX_CLASSES], tags) for name in _safe_names(own)),
-    ]
-    names = [f"{attribute}_confidence", *(f"{attribute}_score{suffix}" for suffix in suffixes)]
+    answers = sorted({text_of(a) for a in attributes[attribute] if not is_missing(a)})[:MAX_CLASSES]
+    tags = sorted({tag for answer in answers for tag in answer.split(TAG_SEPARATOR)})
+    names = [f"{attribute}_confidence", f"{attribute}_scores"]
+    names += [f"{attribute}_score_{name}" for name in _safe_names(answers) + _safe_names(tags)]
     return [attribute, *names] if any(name in attributes for name in names) else []
 
 
 def class_columns(
     classes: list[Hashable], scores: Floats, write_scores: WriteScores
-) -> dict[str, list[Any]]:
+) -> dict[str, list[object]]:
     """Each node's class, its confidence and its scores."""
-    stored, codes = np.array(storable_classes(classes), object), scores.argmax(axis=1)
+    stored, codes = np.array(_storable(classes), object), scores.argmax(axis=1)
     return {
         "": stored[codes].tolist(),
         "_confidence": scores[np.arange(len(codes)), codes].tolist(),
@@ -129,28 +125,29 @@ def class_columns(
 
 def score_columns(
     classes: list[Hashable], scores: Floats, write_scores: WriteScores
-) -> dict[str, list[Any]]:
+) -> dict[str, list[object]]:
     if write_scores == "columns":
-        suffixes = (f"_score_{name}" for name in _safe_names(storable_classes(classes)))
+        suffixes = (f"_score_{name}" for name in _safe_names(_storable(classes)))
         return dict(zip(suffixes, scores.T.tolist(), strict=True))
     return {"_scores": scores.tolist()} if write_scores else {}
 
 
-def value_columns(names: list[Hashable] | None, table: Floats) -> dict[str, list[Any]]:
+def value_columns(names: list[Hashable] | None, table: Floats) -> dict[str, list[object]]:
     suffixes = [""] if names is None else [_VALUE + name for name in _safe_names(names)]
     columns = np.where(np.isnan(table), None, table.astype(object)).T.tolist()  # type: ignore[call-overload]
     return dict(zip(suffixes, columns, strict=True))
 
 
 def joined_tags(names: list[Hashable], has: Mask) -> list[str]:
-    texts = [str(name) for name in storable_classes(names)]
+    texts = [str(name) for name in _storable(names)]
     return [TAG_SEPARATOR.join(compress(texts, row)) for row in has.tolist()]
 
 
-def storable_classes(classes: list[Hashable]) -> list[Any]:
+def _storable(classes: list[Hashable]) -> Sequence[object]:
     """The classes themselves if they share one type that files can hold, or else distinct texts."""
     kinds = {type(name) for name in classes}
-    small_ints = kinds == {int} and all(abs(name) < 2**53 for name in classes)  # type: ignore[arg-type]
+    small_ints = all(type(name) is int and abs(name) < 2**53 for name in classes)
+
     if small_ints or kinds in ({str}, {float}, {bool}):
         return classes
     texts = [str(name) for name in classes]
@@ -161,14 +158,7 @@ def storable_classes(classes: list[Hashable]) -> list[Any]:
     ]
 
 
-def _is_reserved(name: Any, attribute: str) -> bool:
-    return isinstance(name, str) and (
-        name in (attribute, f"{attribute}_confidence", f"{attribute}_scores")
-        or name.startswith((f"{attribute}_score_", attribute + _VALUE))
-    )
-
-
-def _safe_names(classes: list[Any]) -> list[str]:
+def _safe_names(classes: Iterable[object]) -> list[str]:
     """ASCII words for GML, which stay distinct even when igraph's writer drops underscores."""
     words = [_ascii_word(str(name)) for name in classes]
     natural = {word.replace("_", "") for word in words}
@@ -185,6 +175,5 @@ def _safe_names(classes: list[Any]) -> list[str]:
 
 def _ascii_word(text: str) -> str:
     letters = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
-    return (
-        re.sub(r"[^0-9A-Za-z]+", "_", re.sub(r"^-(?=\d)", "minus_", letters)).strip("_") or "class"
-    )
+    letters = re.sub(r"^-(?=\d)", "minus_", letters)
+    return re.sub(r"[^0-9A-Za-z]+", "_", letters).strip("_") or "class"
