@@ -114,3 +114,10 @@ def test_a_column_of_values_does_not_overwrite_the_feature_of_its_name():
     G.add_nodes_from([(0, {"a": 1, "b": 2}), (7, {"a": 3, "b": 5})])
     with pytest.raises(ad.AnisodiffError, match="would overwrite 'prediction_value_a'"):
         ad.regress(G, ["a", "b"], features=["prediction_value_a"])
+
+
+def test_a_prepared_graph_does_not_count_a_node_that_came_later():
+    prepared = ad.prepare(G := nx.path_graph(4))
+    G.add_node("later")
+    result = ad.regress(prepared, {0: 0.0, 3: 3.0}, method="laplace", attribute=None)
+    assert result.nodes == [0, 1, 2, 3]

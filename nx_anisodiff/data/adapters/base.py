@@ -212,10 +212,8 @@ class Adapter:
 class Holder(Adapter):
     """A graph `G` that holds attributes, and that its owner may change between two calls."""
 
+    G: Any
     holds_attributes = True
-
-    def __init__(self, G: Any) -> None:
-        self.G = G
 
     def refreshed(self) -> Self:
         now = type(self)(self.G)

@@ -16,11 +16,7 @@ from nx_anisodiff.graph.linalg.matrices import Csr, entry_rows, plain_arrays, wi
 from .. import Layout
 from .base import Adapter
 from .edges import arcs_of
-from .frames import (
-    as_pandas,
-    is_frame,
-    is_from,
-)
+from .frames import as_pandas, is_frame, is_from
 from .igraph_graph import IgraphAdapter
 from .matrix import AnnDataAdapter, MatrixAdapter
 from .networkx_graph import NetworkXAdapter

@@ -62,11 +62,9 @@ def key_of(frame: "pd.DataFrame", graph: Callable[[], Adapter], what: str) -> Ha
     unique = {
         name: cells
         for name, cells in frame.items()
-        if frame.columns.is_unique
-        and could_be_ids(cells)
-        and (key_rank(name) or _RANKINGS.isdisjoint(words(name)))
+        if could_be_ids(cells) and (key_rank(name) or _RANKINGS.isdisjoint(words(name)))
     }
-    if not unique:
+    if not unique or frame.columns.has_duplicates:
         return None
     adapter = graph()
 

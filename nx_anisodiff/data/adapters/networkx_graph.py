@@ -102,8 +102,9 @@ class NetworkXAdapter(Holder):
             G = getattr(G, "_graph", None)
         or_undo(lambda: _assign(rows, columns), restore)
 
-    @property
+    @cached_property
     def size(self) -> int:
+        """It is kept, as the nodes are, since a prepared graph does not see later changes."""
         return len(self.G)
 
     def node(self, key: object, what: str) -> Hashable:

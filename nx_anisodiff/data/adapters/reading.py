@@ -325,7 +325,7 @@ class Reading:
             return self
         twin = copy(self)
         twin._latest, twin.adapter = None, copy(self.adapter)
-        for name in ("bare_graph", "links", "_each_edge")[0 if types else 2 :]:
+        for name in ("bare_graph", "links", "_each_edge") if types else ("_each_edge",):
             vars(twin).pop(name, None)
         if types:
             twin.adapter.ignored = ~self.links.kept

@@ -171,7 +171,8 @@ class EdgeColumns:
         given = {*said} - {None}
         other = {"weight", *(str(name).casefold() for name in not_ends if name is not None)}
         free = [i for i in self._places if lower[i] not in other or i in given]
-        named = named_ends(self.names) if given <= {*named_ends(self.names)} else []
+        named = named_ends(self.names)
+        named = named if given <= {*named} else []
         ends = said if len(given) == 2 else named or free
         if len(given) < 2 < len(free) and not (named and self._confirms(named, free)):
             ends = self._by_data(free, given) or named

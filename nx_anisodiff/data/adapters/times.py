@@ -193,10 +193,9 @@ def check_timeless(columns: Iterable[Hashable]) -> None:
 def read_horizon(horizon: object, clock: Clock) -> Horizon:
     length, months = np.nan, 0
     with suppress(ValueError, TypeError, OverflowError):
-        if isinstance(horizon, bool):
-            pass
-        elif not clock.dates:
-            length = float(horizon) if isinstance(horizon, Real | str) else length
+        if not clock.dates:
+            if isinstance(horizon, Real | str) and not isinstance(horizon, bool):
+                length = float(horizon)
         elif isinstance(horizon, str) and (match := _MONTHS.fullmatch(horizon.strip())):
             months = int(match[1]) * (12 if match[3] else 1)
             length = months * 365.2425 / 12 * 86_400
