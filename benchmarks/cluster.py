@@ -27,7 +27,7 @@ from measuring import forget_peak, heading, in_new_process, megabytes, row
 from scipy import sparse
 
 import nx_anisodiff as ad
-from nx_anisodiff.distributed.api import MethodName, RankMethod
+from nx_anisodiff.distributed import MethodName, RankMethod
 
 EDGES_PER_FILE, NODES_PER_FILE = 250_000, 25_000
 METHODS = [*get_args(MethodName), *get_args(RankMethod)]

@@ -15,7 +15,7 @@ from nx_anisodiff.api.trials import Trial, run_trials
 from nx_anisodiff.api.tuning import choose_graph_and_options, knn_graphs
 from nx_anisodiff.data.adapters.knn import to_cloud
 from nx_anisodiff.data.tasks import Classes
-from nx_anisodiff.graph.linalg import engine as dispatch
+from nx_anisodiff.graph.linalg import engine
 from nx_anisodiff.learn.method import METHODS, Method
 
 SETS = ["usps", "coil", "coil2", "pcmac", "text", "mnist", "swedish_leaf"]
@@ -148,7 +148,7 @@ def main():
     defaults = measure(with_defaults, args, f"defaults-{args.mnist_splits}")
     show("Error (%) with default options; the poster's in brackets", defaults)
     if args.tuned_splits:
-        dispatch.COMPILE_FROM_ENTRIES = 0  # thousands of small runs repay loading the fast kernels
+        engine.COMPILE_FROM_ENTRIES = 0  # thousands of small runs repay loading the fast kernels
         tuned = measure(with_tuning, args, f"tuned-{args.tuned_splits}-{args.mnist_points}")
         scope = f"the first {args.tuned_splits} splits, and {args.mnist_points} images of MNIST"
         show(f"Default options, on {scope}", tuned[..., 0])

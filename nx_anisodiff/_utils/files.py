@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from .errors import AnisodiffError
+from .threads import setting
 
 FilePath = str | os.PathLike[str]
 
@@ -99,11 +100,8 @@ def is_same_file(path: FilePath, other: FilePath) -> bool:
 def held_back() -> Iterator[None]:
     """Gather what `write_files` is given, and write it at the end."""
     contents: dict[Path | None, bytes] = {}
-    token = _HELD.set(contents)
-    try:
+    with setting(_HELD, contents):
         yield
-    finally:
-        _HELD.reset(token)
     write_files(contents)
 
 

@@ -22,13 +22,12 @@ class Rule:
     accepts: Callable[[Any], bool]
 
 
-def is_whole(value: Any) -> bool:
+def is_whole(value: object) -> bool:
     return isinstance(value, Integral) and not isinstance(value, bool)
 
 
-def _number(value: Any) -> bool:
-    real = isinstance(value, Real) and not isinstance(value, bool)
-    return real and abs(value) < math.inf
+def _is_number(value: object) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool)
 
 
 Count = Annotated[int, Rule("a whole number of at least 1", lambda v: is_whole(v) and v >= 1)]
@@ -37,17 +36,22 @@ CountOrNone = Annotated[
     int | None,
     Rule("a whole number of at least 1, or None", lambda v: v is None or (is_whole(v) and v >= 1)),
 ]
-Positive = Annotated[float, Rule("a finite number above 0", lambda v: _number(v) and v > 0)]
+Positive = Annotated[
+    float, Rule("a finite number above 0", lambda v: _is_number(v) and 0 < v < math.inf)
+]
 Fraction = Annotated[
-    float, Rule("a number above 0 and below 1", lambda v: _number(v) and 0 < v < 1)
+    float, Rule("a number above 0 and below 1", lambda v: _is_number(v) and 0 < v < 1)
 ]
 FractionOrNone = Annotated[
     float | None,
     Rule(
-        "a number above 0 and below 1, or None", lambda v: v is None or (_number(v) and 0 < v < 1)
+        "a number above 0 and below 1, or None",
+        lambda v: v is None or (_is_number(v) and 0 < v < 1),
     ),
 ]
-Step = Annotated[float, Rule("a number above 0 and at most 1", lambda v: _number(v) and 0 < v <= 1)]
+Step = Annotated[
+    float, Rule("a number above 0 and at most 1", lambda v: _is_number(v) and 0 < v <= 1)
+]
 Flag = Annotated[bool, Rule("True or False", lambda v: isinstance(v, bool | np.bool_))]
 FlagOrNone = Annotated[
     bool | None, Rule("True, False or None", lambda v: isinstance(v, bool | np.bool_ | None))
@@ -64,7 +68,7 @@ Jobs = Annotated[
 ]
 
 
-def check(name: str, value: Any, kind: Any) -> None:
+def check(name: str, value: object, kind: object) -> None:
     """Raise unless `value` suits `kind`: one of the annotations above, or a ``Literal``."""
     if get_origin(kind) is Literal:
         check_choice(name, value, get_args(kind))
@@ -74,7 +78,7 @@ def check(name: str, value: Any, kind: Any) -> None:
             raise AnisodiffError(f"{name} must be {rule.wanted}, got {value!r}.")
 
 
-def check_choice(name: str, value: Any, choices: Collection[str | None]) -> None:
+def check_choice(name: str, value: object, choices: Collection[str | None]) -> None:
     """Raise unless `value` is one of `choices`."""
     if not (isinstance(value, str | None) and value in choices):
         raise AnisodiffError(
@@ -84,7 +88,7 @@ def check_choice(name: str, value: Any, choices: Collection[str | None]) -> None
 
 
 def fill_options(
-    owner: str, function: Callable[..., Any], given: Mapping[str, Any]
+    owner: str, function: Callable[..., object], given: Mapping[str, object]
 ) -> dict[str, Any]:
     """Check `given` against the keyword-only parameters of `function`, and add their defaults."""
     defaults, kinds = _keyword_parameters(function)
@@ -99,13 +103,15 @@ def fill_options(
 
 
 @cache
-def _keyword_parameters(function: Callable[..., Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+def _keyword_parameters(
+    function: Callable[..., object],
+) -> tuple[dict[str, object], dict[str, object]]:
     parameters = inspect.signature(function).parameters.values()
     defaults = {p.name: p.default for p in parameters if p.kind is p.KEYWORD_ONLY}
     annotated = function.func if isinstance(function, partial) else function
     return defaults, get_type_hints(annotated, include_extras=True)
 
 
-def _did_you_mean(value: Any, choices: Collection[str | None]) -> str:
+def _did_you_mean(value: object, choices: Collection[str | None]) -> str:
     close = get_close_matches(str(value).lower(), [c for c in choices if c], n=1)
     return f" Did you mean {close[0]!r}?" if close else ""

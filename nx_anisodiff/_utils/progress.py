@@ -10,21 +10,10 @@ from contextvars import ContextVar
 from typing import Any
 
 from .options import Flag, Jobs, check
-from .threads import using_threads
+from .threads import setting, using_threads
 
 _title: ContextVar[str | None] = ContextVar("title", default=None)
 _bar: ContextVar[Any] = ContextVar("bar", default=None)
-
-
-@contextmanager
-def showing(title: str | None) -> Iterator[None]:
-    """Show the stages within under this `title`, or hide them if it is None."""
-    tokens = _title.set(title), _bar.set(None)
-    try:
-        yield
-    finally:
-        _title.reset(tokens[0])
-        _bar.reset(tokens[1])
 
 
 @contextmanager
@@ -35,13 +24,9 @@ def stage(name: str, total: int, unit: str) -> Iterator[None]:
         return
     from tqdm.auto import tqdm
 
-    with tqdm(desc=f"{_title.get()}: {name}", total=total, unit=unit) as bar:
-        token = _bar.set(bar)
-        try:
-            yield
-            bar.update(total - bar.n)  # it may have finished early
-        finally:
-            _bar.reset(token)
+    with tqdm(desc=f"{_title.get()}: {name}", total=total, unit=unit) as bar, setting(_bar, bar):
+        yield
+        bar.update(total - bar.n)  # it may have finished early
 
 
 def advance(unit: str, to: int | None = None) -> None:
@@ -55,5 +40,5 @@ def running(title: str, n_jobs: int | None, progress: bool = False) -> Iterator[
     """Check `n_jobs` and `progress`, and apply them to the work within."""
     check("n_jobs", n_jobs, Jobs)
     check("progress", progress, Flag)
-    with using_threads(n_jobs), showing(title if progress else None):
+    with using_threads(n_jobs), setting(_title, title if progress else None), setting(_bar, None):
         yield

@@ -9,7 +9,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cached_property, lru_cache
 from typing import Any, TypeVar
@@ -36,18 +36,23 @@ class Team:
 
 
 _ALONE = Team(1)
-_team: ContextVar[Team] = ContextVar("team", default=_ALONE)
+_team = ContextVar("team", default=_ALONE)
 team = _team.get
 
 
 @contextmanager
-def using_threads(n_jobs: int | None) -> Iterator[None]:
-    """Let the work within use `n_jobs` threads. Outside, and in those threads, it uses one."""
-    token = _team.set(Team(n_jobs))
+def setting(variable: ContextVar[T], value: T) -> Iterator[None]:
+    """Give a context variable this value for the work within."""
+    token = variable.set(value)
     try:
         yield
     finally:
-        _team.reset(token)
+        variable.reset(token)
+
+
+def using_threads(n_jobs: int | None) -> AbstractContextManager[None]:
+    """Let the work within use `n_jobs` threads. Outside, and in those threads, it uses one."""
+    return setting(_team, Team(n_jobs))
 
 
 def threads_for(n_numbers: int) -> AbstractContextManager[None]:
@@ -74,7 +79,7 @@ class _BlasLimit:
 
     def __init__(self) -> None:
         self.lock, self.holders = threading.Lock(), 0
-        self.limiters: list[Any] = []
+        self.limiters = ExitStack()
 
 
 # Kept by process id, because a fork may copy a lock while it is held.
@@ -99,41 +104,37 @@ def one_core() -> Iterator[None]:
         with limit.lock:
             limit.holders += 1
             if any(library.num_threads != 1 for library in blas.lib_controllers):
-                limit.limiters.append(blas.limit(limits=1))
+                limit.limiters.enter_context(blas.limit(limits=1))
         try:
             yield
         finally:
             with limit.lock:
                 limit.holders -= 1
-                while limit.limiters and not limit.holders:
-                    limit.limiters.pop().restore_original_limits()
+                if not limit.holders:
+                    limit.limiters.close()
 
 
 def in_parallel(
-    function: Callable[[Any], T], items: Iterable[Any], done: Callable[[], Any] = lambda: None
+    function: Callable[..., T], items: Iterable[object], done: Callable[[], object] = lambda: None
 ) -> list[T]:
     """``list(map(function, items))`` on the call's threads, which the items share out.
 
     `done` is called in the caller's thread after each item.
     """
 
-    def with_its_share(item: Any) -> T:
+    def with_its_share(item: object) -> T:
         with one_core(), using_threads(max(n_threads // len(work), 1)):
             return function(item)
 
-    def collect(results: Iterable[T]) -> list[T]:
-        collected = []
-        for result in results:
-            collected.append(result)
+    work, results = list(items), []
+    with one_core(), ExitStack() as cleanup:
+        outcomes: Iterator[T] = map(function, work)
+        if len(work) > 1 and (n_threads := team().size) > 1:
+            pool = ThreadPoolExecutor(n_threads)
+            # So that Ctrl-C waits for one part only.
+            cleanup.callback(pool.shutdown, cancel_futures=True)
+            outcomes = pool.map(with_its_share, work)
+        for outcome in outcomes:
+            results.append(outcome)
             done()
-        return collected
-
-    work = list(items)
-    with one_core():
-        if len(work) < 2 or (n_threads := team().size) == 1:
-            return collect(map(function, work))
-        pool = ThreadPoolExecutor(n_threads)
-        try:
-            return collect(pool.map(with_its_share, work))
-        finally:
-            pool.shutdown(cancel_futures=True)  # so that Ctrl-C waits for one part only
+    return results

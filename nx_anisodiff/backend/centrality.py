@@ -13,9 +13,7 @@ import networkx as nx
 import numpy as np
 
 from nx_anisodiff.data.adapters.networkx_graph import NetworkXAdapter
-from nx_anisodiff.graph.linalg.engine import Engine
-from nx_anisodiff.graph.linalg.matrices import Floats, from_edges
-from nx_anisodiff.graph.operators import Operator
+from nx_anisodiff.graph.linalg.matrices import Csr, Floats, from_edges
 
 ByNode = Mapping[Hashable, float]
 
@@ -71,13 +69,13 @@ def pagerank(
     """
     if not len(G):
         return {}
-    [alpha], W_T = _column([alpha]), _inflow(G, weight)
+    [alpha], W_T = _floats([alpha]), _inflow(G, weight)
     start, p = _amounts(G, nstart), _amounts(G, personalization)
     if p.sum() == 0:
         raise ZeroDivisionError("The values of personalization sum to 0.")
     d = p if dangling is None else _amounts(G, dangling)
     start, p, d = (x / x.sum() for x in (start, p, d))
-    degree = W_T.weights.sum(axis=0)[:, np.newaxis]
+    degree = W_T.sum(axis=0)
     stuck = np.flatnonzero(degree == 0)
     degree[stuck] = np.inf
 
@@ -141,12 +139,12 @@ def katz_centrality(
     if not len(G):
         return {}
     try:
-        b = _column([float(beta)])
+        b = _floats([float(beta)])
     except (TypeError, ValueError, AttributeError) as error:
         if set(beta) != set(G):
             raise nx.NetworkXError("beta must be a number, or have one for every node.") from error
-        b = _column(beta[node] for node in G)
-    [alpha], start = _column([alpha]), _start(G, nstart, 0)
+        b = _floats(beta[node] for node in G)
+    [alpha], start = _floats([alpha]), _start(G, nstart, 0)
     W_T = _inflow(G.to_directed(as_view=True), weight)
     x = _iterate(lambda x: alpha * (W_T @ x) + b, start, max_iter, tol)
     return _by_node(G, _unit(x) if normalized else x, nstart)
@@ -207,7 +205,7 @@ def eigenvector_centrality(
     return _by_node(G, x, nstart)
 
 
-def _inflow(G: nx.Graph, weight: Hashable | None) -> Operator:
+def _inflow(G: nx.Graph, weight: Hashable | None) -> Csr:
     """Wᵀ, which sums what the edges bring to each node. Here a weight may be negative.
 
     Pass a directed view to read an undirected edge at both its ends, as NetworkX's loops do.
@@ -217,14 +215,13 @@ def _inflow(G: nx.Graph, weight: Hashable | None) -> Operator:
     tails, heads, _, edge_data = NetworkXAdapter(G).edges
     weights: Floats = np.ones(len(tails))
     if weight is not None:
-        weights = _column([data.get(weight, 1) for data in edge_data.walk()]).ravel()
-    W_T = from_edges(heads, tails, weights, len(G), G.is_directed())
-    # SciPy takes these steps in less time than loading numba does.
-    return Operator(Engine(), np.float64, W_T, np.ones(len(G)))
+        weights = _floats([data.get(weight, 1) for data in edge_data.walk()])
+    return from_edges(heads, tails, weights, len(G), G.is_directed())
 
 
 def _iterate(step: Callable[[Floats], Floats], x: Floats, max_iter: int, tol: float) -> Floats:
     """The first iterate that has moved by less than `tol` per node."""
+    # SciPy takes these steps in less time than loading numba does.
     with np.errstate(all="ignore"):  # Divergence ends in the error below.
         for _ in range(max_iter):
             x, last = step(x), x
@@ -233,30 +230,31 @@ def _iterate(step: Callable[[Floats], Floats], x: Floats, max_iter: int, tol: fl
     raise nx.PowerIterationFailedConvergence(max_iter)
 
 
-def _column(values: Iterable[Any]) -> Floats:
+def _floats(values: Iterable[float]) -> Floats:
     try:  # Unlike NumPy, this refuses text and None.
-        return np.frombuffer(array.array("d", values))[:, np.newaxis]
+        return np.frombuffer(array.array("d", values))
     except (TypeError, OverflowError) as error:
         raise NotImplementedError(f"a weight or an argument is no real number: {error}") from error
 
 
-def _amounts(G: nx.Graph, given: ByNode | None) -> Floats:
-    return np.ones((len(G), 1)) if given is None else _column(given.get(node, 0) for node in G)
+def _amounts(G: nx.Graph, given: ByNode | None, default: float = 1) -> Floats:
+    if given is None:
+        return np.full(len(G), default, float)
+    return _floats(given.get(node, 0) for node in G)
 
 
 def _start(G: nx.Graph, nstart: ByNode | None, default: float) -> Floats:
-    if nstart is None:
-        return np.full((len(G), 1), float(default))
-    if set(nstart) != set(G):  # NetworkX then works on a part of the graph, or fails midway.
+    # NetworkX would work on a part of the graph, or fail midway.
+    if nstart is not None and set(nstart) != set(G):
         raise NotImplementedError("nstart does not have just the nodes of the graph")
-    return _column(nstart[node] for node in G)
+    return _amounts(G, nstart, default)
 
 
 def _unit(x: Floats) -> Floats:
     # The squares of a plain norm would overflow long before the values do.
-    return x / (math.hypot(*x.ravel().tolist()) or 1)
+    return x / (math.hypot(*x.tolist()) or 1)
 
 
 def _by_node(G: nx.Graph, x: Floats, order: ByNode | None = None) -> dict[Hashable, float]:
-    values = dict(zip(G, x.ravel().tolist(), strict=True))
+    values = dict(zip(G, x.tolist(), strict=True))
     return values if order is None else {node: values[node] for node in order}

@@ -6,7 +6,6 @@ class that comes first in node order.
 """
 
 from collections.abc import Hashable
-from contextlib import suppress
 from inspect import signature
 from typing import Any
 
@@ -23,23 +22,6 @@ from nx_anisodiff.graph.linalg.matrices import Csr, Floats, divide
 # Only its very own float shows that `alpha` was left out.
 _MAX_ITER = 30
 _ALPHA = signature(nx.node_classification.local_and_global_consistency).parameters["alpha"].default
-_OWN_ARGUMENTS = frozenset(["method", "weight"])
-
-
-def can_classify(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool | str:
-    """Leave to NetworkX a graph that it takes and this backend refuses, if it would be next."""
-    priority = nx.config.backend_priority
-    preferred = "anisodiff" in priority.get(name, priority.algos)
-    if not preferred or not _OWN_ARGUMENTS.isdisjoint(kwargs):
-        return True  # the backend was asked for, and its own error says more
-    G = args[0] if args else kwargs["G"]
-    edge_data = (data for _, row in G.adjacency() for data in row.values())
-    if G.is_multigraph():
-        edge_data = (data for keyed in edge_data for data in keyed.values())
-    with suppress(TypeError):
-        if all(0 <= weight < np.inf for weight in {data.get("weight", 1) for data in edge_data}):
-            return True
-    return "an edge's weight is not a finite number of 0 or more"
 
 
 def harmonic_function(
@@ -50,7 +32,7 @@ def harmonic_function(
     method: str | None = None,
     weight: Hashable | None = "weight",
     **options: Any,
-) -> list[Any]:
+) -> list[Hashable]:
     """Iterate F ← D⁻¹ W F + Y, where the labelled nodes take nothing from their neighbours.
 
     Parameters
@@ -108,7 +90,7 @@ def local_and_global_consistency(
     method: str | None = None,
     weight: Hashable | None = "weight",
     **options: Any,
-) -> list[Any]:
+) -> list[Hashable]:
     """Iterate F ← α D^-½ W D^-½ F + (1 − α) Y.
 
     Parameters
@@ -160,7 +142,7 @@ def local_and_global_consistency(
     return _iterate(alpha * Engine().scaled(W, root, root), seeds, 1 - alpha, max_iter)
 
 
-def _read_seeds(G: nx.Graph, label_name: Hashable) -> dict[int, Any]:
+def _read_seeds(G: nx.Graph, label_name: Hashable) -> dict[int, Hashable]:
     """The class at each position in node order whose node has the attribute, even as None."""
     attributes = (data for _, data in G.nodes(data=True))
     seeds = {row: data[label_name] for row, data in enumerate(attributes) if label_name in data}
@@ -189,7 +171,7 @@ def _read_weights(
     return W, W.sum(axis=0)
 
 
-def _iterate(P: Csr, seeds: dict[int, Any], strength: float, n_steps: int) -> list[Any]:
+def _iterate(P: Csr, seeds: dict[int, Hashable], strength: float, n_steps: int) -> list[Hashable]:
     """The leading classes after `n_steps` of F ← P F + strength · Y, from zero."""
     code = {name: number for number, name in enumerate(dict.fromkeys(seeds.values()))}
     labelled = np.array(list(seeds)), np.array([code[name] for name in seeds.values()])
@@ -203,12 +185,12 @@ def _iterate(P: Csr, seeds: dict[int, Any], strength: float, n_steps: int) -> li
 
 def _run_method(
     G: nx.Graph,
-    seeds: dict[int, Any],
+    seeds: dict[int, Hashable],
     method: str,
     weight: Hashable | None,
     max_iter: int,
     options: dict[str, Any],
-) -> list[Any]:
+) -> list[Hashable]:
     from nx_anisodiff.api.calls import propagate
 
     if options.pop("attribute", None) is not None:

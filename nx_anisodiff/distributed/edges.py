@@ -34,8 +34,8 @@ class Census(NamedTuple):
 
     nodes: Ints
     counts: Ints
-    lightest: float
-    heaviest: float
+    lightest: float = np.inf
+    heaviest: float = 0
 
 
 class EdgeTable(Adapter):
@@ -47,7 +47,7 @@ class EdgeTable(Adapter):
     nodes: Any
 
     def __init__(
-        self, client: Any, edges: Any, weight: Hashable | None, more_nodes: Sequence[Any] = ()
+        self, client: Any, edges: Any, weight: Hashable | None, more_nodes: Sequence[object] = ()
     ) -> None:
         self.client, self._delayed = client, import_extra("dask", "dask").delayed
         columns = _columns(edges, weight)
@@ -92,7 +92,7 @@ class EdgeTable(Adapter):
         return position if self.nodes[position] == key else None
 
 
-def _columns(edges: Any, weight: Hashable | None) -> list[Any]:
+def _columns(edges: Any, weight: Hashable | None) -> list[Hashable]:
     """The names of the columns to read: the two ends, and the weights if there are any."""
     if not isinstance(edges, import_extra("dask.dataframe", "dask").DataFrame):
         raise AnisodiffError(
@@ -122,7 +122,7 @@ def _columns(edges: Any, weight: Hashable | None) -> list[Any]:
 # The rest runs on the workers.
 
 
-def _read(part: Any) -> tuple[Ints, Floats]:
+def _read(part: pd.DataFrame) -> tuple[Ints, Floats]:
     """The checked ends, of shape (2, n_edges), and weights of one partition. Loops weigh 0."""
     for name in _ENDS:
         unusable = part[name].isna()
@@ -141,16 +141,14 @@ def _read(part: Any) -> tuple[Ints, Floats]:
     return ends, weights * (ends[0] != ends[1])
 
 
-def _count(part: Any) -> Census:
+def _count(part: pd.DataFrame) -> Census:
     ends, weights = _read(part)
     lightest = weights.min(where=weights > 0, initial=np.inf)
-    ids, counts = np.unique(ends, return_counts=True)
-    return Census(ids, counts, lightest, weights.max(initial=0))
+    return Census(*np.unique(ends, return_counts=True), lightest, weights.max(initial=0))
 
 
 def _count_ids(ids: Ints) -> Census:
-    ids, counts = np.unique(ids, return_counts=True)
-    return Census(ids, counts, np.inf, 0)
+    return Census(*np.unique(ids, return_counts=True))
 
 
 def _merge(parts: list[Census]) -> Census:
@@ -162,7 +160,7 @@ def _merge(parts: list[Census]) -> Census:
     return Census(merged, totals, min(lightest), max(heaviest))
 
 
-def _arcs(part: Any, census: Census, unit: float, dtype: Any) -> pd.DataFrame:
+def _arcs(part: pd.DataFrame, census: Census, unit: float, dtype: type) -> pd.DataFrame:
     """Both directions of each edge, as entries of the matrix of weights, indexed by row."""
     ends, weights = _read(part)
     ends, weights = ends[:, weights > 0], weights[weights > 0] / unit

@@ -67,11 +67,11 @@ class FeatureTable:
             frame.reindex(columns=[*dict.fromkeys([*ids, *head.columns[:2]])]), graph, "features"
         )
 
-    def ids(self) -> list[Any]:
+    def ids(self) -> list[object]:
         """A delayed array for each partition."""
         return [self._delayed(_ids)(index) for index in self._frame.index.to_delayed()]
 
-    def on(self, graph: Graph, task: Task, keep: Any) -> "ClusterFeatures | None":
+    def on(self, graph: Graph, task: Task, keep: object) -> "ClusterFeatures | None":
         """None if no column varies, other than those that give the labels away."""
         kept = vouched_for(keep, [*self._frame.columns])
         homes, ids = graph.weights.homes, np.asarray(graph.nodes)

@@ -1,15 +1,15 @@
 """The weights on the workers, and products with them. A walk of any length is one wait."""
 
-from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from nx_anisodiff.graph.linalg import cg
-from nx_anisodiff.graph.linalg.cg import Convergence, LastColumn, column_slices
+from nx_anisodiff.graph.linalg.cg import LastColumn, Solved, column_slices
 from nx_anisodiff.graph.linalg.engine import Engine, Laplacian, fastest_engine
-from nx_anisodiff.graph.linalg.matrices import Csr, Floats, Ints, Mask, divide
+from nx_anisodiff.graph.linalg.grounded import GroundedLaplacian
+from nx_anisodiff.graph.linalg.matrices import Csr, Floats, Ints, divide, row_lengths
 from nx_anisodiff.graph.operators import NO_ROWS, Operator, solve_symmetric
 
 from .rows import Rows
@@ -27,7 +27,7 @@ class Weights(Rows):
     @cached_property
     def indptr(self) -> Ints:
         """Where each row would start, if the whole matrix were held here."""
-        return np.append(0, self.map(_row_lengths).stacked().cumsum())
+        return np.append(0, self.map(row_lengths).stacked().cumsum())
 
     @property
     def nnz(self) -> int:
@@ -44,13 +44,13 @@ class Weights(Rows):
 class ClusterOperator(Operator):
     """It acts on arrays of the driver, and on `Rows`, whose images stay on the workers."""
 
-    weights: Any
+    weights: Weights
 
     def __matmul__(self, x: Any) -> Any:
         return self._repeated(x, 1, 1, spreading=False)
 
     def walk(self, f: Floats, n_steps: int, held: Ints = NO_ROWS, step: float = 1) -> Floats:
-        gain = np.full((len(f), 1), step, self.dtype)
+        gain: Floats = np.full((len(f), 1), step, self.dtype)
         gain[held] = 0
         return self._repeated(f, n_steps, self.weights.homes.sent(gain), spreading=False)
 
@@ -60,15 +60,13 @@ class ClusterOperator(Operator):
     def extremes(self, x: Floats) -> Floats:
         return self.weights.map(_extremes, x.astype(np.float32, order="C")).stacked()
 
-    def solve(
-        self, source: Floats, alpha: float, tol: float, max_iter: int
-    ) -> tuple[Floats, Convergence]:
+    def solve(self, source: Floats, alpha: float, tol: float, max_iter: int) -> Solved:
         def A(x: Floats) -> Floats:
             return x - alpha * (self.exact @ x)
 
         return solve_symmetric(self.engine, A, np.ones(len(source)), source, tol, max_iter)
 
-    def _repeated(self, x: Any, n_steps: int, gain: Any, spreading: bool) -> Any:
+    def _repeated(self, x: Any, n_steps: int, gain: float | Rows, spreading: bool) -> Any:
         """At each step the workers pass each other their rows, which the driver never sees."""
         if not isinstance(x, Rows):
             rows = self.weights.homes.sent(x.reshape(len(x), -1).astype(self.dtype))
@@ -85,59 +83,40 @@ class ClusterOperator(Operator):
         return images[0].map(_joined, *images[1:]) if images[1:] else now or x
 
     @cached_property
-    def _scales(self) -> tuple[Rows, Any]:
+    def _scales(self) -> tuple[Rows, object]:
         """Scaling the vectors spares the workers a second copy of the weights."""
         homes = self.weights.homes
         return homes.sent(self.left), homes.shared(self.right)
 
 
-@dataclass(eq=False)
-class ClusterLaplacian:
-    """As `GroundedLaplacian`. With no graph at hand to coarsen, its diagonal must precondition."""
+class ClusterLaplacian(GroundedLaplacian):
+    """With no graph at hand to coarsen, its diagonal must precondition."""
 
-    weights: Weights
-    ground: Floats
-    free: Mask
+    def _solve(
+        self, rows: Ints | None, given: Floats, tol: float, max_iter: int, last: LastColumn
+    ) -> Solved:
+        """Conjugate gradients on the driver, which wait once for each product.
 
-    def interpolate(
-        self, rows: Ints, values: Floats, tol: float, max_iter: int, last: LastColumn = None
-    ) -> tuple[Floats, Convergence]:
-        u = DRIVER.zeros(len(self.free), values.shape[1])
-        u[rows, : values.shape[1]] = values
-        return self._improved(u, np.zeros((1, values.shape[1])), tol, max_iter)
-
-    def solve(
-        self, sources: Floats, tol: float, max_iter: int, last: LastColumn = None
-    ) -> tuple[Floats, Convergence]:
-        return self._improved(DRIVER.zeros(*sources.shape), sources, tol, max_iter)
-
-    def _improved(
-        self, u: Floats, sources: Floats, tol: float, max_iter: int
-    ) -> tuple[Floats, Convergence]:
-        """Conjugate gradients on the driver, which wait once for each product."""
-        weights, width = self.weights, sources.shape[1]
-        grounded = np.flatnonzero(self.ground)
+        To spare the `last` column would save no wait, so it is solved for like the others.
+        """
+        weights, ground, width = self.L.weights, self.L.ground, given.shape[1]
+        u, grounded = self._first_guess(rows, given), np.flatnonzero(ground)
 
         def apply(x: Floats, out: Floats) -> None:
             parts = weights.map(_differences, weights.homes.starts, x[:, :width]).results()
             np.concatenate(parts, out=out[:, :width])
-            out[grounded] += self.ground[grounded, np.newaxis] * x[grounded]
+            out[grounded] += ground[grounded, np.newaxis] * x[grounded]
 
         def residual_of(x: Floats, out: Floats) -> None:
             apply(x, out)
-            np.subtract(sources, out[:, :width], out=out[:, :width])
+            np.subtract(given if rows is None else 0, out[:, :width], out=out[:, :width])
 
-        inverse = divide(self.free, weights.row_sums + self.ground)[:, np.newaxis]
-        system = cg.System(apply, partial(np.multiply, inverse), np.inf, np.float64)
-        state = cg.solve(cg.FlexibleCG(DRIVER, system, u.shape), residual_of, u, tol, max_iter)
-        return u[:, :width], state
+        precondition = partial(np.multiply, divide(self.free, self.degree + ground)[:, np.newaxis])
+        steps = cg.FlexibleCG(DRIVER, apply, precondition, *u.shape)
+        return u[:, :width], cg.solve(steps, residual_of, u, tol, max_iter)
 
 
 # The rest runs on the workers.
-
-
-def _row_lengths(block: Csr) -> Ints:
-    return np.diff(block.indptr)
 
 
 def _row_sums(block: Csr) -> Floats:
@@ -160,7 +139,7 @@ def _extremes(block: Csr, x: Floats) -> Floats:
     return fastest_engine().extremes(block, x)
 
 
-def _padded(parts: list[Floats], dtype: Any) -> Floats:
+def _padded(parts: list[Floats], dtype: np.dtype | type) -> Floats:
     """One below the other, as the engine wants them, with no copy in between."""
     x = fastest_engine().zeros(sum(map(len, parts)), parts[0].shape[1], dtype)
     np.concatenate(parts, out=x[:, : parts[0].shape[1]])
@@ -168,7 +147,13 @@ def _padded(parts: list[Floats], dtype: Any) -> Floats:
 
 
 def _step(
-    own: Floats, parts: list[Floats], block: Csr, left: Floats, right: Any, gain: Any, source: Any
+    own: Floats,
+    parts: list[Floats],
+    block: Csr,
+    left: Floats,
+    right: Floats | None,
+    gain: float | Floats,
+    source: Floats | None,
 ) -> Floats:
     """The block's rows of gain · A x + source or, without a source, + (1 − gain) x."""
     engine, width = fastest_engine(), own.shape[1]

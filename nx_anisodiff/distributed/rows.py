@@ -6,7 +6,7 @@ so Dask can compute again whatever a lost worker held.
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -19,7 +19,9 @@ from scipy import sparse
 
 from nx_anisodiff._utils.errors import import_extra
 from nx_anisodiff._utils.threads import one_core, using_threads
-from nx_anisodiff.graph.linalg.matrices import Floats, Ints
+from nx_anisodiff.graph.linalg.matrices import Csr, Floats, Ints
+
+Work = Callable[..., object]
 
 _BYTES_WORTH_A_TASK = 1_000_000
 
@@ -37,7 +39,7 @@ class Homes:
         for future in [*self._futures]:
             future.release()
 
-    def submit(self, i: int, task: Callable[..., Any], *arguments: Any, after: Any = None) -> Any:
+    def submit(self, i: int, task: Work, *arguments: object, after: object = None) -> Any:
         """Run a task at the home of range `i`, or anywhere if that worker has been lost."""
         home = self.workers[i % len(self.workers)] if self.workers else None
         key = f"{getattr(task, '__name__', 'task')}-{uuid4().hex}"
@@ -47,11 +49,11 @@ class Homes:
         self._futures.add(future)
         return future
 
-    def sent(self, table: Any) -> "Rows":
+    def sent(self, table: np.ndarray | Csr) -> "Rows":
         """Each range gets its rows of a `table`."""
         return Rows(self, [table[a:b] for a, b in pairwise(self.bounds)]).map(_kept)
 
-    def shared(self, array: Any) -> Any:
+    def shared(self, array: object) -> object:
         """A copy at every home. The driver sends a large array only once, in pieces."""
         n = len(self.starts.parts)
         if not isinstance(array, np.ndarray) or n * array.nbytes < _BYTES_WORTH_A_TASK:
@@ -59,7 +61,7 @@ class Homes:
         pieces = Rows(self, np.array_split(array, n)).map(_kept).parts
         return Rows(self, [pieces] * n).map(np.concatenate)
 
-    def shuffled(self, frames: list[Any], firsts: Ints) -> "Rows":
+    def shuffled(self, frames: Sequence[object], firsts: Ints) -> "Rows":
         """For each range, a list of its rows in delayed `frames`. Its index starts at `firsts`."""
         cut = import_extra("dask", "dask").delayed(_cut, nout=len(firsts))
         pieces = self.client.compute([piece for frame in frames for piece in cut(frame, firsts)])
@@ -75,7 +77,7 @@ class Rows:
     def __init__(self, homes: Homes, parts: list[Any]) -> None:
         self.homes, self.parts = homes, parts
 
-    def map(self, task: Callable[..., Any], *arguments: Any, after: "Rows | None" = None) -> "Rows":
+    def map(self, task: Work, *arguments: object, after: "Rows | None" = None) -> "Rows":
         """``task(part, *arguments)`` at each home, which gets its own part of any other `Rows`.
 
         It starts only `after` those rows are done.
@@ -120,16 +122,16 @@ class Rows:
 # The rest runs on the workers.
 
 
-def _run(_after: Any, task: Callable[..., Any], *arguments: Any) -> Any:
+def _run(_after: object, task: Work, *arguments: object) -> object:
     with using_threads(import_extra("distributed", "dask").get_worker().state.nthreads), one_core():
         return task(*arguments)
 
 
-def _kept(part: Any) -> Any:
+def _kept(part: object) -> object:
     return part
 
 
-def _at(part: Any, rows: Ints, start: int) -> Any:
+def _at(part: Floats | Csr, rows: Ints, start: int) -> Floats | Csr:
     return part[rows - start]
 
 

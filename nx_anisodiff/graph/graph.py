@@ -15,7 +15,7 @@ import numpy as np
 from nx_anisodiff._utils.errors import AnisodiffError
 
 from .linalg.edges import Edges, Triangles
-from .linalg.engine import Engine, engine_for
+from .linalg.engine import Engine, Laplacian, engine_for
 from .linalg.grounded import GroundedLaplacian
 from .linalg.lean import Order, by_patches, runs
 from .linalg.matrices import (
@@ -25,7 +25,7 @@ from .linalg.matrices import (
     Mask,
     as_words,
     divide,
-    entry_rows,
+    edges_among,
     every_so_often,
     inverse,
     plain_arrays,
@@ -36,7 +36,7 @@ from .operators import Operator
 T = TypeVar("T")
 
 MAX_ENTRIES = 2**31 - 1
-MAX_ORDERS_OF_MAGNITUDE = 400
+_MAX_ORDERS_OF_MAGNITUDE = 400
 _FLOAT32_WEIGHT_RANGE = 1e5
 # On a smaller graph, ordering the nodes takes longer than it saves.
 _ORDER_FROM_ENTRIES = 5000
@@ -68,7 +68,7 @@ class Graph:
     #: The edges before they were made symmetric, if their direction is to be used.
     arcs: Csr | None = None
     #: For a method that needs them: a row of coordinates per node, and which nodes have one.
-    points: tuple[Any, Mask] | None = None
+    points: tuple[Floats | Csr, Mask] | None = None
     #: For every random choice that is made on this graph.
     seed: int = 0
     #: In an `ordered` graph, the number that each node had before, and the patches.
@@ -185,26 +185,24 @@ class Graph:
     def L(self) -> GroundedLaplacian:
         """D − W, for sources that sum to zero in each component.
 
-        L is singular, but tying one node of each component to the ground then draws no current,
-        and only picks one of the solutions.
+        L is singular, but tying the heaviest node of each component to the ground then draws no
+        current, and only picks one of the solutions.
         """
-        ground = np.zeros(len(self))
-        ground[self.heaviest_per_component] = self.degree[self.heaviest_per_component]
-        return self.laplacian(self.degree > 0, ground)
+        largest = np.zeros(self.component.max() + 1)
+        np.maximum.at(largest, self.component, self.degree)
+        candidates = np.flatnonzero(self.degree == largest[self.component])
+        heaviest = candidates[np.unique(self.component[candidates], return_index=True)[1]]
+        grounded = self.laplacian(self.degree > 0)
+        grounded.L.ground[heaviest] = self.degree[heaviest]
+        return grounded
 
-    def laplacian(self, free: Mask, ground: Floats | None = None) -> GroundedLaplacian:
+    def laplacian(self, free: Mask) -> GroundedLaplacian:
         """D − W, to be solved for the `free` nodes."""
-        ground = np.zeros(len(self)) if ground is None else ground
-        bounds = self.order.bounds if self.order else runs(self.weights)
-        return GroundedLaplacian(
-            engine=self.engine,
-            dtype=self._dtype,
-            weights=self.weights,
-            degree=self.degree,
-            ground=ground,
-            free=free,
-            bounds=bounds if self._is_in_order else None,
-        )
+        bounds = None
+        if self._is_in_order:
+            bounds = self.order.bounds if self.order else runs(self.weights)
+        L = Laplacian(self.weights, np.zeros(len(self)))
+        return GroundedLaplacian(self.engine, self._dtype, L, self.degree, free, bounds)
 
     def averaging(self, weights: Csr) -> Operator:
         """P for other weights between these nodes."""
@@ -222,14 +220,6 @@ class Graph:
         return touched[self.component]
 
     @cached_property
-    def heaviest_per_component(self) -> Ints:
-        """The first node of the largest degree in each component."""
-        largest = np.zeros(self.component.max() + 1)
-        np.maximum.at(largest, self.component, self.degree)
-        candidates = np.flatnonzero(self.degree == largest[self.component])
-        return candidates[np.unique(self.component[candidates], return_index=True)[1]]
-
-    @cached_property
     def edges(self) -> Edges:
         return Edges(
             self.engine, self.weights, self._dtype, self.order.nodes if self.order else None
@@ -241,13 +231,11 @@ class Graph:
 
     def edges_among(self, nodes: Mask) -> Ints:
         """A row with the two ends of each edge between these nodes."""
-        tails, heads = entry_rows(self.weights), self.weights.indices
-        inside = (tails < heads) & nodes[tails] & nodes[heads]
-        return np.column_stack([tails[inside], heads[inside]])
+        return edges_among(self.weights, nodes)[:2].T
 
     def shared_neighbors(self) -> tuple[Floats, Floats]:
         """For the `edges`: twice the number of neighbours that the ends share, and the weight."""
-        return self.triangles.sums(np.ones_like(self.edges.weights)), self.edges.weights
+        return self.triangles.shared(self._dtype), self.edges.weights
 
     def triangles_per_node(self) -> Floats:
         shared = self.edges.matrix(self.shared_neighbors()[0])
@@ -258,7 +246,7 @@ class Graph:
         return (np.arange(len(self)) == row).astype(float)[:, np.newaxis]
 
     @cached_property
-    def _dtype(self) -> Any:
+    def _dtype(self) -> type:
         """float32 unless the graph is tiny, or its weakest edge is lost beside the strongest."""
         fast = np.float32 if self.order else self.engine.fast_dtype
         if fast is np.float64 or not self.weights.nnz:
@@ -275,10 +263,10 @@ def _among(matrix: Csr, rows: Ints) -> Csr:
 
 def weight_unit(smallest: float, largest: float) -> float:
     """A power of two that brings positive weights near 1 exactly, far from overflow."""
-    if math.log10(largest) - math.log10(smallest) > MAX_ORDERS_OF_MAGNITUDE:
+    if math.log10(largest) - math.log10(smallest) > _MAX_ORDERS_OF_MAGNITUDE:
         raise AnisodiffError(
             f"The edge weights run from {smallest:g} to {largest:g}, and the limit is "
-            f"{MAX_ORDERS_OF_MAGNITUDE} orders of magnitude. Set the negligible ones to 0."
+            f"{_MAX_ORDERS_OF_MAGNITUDE} orders of magnitude. Set the negligible ones to 0."
         )
     exponent = int((math.log2(smallest) + math.log2(largest)) / 2)
     return 2.0 ** min(exponent, 1023) if abs(exponent) > 8 else 1.0

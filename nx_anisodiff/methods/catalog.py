@@ -13,6 +13,7 @@ from .lgc import lgc, lgc_influence
 from .lnp import lnp
 from .mbo import mbo
 from .poisson import poisson, poisson_influence
+from .solution import Solution
 
 Setting = dict[str, Any]
 
@@ -51,7 +52,7 @@ class Entry:
         return [{}, *map(dict, grid)]
 
 
-def _anisotropic(solve: Callable[..., Any]) -> Entry:
+def _anisotropic(solve: Callable[..., Solution]) -> Entry:
     paced = _PACED | {"q_bandwidth": 8.0}
     others = [_PACED | {"q_bandwidth": width} for width in (32.0, 2.0)]
     return Entry(solve, balances=True, grid=[paced, *others, {"n_steps": 60}], for_any_graph=paced)

@@ -14,6 +14,7 @@ a limit.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -29,32 +30,34 @@ from nx_anisodiff.graph.operators import Operator
 
 from .solution import Solution
 
-FLOOR = 1e-12
+# The least q, which keeps every edge in the graph.
+_FLOOR = 1e-12
 # A mean squared gap below this is float32 rounding, not a class boundary.
 _NO_CONTRAST = 1e-12
+# Well above where float32 blocks round to zero.
+_RESOLUTION = 1e-24
+# From an f that has settled, more refreshes than these only feed on themselves.
+_PACED_REFRESHES = 6
+# Two classes are at least 1 apart. For numbers, this is a share of their standard deviation.
+_SAME_ANSWER = 0.05
+# The least q where a few hubs have nearly all the edges.
+_FLOOR_AMONG_HUBS = 0.25
 
 
+@dataclass(eq=False)
 class Diffusivity:
     """q on each of the graph's edges, starting at 1."""
 
-    def __init__(
-        self,
-        graph: Graph,
-        targets: Targets,
-        bandwidth: float,
-        n_smoothings: int,
-        patient: bool,
-        floor: float = 0,
-        stretch: bool = True,
-    ) -> None:
-        self.graph, self.targets = graph, targets
-        self.bandwidth, self.n_smoothings = bandwidth, n_smoothings
-        #: Whether a gap counts for less where little of the labels' mass has arrived yet.
-        self.patient = patient
-        #: Whether the gaps are those of `Targets.stretched`.
-        self.stretch = stretch
-        self.floor = max(floor, FLOOR)
-        self.q: Floats | None = None
+    graph: Graph
+    targets: Targets
+    bandwidth: float
+    n_smoothings: int
+    #: Whether a gap counts for less where little of the labels' mass has arrived yet.
+    patient: bool
+    floor: float = _FLOOR
+    #: Whether the gaps are those of `Targets.stretched`.
+    stretch: bool = True
+    q: Floats | None = None
 
     def refresh(self, f: Floats) -> Csr:
         """Recompute q from `f`, and return the weights W∘Q."""
@@ -94,7 +97,7 @@ class Diffusivity:
     def _assign_labels(self, q: Floats) -> Floats:
         """Open the edges between labelled nodes of one class, and shut those between two."""
         edges = self.graph.edges
-        return edges.assigned(q, self._between_labels, edges.largest(q), FLOOR)
+        return edges.assigned(q, self._between_labels, edges.largest(q), _FLOOR)
 
     def _smooth(self, q: Floats) -> Floats:
         """Q ← ½ Q + ½ P (Q + I) on the edges only, made symmetric again."""
@@ -107,16 +110,6 @@ class Diffusivity:
         if isinstance(self.targets, Classes):  # two numbers agree by degrees, as their gap says
             code[self.targets.rows] = self.targets.given
         return self.graph.edges.between(code)
-
-
-# Well above where float32 blocks round to zero.
-RESOLUTION = 1e-24
-# From an f that has settled, more refreshes than these only feed on themselves.
-_PACED_REFRESHES = 6
-# Two classes are at least 1 apart. For numbers, this is a share of their standard deviation.
-_SAME_ANSWER = 0.05
-# The least q where a few hubs have nearly all the edges.
-_FLOOR_AMONG_HUBS = 0.25
 
 
 def isotropic(
@@ -152,7 +145,7 @@ def isotropic(
     >>> result.values[1].round(2).tolist()
     [0.5, 0.0]
     """
-    return _diffuse(graph, targets, targets.Y, n_steps, delta, settle)
+    return _Diffusion(graph, targets, targets.Y, n_steps, delta, settle).isotropic()
 
 
 def anisotropic(
@@ -195,9 +188,8 @@ def anisotropic(
     True
     """
     q = Diffusivity(graph, targets, q_bandwidth, n_smoothings=0, patient=bool(settle))
-    return _diffuse(
-        graph, targets, targets.Y, n_steps, delta, settle, q, refresh_every, n_refreshes
-    )
+    diffusion = _Diffusion(graph, targets, targets.Y, n_steps, delta, settle)
+    return diffusion.anisotropic(q, refresh_every, n_refreshes)
 
 
 def joint(
@@ -241,89 +233,86 @@ def joint(
     'aaaaabbbbb'
     """
     hubness = graph.hubness if steadied and isinstance(targets, Classes) else 0
-    q = Diffusivity(
-        graph, targets, q_bandwidth, q_steps, bool(settle), _FLOOR_AMONG_HUBS * hubness, stretch
-    )
+    floor = max(_FLOOR_AMONG_HUBS * hubness, _FLOOR)
+    q = Diffusivity(graph, targets, q_bandwidth, q_steps, bool(settle), floor, stretch)
     start = targets.Y
     if hubness:
         excess = graph.P.n_neighbors[targets.rows] / graph.P.n_neighbors.mean()
         start[targets.rows] /= (np.maximum(excess, 1) ** hubness)[:, np.newaxis]
-    return _diffuse(graph, targets, start, n_steps, delta, settle, q, refresh_every, n_refreshes)
+    diffusion = _Diffusion(graph, targets, start, n_steps, delta, settle)
+    return diffusion.anisotropic(q, refresh_every, n_refreshes)
 
 
 al, an = partial(anisotropic, 1), partial(anisotropic, math.inf)
 ald, and_ = partial(joint, 1, False, True), partial(joint, math.inf, True, True)
 
 
-def _diffuse(
-    graph: Graph,
-    targets: Targets,
-    f: Floats,
-    n_steps: int,
-    delta: float,
-    settle: float | None,
-    q: Diffusivity | None = None,
-    refresh_every: int = 1,
-    n_refreshes: float = 0,
-) -> Solution:
-    pace = _Pace(graph, targets, n_steps, delta, settle)
-    with stage("diffusing", n_steps, "step"):
-        if settle:  # q must not be set from a half-formed f, which it would lock in
-            f = pace.until_settled(graph.P, f, n_steps // 2 if q else n_steps)
-            n_refreshes = min(n_refreshes, _PACED_REFRESHES)
-        else:
-            f = pace.walk(graph.P, f, refresh_every if q else n_steps)
-        while q and n_refreshes and pace.remaining:
-            P, n_refreshes = graph.averaging(q.refresh(f)), n_refreshes - 1
-            if settle and not n_refreshes:
-                f = pace.until_settled(P, f, pace.remaining, refresh_every)
-                break
-            f = pace.walk(P, f, refresh_every if n_refreshes else n_steps)
-            del P  # so that its weights are free before the next are made
-            # A short stretch must be held to the same rate of change as a doubling.
-            if pace.has_settled(f, min(1, 2 * refresh_every / (n_steps - pace.remaining))):
-                break
-
-    f.clip(max=targets.sources.max(), out=f)  # against rounding
-    n_iter = n_steps - pace.remaining
-    flattens, diffusivity = (q.stretch, q.relative) if q else (True, None)
-    return Solution(f, True, n_iter, RESOLUTION, flattens=flattens, diffusivity=diffusivity)
-
-
 @dataclass
-class _Pace:
-    """Counts the steps of a diffusion, and watches how many nodes still change their answer."""
+class _Diffusion:
+    """One run from `f`. It counts its steps, and the nodes that still change their answer."""
 
     graph: Graph
     targets: Targets
-    remaining: int
+    f: Floats
+    n_steps: int
     delta: float
     settle: float | None
+    _done: int = 0
     _answers: Floats | None = None
 
-    def walk(self, P: Operator, f: Floats, n_steps: int) -> Floats:
-        n_steps = min(n_steps, self.remaining)
-        self.remaining -= n_steps
-        return P.walk(f, n_steps, held=self.targets.rows, step=self.delta)
+    def isotropic(self) -> Solution:
+        with stage("diffusing", self.n_steps, "step"):
+            self._go_on(self.graph.P, self.n_steps)
+        return self._solution(flattens=True)
 
-    def until_settled(self, P: Operator, f: Floats, limit: int, first: int = 5) -> Floats:
-        """Double the number of steps until that changes little. A slow drift is not missed so."""
-        done, self._answers = 0, None
-        while done < limit:
-            n_steps = min(max(done, first), limit - done)
-            f, done = self.walk(P, f, n_steps), done + n_steps
-            if self.has_settled(f):
+    def anisotropic(self, q: Diffusivity, refresh_every: int, n_refreshes: float) -> Solution:
+        with stage("diffusing", self.n_steps, "step"):
+            # A paced run must not set q from a half-formed f, which it would lock in.
+            self._go_on(self.graph.P, self.n_steps // 2 if self.settle else refresh_every)
+            if self.settle:
+                n_refreshes = min(n_refreshes, _PACED_REFRESHES)
+            while self._done < self.n_steps:
+                P, n_refreshes = self.graph.averaging(q.refresh(self.f)), n_refreshes - 1
+                if not n_refreshes:
+                    self._go_on(P, self.n_steps, refresh_every)
+                    break
+                self._walk(P, refresh_every)
+                del P  # so that its weights are free before the next are made
+                # A short stretch must be held to the same rate of change as a doubling.
+                if self._has_settled(min(1, 2 * refresh_every / self._done)):
+                    break
+        return self._solution(q.stretch, q.relative)
+
+    def _walk(self, P: Operator, n_steps: int) -> None:
+        n_steps = min(n_steps, self.n_steps - self._done)
+        self.f = P.walk(self.f, n_steps, held=self.targets.rows, step=self.delta)
+        self._done += n_steps
+
+    def _go_on(self, P: Operator, end: int, first: int = 5) -> None:
+        """Walk by `P` up to step `end`. A paced run doubles its steps until that changes little.
+
+        A slow drift is not missed so.
+        """
+        if not self.settle:
+            return self._walk(P, end)
+        begun, self._answers = self._done, None
+        while self._done < end:
+            self._walk(P, min(max(self._done - begun, first), end - self._done))
+            if self._has_settled():
                 break
-        return f
 
-    def has_settled(self, f: Floats, factor: float = 1) -> bool:
+    def _has_settled(self, factor: float = 1) -> bool:
         """Whether fewer than the share `settle` of the nodes have changed since the last look."""
         if not self.settle:
             return False
-        targets, before = self.targets, self._answers
+        f, targets, before = self.f, self.targets, self._answers
         free = self.graph.reached_from(targets.rows) & ~targets.labelled
         self._answers = np.where(targets.mass(f)[:, np.newaxis] > 0, targets.answers(f), np.nan)
         if before is None:
             return False
         steady = (abs(self._answers - before) < _SAME_ANSWER).all(axis=1)
-        return bool((free & ~steady).sum() <= factor * self.settle * free.sum())
+        return (free & ~steady).sum() <= factor * self.settle * free.sum()
+
+    def _solution(self, flattens: bool, q: Callable[[], Csr] | None = None) -> Solution:
+        self.f.clip(max=self.targets.sources.max(), out=self.f)  # against rounding
+        return Solution(self.f, True, self._done, _RESOLUTION, flattens=flattens, diffusivity=q)

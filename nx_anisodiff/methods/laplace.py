@@ -5,13 +5,12 @@ minimiser is harmonic: every other node holds the weighted mean of its neighbour
 """
 
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Literal
 
 from nx_anisodiff._utils.options import CountOrNone, Fraction, Step
 from nx_anisodiff._utils.progress import stage
 from nx_anisodiff.data.tasks.base import Targets
 from nx_anisodiff.graph.graph import Graph
-from nx_anisodiff.graph.linalg.cg import Convergence
 from nx_anisodiff.graph.linalg.matrices import Floats, Mask
 
 from .solution import Solution
@@ -58,8 +57,7 @@ def laplace(
     """
     reached, Y = graph.reached_from(targets.rows), targets.sources
     if solver == "gradient_descent":
-        u, state = _descend(graph, targets, reached, dt, tol, max_iter or _DESCENT_LIMIT)
-        return Solution(u, state.converged, state.n_iter, resolution=tol)
+        return _descend(graph, targets, reached, dt, tol, max_iter or _DESCENT_LIMIT)
 
     L = graph.laplacian(free=reached & ~targets.labelled)
     # The exact mass is 1 everywhere. That spares the last column, or else checks the solver.
@@ -74,7 +72,7 @@ def laplace(
 
 def _descend(
     graph: Graph, targets: Targets, reached: Mask, dt: float, tol: float, max_iter: int
-) -> tuple[Floats, Convergence]:
+) -> Solution:
     """Gradient descent u ← u − dt D⁻¹ L u, as in Calder's lecture notes."""
     u = targets.Y
     with stage("descending", max_iter, "step"):
@@ -83,8 +81,8 @@ def _descend(
             u = graph.P.exact.walk(u, n_steps, held=targets.rows, step=dt)
             # From zero, the mass rises to 1, so what it lacks bounds the error.
             if _shortfall(targets, u, reached) <= tol:
-                return u, Convergence(True, done + n_steps)
-    return u, Convergence(False, max_iter)
+                return Solution(u, True, done + n_steps, resolution=tol)
+    return Solution(u, False, max_iter, resolution=tol)
 
 
 def _shortfall(targets: Targets, u: Floats, reached: Mask) -> float:
@@ -92,7 +90,7 @@ def _shortfall(targets: Targets, u: Floats, reached: Mask) -> float:
 
 
 def laplace_influence(
-    graph: Graph, targets: Targets, row: int, options: Mapping[str, Any]
+    graph: Graph, targets: Targets, row: int, options: Mapping[str, float]
 ) -> Floats:
     """What each known node adds to u at `row`: the chance that a walk from there meets it first."""
     free = graph.reached_from(targets.rows) & ~targets.labelled

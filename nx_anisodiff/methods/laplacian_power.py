@@ -68,4 +68,4 @@ def laplacian_power(
 
     diagonal = penalty + fit * targets.labelled
     f, state = solve_symmetric(graph.engine, A, diagonal, targets.Y, tol, max_iter)
-    return Solution(fit * f, state.converged, state.n_iter, signed=True)
+    return Solution(fit * f, *state, signed=True)

@@ -49,7 +49,7 @@ def lgc(
     """
     f, state = graph.S.solve(targets.Y, alpha, tol, max_iter)
     resolution = 10 * tol * (1 - alpha) * f.max()
-    return Solution((1 - alpha) * f.clip(min=0), state.converged, state.n_iter, resolution)
+    return Solution((1 - alpha) * f.clip(min=0), *state, resolution)
 
 
 def lgc_influence(graph: Graph, targets: Targets, row: int, options: Mapping[str, Any]) -> Floats:

@@ -7,7 +7,6 @@ spread with those weights W: f = (1 − α)(I − αW)⁻¹ Y.
 import math
 
 import numpy as np
-from scipy import sparse
 
 from nx_anisodiff._utils.options import Count, Fraction, Positive
 from nx_anisodiff._utils.threads import in_parallel
@@ -19,7 +18,7 @@ from nx_anisodiff.graph.neighbors.cloud import cached_blocks
 from .solution import Solution
 
 # A hub is rebuilt from this many of its nearest neighbours, to keep its Gram matrix small.
-MAX_NEIGHBORS = 100
+_MAX_NEIGHBORS = 100
 _STEPS_PER_CHECK = 40
 
 
@@ -59,7 +58,7 @@ def lnp(
     >>> ad.propagate(G, {0: "a", 2: "b"}, method="lnp", features=points).labels[1]
     'b'
     """
-    W = graph.averaging(graph.remember((lnp, ridge), lambda: rebuilding_weights(graph, ridge)))
+    W = graph.averaging(graph.remember((lnp, ridge), lambda: _rebuilding_weights(graph, ridge)))
     # W's rows sum to 1, so after k steps no value is more than α^k from its limit.
     needed = math.ceil(math.log(tol) / math.log(alpha))
     # A start at Y has the right total already, which is the slowest part of the sum to build up.
@@ -74,18 +73,19 @@ def lnp(
         f, n_iter = f + W.spread(residual, alpha, n_steps - 1), n_iter + n_steps
 
 
-def rebuilding_weights(graph: Graph, ridge: float) -> Csr:
+def _rebuilding_weights(graph: Graph, ridge: float) -> Csr:
     """Rows of W, up to scale. A node keeps its edge weights where coordinates are missing."""
     assert graph.points, "its row of the catalog asks for coordinates"
     weights, (points, present), n = graph.weights, graph.points, len(graph)
     tails, heads = entry_rows(weights), weights.indices
     usable = present[tails] & present[heads]
     counts = np.bincount(tails[usable], minlength=n)
-    for hub in np.flatnonzero(counts > MAX_NEIGHBORS):
-        own = weights.indptr[hub] + np.flatnonzero(usable[slice(*weights.indptr[hub : hub + 2])])
-        usable[own[_by_distance(points[np.append(hub, heads[own])])[MAX_NEIGHBORS:]]] = False
+    for hub in np.flatnonzero(counts > _MAX_NEIGHBORS):
+        start, stop = weights.indptr[hub : hub + 2]
+        own = start + np.flatnonzero(usable[start:stop])
+        usable[own[_by_distance(points[np.append(hub, heads[own])])[_MAX_NEIGHBORS:]]] = False
 
-    counts, data = counts.clip(max=MAX_NEIGHBORS), np.where(counts[tails] > 0, 0, weights.data)
+    counts, data = counts.clip(max=_MAX_NEIGHBORS), np.where(counts[tails] > 0, 0, weights.data)
     entries, first = np.flatnonzero(usable), counts.cumsum() - counts
 
     def rebuild(nodes: Ints) -> None:
@@ -127,4 +127,4 @@ def _unit_trace(matrices: Floats) -> Floats:
 
 
 def _dense(points: Floats | Csr) -> Floats:
-    return points.toarray() if sparse.issparse(points) else points  # type: ignore[union-attr]
+    return points if isinstance(points, np.ndarray) else points.toarray()

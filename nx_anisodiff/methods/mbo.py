@@ -69,7 +69,7 @@ def threshold_rounds(
     counted = np.random.default_rng(0).permutation(graph.place[reached[graph.place]])[:_SAMPLE]
 
     def sized(u: Floats) -> Floats:
-        return u if shares is None else u + size_offsets(u[counted], shares)
+        return u if shares is None else u + _size_offsets(u[counted], shares)
 
     for n_steps in rounds:
         one_hot = np.zeros(u.shape, np.float32)
@@ -79,7 +79,7 @@ def threshold_rounds(
     return sized(u)
 
 
-def size_offsets(u: Floats, shares: Floats) -> Floats:
+def _size_offsets(u: Floats, shares: Floats) -> Floats:
     """Constants b with which each class leads ``u + b`` in its share of the rows.
 
     Each class in turn takes the constant that gives it its size, as bidders raise prices.

@@ -58,11 +58,8 @@ def pagerank_along_arcs(graph: Graph, targets: Targets, **options: float) -> Sol
     assert arcs is not None, "directed=True is refused on an undirected graph"
     leaving = divide(1, reduce_rows(np.add, arcs))
     backwards = plain_arrays(arcs.T.tocsr())
-    return _walk(
-        Operator(graph.engine, np.float64, backwards, np.ones(len(graph)), leaving),
-        targets,
-        **options,
-    )
+    P_T = Operator(graph.engine, np.float64, backwards, np.ones(len(graph)), leaving)
+    return _walk(P_T, targets, **options)
 
 
 def _walk(P_T: Operator, targets: Targets, alpha: float, tol: float, max_iter: float) -> Solution:

@@ -48,7 +48,7 @@ def poisson(
     # Each row of the sources sums to 0, and so does each row of u. That spares the last column.
     u, state = graph.L.solve(targets.placed(sources), tol, max_iter, lambda u: -targets.mass(u))
     u = _centre(u, graph.component, graph.degree)
-    return Solution(_in_users_units(graph, u), state.converged, state.n_iter, signed=True)
+    return Solution(_in_users_units(graph, u), *state, signed=True)
 
 
 def poisson_influence(

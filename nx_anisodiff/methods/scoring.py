@@ -41,12 +41,10 @@ def to_scores(
     if not faint.any():
         return scores, solution.converged
     extended, converged = _extend(graph, scores, faint)
-    converged = (
-        converged and abs(extended.sum(axis=1) - 1).max() <= 10 * f.shape[1] * _EXTENSION_TOL
-    )
+    error = abs(extended.sum(axis=1) - 1).max()
     # The small constant keeps a row valid even if the solve has failed.
     scores[faint] = unit_sum_rows((extended.clip(0, 1) + 1e-30) * present[component[faint]])
-    return scores, solution.converged and converged
+    return scores, solution.converged and converged and error <= 10 * f.shape[1] * _EXTENSION_TOL
 
 
 def to_estimates(graph: Graph, targets: Targets, solution: Solution) -> tuple[Floats, bool]:

@@ -19,8 +19,7 @@ import nx_anisodiff as ad
 from nx_anisodiff.distributed import edges as edge_reading
 from nx_anisodiff.distributed import features, graph, propagate
 from nx_anisodiff.distributed.rows import Rows
-from nx_anisodiff.graph.linalg import cg as slices
-from nx_anisodiff.graph.linalg import matrices
+from nx_anisodiff.graph.linalg import cg, matrices
 from nx_anisodiff.graph.linalg.engine import Engine
 from nx_anisodiff.learn import budget
 
@@ -145,7 +144,7 @@ def assert_agrees(edges, labels, table=None, **options):
 @pytest.mark.parametrize("rounded", [False, True], ids=["float64", "float32"])
 @pytest.mark.filterwarnings("ignore:The result is no better")
 def test_agrees_with_the_local_default(monkeypatch, rounded, weighted, table, options):
-    monkeypatch.setattr(slices, "_SLICE_FROM", 100 * N)
+    monkeypatch.setattr(cg, "_SLICE_FROM", 100 * N)
     monkeypatch.setattr("nx_anisodiff.distributed.rows._BYTES_WORTH_A_TASK", 20 * N)
     monkeypatch.setattr(edge_reading, "COMPILE_FROM_ENTRIES", 0 if rounded else np.inf)
     assert_agrees(network(weighted), LABELS, table, **options)

@@ -13,8 +13,7 @@ from threadpoolctl import threadpool_info
 
 import nx_anisodiff as ad
 from nx_anisodiff._utils.threads import using_threads
-from nx_anisodiff.graph.neighbors import nearest
-from nx_anisodiff.graph.neighbors import search as approximate
+from nx_anisodiff.graph.neighbors import nearest, search
 
 
 def curved_cloud(n, width, intrinsic=5):
@@ -31,13 +30,13 @@ def recall(X, indices, n_checked=200):
 @pytest.fixture
 def exact_query_counts(monkeypatch):
     """How many queries the approximate search handed to the exact one, call by call."""
-    counts, search = [], approximate.brute_search
+    counts, brute_search = [], search.brute_search
 
     def counting(points, queries, *rest):
         counts.append(len(queries))
-        return search(points, queries, *rest)
+        return brute_search(points, queries, *rest)
 
-    monkeypatch.setattr(approximate, "brute_search", counting)
+    monkeypatch.setattr(search, "brute_search", counting)
     return counts
 
 
@@ -139,7 +138,7 @@ def test_searches_from_several_threads_agree_and_leave_blas_as_it_was():
 def test_approximate_search_survives_fork():
     script = """
 import multiprocessing, sys, numpy as np
-from nx_anisodiff.neighbors import nearest
+from nx_anisodiff.graph.neighbors import nearest
 rng = np.random.default_rng(0)
 X = rng.random((13_000, 3)) @ rng.random((3, 20))
 before = nearest(X, 5)[0]

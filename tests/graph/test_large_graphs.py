@@ -8,7 +8,7 @@ from scipy.sparse.linalg import splu
 from support import one_hot, run
 
 import nx_anisodiff as ad
-from nx_anisodiff.graph.linalg import engine as dispatch
+from nx_anisodiff.graph.linalg import engine
 
 
 def path(weights):
@@ -23,14 +23,14 @@ def grid(side):
 def cloud():
     X = np.random.default_rng(0).random((12_000, 3))
     W = ad.knn_graph(X, output="scipy")
-    assert W.nnz > dispatch.COMPILE_FROM_ENTRIES
+    assert W.nnz > engine.COMPILE_FROM_ENTRIES
     return W, {node: int(3 * X[node, 0]) for node in range(90)}
 
 
 @pytest.mark.parametrize("name", ["laplace", "poisson", "lgc", "iso", "and"])
 def test_the_two_paths_agree(cloud, name, monkeypatch):
     compiled = run(*cloud, name)
-    monkeypatch.setattr(dispatch, "COMPILE_FROM_ENTRIES", 10**12)
+    monkeypatch.setattr(engine, "COMPILE_FROM_ENTRIES", 10**12)
     assert_allclose(compiled.scores, run(*cloud, name).scores, atol=2e-3 if name == "and" else 1e-4)
 
 

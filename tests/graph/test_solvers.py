@@ -9,9 +9,7 @@ from scipy.sparse.csgraph import connected_components
 from support import noise, one_hot
 
 import nx_anisodiff as ad
-from nx_anisodiff.graph.linalg import cg as slices
-from nx_anisodiff.graph.linalg import engine as dispatch
-from nx_anisodiff.graph.linalg import grounded
+from nx_anisodiff.graph.linalg import cg, engine, grounded
 
 pytestmark = pytest.mark.usefixtures("engine")
 
@@ -34,7 +32,7 @@ def with_bridges(W, bridges):
 def test_a_graph_that_mixes_needs_no_multigrid(n_classes, tol, monkeypatch):
     """The last column is never solved for, and here its class has most of the labels."""
     monkeypatch.delattr(grounded, "coarsen")
-    monkeypatch.setattr(slices, "_SLICE_FROM", 0)
+    monkeypatch.setattr(cg, "_SLICE_FROM", 0)
     W = nx.to_scipy_sparse_array(nx.barabasi_albert_graph(1400, 2, seed=0))
     labels = {9 * i: min(i, n_classes - 1) for i in range(3 * n_classes)}
     result = ad.propagate(W, labels, method="laplace", tol=tol)
@@ -79,7 +77,7 @@ def test_a_few_iterations_are_those_that_go_furthest():
 @pytest.mark.parametrize("n_edges", [0, 400, 1100, 3000])
 def test_components_are_those_of_scipy(n_edges):
     W = nx.to_scipy_sparse_array(nx.gnm_random_graph(2000, n_edges, seed=0))
-    ours, (count, theirs) = dispatch.engine_for(W.nnz).components(W), connected_components(W)
+    ours, (count, theirs) = engine.engine_for(W.nnz).components(W), connected_components(W)
     assert len(set(zip(ours, theirs, strict=True))) == count == ours.max() + 1
 
 

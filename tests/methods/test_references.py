@@ -11,7 +11,7 @@ from support import one_hot, planted
 
 import nx_anisodiff as ad
 from nx_anisodiff.graph import graph
-from nx_anisodiff.graph.linalg import edges as triangles
+from nx_anisodiff.graph.linalg import edges
 
 pytestmark = pytest.mark.usefixtures("engine")
 
@@ -189,8 +189,8 @@ def test_the_diffusion_family(name, refreshes, q_steps):
 def test_triangles_in_batches_that_are_too_many_to_keep(monkeypatch):
     W, labels, _ = planted()
     expected = ad.propagate(W, labels, method="and").values
-    monkeypatch.setattr(triangles, "_PATHS_PER_BATCH", 50)
-    monkeypatch.setattr(triangles, "_KEPT_PER_EDGE", 0)
+    monkeypatch.setattr(edges, "_PATHS_PER_BATCH", 50)
+    monkeypatch.setattr(edges, "_KEPT_PER_EDGE", 0)
     assert_allclose(ad.propagate(W, labels, method="and").values, expected, 0, 1e-6)
 
 

@@ -9,11 +9,11 @@ from numpy.testing import assert_allclose
 from support import accuracy, planted
 
 import nx_anisodiff as ad
-from nx_anisodiff.graph.linalg import cg as slices
+from nx_anisodiff.graph.linalg import cg
 
 
 def slice_everything(monkeypatch):
-    monkeypatch.setattr(slices, "_SLICE_FROM", 0)
+    monkeypatch.setattr(cg, "_SLICE_FROM", 0)
 
 
 @pytest.mark.parametrize("name", ["laplace", "poisson", "lgc", "laplacian_power", "iso", "and"])

@@ -2,8 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -11,9 +10,14 @@ from nx_anisodiff._utils.progress import advance, stage
 from nx_anisodiff._utils.threads import one_core
 
 from .engine import Engine
-from .matrices import Floats, divide
+from .matrices import Floats, divide, slices
 
-BlockMap = Callable[[Floats, Floats], None]  # reads its first argument, fills its second
+BlockMap = Callable[[Floats, Floats], object]  # reads its first argument, fills its second
+#: The last column of a solution, from one that has zeros there. A solver may use it to save work.
+LastColumn = Callable[[Floats], Floats] | None
+
+# Sixteen float32 numbers fill a cache line. An array of more entries than this outgrows the cache.
+_SLICE_WIDTH, _SLICE_FROM = 16, 2_000_000
 
 
 class Convergence(NamedTuple):
@@ -23,16 +27,7 @@ class Convergence(NamedTuple):
     n_iter: int
 
 
-@dataclass(frozen=True)
-class System:
-    """A symmetric positive definite matrix A, known by its action on blocks of `dtype`."""
-
-    apply: BlockMap
-    #: An approximation of A⁻¹.
-    precondition: BlockMap
-    #: By what factor the error can exceed the preconditioned residual.
-    underestimate: float
-    dtype: Any
+Solved = tuple[Floats, Convergence]
 
 
 class Steps(Protocol):
@@ -54,36 +49,56 @@ class Steps(Protocol):
 
 
 class FlexibleCG:
-    """`Steps` for a preconditioner that may vary from step to step (Notay 2000)."""
+    """`Steps` for a preconditioner that may vary from step to step (Notay 2000).
 
-    def __init__(self, engine: Engine, system: System, shape: tuple[int, ...]) -> None:
-        self.engine, self.system, self.n_iter = engine, system, 0
+    `apply` is the action of a symmetric positive definite matrix on blocks of `dtype`, and
+    `precondition` roughly that of its inverse. The error can exceed the preconditioned residual by
+    the factor `underestimate`.
+    """
+
+    _curvature: Floats
+
+    def __init__(
+        self,
+        engine: Engine,
+        apply: BlockMap,
+        precondition: BlockMap,
+        n_rows: int,
+        n_columns: int,
+        dtype: type = np.float64,
+        underestimate: float = np.inf,
+    ) -> None:
+        self.engine, self.apply, self.precondition = engine, apply, precondition
         self.residual, self.solution, self._direction, self._image, self._guess = (
-            engine.zeros(shape[0], shape[1], system.dtype) for _ in range(5)
+            engine.zeros(n_rows, n_columns, dtype) for _ in range(5)
         )
-        self.gain_per_round = 4 * float(np.finfo(system.dtype).eps)
-        self._curvature: Floats | None = None
+        self.gain_per_round = 4 * float(np.finfo(dtype).eps)
+        self._underestimate, self.n_iter = underestimate, 0
 
     def restart(self) -> float:
         """This takes the first step, since that is what shows the error."""
-        self._curvature = None
-        return self.step()
+        return self.step(started=False)
 
-    def step(self) -> float:
-        engine, p, image, z = self.engine, self._direction, self._image, self._guess
-        self.system.precondition(self.residual, z)
+    def step(self, started: bool = True) -> float:
+        engine, r, p, image, z = (
+            self.engine,
+            self.residual,
+            self._direction,
+            self._image,
+            self._guess,
+        )
+        self.precondition(r, z)
         overlap, _, guess_size = engine.inner(z, image, image)
-        started = self._curvature is not None
         engine.combine(1, z, -divide(overlap, self._curvature) if started else 0, p, p)
 
-        self.system.apply(p, image)
-        self._curvature, slope, direction_size = engine.inner(p, image, self.residual)
+        self.apply(p, image)
+        self._curvature, slope, direction_size = engine.inner(p, image, r)
         length = divide(slope, self._curvature)
         engine.combine(started, self.solution, length, p, self.solution)
-        engine.combine(1, self.residual, -length, image, self.residual)
+        engine.combine(1, r, -length, image, r)
         self.n_iter += 1
         # After k steps CG has met eigenvalues down to about 1 / k², whatever the preconditioner.
-        unseen = guess_size * min(self.system.underestimate, self.n_iter**2)
+        unseen = guess_size * min(self._underestimate, self.n_iter**2)
         return max(float(abs(length).max()) * direction_size, unseen)
 
     def add_to(self, x: Floats) -> None:
@@ -123,38 +138,35 @@ def solve(cg: Steps, residual_of: BlockMap, x: Floats, tol: float, max_iter: int
 
 
 def solve_from_zero(
-    engine: Engine, cg: Steps, apply: BlockMap, rhs: Floats, tol: float, max_iter: int
-) -> tuple[Floats, Convergence]:
-    """Solve A x = rhs, given the action of A on float64 blocks."""
-    rhs = engine.block(rhs)
-    x, image = engine.zeros(*rhs.shape), engine.zeros(*rhs.shape)
+    engine: Engine,
+    steps: Callable[[int], Steps],
+    apply: BlockMap,
+    source: Floats,
+    tol: float,
+    max_iter: int,
+) -> Solved:
+    """A⁻¹ source, given the action of A on float64 blocks, and `steps` for so many columns."""
 
-    def residual_of(x: Floats, out: Floats) -> None:
-        apply(x, image)
-        engine.combine(1, rhs, -1, image, out)
+    def solve_part(part: Floats) -> Solved:
+        rhs, x, image = engine.block(part), engine.zeros(*part.shape), engine.zeros(*part.shape)
 
-    return x, solve(cg, residual_of, x, tol, max_iter)
+        def residual_of(x: Floats, out: Floats) -> None:
+            apply(x, image)
+            engine.combine(1, rhs, -1, image, out)
 
+        return x, solve(steps(part.shape[1]), residual_of, x, tol, max_iter)
 
-#: The last column of a solution, from one that has zeros there. A solver may use it to save work.
-LastColumn = Callable[[Floats], Floats] | None
-
-# Sixteen float32 numbers fill a cache line. An array of more entries than this outgrows the cache.
-_SLICE_WIDTH, _SLICE_FROM = 16, 2_000_000
+    return solve_in_slices(solve_part, source, len(source))
 
 
 def column_slices(n_rows: int, n: int) -> list[slice]:
     """Of an array with `n` columns."""
-    width = _SLICE_WIDTH if n_rows * n > _SLICE_FROM else max(n, 1)
-    return [slice(start, min(start + width, n)) for start in range(0, n, width)]
+    return slices(n, _SLICE_WIDTH if n_rows * n > _SLICE_FROM else n)
 
 
 def solve_in_slices(
-    solve: Callable[[Floats], tuple[Floats, Convergence]],
-    x: Floats,
-    n_rows: int,
-    last: LastColumn = None,
-) -> tuple[Floats, Convergence]:
+    solve: Callable[[Floats], Solved], x: Floats, n_rows: int, last: LastColumn = None
+) -> Solved:
     out, states = np.zeros((n_rows, x.shape[1])), [Convergence(True, 1)]
     for columns in column_slices(n_rows, x.shape[1] - bool(last)):
         with one_core():

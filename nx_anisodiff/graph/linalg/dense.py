@@ -1,10 +1,7 @@
 """Dense problems: penalised linear models, and leading singular directions.
 
-scikit-learn's warn when they stop early, as these always do, and a warning can only be silenced
-for all of a process's threads at once.
-
-This is the method of Halko, Martinsson and Tropp (2011). It factorises only small square matrices,
-where scikit-learn's ``randomized_svd`` spends most of its time on factorising tall ones.
+scikit-learn's models warn when they stop early, as these always do, and a warning can only be
+silenced for all of a process's threads at once.
 """
 
 from collections.abc import Callable
@@ -16,9 +13,11 @@ from scipy.linalg import lu
 
 from nx_anisodiff._utils.threads import one_core
 
-from .matrices import Floats, Mask, softmax
+from .matrices import Csr, Floats, Mask, softmax
 
 _MAX_STEPS, _SPARSE_STEPS = 100, 20
+# A search for leading directions follows so many more than it needs, for so many rounds.
+_SPARE, _ROUNDS = 10, 4
 
 
 def logistic(
@@ -39,17 +38,12 @@ def logistic(
         return surprise + penalty / total / 2 * (slopes**2).sum(dtype=float), gradient.ravel()
 
     options = {"maxiter": _MAX_STEPS, "gtol": 1e-3, "ftol": 1e-6}
-    found = minimize(
-        loss,
-        (np.zeros(shape) if start is None else start.astype(float)).ravel(),
-        jac=True,
-        method="L-BFGS-B",
-        options=options,
-    )
+    first = np.zeros(shape) if start is None else start.astype(float)
+    found = minimize(loss, first.ravel(), jac=True, method="L-BFGS-B", options=options)
     return found.x.reshape(shape).astype(X.dtype)
 
 
-def ridge(X: Any, Y: Floats, penalty: float) -> Floats:
+def ridge(X: Csr | Floats, Y: Floats, penalty: float) -> Floats:
     """The slopes that minimise ‖X slopes − Y‖² + penalty ‖slopes‖²; roughly, if `X` is sparse."""
     if sparse.issparse(X):
         from scipy.sparse.linalg import LinearOperator, cg
@@ -60,10 +54,10 @@ def ridge(X: Any, Y: Floats, penalty: float) -> Floats:
         system = LinearOperator((Y.size, Y.size), apply, dtype=Y.dtype)
         return X.T @ cg(system, Y.ravel(), rtol=1e-2, maxiter=_SPARSE_STEPS)[0].reshape(Y.shape)
 
-    n_rows, n_columns = X.shape
-    gram = (X @ X.T if n_rows < n_columns else X.T @ X).astype(float)
+    wide = X.shape[0] < X.shape[1]
+    gram = (X @ X.T if wide else X.T @ X).astype(float)
     gram[np.diag_indices_from(gram)] += penalty
-    if n_rows < n_columns:
+    if wide:
         return X.T @ np.linalg.solve(gram, Y).astype(X.dtype)
     return np.linalg.solve(gram, X.T @ Y).astype(X.dtype)
 
@@ -73,19 +67,23 @@ def chance_of(X: Floats, happened: Mask, weights: Floats) -> Callable[[Floats], 
     centre, spread, bounds = X.mean(axis=0), X.std(axis=0) + 1e-3, (X.min(axis=0), X.max(axis=0))
     with one_core():
         model = logistic((X - centre) / spread, np.eye(2)[happened.astype(int)], weights, 4.0)
-    return lambda rows: softmax((rows.clip(*bounds) - centre) / spread @ model[:-1] + model[-1])[
-        :, 1
-    ]
 
+    def chance(rows: Floats) -> Floats:
+        return softmax((rows.clip(*bounds) - centre) / spread @ model[:-1] + model[-1])[:, 1]
 
-_SPARE, _ROUNDS = 10, 4
+    return chance
 
 
 def leading_directions(A: Any, count: int, seed: int) -> Floats:
-    """Up to `count` orthonormal float32 columns, along which the rows of `A` vary most."""
-    if sparse.issparse(A) and A.nnz > 0.05 * A.shape[0] * A.shape[1]:
+    """Up to `count` orthonormal float32 columns, along which the rows of `A` vary most.
+
+    This is the method of Halko, Martinsson and Tropp (2011). It factorises only small square
+    matrices, where scikit-learn's ``randomized_svd`` spends most of its time on tall ones.
+    """
+    n_rows, n_columns = A.shape
+    if sparse.issparse(A) and A.nnz > 0.05 * n_rows * n_columns:
         A = A.toarray()  # BLAS is then faster, at a bounded cost in memory
-    wide = A.shape[0] < A.shape[1]
+    wide = n_rows < n_columns
     tall = A.T if wide else A
     start = np.random.RandomState(seed).normal(size=(tall.shape[1], count + _SPARE))
     basis: Floats = start.astype(np.float32)

@@ -8,13 +8,26 @@ import math
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike
 
 from .engine import Engine, engine_for_paths
-from .matrices import Csr, Floats, Ints, Mask, entry_rows, inverse, reduce_rows, with_data
+from .matrices import (
+    Csr,
+    Floats,
+    Ints,
+    Mask,
+    entry_rows,
+    inverse,
+    reduce_rows,
+    row_lengths,
+    with_data,
+)
+
+_PATHS_PER_BATCH = 2_000_000
+# A dense graph has far more triangles than edges. Those beyond this are listed anew each time.
+_KEPT_PER_EDGE = 8
 
 
 class Arcs:
@@ -66,8 +79,8 @@ class Arcs:
     def largest(self, q: Floats) -> float:
         return q.max(initial=0)
 
-    def _at_ends(self, per_node: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
-        return per_node.repeat(np.diff(self.forward.indptr)), per_node[self.heads]
+    def _at_ends(self, per_node: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return per_node.repeat(row_lengths(self.forward)), per_node[self.heads]
 
 
 class Edges(Arcs):
@@ -78,7 +91,7 @@ class Edges(Arcs):
     """
 
     def __init__(self, engine: Engine, weights: Csr, dtype: type, numbers: Ints | None) -> None:
-        n, degree = weights.shape[0], np.diff(weights.indptr)
+        n, degree = weights.shape[0], row_lengths(weights)
         keys = degree.astype(np.int64) << 32 | (np.arange(n) if numbers is None else numbers)
         rank = inverse(np.argsort(keys))
         ascending = rank.repeat(degree) < rank.take(weights.indices)
@@ -89,11 +102,8 @@ class Edges(Arcs):
 
         # The other entries of a row are the edges that arrive there, though in another order.
         counted = with_data(self.forward, np.arange(len(entries), dtype=np.int32))
-        arriving, ends, edge = (
-            counted.tocsc(),
-            weights.indices.copy(),
-            np.empty_like(weights.indices),
-        )
+        arriving = counted.tocsc()
+        ends, edge = weights.indices.copy(), np.empty_like(weights.indices)
         ends[others], edge[others], edge[entries] = arriving.indices, arriving.data, counted.data
         self._numbers = Csr((edge, ends, weights.indptr), (n, n))
         #: A row for each node, with the weight of each of its edges in that edge's column.
@@ -115,17 +125,12 @@ class Edges(Arcs):
         return with_data(self._numbers, values.take(self._numbers.data))
 
 
-_PATHS_PER_BATCH = 2_000_000
-# A dense graph has far more triangles than edges. Those beyond this are listed anew each time.
-_KEPT_PER_EDGE = 8
-
-
 class Triangles:
     """The triangles of a graph, in batches by their quietest corner."""
 
     def __init__(self, engine: Engine, edges: Arcs) -> None:
         self._forward = forward = edges.forward
-        onward = with_data(forward, np.diff(forward.indptr)[edges.heads])
+        onward = with_data(forward, row_lengths(forward)[edges.heads])
         self._paths_before = np.append(0, reduce_rows(np.add, onward).cumsum(dtype=np.int64))
         #: The two-edge paths that are tried, which is what listing the triangles costs.
         self.n_paths = n_paths = int(self._paths_before[-1])
@@ -137,20 +142,29 @@ class Triangles:
 
     def __iter__(self) -> Iterator[Ints]:
         """The batches, in which each row holds the three edges of a triangle."""
-        return (self._listed(start, stop) for start, stop in self._batches)
+        for start, stop in self._batches:
+            triangles = self._kept.get(start)
+            if triangles is None:
+                n_paths = int(self._paths_before[stop] - self._paths_before[start])
+                triangles = self._engine.list_triangles(self._forward, start, stop, n_paths)
+                if len(triangles) <= self._room:
+                    self._kept[start] = triangles.copy("K")
+                    self._room -= len(triangles)
+            yield triangles
 
     @cached_property
     def count(self) -> int:
         return sum(map(len, self))
 
-    def sums(self, q: Floats) -> Floats:
-        """2 (Q²)_ij on each edge, for a symmetric Q. With Q = 1, twice the common neighbours."""
-        return self._summed(np.column_stack([q, q, q]), np.zeros_like(q))
+    def shared(self, dtype: DTypeLike) -> Floats:
+        """On each edge, twice the number of neighbours that its ends have in common."""
+        n_edges = self._forward.nnz
+        return self._summed(np.ones((n_edges, 3), dtype), np.zeros(n_edges, dtype))
 
     def diffused(self, edges: Arcs, q: Floats, inverse_degree: Floats) -> Floats:
         """½ Q + ½ P (Q + I) on each edge, made symmetric, for P = D⁻¹ (W∘Q). `edges` hold W."""
-        ends = edges.tails, edges.heads
-        sums = self._summed(*self._engine.transitions(*ends, edges.weights, q, inverse_degree))
+        steps = self._engine.transitions(edges.tails, edges.heads, edges.weights, q, inverse_degree)
+        sums = self._summed(*steps)
         return np.multiply(sums, 0.25, out=sums)
 
     def _summed(self, table: Floats, sums: Floats) -> Floats:
@@ -158,12 +172,3 @@ class Triangles:
         for batch in self:
             self._engine.add_triangle_sums(batch, table, (sums, more))
         return np.add(sums, more, out=sums)
-
-    def _listed(self, start: int, stop: int) -> Ints:
-        if start in self._kept:
-            return self._kept[start]
-        n_paths = int(self._paths_before[stop] - self._paths_before[start])
-        triangles = self._engine.list_triangles(self._forward, start, stop, n_paths)
-        if len(triangles) <= self._room:
-            self._kept[start], self._room = triangles.copy("K"), self._room - len(triangles)
-        return triangles

@@ -7,19 +7,44 @@ blocks with zero columns, so make them with `Engine.zeros` or `Engine.block`.
 
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 from scipy.linalg.blas import daxpy, saxpy
 from scipy.sparse.csgraph import breadth_first_order, connected_components
 
-from .matrices import Csr, Floats, Ints, Mask, entry_rows, membership, reduce_rows, with_data
+from .matrices import (
+    Csr,
+    Floats,
+    Ints,
+    Mask,
+    entry_rows,
+    membership,
+    reduce_rows,
+    row_lengths,
+    with_data,
+)
 
-STRONG = 0.25
+# Below these sizes SciPy has finished before numba would have loaded.
+COMPILE_FROM_ENTRIES = 100_000
+COMPILE_FROM_ENTRIES_FOR_MANY_RUNS = 20_000
+COMPILE_FROM_PATHS = 1_000_000
+
+# An edge is strong for a node if it has this share of the weight of its heaviest.
+_STRONG = 0.25
 LEFT_OUT, UNASSIGNED = -1, -2
 
+#: A number, or one for each column.
+Factor = float | np.ndarray
 
-def aggregate(indptr: Any, indices: Any, data: Any, strongest: Any, group: Any) -> int:
+
+def aggregate(
+    indptr: list[int],
+    indices: list[int],
+    data: list[float],
+    strongest: list[float],
+    group: list[int],
+) -> int:
     """Number every UNASSIGNED entry of `group`, and return the number of groups.
 
     This is the greedy scheme of Vaněk, Mandel and Brezina (1996), except that a node joins a group
@@ -32,15 +57,13 @@ def aggregate(indptr: Any, indices: Any, data: Any, strongest: Any, group: Any) 
     for root in range(len(group)):
         if group[root] != UNASSIGNED:
             continue
-        untouched = True
         for k in range(indptr[root], indptr[root + 1]):
-            if group[indices[k]] >= 0 and data[k] >= STRONG * strongest[root]:
-                untouched = False
+            if group[indices[k]] >= 0 and data[k] >= _STRONG * strongest[root]:
                 break
-        if untouched:
+        else:  # no group has a strong hold on it yet
             for k in range(indptr[root], indptr[root + 1]):
                 j = indices[k]
-                if group[j] == UNASSIGNED and data[k] >= STRONG * strongest[j]:
+                if group[j] == UNASSIGNED and data[k] >= _STRONG * strongest[j]:
                     group[root] = group[j] = n_groups
             n_groups += group[root] >= 0
 
@@ -49,7 +72,7 @@ def aggregate(indptr: Any, indices: Any, data: Any, strongest: Any, group: Any) 
     for i in range(len(group)):
         if group[i] != UNASSIGNED:
             continue
-        best, best_weight = i, STRONG * strongest[i]
+        best, best_weight = i, _STRONG * strongest[i]
         for k in range(indptr[i], indptr[i + 1]):
             j = indices[k]
             if data[k] >= best_weight and (founders[j] >= 0 or group[j] == UNASSIGNED):
@@ -74,7 +97,7 @@ class Laplacian:
     #: The diagonal, if the operator is so well conditioned that it may be applied as D x − W x.
     diagonal: Floats | None = None
 
-    def astype(self, dtype: Any) -> "Laplacian":
+    def astype(self, dtype: DTypeLike) -> "Laplacian":
         if dtype == self.weights.dtype:
             return self
         weights = with_data(self.weights, self.weights.data.astype(dtype))
@@ -113,27 +136,31 @@ class Engine:
     """Carries out the operations. It has no state, so threads and pickles may share one."""
 
     #: The precision of blocks where the weights allow a choice, even if the graph is tiny.
-    fast_dtype: Any = np.float64
+    fast_dtype: type = np.float64
 
     def width(self, n_columns: int) -> int:
         """That of a block for so many columns. SciPy is quicker with 4 or 8 than with fewer."""
         return 1 << (n_columns - 1).bit_length() if 0 < n_columns < 8 else n_columns
 
-    def zeros(self, n_rows: int, n_columns: int, dtype: Any = np.float64) -> Floats:
+    def zeros(self, n_rows: int, n_columns: int, dtype: DTypeLike = np.float64) -> Floats:
         """A new block with at least `n_columns` columns."""
         return np.zeros((n_rows, self.width(n_columns)), dtype)
 
-    def block(self, array: Floats | Mask, dtype: Any = np.float64) -> Floats:
+    def block(self, array: Floats | Mask, dtype: DTypeLike = np.float64) -> Floats:
         """Copy `array` into a new block."""
         block = self.zeros(len(array), array.shape[1], dtype)
         block[:, : array.shape[1]] = array
         return block
 
     def scaled(
-        self, matrix: Csr, rows: Floats, columns: Floats | None = None, dtype: Any = np.float64
+        self,
+        matrix: Csr,
+        rows: Floats,
+        columns: Floats | None = None,
+        dtype: DTypeLike = np.float64,
     ) -> Csr:
         """diag(rows) · matrix · diag(columns)."""
-        data = rows.repeat(np.diff(matrix.indptr)) * matrix.data
+        data = rows.repeat(row_lengths(matrix)) * matrix.data
         if columns is not None:
             data *= columns[matrix.indices]
         return with_data(matrix, data.astype(dtype, copy=False))
@@ -147,7 +174,7 @@ class Engine:
         hashed = with_data(matrix, bits ^ (bits >> np.uint64(32)))
         return bool(x @ (hashed @ y) == y @ (hashed @ x))
 
-    def for_products(self, symmetric: Csr) -> Any:
+    def for_products(self, symmetric: Csr) -> Csr:
         """The same matrix, in the form that is quickest to multiply. SciPy prefers columns."""
         return symmetric.T
 
@@ -158,12 +185,16 @@ class Engine:
         else:
             np.add(matrix @ x, add, out=out)
 
+    def times(self, matrix: Csr, x: Floats | Mask) -> Floats:
+        """matrix · x, in the matrix's precision, for a plain array in place of a block."""
+        out = self.zeros(matrix.shape[0], x.shape[1], matrix.dtype)
+        self.product(matrix, self.block(x, matrix.dtype), out)
+        return np.ascontiguousarray(out[:, : x.shape[1]])
+
     def extremes(self, matrix: Csr, x: Floats) -> Floats:
         """For each row's entries (i, j): the least of x_j in each column, and then the greatest."""
-        out, filled = (
-            np.zeros((matrix.shape[0], 2, x.shape[1]), x.dtype),
-            np.diff(matrix.indptr) > 0,
-        )
+        out = np.zeros((matrix.shape[0], 2, x.shape[1]), x.dtype)
+        filled = row_lengths(matrix) > 0
         for side, ufunc in enumerate([np.minimum, np.maximum]):
             out[filled, side] = ufunc.reduceat(x[matrix.indices], matrix.indptr[:-1][filled])
         return out.reshape(len(out), -1)
@@ -183,8 +214,8 @@ class Engine:
         excess *= gain[:, np.newaxis]
         np.subtract(keep * x if keep else 0, excess, out=out)
 
-    def combine(self, a: Any, x: Floats, b: Any, y: Floats, out: Floats) -> None:
-        """out = a x + b y, where `a` and `b` are numbers or hold a number per column."""
+    def combine(self, a: Factor, x: Floats, b: Factor, y: Floats, out: Floats) -> None:
+        """out = a x + b y."""
         np.add(a * x, b * y, out=out)
 
     def inner(self, x: Floats, y: Floats, z: Floats) -> tuple[Floats, Floats, float]:
@@ -228,7 +259,7 @@ class Engine:
     def between_patches(self, weights: Csr, bounds: Ints, patch: Ints) -> Floats:
         """The dense weights from each patch to each. One more column is for the nodes in none."""
         n = len(bounds)
-        pairs = (n * patch).repeat(np.diff(weights.indptr)) + patch[weights.indices]
+        pairs = (n * patch).repeat(row_lengths(weights)) + patch[weights.indices]
         return np.bincount(pairs, weights.data, n * n).reshape(n, n)[:-1].astype(float)
 
     def nearest_seed(self, weights: Csr, seeds: Ints) -> Ints:
@@ -252,11 +283,11 @@ class Engine:
         return Csr((rows.data, place[rows.indices], rows.indptr), shape=matrix.shape)
 
     def aggregate(self, weights: Csr, strongest: Floats, group: Ints) -> int:
-        """See `aggregation.aggregate`."""
-        numbered = group.tolist()
-        arrays = weights.indptr, weights.indices, weights.data, strongest
-        n_groups = aggregate(*(array.tolist() for array in arrays), group=numbered)  # type: ignore[misc]
-        group[:] = numbered
+        """See the function `aggregate`."""
+        arrays = weights.indptr, weights.indices, weights.data, strongest, group
+        lists = [array.tolist() for array in arrays]
+        n_groups = aggregate(*lists)
+        group[:] = lists[-1]
         return n_groups
 
     def contract(self, weights: Csr, members: Csr, group: Ints) -> tuple[Csr, Floats]:
@@ -269,17 +300,17 @@ class Engine:
 
     def edge_distances(self, pattern: Csr, x: Floats) -> Floats:
         """‖x_i − x_j‖² for each stored entry (i, j)."""
-        gaps = x.repeat(np.diff(pattern.indptr), axis=0) - x.take(pattern.indices, axis=0)
+        gaps = x.repeat(row_lengths(pattern), axis=0) - x.take(pattern.indices, axis=0)
         return np.einsum("ij,ij->i", gaps, gaps)
 
     def list_triangles(self, forward: Csr, start: int, stop: int, n_paths: int) -> Ints:
         """The entries uv, uw and vw of each triangle u → v → w whose u is in this range of rows."""
-        u, v = entry_rows(forward).astype(np.int64), forward.indices
+        u, v, n = entry_rows(forward).astype(np.int64), forward.indices, forward.shape[0]
         first = np.arange(forward.indptr[start], forward.indptr[stop])
-        onward = np.diff(forward.indptr)[v[first]]
+        onward = row_lengths(forward)[v[first]]
         uv = first.repeat(onward)
         vw = np.arange(n_paths) + (forward.indptr[v[first] + 1] - onward.cumsum()).repeat(onward)
-        keys, wanted = u * forward.shape[0] + v, u[uv] * forward.shape[0] + v[vw]
+        keys, wanted = u * n + v, u[uv] * n + v[vw]
         order = np.argsort(keys)
         uw = order.take(keys[order].searchsorted(wanted), mode="clip")
         closed = np.flatnonzero(keys[uw] == wanted)
@@ -314,11 +345,6 @@ def _add_multiple(y: Floats, a: float, x: Floats) -> None:
     (saxpy if y.itemsize == 4 else daxpy)(x.ravel(), y.ravel(), y.size, a)
 
 
-# Below these sizes SciPy has finished before numba would have loaded.
-COMPILE_FROM_ENTRIES = 100_000
-COMPILE_FROM_ENTRIES_FOR_MANY_RUNS = 20_000
-COMPILE_FROM_PATHS = 1_000_000
-
 _PLAIN = Engine()
 
 
@@ -331,10 +357,7 @@ def sparse_product(matrix: Csr, x: Floats) -> Floats:
     """``matrix @ x``, in the matrix's precision, on the engine that suits it."""
     if len(x) != matrix.shape[1]:  # the kernels check no index, and `x` may come from a file
         raise ValueError("The shapes do not fit.")
-    engine = engine_for(matrix.nnz)
-    out = engine.zeros(matrix.shape[0], x.shape[1], matrix.dtype)
-    engine.product(matrix.tocsr(), engine.block(x, matrix.dtype), out)
-    return np.ascontiguousarray(out[:, : x.shape[1]])
+    return engine_for(matrix.nnz).times(matrix.tocsr(), x)
 
 
 def engine_for_many_runs(engine: Engine, n_entries: int) -> Engine:

@@ -12,11 +12,9 @@ import numpy as np
 from . import engine
 from .jit import compiled, inlined
 from .simd import (
-    CACHE,
-    LOOKAHEAD,
     Array,
-    Csr,
     Lanes,
+    Vector,
     lane_sum,
     larger_magnitude,
     load,
@@ -27,26 +25,48 @@ from .simd import (
     zero_below,
 )
 
+Csr = tuple[Array, Array, Array]  # indptr, indices, data
+
 ROWS_PER_SUM = 256
+# To `prefetch` a block's rows so many entries ahead pays only if it has more bytes than the cache.
+_LOOKAHEAD, _CACHE = 48, 12_000_000
 _ONE, _TWO = np.uint64(1), np.uint64(2)
 
 
 @inlined
-def _row_sum(matrix: Csr, i: int, x: Array, c: int, origin: Any, lanes: Lanes) -> Any:
+def _span(starts: Array, i: int) -> range:
+    """The entries of row `i` of a matrix, or the nodes of patch `i`."""
+    return range(starts[i], starts[i + 1])
+
+
+@inlined
+def _rows(group: int, x: Array) -> range:
+    """Those of a group that has its own partial sums."""
+    return range(group * ROWS_PER_SUM, min((group + 1) * ROWS_PER_SUM, len(x)))
+
+
+@inlined
+def _ahead(indices: Array, k: int) -> int:
+    """The index that a loop at entry `k` should `prefetch` for."""
+    return indices[min(np.uint32(k + _LOOKAHEAD), np.uint32(len(indices) - 1))]
+
+
+@inlined
+def _row_sum(matrix: Csr, i: int, x: Array, c: int, origin: Vector) -> Any:
     """Σ_j matrix[i, j] (x_j − origin), for the columns from `c` on."""
     indptr, indices, data = matrix
     k, end, last = np.uint64(indptr[i]), np.uint64(indptr[i + 1]), np.uint64(len(indices) - 2)
-    even = odd = splat(0, lanes)  # Two sums need not wait for each other.
+    even = odd = splat(0, origin)  # Two sums need not wait for each other.
     while k + _ONE < end:
-        if x.size * x.itemsize > CACHE:
-            ahead = min(k + np.uint64(LOOKAHEAD), last)
+        if x.nbytes > _CACHE:
+            ahead = min(k + np.uint64(_LOOKAHEAD), last)
             prefetch(x, indices[ahead], c)
             prefetch(x, indices[ahead + _ONE], c)
-        even = even + splat(data[k], lanes) * (load(x, indices[k], c, lanes) - origin)
-        odd = odd + splat(data[k + _ONE], lanes) * (load(x, indices[k + _ONE], c, lanes) - origin)
+        even = even + data[k] * (load(x, indices[k], c, origin) - origin)
+        odd = odd + data[k + _ONE] * (load(x, indices[k + _ONE], c, origin) - origin)
         k += _TWO
     if k < end:
-        even = even + splat(data[k], lanes) * (load(x, indices[k], c, lanes) - origin)
+        even = even + data[k] * (load(x, indices[k], c, origin) - origin)
     return even + odd
 
 
@@ -56,7 +76,7 @@ def product(
 ) -> None:
     for c in range(0, x.shape[1], len(lanes)):
         for i in range(start, stop):
-            total = _row_sum(matrix, i, x, c, splat(0, lanes), lanes)
+            total = _row_sum(matrix, i, x, c, splat(0, lanes))
             if len(add):
                 total = total + load(add, i, c, lanes)
             # Subnormal numbers, which a diffusion's front is full of, are slow on many processors.
@@ -79,19 +99,19 @@ def relax(
     for c in range(0, x.shape[1], len(lanes)):
         for i in range(start, stop):
             own = load(x, i, c, lanes)
-            flow = _row_sum(weights, i, x, c, own, lanes) - splat(ground[i], lanes) * own
+            flow = _row_sum(weights, i, x, c, own) - ground[i] * own
             if len(rhs):
                 flow = flow + load(rhs, i, c, lanes)
-            store(out, i, c, splat(keep, lanes) * own + splat(gain[i], lanes) * flow)
+            store(out, i, c, keep * own + gain[i] * flow)
 
 
 @compiled
-def extremes(indptr: Array, indices: Array, x: Array, out: Array, start: int, stop: int) -> None:
-    last = np.uint32(len(indices) - 1)
+def extremes(pattern: Csr, x: Array, out: Array, start: int, stop: int) -> None:
+    indptr, indices, _ = pattern
     for i in range(start, stop):
         least, most = out[i, 0], out[i, 1]
-        for k in range(indptr[i], indptr[i + 1]):
-            prefetch(x, indices[min(np.uint32(k + LOOKAHEAD), last)], 0)
+        for k in _span(indptr, i):
+            prefetch(x, _ahead(indices, k), 0)
             row, first = x[indices[k]], k == indptr[i]
             for c in range(len(row)):
                 least[c] = row[c] if first else min(least[c], row[c])
@@ -114,7 +134,7 @@ def inner(x: Array, y: Array, z: Array, sums: Array, lanes: Lanes, start: int, s
     for group in range(start, stop):
         for c in range(0, x.shape[1], len(lanes)):
             xy = xz = peak = splat(0, lanes)
-            for i in range(group * ROWS_PER_SUM, min((group + 1) * ROWS_PER_SUM, len(x))):
+            for i in _rows(group, x):
                 own = load(x, i, c, lanes)
                 xy = regrouped_sum(xy, own * load(y, i, c, lanes))
                 xz = regrouped_sum(xz, own * load(z, i, c, lanes))
@@ -132,9 +152,9 @@ def curvature(
     for c in range(0, p.shape[1], len(lanes)):
         for group in range(start, stop):
             total = splat(0, lanes)
-            for i in range(group * ROWS_PER_SUM, min((group + 1) * ROWS_PER_SUM, len(p))):
+            for i in _rows(group, p):
                 own = load(p, i, c, lanes)
-                value = own - _row_sum(S, i, p, c, splat(0, lanes), lanes)
+                value = own - _row_sum(S, i, p, c, splat(0, lanes))
                 store(image, i, c, value)
                 total = total + own * value
             store(sums, group, c, total)
@@ -157,10 +177,10 @@ def descend(
     for c in range(0, r.shape[1], len(lanes)):
         for patch in range(start, stop):
             total = square = splat(0, lanes)
-            for i in range(np.uint64(bounds[patch]), np.uint64(bounds[patch + 1])):
-                value = load(r, i, c, lanes) - splat(length, lanes) * load(image, i, c, lanes)
+            for i in _span(bounds, patch):
+                value = load(r, i, c, lanes) - length * load(image, i, c, lanes)
                 store(r, i, c, value)
-                total = regrouped_sum(total, splat(root[i], lanes) * value)
+                total = regrouped_sum(total, root[i] * value)
                 square = regrouped_sum(square, value * value)
             store(sums, patch, c, total)
             store(squares, patch, c, square)
@@ -170,8 +190,8 @@ def descend(
 def redirect(
     bounds: Array,
     root: Array,
-    coarse: Array,
     r: Array,
+    coarse: Array,
     turn: float,
     p: Array,
     length: float,
@@ -183,11 +203,11 @@ def redirect(
     for c in range(0, r.shape[1], len(lanes)):
         for patch in range(start, stop):
             constant = load(coarse, patch, c, lanes)
-            for i in range(np.uint64(bounds[patch]), np.uint64(bounds[patch + 1])):
+            for i in _span(bounds, patch):
                 old = load(p, i, c, lanes)
-                store(x, i, c, load(x, i, c, lanes) + splat(length, lanes) * old)
-                guess = load(r, i, c, lanes) + splat(root[i], lanes) * constant
-                store(p, i, c, guess + splat(turn, lanes) * old)
+                store(x, i, c, load(x, i, c, lanes) + length * old)
+                guess = load(r, i, c, lanes) + root[i] * constant
+                store(p, i, c, guess + turn * old)
 
 
 @compiled
@@ -195,10 +215,10 @@ def peaks(x: Array, scale: Array, out: Array, lanes: Lanes, start: int, stop: in
     """``start`` and ``stop`` count groups of rows, as in `inner`."""
     for group in range(start, stop):
         peak = splat(0, lanes)
-        for i in range(group * ROWS_PER_SUM, min((group + 1) * ROWS_PER_SUM, len(x))):
+        for i in _rows(group, x):
             total = splat(0, lanes)
             for c in range(0, x.shape[1], len(lanes)):
-                value = splat(scale[i], lanes) * load(x, i, c, lanes)
+                value = scale[i] * load(x, i, c, lanes)
                 peak, total = larger_magnitude(peak, value), total + value
             peak = larger_magnitude(peak, splat(lane_sum(total), lanes))
         store(out, group, 0, peak)
@@ -207,11 +227,10 @@ def peaks(x: Array, scale: Array, out: Array, lanes: Lanes, start: int, stop: in
 @compiled
 def edge_distances(pattern: Csr, x: Array, out: Array, lanes: Lanes, start: int, stop: int) -> None:
     indptr, indices, _ = pattern
-    last = np.uint32(len(indices) - 1)
     for i in range(start, stop):
-        for k in range(indptr[i], indptr[i + 1]):
-            if x.size * x.itemsize > CACHE:
-                prefetch(x, indices[min(np.uint32(k + LOOKAHEAD), last)], 0)
+        for k in _span(indptr, i):
+            if x.nbytes > _CACHE:
+                prefetch(x, _ahead(indices, k), 0)
             total = splat(0, lanes)
             for c in range(0, x.shape[1], len(lanes)):
                 gap = load(x, i, c, lanes) - load(x, indices[k], c, lanes)
@@ -223,13 +242,13 @@ def edge_distances(pattern: Csr, x: Array, out: Array, lanes: Lanes, start: int,
 def list_triangles(forward: Csr, out: Array, start: int, stop: int) -> int:
     indptr, heads, _ = forward
     edge_to = np.full(len(indptr) - 1, -1, np.int32)
-    last, count = np.uint32(len(heads) - 1), 0
+    count = 0
     for u in range(start, stop):
-        for uw in range(indptr[u], indptr[u + 1]):
+        for uw in _span(indptr, u):
             edge_to[heads[uw]] = uw
-        for uv in range(indptr[u], indptr[u + 1]):
-            prefetch(heads[:, None], indptr[heads[min(np.uint32(uv + LOOKAHEAD), last)]], 0)
-            for vw in range(indptr[heads[uv]], indptr[heads[uv] + 1]):
+        for uv in _span(indptr, u):
+            prefetch(heads[:, None], indptr[_ahead(heads, uv)], 0)
+            for vw in _span(indptr, heads[uv]):
                 # Every path is written, and kept if it closes: a branch here is unpredictable.
                 closing = edge_to[heads[vw]]
                 out[count, 0], out[count, 1], out[count, 2] = uv, closing, vw
@@ -250,23 +269,29 @@ def transitions(
         sums[e] = own + own + along + against
 
 
+@inlined
+def _triple(table: Array, i: int) -> tuple[float, float, float]:
+    """Row `i`, without the cost of making an array of it."""
+    return table[i, 0], table[i, 1], table[i, 2]
+
+
 @compiled
 def add_triangle_sums(
     triangles: Array, table: Array, sums: tuple[Array, Array], start: int, stop: int
 ) -> None:
     """``start`` and ``stop`` count halves of the triangles. Each half has its own `sums`."""
-    n, far = len(triangles), table.size * table.itemsize > CACHE
+    n, far = len(triangles), table.nbytes > _CACHE
     for half in range(start, stop):
         total = sums[half]
         for t in range(np.uint64(half * n // 2), np.uint64((half + 1) * n // 2)):
             if far:
-                ahead = triangles[min(t + np.uint64(LOOKAHEAD), np.uint64(n - 1)), 2]
+                ahead = triangles[min(t + np.uint64(_LOOKAHEAD), np.uint64(n - 1)), 2]
                 prefetch(table, ahead, 0)
                 prefetch(total[:, None], ahead, 0)
-            uv, uw, vw = triangles[t, 0], triangles[t, 1], triangles[t, 2]
-            q_uv, along_uv, against_uv = table[uv, 0], table[uv, 1], table[uv, 2]
-            q_uw, along_uw, against_uw = table[uw, 0], table[uw, 1], table[uw, 2]
-            q_vw, along_vw, against_vw = table[vw, 0], table[vw, 1], table[vw, 2]
+            uv, uw, vw = _triple(triangles, t)
+            q_uv, along_uv, against_uv = _triple(table, uv)
+            q_uw, along_uw, against_uw = _triple(table, uw)
+            q_vw, along_vw, against_vw = _triple(table, vw)
             total[uv] += along_uw * q_vw + along_vw * q_uw
             total[uw] += along_uv * q_vw + against_vw * q_uv
             total[vw] += against_uv * q_uw + against_uw * q_uv
@@ -279,7 +304,7 @@ aggregate = compiled(engine.aggregate)
 def rescale(matrix: Csr, rows: Array, columns: Array, out: Array, start: int, stop: int) -> None:
     indptr, indices, data = matrix
     for i in range(start, stop):
-        for k in range(indptr[i], indptr[i + 1]):
+        for k in _span(indptr, i):
             out[k] = rows[i] * data[k] * (columns[indices[k]] if len(columns) else 1.0)
 
 
@@ -288,31 +313,32 @@ def row_sums(matrix: Csr, out: Array, start: int, stop: int) -> None:
     indptr, _, data = matrix
     for i in range(start, stop):
         total = 0.0
-        for k in range(indptr[i], indptr[i + 1]):
+        for k in _span(indptr, i):
             total += data[k]
         out[i] = total
 
 
 @compiled
 def asymmetry(matrix: Csr, xy: Array, out: Array, start: int, stop: int) -> None:
-    indptr, indices, bits = matrix
+    indptr, indices, data = matrix
+    bits = data.view(np.uint64)
     for i in range(start, stop):
         x = y = np.uint64(0)
-        for k in range(indptr[i], indptr[i + 1]):
+        for k in _span(indptr, i):
             hashed = bits[k] ^ (bits[k] >> np.uint64(32))
             x, y = x + hashed * xy[indices[k], 0], y + hashed * xy[indices[k], 1]
         out[i] = xy[i, 0] * y - xy[i, 1] * x
 
 
 @compiled
-def permute(matrix: Csr, order: Array, place: Array, out: Csr, start: int, stop: int) -> None:
+def permute(out: Csr, matrix: Csr, order: Array, place: Array, start: int, stop: int) -> None:
     indptr, indices, data = matrix
     out_ptr, out_indices, out_data = out
     for i in range(start, stop):
         to = np.uint64(out_ptr[i])
-        for k in range(indptr[order[i]], indptr[order[i] + 1]):
+        for k in _span(indptr, order[i]):
             out_indices[to], out_data[to] = place[indices[k]], data[k]
-            to += np.uint64(1)
+            to += _ONE
 
 
 @compiled
@@ -322,9 +348,9 @@ def between_patches(
     indptr, indices, data = weights
     for a in range(start, stop):
         sums = np.zeros((len(bounds), 4))  # Most entries go to one patch, and would wait in line.
-        for i in range(bounds[a], bounds[a + 1]):
+        for i in _span(bounds, a):
             if patch[i] == a:
-                for k in range(indptr[i], indptr[i + 1]):
+                for k in _span(indptr, i):
                     sums[patch[indices[k]], k & 3] += data[k]
         for b in range(len(bounds)):
             out[a, b] = sums[b, 0] + sums[b, 1] + sums[b, 2] + sums[b, 3]
@@ -340,14 +366,16 @@ def contract(weights: Csr, members: Csr, group: Array, coarse: Csr, lost: Array)
     size = 0
     for a in range(len(lost)):
         row_start = size
-        for m in range(member_ptr[a], member_ptr[a + 1]):
-            for k in range(indptr[member[m]], indptr[member[m] + 1]):
+        for m in _span(member_ptr, a):
+            for k in _span(indptr, member[m]):
                 b = group[indices[k]]
                 if b < 0:
                     lost[a] += data[k]
-                elif b != a and slot[b] >= row_start:
+                elif b == a:
+                    continue
+                elif slot[b] >= row_start:
                     coarse_data[slot[b]] += data[k]
-                elif b != a:
+                else:
                     slot[b], coarse_indices[size], coarse_data[size] = size, b, data[k]
                     size += 1
         coarse_ptr[a + 1] = size
@@ -366,20 +394,21 @@ def nearest_seed(indptr: Array, indices: Array, seeds: Array) -> Array:
         if 3 * len(level) > n - size:
             before = nearest.copy()
             for i in range(n):
-                for k in range(indptr[i], indptr[i + 1] if before[i] == none else indptr[i]):
-                    if before[indices[k]] != none:
-                        nearest[i], queue[size], size = before[indices[k]], i, size + 1
-                        break
+                if before[i] == none:
+                    for k in _span(indptr, i):
+                        if before[indices[k]] != none:
+                            nearest[i], queue[size], size = before[indices[k]], i, size + 1
+                            break
             continue
         for i in level:
-            for k in range(indptr[i], indptr[i + 1]):
+            for k in _span(indptr, i):
                 if nearest[indices[k]] == none:
                     nearest[indices[k]], queue[size], size = nearest[i], indices[k], size + 1
     return nearest
 
 
 @inlined
-def _root(parent: Array, i: Any) -> Any:
+def _root(parent: Array, i: int) -> int:
     while parent[i] != i:
         parent[i] = parent[parent[i]]
         i = parent[i]
@@ -399,9 +428,8 @@ def components(indptr: Array, indices: Array) -> Array:
             own = _root(parent, i)
             if all_edges and own == _root(parent, largest):
                 continue
-            for k in range(
-                indptr[i], indptr[i + 1] if all_edges else min(indptr[i] + 2, indptr[i + 1])
-            ):
+            end = indptr[i + 1] if all_edges else min(indptr[i] + 2, indptr[i + 1])
+            for k in range(indptr[i], end):
                 other = _root(parent, indices[k])
                 parent[max(own, other)] = own = min(own, other)
         if not all_edges:

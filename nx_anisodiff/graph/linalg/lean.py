@@ -8,13 +8,26 @@ slow modes; a short probe finds that out, and they go to multigrid.
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.linalg import eigvalsh_tridiagonal
 
 from .engine import Engine, Laplacian, Patches
-from .matrices import Csr, Floats, Ints, Mask, diagonal, divide
+from .matrices import Csr, Floats, Ints, Mask, diagonal, divide, row_lengths
+
+# Beyond these, multigrid is quicker.
+_MOST_UNDERESTIMATE, _MOST_PROBING_STEPS = 1000, 128
+# Patches from which a smaller share of the weight leaves are too wide to be worth a probe.
+_LEAST_CONDUCTANCE = 0.08
+# If a walk from some patch takes more steps than this to reach the ground, I − S rounds it away.
+_LONGEST_WALK = 1e7
+# The identity corrects the patches' constants too, so their own solve counts for less than 1.
+_COARSE_SHARE = 0.6
+# A fresh residual whose size is within this share of the expected one continues the same search.
+_DRIFT = 0.2
+# A probe that rides with other columns is this much smaller, so that it does not steer them.
+_RIDER = 1e-6
 
 
 class Order(NamedTuple):
@@ -34,7 +47,7 @@ def by_patches(engine: Engine, weights: Csr) -> Order:
     seeds = np.unique(
         np.random.default_rng(0).integers(n, size=_n_patches(weights), dtype=np.int32)
     )
-    patch, length = engine.nearest_seed(weights, seeds), np.minimum(np.diff(weights.indptr), 255)
+    patch, length = engine.nearest_seed(weights, seeds), np.minimum(row_lengths(weights), 255)
     keys = np.sort((patch.astype(np.int64) << 8 | length) << 32 | np.arange(n))
     return Order(keys & (2**32 - 1), np.unique(keys.searchsorted(np.arange(len(seeds) + 2) << 40)))
 
@@ -49,20 +62,6 @@ def _n_patches(weights: Csr) -> int:
     return 1 + int(7 * weights.nnz**0.25)
 
 
-# Beyond these, multigrid is quicker.
-_MOST_UNDERESTIMATE, _MOST_PROBING_STEPS = 1000, 128
-# Patches from which a smaller share of the weight leaves are too wide to be worth a probe.
-_LEAST_CONDUCTANCE = 0.08
-# If a walk from some patch takes more steps than this to reach the ground, I − S rounds it away.
-_LONGEST_WALK = 1e7
-# The identity corrects the patches' constants too, so their own solve counts for less than 1.
-_COARSE_SHARE = 0.6
-# A fresh residual whose size is within this share of the expected one continues the same search.
-_DRIFT = 0.2
-# A probe that rides with other columns is this much smaller, so that it does not steer them.
-_RIDER = 1e-6
-
-
 class Stalled(Exception):
     """The graph has too many slow modes for these steps."""
 
@@ -71,13 +70,13 @@ class Stalled(Exception):
 class LeanSystem:
     """(I − S) y = b, of which the wanted solution is `unscale` · y."""
 
-    S: Any
+    S: Csr
     unscale: Csr
     patches: Patches
     #: From the sums of a residual over the patches to the constants that correct it.
     coarse_inverse: Floats
-    #: By what factor the error can exceed the preconditioned residual, if that is known.
-    underestimate: float | None = None
+    #: By what factor the error can exceed the preconditioned residual, or 0 if that is unknown.
+    underestimate: float = 0
 
     @classmethod
     def plain(cls, S: Csr, dtype: type, underestimate: float) -> Self:
@@ -127,14 +126,14 @@ class LeanCG:
         )
         self._patches = replace(system.patches, width=self.residual.shape[1])
         self.gain_per_round = 250 * float(np.finfo(dtype).eps)
-        self._size = self._error_per_size = self._underestimate = 0.0
+        self._size = self._error_per_size = 0.0
+        self._underestimate = system.underestimate
         #: α and β of each step of the present search.
-        self._lengths: list[float] = []
-        self._turns: list[float] = []
+        self._coefficients: list[tuple[float, float]] = []
 
     def restart(self) -> float:
         root, riding = self._patches.root, self.residual.shape[1] > self._n_columns
-        probing = self.system.underestimate is None and not self._underestimate
+        probing = not self._underestimate
         if probing and riding:  # in a column that only pads the block, where it costs nothing
             ratio = _ratio(float(np.vdot(self.residual, self.residual)), float(root @ root))
             self.residual[:, -1] = (_RIDER * math.sqrt(ratio) or 1) * root
@@ -144,7 +143,7 @@ class LeanCG:
         peak, size = self.engine.peak(self._aim(), self.system.unscale.data), self._size
         if probing:
             self._underestimate = self._probe() if riding else self._probe_alone()
-        error = peak * (self.system.underestimate or self._underestimate)
+        error = peak * self._underestimate
         self._error_per_size = _ratio(error, math.sqrt(size))
         return error
 
@@ -154,8 +153,7 @@ class LeanCG:
         coarse, size = self._descend(length)
         turn, self._size = _ratio(size, self._size), size
         engine.redirect(self._patches, coarse, self.residual, turn, p, length, self._solution)
-        self._lengths.append(length)
-        self._turns.append(turn)
+        self._coefficients.append((length, turn))
         self.n_iter += 1
         return self._error_per_size * math.sqrt(size)
 
@@ -169,15 +167,16 @@ class LeanCG:
         self._look_at_spectrum()
         if not abs(size - self._size) < _DRIFT * size:
             self._direction, self._image, self._size = guess, self._direction, size
-            self._lengths, self._turns = [], []
+            self._coefficients.clear()
         return guess
 
     def _look_at_spectrum(self) -> None:
         """The steps' coefficients show the least eigenvalue that they have met (Lanczos 1950)."""
-        if not self._lengths or self.system.underestimate:
+        if not self._coefficients or self.system.underestimate:
             return
-        main = divide(1, np.array(self._lengths))
-        below = main * np.array(self._turns)
+        lengths, turns = np.transpose(self._coefficients)
+        main = divide(1, lengths)
+        below = main * turns
         beside = np.sqrt(main * below)[:-1]
         main[1:] += below[:-1]
         if not np.isfinite(main).all():
@@ -200,14 +199,15 @@ class LeanCG:
         solve for the labels could overlook it. A solve of L h = d cannot: its residual there stays
         at d until that mode has been found.
         """
-        half = self.residual[:, -1] / 2
-        while not (self.residual[:, -1] <= half).all():
+        residual = self.residual[:, -1]
+        half = residual / 2
+        while not (residual <= half).all():
             if self.n_iter == _MOST_PROBING_STEPS:
                 raise Stalled
             self.step()
             if self.n_iter % 48 == 0:
                 self._look_at_spectrum()
-        self.residual[:, -1] = self._direction[:, -1] = self._solution[:, -1] = 0
+        residual[:] = self._direction[:, -1] = self._solution[:, -1] = 0
         self._aim()
         return max(self._underestimate, 1)
 

@@ -3,7 +3,7 @@
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 from scipy import sparse
 
 Floats = NDArray[np.floating[Any]]
@@ -12,7 +12,7 @@ Mask = NDArray[np.bool_]
 Csr: TypeAlias = sparse.csr_array
 
 
-def with_data(matrix: Csr, data: NDArray[Any]) -> Csr:
+def with_data(matrix: Csr, data: np.ndarray) -> Csr:
     """A matrix that shares the pattern of `matrix` and holds `data`."""
     return Csr((data, matrix.indices, matrix.indptr), shape=matrix.shape)
 
@@ -24,20 +24,37 @@ def plain_arrays(matrix: Csr) -> Csr:
     return Csr((data, indices, indptr), shape=matrix.shape)
 
 
+def row_lengths(matrix: Csr) -> Ints:
+    """The number of stored entries in each row."""
+    return np.diff(matrix.indptr)
+
+
 def entry_rows(matrix: Csr) -> Ints:
     """The row of each stored entry."""
-    return np.repeat(np.arange(matrix.shape[0], dtype=np.int32), np.diff(matrix.indptr))
+    return np.arange(matrix.shape[0], dtype=np.int32).repeat(row_lengths(matrix))
 
 
 def reduce_rows(ufunc: np.ufunc, matrix: Csr) -> Floats:
     """Reduce the stored entries of each row; an empty row gives 0."""
-    filled = np.diff(matrix.indptr) > 0
+    filled = row_lengths(matrix) > 0
     result = np.zeros(matrix.shape[0])
     result[filled] = ufunc.reduceat(matrix.data, matrix.indptr[:-1][filled])
     return result
 
 
-def membership(group: Ints, n_groups: int, dtype: Any = np.float64) -> Csr:
+def edges_among(weights: Csr, nodes: Mask, start: int = 0, most: int = 2**31) -> Ints:
+    """Three rows: the tail, head and entry of each edge between these `nodes`, lower end first.
+
+    The `weights` are rows of a symmetric matrix, from `start` on. Of more edges than `most`, an
+    evenly spaced sample is taken.
+    """
+    tails, heads = entry_rows(weights), weights.indices
+    tails += start
+    entries = every_so_often(np.flatnonzero((tails < heads) & nodes[tails] & nodes[heads]), most)
+    return np.array([tails[entries], heads[entries], entries], np.int32)
+
+
+def membership(group: Ints, n_groups: int, dtype: DTypeLike = np.float64) -> Csr:
     """The 0/1 matrix with a 1 at ``(i, group[i])``; a negative group leaves its row empty."""
     member = group >= 0
     indptr = np.zeros(len(group) + 1, np.int32)
@@ -80,7 +97,7 @@ def unit_rows(rows: Floats) -> Floats:
 def unit_length(rows: Csr) -> Csr:
     """The same for sparse float32 rows, as a new matrix."""
     lengths = np.sqrt(reduce_rows(np.add, with_data(rows, rows.data**2)))
-    data = lengths.astype(np.float32).repeat(np.diff(rows.indptr))
+    data = lengths.astype(np.float32).repeat(row_lengths(rows))
     return with_data(rows, np.divide(rows.data, data, out=data))
 
 
@@ -101,7 +118,7 @@ def softmax(logits: Floats) -> Floats:
     return unit_sum_rows(np.exp(logits - logits.max(axis=-1, keepdims=True)))
 
 
-def from_entries(rows: Ints, columns: Ints, data: NDArray[Any], n: int) -> Csr:
+def from_entries(rows: Ints, columns: Ints, data: np.ndarray, n: int) -> Csr:
     """An n × n matrix that keeps parallel entries apart, where SciPy's constructor adds them up."""
     by_row = membership(rows, n, np.int8).tocsc()  # a counting sort
     return Csr((data[by_row.indices], columns[by_row.indices], by_row.indptr), shape=(n, n))
@@ -128,6 +145,12 @@ def some_rows(table: Floats, most: int = 50_000) -> Floats:
     return table[:] if n <= most else table[np.random.default_rng(0).choice(n, most, replace=False)]
 
 
-def every_so_often(rows: NDArray[Any], most: int) -> NDArray[Any]:
+def every_so_often(rows: np.ndarray, most: int) -> np.ndarray:
     """At most so many of the `rows`, evenly spaced."""
     return rows[:: 1 + (len(rows) - 1) // most] if len(rows) else rows
+
+
+def slices(n: int, size: int) -> list[slice]:
+    """Cut ``range(n)`` into slices of `size`."""
+    size = max(size, 1)
+    return [slice(start, min(start + size, n)) for start in range(0, n, size)]

@@ -8,11 +8,10 @@ from growing with the graph's diameter or the range of its weights.
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from .cg import BlockMap, FlexibleCG, System
+from .cg import BlockMap, FlexibleCG
 from .engine import LEFT_OUT, UNASSIGNED, Engine, Laplacian
 from .matrices import Csr, Floats, Mask, diagonal, divide, membership, reduce_rows
 
@@ -34,8 +33,8 @@ class Level:
     first_guess: Csr
     coarse: "Level | None" = None
     #: From the groups that are the coarse level's nodes to their members, and back.
-    spread: Any = None
-    gather: Any = None
+    spread: Csr | None = None
+    gather: Csr | None = None
 
 
 def coarsen(engine: Engine, L: Laplacian, free: Mask) -> Level:
@@ -46,8 +45,7 @@ def coarsen(engine: Engine, L: Laplacian, free: Mask) -> Level:
     totals = engine.row_sums(weights) + L.ground
     ground = L.ground if free.all() else L.ground + weights @ (~free).astype(dtype)
     loose = free & (ground < _WELL_GROUNDED * totals)
-    damped = divide(_DAMPING * free, totals).astype(dtype)
-    jacobi_step = diagonal(damped)
+    jacobi_step = diagonal(divide(_DAMPING * free, totals).astype(dtype))
 
     group = np.where(loose, np.int32(UNASSIGNED), np.int32(LEFT_OUT))
     n_groups = engine.aggregate(weights, reduce_rows(np.maximum, weights), group)
@@ -61,23 +59,23 @@ def coarsen(engine: Engine, L: Laplacian, free: Mask) -> Level:
     return Level(L, free, jacobi_step, coarse, spread, gather)
 
 
-def multigrid_system(engine: Engine, level: Level, width: int) -> System:
-    """The level's Laplacian, preconditioned for blocks of `width` columns."""
+def multigrid_steps(engine: Engine, level: Level, width: int) -> FlexibleCG:
+    """For the level's Laplacian and blocks of `width` columns, with a cycle to precondition."""
     dtype = level.L.weights.dtype
-    apply = partial(_apply, engine, level.L, -level.free.astype(dtype))
-    return System(apply, _cycle(engine, level, width), 1, dtype)
+    minus_free = -level.free.astype(dtype)
 
+    def apply(x: Floats, out: Floats) -> None:
+        engine.relax(level.L, x, None, out, minus_free, keep=0)
 
-def _apply(engine: Engine, L: Laplacian, minus_free: Floats, x: Floats, out: Floats) -> None:
-    engine.relax(L, x, None, out, minus_free, keep=0)
+    cycle = _cycle(engine, level, width)
+    return FlexibleCG(engine, apply, cycle, len(level.free), width, dtype, underestimate=1)
 
 
 def _cycle(engine: Engine, level: Level, width: int) -> BlockMap:
     if level.coarse is None:
         return partial(engine.product, level.first_guess)
     L, n, n_groups = level.L, len(level.free), len(level.coarse.free)
-    coarse_system = multigrid_system(engine, level.coarse, width)
-    coarse = FlexibleCG(engine, coarse_system, (n_groups, width))
+    coarse = multigrid_steps(engine, level.coarse, width)
     two_steps = n_groups > DIRECT_UP_TO and (
         L.weights.nnz + n >= _SHRINKAGE_FOR_TWO_STEPS * (level.coarse.L.weights.nnz + n_groups)
     )
@@ -92,7 +90,7 @@ def _cycle(engine: Engine, level: Level, width: int) -> BlockMap:
             coarse.restart()
             coarse.step()
         else:
-            coarse_system.precondition(coarse.residual, coarse.solution)
+            coarse.precondition(coarse.residual, coarse.solution)
         engine.product(level.spread, coarse.solution, smoothed, add=smoothed)
         engine.relax(L, smoothed, rhs, out, damped, keep=1)
 

@@ -8,94 +8,101 @@ of zeros. numba then compiles and caches one version of the kernel for each shap
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
+from llvmlite.ir import IRBuilder, Value
 from numba import extending, types
+from numba.core.base import BaseContext
+from numba.core.cgutils import get_item_pointer, int32_t, voidptr_t
+from numba.core.types import Type
+from numba.core.typing import Signature
 from numba.extending import models, overload, register_model
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
-Csr = tuple[Array, Array, Array]  # indptr, indices, data
-Lanes = tuple[Any, ...]
-
-#: To `prefetch` a block's rows so many entries ahead pays only if it has more bytes than the cache.
-LOOKAHEAD, CACHE = 48, 12_000_000
+Array = np.ndarray
+Lanes = tuple[np.floating, ...]
+Values = Sequence[Value]
+#: An intrinsic is given its arguments' types. It returns its signature, and what writes its code.
+Code = tuple[Signature, Callable[..., Value]]
 
 # Its declared type keeps the first parameter, which numba itself supplies.
-intrinsic: Callable[[Any], Any] = extending.intrinsic
+intrinsic: Callable[[Callable[..., Code]], Any] = extending.intrinsic
 
 
-class Vector(types.Type):
-    """The numba type of `count` floats held in registers."""
+class Vector(Type):
+    """The numba type of floats held in registers: as many as `lanes` has, and as precise."""
 
-    def __init__(self, lanes: Any) -> None:
-        self.dtype, self.count = lanes.dtype, lanes.count
-        self.element = ir.FloatType() if self.dtype == types.float32 else ir.DoubleType()
-        self.llvm = _llvm_type(self.element, self.count)
+    def __init__(self, lanes: "types.UniTuple | Vector") -> None:
+        self.dtype: Type = lanes.dtype
+        self.count: int = lanes.count
+        self.llvm = self.holding(self.dtype)
         super().__init__(name=f"Vector({self.dtype} x {self.count})")
 
-
-def _llvm_type(element: Any, count: int) -> Any:
-    """One lane is a plain number, so that LLVM can vectorise a loop over the rows instead."""
-    return element if count == 1 else ir.VectorType(element, count)
+    def holding(self, dtype: Type) -> ir.Type:
+        """One lane is a plain number, so that LLVM can vectorise a loop over the rows instead."""
+        element = ir.FloatType() if dtype == types.float32 else ir.DoubleType()
+        return element if self.count == 1 else ir.VectorType(element, self.count)
 
 
 @register_model(Vector)
 class _VectorModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, vector: Vector) -> None:
+    def __init__(self, manager: object, vector: Vector) -> None:
         super().__init__(manager, vector, vector.llvm)
 
 
-def _address(context: Any, builder: Any, kinds: Any, values: Any, count: int) -> Any:
-    """Point at ``block[row, column]`` of a C-contiguous block, as a vector."""
-    block = context.make_array(kinds[0])(context, builder, values[0])
-    row, column = (context.cast(builder, values[i], kinds[i], types.intp) for i in (1, 2))
-    offset = builder.add(builder.mul(row, builder.extract_value(block.shape, 1)), column)
-    stored = _llvm_type(context.get_data_type(kinds[0].dtype), count)
-    return builder.bitcast(builder.gep(block.data, [offset]), stored.as_pointer()), stored
+def _address(context: BaseContext, builder: IRBuilder, signature: Signature, args: Values) -> Value:
+    """Point at ``block[row, column]``, given as the first three arguments."""
+    kinds = signature.args
+    block = context.make_array(kinds[0])(context, builder, args[0])
+    place = [context.cast(builder, args[i], kinds[i], types.intp) for i in (1, 2)]
+    return get_item_pointer(context, builder, kinds[0], block, place)
 
 
-def _convert(builder: Any, value: Any, wanted: Any) -> Any:
-    if value.type == wanted:
-        return value
+def _convert(builder: IRBuilder, value: Value, wanted: ir.Type) -> Value:
+    """To the other precision. llvmlite passes over a value that has the `wanted` type already."""
     narrower = getattr(wanted, "element", wanted) == ir.FloatType()
     return (builder.fptrunc if narrower else builder.fpext)(value, wanted)
 
 
+def _shuffled(builder: IRBuilder, value: Value, lanes: list[int]) -> Value:
+    return builder.shuffle_vector(value, value, ir.VectorType(int32_t, len(lanes))(lanes))
+
+
 @intrinsic
-def load(_: Any, block: Any, row: Any, column: Any, lanes: Any) -> Any:
+def load(_: object, block: types.Array, row: Type, column: Type, lanes: types.UniTuple) -> Code:
     """Read ``block[row, column : column + len(lanes)]`` in the precision of `lanes`."""
     vector = Vector(lanes)
+    stored = vector.holding(block.dtype)
 
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address, stored = _address(context, builder, signature.args, args, vector.count)
+    def generate(context: BaseContext, builder: IRBuilder, sig: Signature, args: Values) -> Value:
+        address = builder.bitcast(_address(context, builder, sig, args), stored.as_pointer())
         return _convert(builder, builder.load(address, align=4, typ=stored), vector.llvm)
 
     return vector(block, row, column, lanes), generate
 
 
 @intrinsic
-def store(_: Any, block: Any, row: Any, column: Any, vector: Any) -> Any:
+def store(_: object, block: types.Array, row: Type, column: Type, vector: Vector) -> Code:
     """Write `vector` to ``block[row, column:]``."""
+    stored = vector.holding(block.dtype)
 
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address, stored = _address(context, builder, signature.args, args, vector.count)
+    def generate(context: BaseContext, builder: IRBuilder, sig: Signature, args: Values) -> None:
+        address = builder.bitcast(_address(context, builder, sig, args), stored.as_pointer())
         builder.store(_convert(builder, args[3], stored), address, align=4)
 
     return types.void(block, row, column, vector), generate
 
 
 @intrinsic
-def prefetch(_: Any, block: Any, row: Any, column: Any) -> Any:
+def prefetch(_: object, block: types.Array, row: Type, column: Type) -> Code:
     """Ask the processor to start loading ``block[row, column]``."""
 
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address, _ = _address(context, builder, signature.args, args, 1)
-        address = builder.bitcast(address, ir.IntType(8).as_pointer())
-        flags = [ir.Constant(ir.IntType(32), flag) for flag in (0, 3, 1)]  # read, keep, data
-        kind = ir.FunctionType(ir.VoidType(), [address.type, *(flag.type for flag in flags)])
+    def generate(context: BaseContext, builder: IRBuilder, sig: Signature, args: Values) -> None:
+        address = builder.bitcast(_address(context, builder, sig, args), voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [voidptr_t, int32_t, int32_t, int32_t])
+        flags = map(int32_t, (0, 3, 1))  # read, keep, data
         builder.call(
             builder.module.declare_intrinsic("llvm.prefetch", fnty=kind), [address, *flags]
         )
@@ -104,84 +111,77 @@ def prefetch(_: Any, block: Any, row: Any, column: Any) -> Any:
 
 
 @intrinsic
-def splat(_: Any, number: Any, lanes: Any) -> Any:
-    """Repeat `number` in every lane."""
+def splat(_: object, number: Type, lanes: types.UniTuple | Vector) -> Code:
+    """Repeat `number` in every lane. A vector stays as it is."""
     vector = Vector(lanes)
 
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def generate(context: BaseContext, builder: IRBuilder, sig: Signature, args: Values) -> Value:
+        if number == vector:
+            return args[0]
         value = context.cast(builder, args[0], number, vector.dtype)
         if vector.count == 1:
             return value
-        empty = ir.Constant(vector.llvm, None)
-        first = builder.insert_element(empty, value, ir.Constant(ir.IntType(32), 0))
-        everywhere = ir.Constant(ir.VectorType(ir.IntType(32), vector.count), None)
-        return builder.shuffle_vector(first, empty, everywhere)
+        first = builder.insert_element(vector.llvm(None), value, int32_t(0))
+        return _shuffled(builder, first, [0] * vector.count)
 
     return vector(number, lanes), generate
 
 
-def _lanewise(emit: Callable[[Any, Any, Any], Any]) -> Any:
-    """Make an operation on two vectors from the LLVM instructions that `emit` writes."""
-
-    @intrinsic
-    def operation(_: Any, left: Any, right: Any) -> Any:
-        return left(left, right), lambda context, builder, signature, args: emit(builder, *args)
-
-    return operation
-
-
-def _magnitude(builder: Any, a: Any) -> Any:
-    negated = builder.fneg(a)
-    return builder.select(builder.fcmp_ordered(">", a, negated), a, negated)
-
-
-def _larger_magnitude(builder: Any, peak: Any, a: Any) -> Any:
-    size = _magnitude(builder, a)
-    return builder.select(builder.fcmp_ordered(">", peak, size), peak, size)
-
-
-def _zero_below(builder: Any, a: Any, floor: Any) -> Any:
-    small = builder.fcmp_ordered("<", _magnitude(builder, a), floor)
-    return builder.select(small, ir.Constant(a.type, None), a)
-
-
-larger_magnitude = _lanewise(_larger_magnitude)
-zero_below = _lanewise(_zero_below)
-# An addition that LLVM may regroup, as it must to vectorise a sum over the rows.
-regrouped_sum = _lanewise(lambda b, x, y: b.fadd(x, y, flags=["contract", "reassoc"]))
-
-
 @intrinsic
-def lane_sum(_: Any, vector: Any) -> Any:
+def lane_sum(_: object, vector: Vector) -> Code:
     """Add up the lanes, whose number is a power of two, by halves."""
 
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        value, count, index = args[0], vector.count, ir.IntType(32)
-        while count > 1:
-            count //= 2
-            others = [lane ^ count for lane in range(vector.count)]
-            mask = ir.Constant(ir.VectorType(index, vector.count), others)
-            value = builder.fadd(value, builder.shuffle_vector(value, value, mask))
-        return value if vector.count == 1 else builder.extract_element(value, index(0))
+    def generate(context: BaseContext, builder: IRBuilder, sig: Signature, args: Values) -> Value:
+        value, half = args[0], vector.count
+        while half := half // 2:
+            others = [lane ^ half for lane in range(vector.count)]
+            value = builder.fadd(value, _shuffled(builder, value, others))
+        return value if vector.count == 1 else builder.extract_element(value, int32_t(0))
 
     return vector.dtype(vector), generate
 
 
-def _define_operator(symbol: Any, instruction: str) -> None:
+def _lanewise(emit: Callable[..., Value], **options: list[str]) -> Any:
+    """Make an operation on two vectors from the LLVM instructions that `emit` writes."""
+
+    @intrinsic
+    def operation(_: object, left: Vector, right: Vector) -> Code:
+        return left(left, right), lambda context, builder, _, args: emit(builder, *args, **options)
+
+    return operation
+
+
+def _larger(builder: IRBuilder, a: Value, b: Value) -> Value:
+    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+
+
+@_lanewise
+def larger_magnitude(builder: IRBuilder, peak: Value, a: Value) -> Value:
+    return _larger(builder, peak, _larger(builder, a, builder.fneg(a)))
+
+
+@_lanewise
+def zero_below(builder: IRBuilder, a: Value, floor: Value) -> Value:
+    small = builder.fcmp_ordered("<", _larger(builder, a, builder.fneg(a)), floor)
+    return builder.select(small, a.type(None), a)
+
+
+# An addition that LLVM may regroup, as it must to vectorise a sum over the rows.
+regrouped_sum = _lanewise(IRBuilder.fadd, flags=["contract", "reassoc"])
+
+
+def _define_operator(symbol: Callable[..., object], instruction: Callable[..., Value]) -> None:
+    """For a vector on the right, and a vector or a number on the left."""
     # "contract" lets LLVM fuse a multiplication into the addition that follows it.
-    operation = _lanewise(lambda b, x, y: getattr(b, instruction)(x, y, flags=["contract"]))
+    operation = _lanewise(instruction, flags=["contract"])
 
-    @overload(symbol)
-    def _(left: Any, right: Any) -> Any:
-        if isinstance(left, Vector) and left == right:
-
-            def apply(left: Any, right: Any) -> Any:
-                return operation(left, right)
-
-            return apply
+    @overload(symbol, strict=False)
+    def _(left: Type, right: Type) -> object:
+        if isinstance(right, Vector):
+            return lambda left, right: operation(splat(left, right), right)
         return None
 
 
-_define_operator(operator.add, "fadd")
-_define_operator(operator.sub, "fsub")
-_define_operator(operator.mul, "fmul")
+_define_operator(operator.add, IRBuilder.fadd)
+_define_operator(operator.sub, IRBuilder.fsub)
+_define_operator(operator.mul, IRBuilder.fmul)

@@ -3,24 +3,22 @@
 Of points that are equally far, each takes those with the lowest row numbers.
 """
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 
 from nx_anisodiff._utils.threads import in_parallel
+from nx_anisodiff.graph.linalg.matrices import Floats, Ints, slices
 
 from .cloud import (
     Cloud,
     Neighbors,
     Table,
-    blocks,
     cached_blocks,
     nearest_first,
     smallest,
     squared_lengths,
     stack,
+    taken,
 )
 
 _QUERIES_PER_TILE = 256
@@ -37,29 +35,29 @@ def tree_search(points: Cloud, queries: Cloud, k: int) -> Neighbors:
 
     tree = KDTree(points[:])
 
-    def search(block: Any, n_candidates: int = k + 1) -> Neighbors:
+    def search(block: Floats, n_candidates: int = k + 1) -> Neighbors:
         distances, indices = tree.query(block, n_candidates)
         found, reach = nearest_first(indices, distances, k)
         # The tree breaks ties as it likes, so look further until the k-th distance is passed.
         tied = np.flatnonzero(distances[:, -1] == reach[:, -1])
-        for rows in blocks(len(tied), 2**20 // n_candidates) if n_candidates < len(points) else ():
+        for rows in slices(len(tied), 2**20 // n_candidates) if n_candidates < len(points) else ():
             found[tied[rows]] = search(block[tied[rows]], 2 * n_candidates)[0]
         return found, reach
 
-    return stack(in_parallel(lambda rows: search(queries[rows]), blocks(len(queries), 4096)))
+    return stack(in_parallel(lambda rows: search(queries[rows]), slices(len(queries), 4096)))
 
 
 def brute_search(points: Cloud, queries: Cloud, k: int) -> Neighbors:
     """Compare every query with every point, a tile at a time."""
-    indices, distances = np.zeros((len(queries), k), np.intp), np.full((len(queries), k), np.nan)
+    indices, distances = _empty_slots(len(queries), k)
     if not points.is_sparse and k < len(points) <= _NUMBERS_TO_ROUND // (points.width + 256):
         indices, distances = _rough_search(points, queries, k)
 
-    def search(rows: NDArray[np.intp]) -> None:
+    def search(rows: Ints) -> None:
         indices[rows], distances[rows] = _search_tile(points, queries[rows], k)
 
-    doubtful = np.flatnonzero(np.isnan(distances[:, 0]))
-    in_parallel(search, [doubtful[tile] for tile in blocks(len(doubtful), _QUERIES_PER_TILE)])
+    doubtful = np.flatnonzero(~np.isfinite(distances[:, 0]))
+    in_parallel(search, [doubtful[tile] for tile in slices(len(doubtful), _QUERIES_PER_TILE)])
     return indices, distances
 
 
@@ -84,18 +82,17 @@ def _rough_search(points: Cloud, queries: Cloud, k: int) -> Neighbors:
         squares[~(gaps > _ROUGH_ROUNDING * (squared_lengths(own) + lengths.max()))] = np.nan
         return nearest_first(best, np.sqrt(squares), k)
 
-    return stack(in_parallel(search, blocks(len(queries), _QUERIES_PER_TILE // 2)))
+    return stack(in_parallel(search, slices(len(queries), _QUERIES_PER_TILE // 2)))
 
 
-def _search_tile(points: Cloud, queries: Any, k: int) -> Neighbors:
+def _search_tile(points: Cloud, queries: Table, k: int) -> Neighbors:
     """Rank by ‖p‖² − 2 q·p, a matrix product, and then measure the winners directly."""
     center = None if points.is_sparse else np.median(queries[::8], axis=0)
     centered = queries if center is None else queries - center
     doubled, lengths = -2 * centered, squared_lengths(centered)
     rounding = _ROUNDING * lengths[:, np.newaxis]
-    indices = np.empty((queries.shape[0], 0), dtype=np.intp)
-    ranks = np.empty(indices.shape)
-    for tile in blocks(len(points), _POINTS_PER_TILE):
+    indices, ranks = _empty_slots(len(lengths), 0)
+    for tile in slices(len(points), _POINTS_PER_TILE):
         block = points[tile]
         if center is None:
             products = (doubled @ block.T).toarray()
@@ -106,8 +103,7 @@ def _search_tile(points: Cloud, queries: Any, k: int) -> Neighbors:
         best = smallest(products, k, rounding)
         indices = np.hstack([indices, best + tile.start])
         ranks = np.hstack([ranks, np.take_along_axis(products, best, 1)])
-        best = smallest(ranks, k, rounding)
-        indices, ranks = np.take_along_axis(indices, best, 1), np.take_along_axis(ranks, best, 1)
+        indices, ranks = taken(smallest(ranks, k, rounding), indices, ranks)
 
     squares = squared_distances(points, queries, indices)
     # Far from the centre, the product's rounding can exceed the gaps between close points.
@@ -119,7 +115,7 @@ def _search_tile(points: Cloud, queries: Any, k: int) -> Neighbors:
     return nearest_first(indices, np.sqrt(squares), k)
 
 
-def squared_distances(points: Cloud, queries: Any, indices: NDArray[np.intp]) -> NDArray[Any]:
+def squared_distances(points: Cloud, queries: Table | Cloud, indices: Ints) -> Floats:
     """Measure from each query to the points in its row of `indices`."""
     ends = indices.ravel()
     starts = np.arange(len(ends)) // indices.shape[1]
@@ -130,7 +126,6 @@ def squared_distances(points: Cloud, queries: Any, indices: NDArray[np.intp]) ->
 
 def look_up(distances: Table, k: int, *, skip_diagonal: bool) -> Neighbors:
     """Pick each row's smallest distances. Those that a sparse matrix lacks count as infinite."""
-    n_rows, n_columns = distances.shape
     if isinstance(distances, sparse.csr_array):
         return _look_up_stored(distances.tocoo(), k, skip_diagonal)
 
@@ -141,7 +136,7 @@ def look_up(distances: Table, k: int, *, skip_diagonal: bool) -> Neighbors:
         best = smallest(block, k)
         return nearest_first(best, np.take_along_axis(block, best, 1), k)
 
-    return stack(map(search, cached_blocks(n_rows, n_columns)))
+    return stack(map(search, cached_blocks(*distances.shape)))
 
 
 def _look_up_stored(pairs: sparse.coo_array, k: int, skip_diagonal: bool) -> Neighbors:
@@ -149,10 +144,13 @@ def _look_up_stored(pairs: sparse.coo_array, k: int, skip_diagonal: bool) -> Nei
     if skip_diagonal:
         order = order[pairs.row[order] != pairs.col[order]]
     rows = pairs.row[order]
-    slots = np.arange(len(rows)) - np.searchsorted(rows, rows)
+    slots = np.arange(len(rows)) - rows.searchsorted(rows)
     kept = slots < k
-    indices = np.zeros((pairs.shape[0], k), dtype=np.intp)
-    distances = np.full(indices.shape, np.inf)
-    indices[rows[kept], slots[kept]] = pairs.col[order[kept]]
-    distances[rows[kept], slots[kept]] = pairs.data[order[kept]]
+    entries, spots = order[kept], (rows[kept], slots[kept])
+    indices, distances = _empty_slots(pairs.shape[0], k)
+    indices[spots], distances[spots] = pairs.col[entries], pairs.data[entries]
     return indices, distances
+
+
+def _empty_slots(n_queries: int, k: int) -> Neighbors:
+    return np.zeros((n_queries, k), np.intp), np.full((n_queries, k), np.inf)
