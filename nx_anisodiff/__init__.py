@@ -11,7 +11,7 @@ Every ``import networkx`` imports this package to describe the backend, so names
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 if TYPE_CHECKING:
     from . import distributed as distributed

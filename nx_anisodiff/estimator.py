@@ -9,20 +9,20 @@ from sklearn.metrics import r2_score
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from nx_anisodiff._utils.errors import AnisodiffError
-from nx_anisodiff._utils.options import Count, Seed, check
-from nx_anisodiff._utils.progress import running
-from nx_anisodiff.api.calls import propagate, regress
-from nx_anisodiff.data.adapters.frames import is_missing, plain, to_points
-from nx_anisodiff.data.adapters.knn import knn_graph
-from nx_anisodiff.data.tasks import Numbers
-from nx_anisodiff.graph.linalg.matrices import Csr, Floats, Mask, unit_sum_rows
-from nx_anisodiff.graph.neighbors import Metric, kernel_values, nearest
-from nx_anisodiff.graph.neighbors.cloud import Table
-from nx_anisodiff.learn.learned import Extension
-from nx_anisodiff.learn.method import METHODS, NUMBER_METHODS, method_options
-from nx_anisodiff.learn.table import can_teach
-from nx_anisodiff.methods.catalog import Entry
+from ._utils.errors import AnisodiffError
+from ._utils.options import Count, Seed, check
+from ._utils.progress import running
+from .api.calls import propagate, regress
+from .data.adapters.frames import is_missing, plain, to_points
+from .data.adapters.knn import knn_graph
+from .data.tasks import Numbers
+from .graph.linalg.matrices import Csr, Floats, Mask, unit_sum_rows
+from .graph.neighbors import Metric, kernel_values, nearest
+from .graph.neighbors.exact import Table
+from .learn.learned import Extension
+from .learn.method import METHODS, NUMBER_METHODS, method_options
+from .learn.table import can_teach
+from .methods.catalog import Entry
 
 __all__ = ["DiffusionClassifier", "DiffusionRegressor"]
 

@@ -9,10 +9,9 @@ import numpy as np
 from scipy import sparse
 
 from nx_anisodiff.data.adapters.base import Adapter
-from nx_anisodiff.data.adapters.features import names_in
+from nx_anisodiff.data.adapters.features import key_of, names_in
 from nx_anisodiff.data.adapters.frames import IN_ORDER, as_pandas, is_frame, node_index, plain
 from nx_anisodiff.data.adapters.graphs import adapt, is_walkable
-from nx_anisodiff.data.adapters.keys import key_of
 from nx_anisodiff.data.adapters.reading import (
     EDGE_TYPE,
     Given,

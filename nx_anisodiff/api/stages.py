@@ -17,9 +17,8 @@ from nx_anisodiff.data.tasks import Numbers, Task
 from nx_anisodiff.data.timeline import Clock, Horizon
 from nx_anisodiff.graph.linalg.matrices import Floats, Mask, divide
 from nx_anisodiff.learn import HeldOut, Learned, Prediction
-from nx_anisodiff.learn.combiner import Combiner
 from nx_anisodiff.learn.forecasting import Forecaster, Outlook, Past, Tested
-from nx_anisodiff.learn.stack import Stack
+from nx_anisodiff.learn.stack import Combiner, Stack
 from nx_anisodiff.learn.surroundings import LABELS_NEARBY
 from nx_anisodiff.learn.training import with_diffusion
 from nx_anisodiff.results.base import BaseResult

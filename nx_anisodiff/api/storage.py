@@ -33,15 +33,13 @@ from nx_anisodiff.data.tasks import Classes, Numbers, Positives, Tags
 from nx_anisodiff.data.timeline import Clock, Horizon
 from nx_anisodiff.learn import HeldOut, Learned
 from nx_anisodiff.learn.budget import Budget
-from nx_anisodiff.learn.combiner import Combiner
 from nx_anisodiff.learn.forecasting import Backtest, Forecaster, Tested
 from nx_anisodiff.learn.forecasting.events import Relation
 from nx_anisodiff.learn.forecasting.summaries import Description, Summaries
-from nx_anisodiff.learn.forest import Forest
-from nx_anisodiff.learn.learners import Linear
+from nx_anisodiff.learn.learners import Forest, Linear
 from nx_anisodiff.learn.method import METHODS_OF, Method
 from nx_anisodiff.learn.sources import SOURCES
-from nx_anisodiff.learn.stack import Stack
+from nx_anisodiff.learn.stack import Combiner, Stack
 
 from . import version_1
 from .stages import Foresight, Stage

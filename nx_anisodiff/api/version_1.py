@@ -19,7 +19,7 @@ from nx_anisodiff.learn import Learned
 from nx_anisodiff.learn.budget import Budget
 from nx_anisodiff.learn.method import Method
 from nx_anisodiff.learn.sources.base import VERSION_1
-from nx_anisodiff.learn.sources.rounds import STEPS
+from nx_anisodiff.learn.sources.neighbourhood import STEPS
 from nx_anisodiff.learn.stack import Stack
 
 from .stages import Stage, anonymous

@@ -19,8 +19,7 @@ from nx_anisodiff.graph.linalg.engine import COMPILE_FROM_ENTRIES
 from nx_anisodiff.graph.linalg.matrices import Csr, Floats, Ints
 
 from .graph import ClusterGraph
-from .operators import DRIVER, Weights
-from .rows import Homes, Rows
+from .operators import DRIVER, Homes, Rows, Weights
 
 _ENDS = ["source", "target"]
 _ENTRIES_PER_BLOCK = 100_000_000

@@ -11,8 +11,8 @@ import pandas as pd
 from nx_anisodiff._utils.errors import AnisodiffError, import_extra
 from nx_anisodiff.data import Data, Embedding, Features, NodeTable
 from nx_anisodiff.data.adapters.base import Adapter
+from nx_anisodiff.data.adapters.features import could_be_ids, key_of
 from nx_anisodiff.data.adapters.frames import check_names
-from nx_anisodiff.data.adapters.keys import could_be_ids, key_of
 from nx_anisodiff.data.adapters.reading import Names, vouched_for
 from nx_anisodiff.data.features import Encoder, outline
 from nx_anisodiff.data.tasks import Task

@@ -33,8 +33,7 @@ from nx_anisodiff.graph.linalg.matrices import (
 )
 from nx_anisodiff.graph.operators import Operator
 
-from .operators import ClusterLaplacian, ClusterOperator, Weights
-from .rows import Rows, Work
+from .operators import ClusterLaplacian, ClusterOperator, Rows, Weights, Work
 
 # A patch's arrays, and some of its triangles.
 _BYTES_PER_ENTRY = 20

@@ -17,12 +17,11 @@ from nx_anisodiff.data.names import spelling
 
 from .documents import read_apoc, read_node_link
 from .edge_lists import Asked, edges_of, read_neighbours
+from .graph_formats import read_gml, read_pajek, read_xml
 from .matrices import as_matrix, read_matrix
 from .node_tables import warn_of_twins
 from .sources import ARRAY_KINDS, Source
 from .table_files import read_table
-from .text_graphs import read_gml, read_pajek
-from .xml_graphs import read_xml
 
 # The formats whose nodes have attributes. The others hold only edges.
 DOCUMENTS = {

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection
 import numpy as np
 
 from nx_anisodiff._utils.errors import warn
-from nx_anisodiff.data.adapters.keys import key_rank
+from nx_anisodiff.data.adapters.features import key_rank
 from nx_anisodiff.data.adapters.roles import SOURCE_WORDS, TARGET_WORDS
 from nx_anisodiff.data.names import MISSING, words
 

@@ -14,17 +14,16 @@ from scipy import sparse
 from nx_anisodiff._utils.errors import AnisodiffError, warn
 from nx_anisodiff._utils.files import one_spelling
 from nx_anisodiff.data.adapters.edge_table import EdgeTable
-from nx_anisodiff.data.adapters.features import Vectors
+from nx_anisodiff.data.adapters.features import Vectors, best_key, key_rank
 from nx_anisodiff.data.adapters.frames import node_index
-from nx_anisodiff.data.adapters.keys import best_key, key_rank
 from nx_anisodiff.data.columns import spread
 from nx_anisodiff.data.names import numbered, text_of
 
+from .graph_formats import read_partition
 from .headers import header_question, names_classes, split_header
 from .sources import ARRAY_KINDS, Source, read_array
 from .table_files import read_table, table_of
 from .tables import Column, Table, is_number
-from .text_graphs import read_partition
 
 # Where both sides of a two-mode network are numbered, this marks the nodes of the second. The
 # graph's attribute of the other name says what the file called that side.

@@ -36,10 +36,9 @@ from nx_anisodiff.results.base import BaseResult
 from nx_anisodiff.results.display import printable
 
 from .documents import node_texts, portable_copy
+from .graph_formats import format_gexf, format_gml, format_graphml
 from .table_files import COMMENT, FORMULA
 from .tables import is_number
-from .text_graphs import format_gml
-from .xml_graphs import format_gexf, format_graphml
 
 _HARMLESS = r"(\w[-\w .:/@|]*|-\d+)?"
 _ROWS_AT_A_TIME = 50_000

@@ -20,7 +20,7 @@ from .budget import Budget
 from .fit import Prediction
 from .sources import SOURCES, Evidence, Fold, View
 from .sources.base import VERSION_1
-from .sources.rounds import STEPS
+from .sources.neighbourhood import STEPS
 from .stack import Stack
 from .surroundings import far_from
 from .table import Sources, for_sources, gather, reached

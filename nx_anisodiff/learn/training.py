@@ -13,17 +13,22 @@ from nx_anisodiff.data.tasks import Classes, Task
 from nx_anisodiff.graph.linalg.matrices import Floats, Ints, Mask, divide, every_so_often
 
 from .budget import Budget
-from .combiner import Combiner
 from .fit import Fit, Probes, Training
 from .learned import Learned, evidence_of_one, prior_vote
 from .learners import check_learner
 from .sources import SOURCES, Evidence, Fold, View
 from .sources.base import GUESS
 from .sources.edges import edge_summaries
-from .sources.neighbourhood import structure_of
-from .sources.rounds import ROWS_PER_LEAF, STEPS, Beliefs, as_evidence, first_votes
+from .sources.neighbourhood import (
+    ROWS_PER_LEAF,
+    STEPS,
+    Beliefs,
+    as_evidence,
+    first_votes,
+    structure_of,
+)
 from .split import Split, shrinking_blocks
-from .stack import Recipe, Stack
+from .stack import Combiner, Recipe, Stack
 from .surroundings import far_from
 from .table import (
     SAMPLE,

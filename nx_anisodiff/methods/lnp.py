@@ -13,7 +13,7 @@ from nx_anisodiff._utils.threads import in_parallel
 from nx_anisodiff.data.tasks.base import Targets
 from nx_anisodiff.graph.graph import Graph
 from nx_anisodiff.graph.linalg.matrices import Csr, Floats, Ints, divide, entry_rows, with_data
-from nx_anisodiff.graph.neighbors.cloud import cached_blocks
+from nx_anisodiff.graph.neighbors.exact import cached_blocks
 
 from .solution import Solution
 

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from nx_anisodiff._utils.errors import AnisodiffError
+from nx_anisodiff.api.evaluation import Evaluation
 from nx_anisodiff.data.tasks.metrics import METRICS
 from nx_anisodiff.graph.linalg.matrices import divide
 from nx_anisodiff.results import best_first, descending
 from nx_anisodiff.results.classes import Result
-from nx_anisodiff.results.evaluation import Evaluation
 from nx_anisodiff.results.forecasts import Forecast
 
 from .style import (

@@ -17,14 +17,7 @@ from . import best_first
 from .base import Attributes, Labelling
 from .display import Table
 from .estimate import ClassRow, Estimate, PromiseRow, estimate, in_words, remarks
-from .guarantees import (
-    Rare,
-    TopRow,
-    as_chances,
-    conformal_bound,
-    cost_matrix,
-    safe_confidence,
-)
+from .guarantees import Rare, TopRow, as_chances, conformal_bound, cost_matrix, safe_confidence
 from .report import Report
 from .shift import deserted
 

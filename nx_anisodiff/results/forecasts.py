@@ -11,8 +11,7 @@ from nx_anisodiff._utils.errors import AnisodiffError
 from nx_anisodiff._utils.progress import running
 from nx_anisodiff.data.timeline import Clock
 from nx_anisodiff.graph.linalg.matrices import Floats, Ints, divide, every_so_often
-from nx_anisodiff.learn.forecasting import Outlook
-from nx_anisodiff.learn.forecasting.forecaster import Figure
+from nx_anisodiff.learn.forecasting import Figure, Outlook
 
 from . import descending, largest_first
 from .base import BaseResult, Columns, Suspect, whole_numbers

@@ -15,8 +15,8 @@ from sklearn.metrics import mean_absolute_error, roc_auc_score
 from support import as_igraph
 
 import nx_anisodiff as ad
+from nx_anisodiff.learn.forecasting import Forecaster
 from nx_anisodiff.learn.forecasting.events import Fading
-from nx_anisodiff.learn.forecasting.forecaster import Forecaster
 
 CALLS, HISTORY = churn()
 NOW = day(80)

@@ -151,7 +151,7 @@ def test_nothing_is_trained_and_no_fold_is_run(case, monkeypatch):
     def refuse(*_, **__):
         raise AssertionError("predict has trained something")
 
-    for name in "training._run_folds", "trees.grow", "combiner._most_probable":
+    for name in "training._run_folds", "trees.grow", "stack._most_probable":
         monkeypatch.setattr(f"nx_anisodiff.learn.{name}", refuse)
     monkeypatch.setattr("nx_anisodiff.data.embedding.Embedder.fit", refuse)
     monkeypatch.setattr(Split, "folds", refuse)

@@ -21,7 +21,7 @@ import nx_anisodiff as ad
 from nx_anisodiff.distributed import edges as edge_reading
 from nx_anisodiff.distributed import propagate, rank
 from nx_anisodiff.distributed.graph import Patch
-from nx_anisodiff.distributed.rows import Rows
+from nx_anisodiff.distributed.operators import Rows
 from nx_anisodiff.learn import budget
 
 PATH = pd.DataFrame({"source": [10, 20, 30], "target": [20, 30, 40]})

@@ -18,7 +18,7 @@ from sklearn.datasets import make_moons
 import nx_anisodiff as ad
 from nx_anisodiff.distributed import edges as edge_reading
 from nx_anisodiff.distributed import features, graph, propagate
-from nx_anisodiff.distributed.rows import Rows
+from nx_anisodiff.distributed.operators import Rows
 from nx_anisodiff.graph.linalg import cg, matrices
 from nx_anisodiff.graph.linalg.engine import Engine
 from nx_anisodiff.learn import budget
@@ -145,7 +145,7 @@ def assert_agrees(edges, labels, table=None, **options):
 @pytest.mark.filterwarnings("ignore:The result is no better")
 def test_agrees_with_the_local_default(monkeypatch, rounded, weighted, table, options):
     monkeypatch.setattr(cg, "_SLICE_FROM", 100 * N)
-    monkeypatch.setattr("nx_anisodiff.distributed.rows._BYTES_WORTH_A_TASK", 20 * N)
+    monkeypatch.setattr("nx_anisodiff.distributed.operators._BYTES_WORTH_A_TASK", 20 * N)
     monkeypatch.setattr(edge_reading, "COMPILE_FROM_ENTRIES", 0 if rounded else np.inf)
     assert_agrees(network(weighted), LABELS, table, **options)
 

@@ -10,10 +10,10 @@ from scipy import sparse
 from scipy.spatial.distance import pdist
 
 import nx_anisodiff as ad
+from nx_anisodiff.api.evaluation import Evaluation
 from nx_anisodiff.data.adapters.graphs import adapt, to_graph
 from nx_anisodiff.plot.canvas import layout
 from nx_anisodiff.plot.style import COLOURS
-from nx_anisodiff.results.evaluation import Evaluation
 
 
 @pytest.fixture

@@ -18,10 +18,9 @@ from ..features import N_NEIGHBORS
 from ..names import spelling, text_of
 from .base import Adapter
 from .edges import has_weights, to_links
-from .features import names_in, to_table, without
+from .features import in_node_order, key_of, keyed, names_in, to_table, without
 from .frames import IN_ORDER, as_pandas, is_frame, is_pandas
 from .graphs import Symmetrize, adapt, is_edge_index, to_graph
-from .keys import in_node_order, key_of, keyed
 from .labels import to_mask
 from .values import to_groups, to_guesses
 

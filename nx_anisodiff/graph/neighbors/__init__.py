@@ -5,8 +5,8 @@ from typing import Literal
 import numpy as np
 
 from nx_anisodiff._utils.errors import AnisodiffError
-from nx_anisodiff.graph.linalg.matrices import Csr, Floats, Ints
 
+from ..linalg.matrices import Csr, Floats, Ints
 from .search import Metric, nearest
 
 __all__ = ["Kernel", "Metric", "kernel_values", "nearest", "neighbor_weights"]

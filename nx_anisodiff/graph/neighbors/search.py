@@ -13,20 +13,23 @@ import numpy as np
 
 from nx_anisodiff._utils.errors import AnisodiffError
 from nx_anisodiff._utils.threads import in_parallel, one_core
-from nx_anisodiff.graph.linalg.matrices import Floats, Ints, Mask, slices
 
-from .cloud import (
+from ..linalg.matrices import Floats, Ints, Mask, slices
+from .exact import (
     Cloud,
     Neighbors,
     Table,
     as_clouds,
+    brute_search,
     cached_blocks,
+    look_up,
     nearest_first,
+    squared_distances,
     squared_lengths,
     stack,
     taken,
+    tree_search,
 )
-from .exact import brute_search, look_up, squared_distances, tree_search
 
 Metric = Literal["euclidean", "cosine", "precomputed"]
 

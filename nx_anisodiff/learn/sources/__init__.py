@@ -5,7 +5,7 @@ A new kind of evidence is one function, and one line in `SOURCES`. They run in t
 
 from nx_anisodiff.data.tasks import Classes, Numbers, Positives, Tags
 
-from . import diffusions, edges, guesses, likeness, neighbourhood, priors, regressions, rounds
+from . import diffusions, edges, likeness, neighbourhood, priors, regressions
 from .base import GUESS, PRIOR, Evidence, Fold, Source, View
 
 __all__ = ["SOURCES", "Evidence", "Fold", "Source", "View"]
@@ -14,7 +14,7 @@ _CLASSES, _AMOUNTS, _ALL = (Classes,), (Numbers, Tags), (Classes, Numbers, Tags)
 
 #: A saved model names its sources by these keys.
 SOURCES = {
-    "guesses": Source(guesses.outside_guesses, priors.guesses, _CLASSES),
+    "guesses": Source(diffusions.outside_guesses, priors.guesses, _CLASSES),
     "diffusion": Source(diffusions.along_edges, priors.edges_alone, _CLASSES, spreads=True),
     "and": Source(diffusions.anisotropic, priors.with_edges, (Numbers,), spreads=True),
     "sharpened": Source(diffusions.sharpened, priors.sharpened, _CLASSES, spreads=True),
@@ -45,7 +45,7 @@ SOURCES = {
     "nearby": Source(regressions.nearby_features, priors.with_both, _ALL),
     "guesses nearby": Source(regressions.guesses_nearby, priors.with_edges, _ALL, (GUESS,)),
     "rounds": Source(
-        rounds.further_rounds, priors.with_rounds, _ALL, (PRIOR, GUESS), calibrated=True
+        neighbourhood.further_rounds, priors.with_rounds, _ALL, (PRIOR, GUESS), calibrated=True
     ),
     "discriminant": Source(likeness.discriminant, lambda *_: 2, (Positives,)),
     "closeness": Source(likeness.closeness, lambda *_: 1, (Positives,), spreads=True),
