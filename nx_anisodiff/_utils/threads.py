@@ -95,6 +95,13 @@ def _libraries(n_modules: int) -> tuple[Any, Any]:
     return loaded.select(user_api="blas"), loaded.select(user_api="openmp")
 
 
+def _set_threads(library: Any, n_threads: int) -> None:
+    library.set_num_threads(n_threads)
+    # A recent threadpoolctl ignores all other threads until this one gives up control.
+    if hasattr(library, "clear_controlling_thread"):
+        library.clear_controlling_thread()
+
+
 @contextmanager
 def one_core() -> Iterator[None]:
     """Hold BLAS and OpenMP to the calling thread. Import what will use them first."""
@@ -103,8 +110,10 @@ def one_core() -> Iterator[None]:
     with openmp.limit(limits=1):
         with limit.lock:
             limit.holders += 1
-            if any(library.num_threads != 1 for library in blas.lib_controllers):
-                limit.limiters.enter_context(blas.limit(limits=1))
+            for library in blas.lib_controllers:
+                if (n_threads := library.num_threads) != 1:
+                    _set_threads(library, 1)
+                    limit.limiters.callback(_set_threads, library, n_threads)
         try:
             yield
         finally:
