@@ -55,6 +55,7 @@ def test_a_weak_signal_does_not_cost_the_large_class_its_share(seed):
     assert result.scores[~result.labelled, 1].mean() == pytest.approx(0.1, abs=0.05)
 
 
+@pytest.mark.slow
 def test_without_any_signal_the_common_class_wins():
     result = ad.propagate(nx.complete_graph(200), ["common"] * 80 + ["rare"] * 20 + [None] * 100)
     assert {result.labels[node] for node in range(100, 200)} == {"common"}

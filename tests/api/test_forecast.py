@@ -43,6 +43,7 @@ def history_of(nodes, rng, numbers):
     return history.assign(value=history["value"] + (noise if numbers else noise > 0.8))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["table", "database"])
 @pytest.mark.parametrize("numbers", [False, True])
 @settings(max_examples=2, phases=[Phase.generate])

@@ -50,6 +50,7 @@ def test_the_snippets_of_a_page_run_in_order(page, language, tmp_path):
     run_in(tmp_path, *interpreter, "\n".join(blocks(page, language)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("script", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.name)
 def test_an_example_runs(script, tmp_path):
     if script.name in NEEDS and not find_spec(NEEDS[script.name]):

@@ -184,6 +184,7 @@ def forms(data, rng, rich, shuffle_nodes):
     return {form: Held(form, data, rng, rich, shuffle_nodes) for form in names}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("seed", "ids", "rich"),
     [(seed, *case) for seed, case in enumerate(product(["small", "long", "text"], [False, True]))],

@@ -344,6 +344,7 @@ def test_a_run_survives_losing_a_worker(cluster, options):
     assert_same(table, solve_locally(frame, labels, **options))
 
 
+@pytest.mark.slow
 def test_the_default_with_features_survives_losing_a_worker(cluster, monkeypatch):
     monkeypatch.setattr(budget, "WORK", 5000)  # the fewest folds and steps, as on a large graph
     n, rng = 1500, np.random.default_rng(0)

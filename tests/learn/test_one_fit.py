@@ -83,6 +83,7 @@ def test_a_named_method_is_held_out_as_a_call_without_that_fold_would_be():
     np.testing.assert_allclose(table["score_1"][hidden], expected, atol=2e-3)
 
 
+@pytest.mark.slow
 def test_held_out_scores_of_shuffled_labels_are_at_chance():
     """Only the combiner is refitted for each fold, so this bounds what the learners let through."""
     found = []

@@ -74,6 +74,7 @@ def test_a_block_of_folds_says_what_each_fold_would_alone(name, monkeypatch):
     assert abs(together[columns] - apart[columns]).mean(axis=None) < 0.01
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", ["at random", "by groups", "in time", "a learner that memorises"])
 def test_shuffled_labels_are_estimated_at_chance(how):
     """The stack is tested as a whole, since only its combiner is fitted again for each fold."""

@@ -32,6 +32,7 @@ def held_out(job, edges, nodes, until):
     return JOBS[job](edges, kind, features=nodes.drop(columns="kind"), **READ).held_out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("job", JOBS)
 @settings(max_examples=2, phases=[Phase.generate])
 @given(st.integers(0, 10**6), st.integers(45, 75))

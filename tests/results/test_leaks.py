@@ -298,6 +298,7 @@ def test_a_class_that_was_labelled_beyond_its_share_keeps_its_flag_and_its_estim
     assert ad.propagate(noise(4000), known, features=table).estimated_accuracy > 0.97
 
 
+@pytest.mark.slow
 def test_planted_leaks_end_in_honest_figures_and_honest_evidence_stays():
     """benchmarks/leaks.py runs many more."""
     _, fates, hold, _ = zip(*(leaks.outcome(leaks.leaks, s) for s in range(20)), strict=True)

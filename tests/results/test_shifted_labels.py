@@ -139,6 +139,7 @@ def one_telling_column():
     return noise(600), table.rename(columns={"c17": "<b>age</b>"}), table["c17"].to_numpy()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("job", ["propagate", "regress", "tag", "rank"])
 def test_the_telling_column_comes_first_and_is_named(one_telling_column, job, tmp_path):
     W, table, age = one_telling_column

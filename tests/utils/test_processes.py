@@ -153,6 +153,7 @@ KERNEL = """
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", ["nbi", "nbc"])
 def test_a_damaged_cache_of_kernels_is_mended(tmp_path, suffix):
     python(KERNEL, NUMBA_CACHE_DIR=str(tmp_path))
