@@ -146,8 +146,12 @@ def to_graph(
             "Use nx_anisodiff.distributed."
         )
 
-    weights = _without_loops_or_zeros(weights)
-    unit = weight_unit(weights.data.min(), weights.data.max()) if weights.nnz else 1.0
+    weights = plain_arrays(weights)
+    lightest = weights.data.min(initial=np.inf)
+    if not lightest or weights.diagonal().any():
+        weights = _without_loops_or_zeros(weights)
+        lightest = weights.data.min(initial=np.inf)
+    unit = weight_unit(lightest, weights.data.max()) if weights.nnz else 1.0
     weights = arcs = _summed(weights, unit)
     if has_direction:
         weights = arcs + arcs.T if symmetrize == "sum" else arcs.maximum(arcs.T)
@@ -157,10 +161,6 @@ def to_graph(
 
 
 def _without_loops_or_zeros(matrix: Csr) -> Csr:
-    matrix = plain_arrays(matrix)
-    if matrix.data.all() and not matrix.diagonal().any():
-        return matrix
-
     matrix = with_data(matrix, matrix.data * (entry_rows(matrix) != matrix.indices)).copy()
     matrix.eliminate_zeros()
     return matrix

@@ -84,8 +84,8 @@ def _is_symmetric(matrix: Csr) -> bool:
 
     That is several times as quick as transposing, which is left for the matrices that fail.
     """
-    x, y = np.random.default_rng(0).integers(2**64, size=(2, matrix.shape[0]), dtype=np.uint64)
-    quickly = engine_for(matrix.nnz).looks_symmetric(matrix, x, y)
+    xy = np.random.PCG64(0).random_raw((matrix.shape[0], 2))
+    quickly = engine_for(matrix.nnz).looks_symmetric(matrix, xy)
     return quickly or (matrix != matrix.T).nnz == 0
 
 

@@ -54,9 +54,9 @@ class CompiledEngine(Engine):
         _by_rows(kernels.row_sums, matrix, out)
         return out
 
-    def looks_symmetric(self, matrix: Csr, x: Ints, y: Ints) -> bool:
-        gaps = np.empty_like(x)
-        _by_rows(kernels.asymmetry, matrix, np.column_stack([x, y]), gaps)
+    def looks_symmetric(self, matrix: Csr, xy: Ints) -> bool:
+        gaps = np.empty(len(xy), np.uint64)
+        _by_rows(kernels.asymmetry, matrix, xy, gaps)
         return not gaps.sum()
 
     def for_products(self, symmetric: Csr) -> Csr:

@@ -168,9 +168,9 @@ class Engine:
     def row_sums(self, matrix: Csr) -> Floats:
         return reduce_rows(np.add, matrix)
 
-    def looks_symmetric(self, matrix: Csr, x: Ints, y: Ints) -> bool:
+    def looks_symmetric(self, matrix: Csr, xy: Ints) -> bool:
         """Whether xᵀ B y = yᵀ B x in unsigned integers, where B holds a hash of each entry."""
-        bits = matrix.data.view(np.uint64)
+        (x, y), bits = xy.T, matrix.data.view(np.uint64)
         hashed = with_data(matrix, bits ^ (bits >> np.uint64(32)))
         return bool(x @ (hashed @ y) == y @ (hashed @ x))
 
