@@ -123,6 +123,7 @@ def test_labels_drawn_evenly_from_unequal_classes_still_work():
     assert accuracy(ad.propagate(W, labels), truth) > 0.93
 
 
+@pytest.mark.slow
 @settings(max_examples=14)
 @given(
     seed=SEEDS,

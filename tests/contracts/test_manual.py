@@ -36,6 +36,7 @@ def run_in(folder, *command):
     return done.stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("page", "language"),
     [

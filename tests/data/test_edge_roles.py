@@ -102,6 +102,7 @@ def outcome(read, seed, header, with_labels=True):
     return "right" if pairs_in(graph) in right else "misread"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("header", [True, False])
 def test_shuffled_tables_are_never_misread_and_seldom_questioned(header):
     outcomes = [outcome(from_file, seed, header) for seed in range(50)]

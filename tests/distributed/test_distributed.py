@@ -106,6 +106,7 @@ def losing_a_worker(cluster, before):
     assert killed[0] not in cluster.nthreads()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     [
@@ -330,6 +331,7 @@ def test_trials_spread_over_the_cluster(cluster, call):
     assert len({task["worker"] for task in stream.data}) == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     [{"method": "laplace"}, {"method": "and", "n_steps": 8, "refresh_every": 3}],

@@ -111,6 +111,7 @@ def chargebacks(delay, n_known, seed):
     return result.report(), np.mean(result.scores[n_known:].argmax(axis=1) == fraud[n_known:])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("delay", "n_known"), [(300, 600), (100, 800)])
 def test_late_chargebacks_neither_flatter_the_estimate_nor_mislead_the_fit(delay, n_known):
     runs = [chargebacks(delay, n_known, seed) for seed in range(2)]

@@ -185,6 +185,7 @@ def test_a_cache_that_cannot_be_written_costs_only_time(tmp_path):
     assert python(no_room + KERNEL, NUMBA_CACHE_DIR=str(tmp_path)) == "[0 1 2]\n0\n"
 
 
+@pytest.mark.slow
 def test_a_change_to_the_intrinsics_alone_compiles_the_kernels_again(tmp_path):
     package = shutil.copytree(
         Path(ad.__file__).parent,
