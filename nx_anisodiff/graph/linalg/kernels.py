@@ -36,7 +36,8 @@ _ONE, _TWO = np.uint64(1), np.uint64(2)
 @inlined
 def _span(starts: Array, i: int) -> range:
     """The entries of row `i` of a matrix, or the nodes of patch `i`."""
-    return range(starts[i], starts[i + 1])
+    # For a signed index, numba would test whether it counts from the end, at a cost in short rows.
+    return range(starts[np.uint64(i)], starts[np.uint64(i + 1)])
 
 
 @inlined
@@ -55,7 +56,8 @@ def _ahead(indices: Array, k: int) -> int:
 def _row_sum(matrix: Csr, i: int, x: Array, c: int, origin: Vector) -> Any:
     """Σ_j matrix[i, j] (x_j − origin), for the columns from `c` on."""
     indptr, indices, data = matrix
-    k, end, last = np.uint64(indptr[i]), np.uint64(indptr[i + 1]), np.uint64(len(indices) - 2)
+    row = _span(indptr, i)
+    k, end, last = np.uint64(row.start), np.uint64(row.stop), np.uint64(len(indices) - 2)
     even = odd = splat(0, origin)  # Two sums need not wait for each other.
     while k + _ONE < end:
         if x.nbytes > _CACHE:

@@ -95,13 +95,13 @@ class LeanSystem:
         patch[~free] = count
         between = engine.between_patches(L.weights, bounds, patch)
         np.fill_diagonal(between, 0)
-        totals = between.sum(axis=1) + np.bincount(patch, L.ground)[:count]
+        totals = between.sum(axis=1) + np.add.reduceat(L.ground * free, bounds[:-1])
         if totals.sum() < _LEAST_CONDUCTANCE * (root @ root):
             return None
         # The excess keeps the matrix regular, whatever is lost in rounding.
         coarse = np.diag(np.where(totals > 0, totals * (1 + 1e-12), 1)) - between[:, :count]
         coarse_inverse, scale = np.linalg.inv(coarse), divide(1, root)
-        if not (coarse_inverse @ np.bincount(patch, root**2)[:count]).max() < _LONGEST_WALK:
+        if not (coarse_inverse @ np.add.reduceat(root**2, bounds[:-1])).max() < _LONGEST_WALK:
             return None
         return cls(
             engine.for_products(engine.scaled(L.weights, scale, scale, dtype)),
