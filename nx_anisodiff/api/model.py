@@ -326,7 +326,7 @@ class Model:
             question = read_question(
                 self.job, reading, given, seed, like=like, schema=self._schema, left_out=left_out
             )
-            supplies = [*map(Supply.of, question.known.tasks)]
+            supplies = [Supply.of(task, question.data) for task in question.known.tasks]
             graph = None
         output.aim(self.job, reading, given, graph)
         output.check_room(question)
@@ -339,7 +339,7 @@ class Model:
             )
         for task, stages, supply in zip(question.known.tasks, self._stages, supplies, strict=True):
             self._method.check_memory(data, task)
-            blend = Blend.suited(stages, self._fading, supply, data)
+            blend = Blend.suited(stages, self._fading, supply, data, self.job)
             said = blend.predict(data, task)
             fits.append(Fit(data, task, question.sampling, blend, said, borrowed=blend.held_out))
         result = result_of(self._method, question, fits)

@@ -13,7 +13,7 @@ from nx_anisodiff._utils.errors import AnisodiffError, warn
 from nx_anisodiff._utils.progress import running
 from nx_anisodiff.data import Data
 from nx_anisodiff.data.columns import check_filled
-from nx_anisodiff.data.tasks import Numbers, Task
+from nx_anisodiff.data.tasks import Classes, Numbers, Task
 from nx_anisodiff.data.timeline import Clock, Horizon
 from nx_anisodiff.graph.linalg.matrices import Floats, Mask, divide
 from nx_anisodiff.learn import HeldOut, Learned, Prediction
@@ -34,14 +34,16 @@ _MOST_UNLABELLED = 0.2
 
 
 class Supply(NamedTuple):
-    """What is known of a whole graph: the share of its nodes, and which targets any of them has."""
+    """What is known of a whole graph: the share of its nodes, and the targets that can spread."""
 
     share: float
     present: Mask
 
     @classmethod
-    def of(cls, task: Task) -> Self:
-        return cls(len(task) / task.n_nodes, np.asarray(task.known.any(axis=0)))
+    def of(cls, task: Task, data: Data | None = None) -> Self:
+        """Without features, a label spreads only if its node has an edge."""
+        linked = data.graph.degree[task.rows] > 0 if data and not data.features else slice(None)
+        return cls(len(task) / task.n_nodes, np.asarray(task.known[linked].any(axis=0)))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -90,21 +92,31 @@ class Blend:
     weight: float
     #: The share of the full stage's labels that is at hand.
     ratio: float
+    #: The classes of which no label can spread. The blank stage alone speaks for them.
+    absent: Mask | None = None
 
     @classmethod
-    def suited(cls, stages: list[Stage], fading: float, supply: Supply, data: Data) -> Self:
+    def suited(
+        cls, stages: list[Stage], fading: float, supply: Supply, data: Data, job: str
+    ) -> Self:
         *some, blank = stages
         if not (some and supply.share):
             return cls(blank, blank, 0, 0)
         full = min(some, key=lambda stage: abs(np.log(stage.share / supply.share)))
         sizes = some[0].held_out.task.known.sum(axis=0)
         ratio = supply.share / full.share
-        partial = abs(sizes[~supply.present]).sum() > _MOST_UNLABELLED * abs(sizes).sum()
+        missing = divide(abs(sizes[~supply.present]).sum(), abs(sizes).sum())
+        partial = missing > _MOST_UNLABELLED
         if data.features and partial:  # labels that spread would drown the classes that have none
             return cls(blank, blank, 0, 0)
         # A ranking from positives alone blends the two ways by itself.
         fading = fading if full.held_out.task.teaches else 0
-        return cls(full, blank, min(ratio / _SHOWN_IN_A_FOLD, 1) ** fading, ratio)
+        weight = min(ratio / _SHOWN_IN_A_FOLD, 1) ** fading
+        if job != Classes.job or not fading:
+            return cls(full, blank, weight, ratio)
+        if partial:  # the full stage was never tested on such labels
+            weight, ratio = min(weight, 1 - missing), 0
+        return cls(full, blank, weight, ratio, ~supply.present)
 
     def predict(self, data: Data, shown: Task, taught: Task | None = None) -> Prediction:
         if self.weight == 1:
@@ -113,6 +125,11 @@ class Blend:
         if self.weight:
             answer = self.full.learned.predict(data, shown)
             scores = self._blended(data, shown, answer.scores, blank.scores)
+            # Labels say nothing against a class that has none, which may lie where none reaches.
+            if self.absent is not None and (kept := blank.scores * self.absent).any():
+                kept *= max(1 - ((~answer.reached).sum() / kept.sum()) ** 2, 0)
+                rest = (1 - kept.sum(axis=1, keepdims=True)).clip(min=0)
+                scores = shown.normalised(kept + rest * shown.normalised(scores * ~self.absent))
             scores[~answer.reached] = 0
         else:
             answer = replace(blank, reached=blank.reached | shown.labelled)

@@ -122,6 +122,32 @@ def test_labels_of_one_class_alone_do_not_drown_the_others(model):
     assert (result.scores[:150:3] == [1, 0, 0]).all()
 
 
+def loud_and_quiet(seed):
+    """Two classes, of which one has more neighbours. The last node has none."""
+    return blocks([200, 200, 1], [[0.08, 0.005, 0], [0.005, 0.03, 0], [0, 0, 0]], seed)
+
+
+@pytest.mark.filterwarnings("ignore::nx_anisodiff.UnreachedWarning")
+@pytest.mark.parametrize(
+    "known", [dict.fromkeys(range(5), 0), dict.fromkeys(range(150), 0), {0: 0, 400: 1}]
+)
+def test_without_features_a_class_whose_labels_cannot_spread_is_not_drowned(known):
+    W, truth = loud_and_quiet(0)
+    model = ad.propagate(W[:400, :400], sample(truth[:400], 100), n_jobs=1).model
+    result = model.predict(loud_and_quiet(1)[0], known, n_jobs=1)
+    right = (result.scores.argmax(axis=1) == truth)[150:400]
+    assert right.mean() > 0.85
+    assert result.confidence[150:400].mean() == pytest.approx(right.mean(), abs=0.1)
+
+
+def test_a_class_without_labels_is_not_looked_for_in_a_component_that_has_no_room_for_it():
+    W, truth = blocks([100, 100], 0.1 * np.eye(2))
+    model = ad.propagate(W, sample(truth, 60), n_jobs=1).model
+    with pytest.warns(ad.UnreachedWarning):
+        result = model.predict(W, {0: 0, 1: 0}, n_jobs=1)
+    assert [*result.labels.values()] == [0] * 100 + [None] * 100
+
+
 def test_without_features_a_label_per_class_goes_as_far_as_in_a_fresh_call():
     W, truth = blocks([60] * 3, 0.01 + 0.12 * np.eye(3))
     model = ad.propagate(W, sample(truth, 27), n_jobs=1).model
