@@ -265,7 +265,7 @@ class BaseResult:
 
     def _answers(self, scores: Floats) -> list[object]:
         """Each row of `scores` in the user's terms."""
-        return self._fit.task.answer(scores)
+        raise NotImplementedError
 
     def _said(self, scores: Floats) -> list[object]:
         """The same, with None for a row of NaN."""

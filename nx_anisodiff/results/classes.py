@@ -10,7 +10,7 @@ import numpy as np
 from nx_anisodiff._utils.options import Flag, Fraction, check
 from nx_anisodiff.data.adapters.writing import WriteScores, class_columns
 from nx_anisodiff.data.tasks.metrics import auc, confusion, from_the_top
-from nx_anisodiff.graph.linalg.matrices import Csr, Floats, Mask, divide
+from nx_anisodiff.graph.linalg.matrices import Csr, Floats, Ints, Mask, divide
 from nx_anisodiff.learn import Fit
 
 from . import best_first
@@ -377,7 +377,7 @@ class Result(Labelling):
             chances = as_chances(chances, fit.open_nodes, fit.held_out, self._shift.weights)
         cheapest = (chances[self._window] @ matrix).argmin(axis=1)
         best = np.where(self.labelled, self.scores.argmax(axis=1), cheapest)
-        answers = map([*self.classes, None].__getitem__, np.where(self._reached, best, -1).tolist())
+        answers = self._names_at(np.where(self._reached, best, -1))
         return dict(zip(self.nodes, answers, strict=True))
 
     def to_pandas(self, details: bool = False) -> "pd.DataFrame":
@@ -407,6 +407,13 @@ class Result(Labelling):
         """
         answers = self._answers(self.scores)
         return self._with_scores({"prediction": answers, "confidence": self.confidence}, details)
+
+    def _answers(self, scores: Floats) -> list[object]:
+        return self._names_at(np.where(scores.any(axis=1), scores.argmax(axis=1), -1))
+
+    def _names_at(self, codes: Ints) -> list[object]:
+        """With None for -1."""
+        return list(map([*self.classes, None].__getitem__, codes.tolist()))
 
     def _expected_when_hidden(self) -> Floats:
         scores = self._fit.hidden_scores.copy()

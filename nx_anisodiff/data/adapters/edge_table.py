@@ -7,6 +7,7 @@ from itertools import compress
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from nx_anisodiff._utils.errors import AnisodiffError, warn
 from nx_anisodiff.graph.linalg.matrices import Ints
@@ -164,6 +165,6 @@ def _numbered(tails: pd.Series, heads: pd.Series, like: Hashable) -> tuple[Ints,
     codes, numbers = codes.reshape(2, -1), ends
     with suppress(ValueError, IndexError):
         if ends.inferred_type == "string" and spells_whole(ends[0]):
-            numbers = ends.astype("int64[pyarrow]")
+            numbers = np.asarray(pa.array(ends).cast("int64"))
     order = numbers.argsort() if numbers.dtype.kind in "iuf" else pd.unique(codes.T.ravel())
     return np.argsort(order).astype(np.int32)[codes], ends.take(order).astype(object).tolist()

@@ -214,10 +214,6 @@ class Task(Targets):
         """How much there is to learn at each node. `scatter` is how its neighbours differ."""
         return scatter
 
-    def answer(self, scores: Floats) -> list[Any]:
-        """What the user would call each row of `scores`."""
-        return scores[:, -1].tolist()
-
     def direction(self, move: Floats) -> Hashable:
         """In the user's terms, where this change of a node's scores points."""
         return self.names[int(move.argmax())]

@@ -225,10 +225,6 @@ class Classes(Task):
         """One minus the lead of the best class."""
         return 1 - np.ptp(np.sort(scores, axis=1)[:, -2:], axis=1)
 
-    def answer(self, scores: Floats) -> list[Hashable]:
-        codes = np.where(scores.any(axis=1), scores.argmax(axis=1), -1)
-        return list(map([*self.names, None].__getitem__, codes.tolist()))
-
 
 def _trust_in_counts(counts: Ints, truth: Ints, guessed: Floats, unlabelled: Floats) -> float:
     """The power of the `counts`, from 0 to 1, that best explains the guesses for the `unlabelled`.

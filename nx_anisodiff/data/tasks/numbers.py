@@ -88,7 +88,3 @@ class Numbers(Task):
     def direction(self, move: Floats) -> str:
         j = int(abs(move).argmax())
         return "higher" if move[j] * self.scale[j] > 0 else "lower"
-
-    def answer(self, scores: Floats) -> list[float | list[float]]:
-        values = self.in_users_units(scores)
-        return (values[:, 0] if values.shape[1] == 1 else values).tolist()
