@@ -12,7 +12,7 @@ from support import accuracy, blocks, noise, sample
 
 import nx_anisodiff as ad
 from nx_anisodiff.learn import learned, stack, training
-from nx_anisodiff.learn import table as evidence
+from nx_anisodiff.learn.table import gather
 
 pytestmark = pytest.mark.filterwarnings("ignore::nx_anisodiff.AnisodiffWarning")
 WORLD = World.drawn(240, seed=0)
@@ -29,7 +29,7 @@ def work(monkeypatch):
 
     def gathered(view, *arguments):
         counts["passes"] += len(view.folds)
-        return evidence.gather(view, *arguments)
+        return gather(view, *arguments)
 
     monkeypatch.setattr(stack, "_learners", trained)
     for module in training, learned:
