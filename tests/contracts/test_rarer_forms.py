@@ -154,3 +154,11 @@ def test_codes_stay_codes_in_a_file(tmp_path):
 def test_the_numbered_sides_of_an_oblong_matrix_stay_apart(tmp_path):
     sparse.save_npz(path := tmp_path / "sides.npz", sparse.csr_array([[1, 0, 1], [0, 1, 0]]))
     assert [*ad.io.read_graph(path).edges] == [("0", "right_0"), ("0", "right_2"), ("1", "right_1")]
+
+
+def test_a_name_that_two_vertices_share_is_refused_for_a_few_nodes_too():
+    names = ["twin", "twin", *(f"n{i}" for i in range(998))]
+    named = igraph.Graph(len(G), [*G.edges], vertex_attrs={"name": names})
+    model = ad.propagate(named, KNOWN, **QUIET).model
+    with pytest.raises(ad.AnisodiffError, match="'twin' is shared by vertices 0 and 1"):
+        model.predict(named, KNOWN, only=["twin"], **QUIET)

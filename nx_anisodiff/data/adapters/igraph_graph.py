@@ -110,6 +110,10 @@ class IgraphAdapter(NumberedAdapter, Holder):
         return dict.fromkeys(self.G.neighbors(node))
 
     def subgraph(self, nodes: list[Any]) -> tuple["nx.Graph", Ints]:
+        # Of two vertices with one name, `node` has taken either.
+        names = {key for key, node in self.keys_for(nodes) if key != node}
+        if names and sum(map(names.__contains__, self._names)) > len(names):
+            raise AnisodiffError("Vertices share a name, so the whole graph must be read.")
         own, ascending = self.G.induced_subgraph(nodes), sorted(nodes)
         part = empty_graph(own.is_directed(), multi=True)
         part.add_nodes_from((node, self.G.vs[node].attributes()) for node in nodes)
