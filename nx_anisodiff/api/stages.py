@@ -15,7 +15,7 @@ from nx_anisodiff.data import Data
 from nx_anisodiff.data.columns import check_filled
 from nx_anisodiff.data.tasks import Classes, Numbers, Task
 from nx_anisodiff.data.timeline import Clock, Horizon
-from nx_anisodiff.graph.linalg.matrices import Floats, Mask, divide
+from nx_anisodiff.graph.linalg.matrices import Floats, Mask, divide, unit_sum_rows
 from nx_anisodiff.learn import HeldOut, Learned, Prediction
 from nx_anisodiff.learn.forecasting import Forecaster, Outlook, Past, Tested
 from nx_anisodiff.learn.stack import Combiner, Stack
@@ -125,11 +125,7 @@ class Blend:
         if self.weight:
             answer = self.full.learned.predict(data, shown)
             scores = self._blended(data, shown, answer.scores, blank.scores)
-            # Labels say nothing against a class that has none, which may lie where none reaches.
-            if self.absent is not None and (kept := blank.scores * self.absent).any():
-                kept *= max(1 - ((~answer.reached).sum() / kept.sum()) ** 2, 0)
-                rest = (1 - kept.sum(axis=1, keepdims=True)).clip(min=0)
-                scores = shown.normalised(kept + rest * shown.normalised(scores * ~self.absent))
+            scores = self._with_absent_classes(scores, blank.scores, answer.reached)
             scores[~answer.reached] = 0
         else:
             answer = replace(blank, reached=blank.reached | shown.labelled)
@@ -181,6 +177,14 @@ class Blend:
         # The diffusion earned its weight with more labels than it has here.
         shown.temper(scores, np.full(len(scores), self.weight ** (FADING * doubtful)))
         return scores
+
+    def _with_absent_classes(self, scores: Floats, blank: Floats, reached: Mask) -> Floats:
+        """Labels say nothing against a class that has none, which may lie where none reaches."""
+        if self.absent is None or not (kept := blank * self.absent).any():
+            return scores
+        kept *= max(1 - ((~reached).sum() / kept.sum()) ** 2, 0)
+        rest = (1 - kept.sum(axis=1, keepdims=True)).clip(min=0)
+        return unit_sum_rows(kept + rest * unit_sum_rows(scores * ~self.absent))
 
     def _mean(self, full: Floats, blank: Floats) -> Floats:
         return self.weight * full + (1 - self.weight) * blank

@@ -21,12 +21,12 @@ pytestmark = pytest.mark.filterwarnings("ignore::nx_anisodiff.AnisodiffWarning")
 QUIET = {"attribute": None, "n_jobs": 1}
 W, TRUTH = blocks([500, 500], [[0.012, 0.003], [0.003, 0.012]])
 X = np.random.default_rng(0).normal(size=(1000, 3)) + TRUTH[:, np.newaxis]
-KNOWN, FEW = sample(TRUTH, 200), [3, 700]
+KNOWN = sample(TRUTH, 200)
 G = nx.from_scipy_sparse_array(W)
 
 
-def history(n=60, key=int):
-    rows = [(key(node), day, (node + day) % 3 == 0) for node in range(n) for day in range(4)]
+def history(key=int):
+    rows = [(key(node), day, (node + day) % 3 == 0) for node in range(60) for day in range(4)]
     return pd.DataFrame(rows, columns=["node", "time", "value"])
 
 
@@ -53,15 +53,15 @@ def test_an_array_of_features_adds_the_last_nodes_to_an_edge_index():
 
 def test_a_few_nodes_are_answered_alike_from_sparse_features_and_by_igraphs_names():
     model = ad.propagate(G, KNOWN, features=X, **QUIET).model
-    expected = model.predict(G, KNOWN, features=X, only=FEW[:1], **QUIET)
-    found = model.predict(G, KNOWN, features=sparse.coo_array(X), only=FEW[:1], **QUIET)
+    expected = model.predict(G, KNOWN, features=X, only=[3], **QUIET)
+    found = model.predict(G, KNOWN, features=sparse.coo_array(X), only=[3], **QUIET)
     np.testing.assert_allclose(found.scores, expected.scores, atol=1e-5)
     named = igraph.Graph(len(G), [*G.edges], vertex_attrs={"name": [f"n{i}" for i in G]})
     found = model.predict(named, KNOWN, features=X, only=["n3"], **QUIET)
     assert found.nodes == [3]
     np.testing.assert_allclose(found.scores, expected.scores, atol=0.02)
     assert ad.plot.classes(G, expected, pos=X[:1, :2], ax=Figure().add_subplot()).collections
-    assert model.predict(G, features=X, only=FEW[:1], **QUIET).labels == {3: 0}
+    assert model.predict(G, features=X, only=[3], **QUIET).labels == {3: 0}
 
 
 def test_a_few_nodes_are_answered_alike_from_a_table_a_matrix_and_named_columns():
