@@ -41,8 +41,10 @@ class Supply(NamedTuple):
 
     @classmethod
     def of(cls, task: Task, data: Data | None = None) -> Self:
-        """Without features, a label spreads only if its node has an edge."""
-        linked = data.graph.degree[task.rows] > 0 if data and not data.features else slice(None)
+        """Without features or guesses, a label counts only if its node has an edge."""
+        linked: Mask | slice = slice(None)
+        if data and not (data.features or data.guesses):
+            linked = data.graph.degree[task.rows] > 0
         return cls(len(task) / task.n_nodes, np.asarray(task.known[linked].any(axis=0)))
 
 

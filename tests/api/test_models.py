@@ -148,6 +148,14 @@ def test_a_class_without_labels_is_not_looked_for_in_a_component_that_has_no_roo
     assert [*result.labels.values()] == [0] * 100 + [None] * 100
 
 
+def test_with_guesses_a_class_without_edges_gets_the_answers_of_the_fit():
+    W, truth = blocks([100, 100, 100], np.diag([0.1, 0.1, 0]))
+    known, guesses = sample(truth, 90), np.where(np.arange(300) % 5, truth, (truth + 1) % 3)
+    result = ad.propagate(W, known, guesses=guesses, n_jobs=1)
+    again = result.model.predict(W, known, guesses=guesses, n_jobs=1)
+    np.testing.assert_allclose(again.scores, result.scores, atol=1e-6)
+
+
 def test_without_features_a_label_per_class_goes_as_far_as_in_a_fresh_call():
     W, truth = blocks([60] * 3, 0.01 + 0.12 * np.eye(3))
     model = ad.propagate(W, sample(truth, 27), n_jobs=1).model
