@@ -24,7 +24,7 @@ from nx_anisodiff.learn.training import with_diffusion
 from nx_anisodiff.results.base import BaseResult
 
 #: The stage with labels counts as this power of the share of its labels that are shown.
-FADING = 0.25
+FADING = 1 / 3
 # It was trained on folds, which showed this share of them.
 _SHOWN_IN_A_FOLD = 0.8
 # With less than this share of a stage's labels, its held-out figures say ever less.
@@ -166,19 +166,14 @@ class Blend:
         return replace(full, aspects=aspects)
 
     def _blended(self, data: Data, shown: Task, full: Floats, blank: Floats) -> Floats:
-        logits, doubtful = shown.logits(blank), 0.0
+        logits = shown.logits(blank)
         if combiner := self.blank.with_diffusion:
-            diffused = (
-                self.full.learned.diffused(data, shown) * data.familiarity()[0][:, np.newaxis]
-            )
-            votes = np.array([diffused, logits], np.float32)
-            logits = combiner(votes)
-            voices = combiner.weights * votes.std(axis=1).mean(axis=1)
-            doubtful = float(divide(voices[0], voices.sum()))
-        scores = shown.finish(shown.scores(self._mean(shown.logits(full), logits)))
-        # The diffusion earned its weight with more labels than it has here.
-        shown.temper(scores, np.full(len(scores), self.weight ** (FADING * doubtful)))
-        return scores
+            familiarity = data.familiarity()[0][:, np.newaxis]
+            diffused = self.full.learned.diffused(data, shown) * familiarity
+            # The diffusion earned its weight with more labels. From a few, it would drown the rest.
+            gain = combiner(np.array([diffused, logits], np.float32)) - logits
+            logits = logits + self.weight**FADING * gain
+        return shown.finish(shown.scores(self._mean(shown.logits(full), logits)))
 
     def _with_absent_classes(self, scores: Floats, blank: Floats, reached: Mask) -> Floats:
         """Labels say nothing against a class that has none, which may lie where none reaches."""

@@ -168,6 +168,17 @@ def test_without_features_a_label_per_class_goes_as_far_as_in_a_fresh_call():
     assert ours > fresh - 0.03
 
 
+def test_a_label_per_class_does_not_drown_what_the_shape_of_the_graph_says():
+    chances = [[0.06, 0.01], [0.01, 0.035]]
+    W, truth = blocks([200, 200], chances)
+    model = ad.propagate(W, sample(truth, 200), n_jobs=1).model
+    W, truth = blocks([200, 200], chances, seed=1)
+    draws = [{}, *({node: 0, node + 200: 1} for node in range(8))]
+    none, *few = (accuracy(model.predict(W, known, n_jobs=1), truth) for known in draws)
+    assert none > 0.9
+    assert np.mean(few) > none - 0.03
+
+
 def test_new_nodes_are_placed_and_old_answers_stay():
     first, world, n_known = fitted("propagate")
     G, copied = world.G.copy(), list(world.G)[:3]
