@@ -70,7 +70,7 @@ def stages_of(result: BaseResult) -> list[Stage]:
         return Stage(
             share=share,
             learned=fit.fitted,
-            held_out=anonymous(fit.held_out, blank=not share),
+            held_out=anonymous(fit.lent, blank=not share),
             extras=own._kept(),
             with_diffusion=combiner,
         )

@@ -212,6 +212,18 @@ class Fit:
             return self.aspects[self._sample]
         return self._tested[1]
 
+    @property
+    def lent(self) -> HeldOut:
+        """`held_out` as a model borrows it, with its aspects on the scale of an answer.
+
+        An answer has all the labels at hand, and is surer than any fold. A model runs no fold, and
+        would take that for a sign of unlike nodes. The probes show how large the gap is.
+        """
+        held, by_fold, probes = self._tested
+        if self.split.kind != "random" or not len(probes):
+            return held
+        return replace(held, aspects=held.aspects + (self.aspects[probes] - by_fold).mean(axis=0))
+
     @cached_property
     def aspects(self) -> Floats:
         with running("validating", self.n_jobs):
@@ -248,8 +260,8 @@ class Fit:
         return scores
 
     @cached_property
-    def _tested(self) -> tuple[HeldOut, Floats]:
-        """The held-out labels, and the aspects of the open nodes that were predicted with them."""
+    def _tested(self) -> tuple[HeldOut, Floats, Ints]:
+        """The held-out labels; the aspects of the open nodes predicted with them; and those."""
         task, split = self.task, self.split
         scores = self._trained_scores if self._trained_enough else self._all_scores
         aspects = np.full((len(scores), 5), np.nan)
@@ -282,7 +294,8 @@ class Fit:
             weights=weights,
             population=population,
         )
-        return held_out, aspects[answered & self.open_nodes[split.nodes]]
+        probed = answered & self.open_nodes[split.nodes]
+        return held_out, aspects[probed], split.nodes[probed]
 
     @property
     def _sample(self) -> Ints:

@@ -227,6 +227,21 @@ def test_the_report_and_the_guarantees_hold(model, world, n_known):
     assert np.mean([right[node] for node in accepted]) > 0.8
 
 
+def test_on_the_graph_of_its_fit_a_model_promises_what_the_fit_does():
+    """Along rings, the answer from all the labels is much surer than that of any fold."""
+    G = nx.disjoint_union_all([nx.circulant_graph(60, [1, 2])] * 20)
+    G.add_edges_from(np.random.default_rng(0).integers(1200, size=(20, 2)).tolist())
+    truth = np.arange(1200) // 60
+    known = sample(truth, 360)
+    first = ad.propagate(G, known, attribute=None, n_jobs=1)
+    again = first.model.predict(G, known, attribute=None, n_jobs=1)
+    assert first.estimated_accuracy > 0.95
+    assert again.estimated_accuracy == pytest.approx(first.estimated_accuracy)
+    accepted = again.accept(0.9)
+    assert len(accepted) > 0.9 * len(first.accept(0.9)) > 600
+    assert np.mean([again.labels[node] == truth[node] for node in accepted]) > 0.9
+
+
 @PROMISED
 def test_intervals_hold(world, n_known):
     low, high = predict(trained("regress"), "regress", world, n_known).interval(0.9)
