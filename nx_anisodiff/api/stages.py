@@ -25,6 +25,8 @@ from nx_anisodiff.results.base import BaseResult
 
 #: The stage with labels counts as this power of the share of its labels that are shown.
 FADING = 1 / 3
+# The diffusion counts as this power of that. Models do not store it, so a change moves saved ones.
+_DIFFUSION_FADING = 1 / 3
 # It was trained on folds, which showed this share of them.
 _SHOWN_IN_A_FOLD = 0.8
 # With less than this share of a stage's labels, its held-out figures say ever less.
@@ -172,7 +174,7 @@ class Blend:
             diffused = self.full.learned.diffused(data, shown) * familiarity
             # The diffusion earned its weight with more labels. From a few, it would drown the rest.
             gain = combiner(np.array([diffused, logits], np.float32)) - logits
-            logits = logits + self.weight**FADING * gain
+            logits = logits + self.weight**_DIFFUSION_FADING * gain
         return shown.finish(shown.scores(self._mean(shown.logits(full), logits)))
 
     def _with_absent_classes(self, scores: Floats, blank: Floats, reached: Mask) -> Floats:
